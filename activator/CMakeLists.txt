@@ -1,0 +1,1 @@
+rouse_folder(activator PUBLIC rouse_config rouse_kube)

@@ -1,0 +1,34 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+
+#include <array>
+#include <system_error>
+
+#include "base/descriptor.h"
+
+namespace rouse {
+
+std::string read_file(const std::filesystem::path& path, size_t limit) {
+  const auto failure = [&path](int error) {
+    return std::system_error(error, std::generic_category(), "cannot read " + path.string());
+  };
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) {
+    throw failure(errno);
+  }
+  std::string content;
+  std::array<char, 16384> chunk{};
+  while (const ssize_t count = ::read(file.get(), chunk.data(), chunk.size())) {
+    if (count < 0) {
+      throw failure(errno);
+    }
+    content.append(chunk.data(), static_cast<size_t>(count));
+    if (content.size() > limit) {
+      throw failure(EFBIG);
+    }
+  }
+  return content;
+}
+
+}  // namespace rouse

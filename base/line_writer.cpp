@@ -1,0 +1,88 @@
+#include "base/line_writer.h"
+
+#include <poll.h>
+
+#include <cerrno>
+#include <condition_variable>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "base/time.h"
+
+namespace rouse {
+namespace {
+
+constexpr size_t max_waiting_bytes = size_t{4} << 20;
+
+// Gives up on an error such as a full disk; the next lines are tried afresh.
+void write_fully(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(fd, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<size_t>(count));
+    } else if (errno == EAGAIN) {  // Whoever shares the terminal may have made it non-blocking.
+      pollfd writable{.fd = fd, .events = POLLOUT};
+      ::poll(&writable, 1, -1);
+    } else if (errno != EINTR) {
+      return;
+    }
+  }
+}
+
+}  // namespace
+
+struct LineWriter::Queue {
+  Descriptor file;
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::string waiting;
+  bool closing = false;
+  bool finished = false;
+  std::thread thread;
+
+  void drain() {
+    std::string batch;
+    std::unique_lock lock(mutex);
+    while (!closing || !waiting.empty()) {
+      changed.wait(lock, [this] { return closing || !waiting.empty(); });
+      batch.swap(waiting);
+      lock.unlock();
+      write_fully(file.get(), batch);
+      batch.clear();
+      lock.lock();
+    }
+    finished = true;
+    changed.notify_all();
+  }
+};
+
+LineWriter::LineWriter(Descriptor file) : queue_(std::make_shared<Queue>()) {
+  queue_->file = std::move(file);
+  queue_->thread = std::thread([queue = queue_] { queue->drain(); });
+}
+
+LineWriter::~LineWriter() {
+  std::unique_lock lock(queue_->mutex);
+  queue_->closing = true;
+  queue_->changed.notify_all();
+  if (queue_->changed.wait_for(lock, 1s, [this] { return queue_->finished; })) {
+    queue_->thread.join();
+  } else {
+    queue_->thread.detach();
+  }
+}
+
+bool LineWriter::write(std::string_view line) {
+  {
+    const std::scoped_lock lock(queue_->mutex);
+    if (queue_->waiting.size() >= max_waiting_bytes) {
+      return false;
+    }
+    queue_->waiting.append(line).push_back('\n');
+  }
+  queue_->changed.notify_all();
+  return true;
+}
+
+}  // namespace rouse

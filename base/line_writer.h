@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "base/descriptor.h"
+#include "base/pinned.h"
+
+namespace rouse {
+
+// Writes lines from a thread of its own, so that no loop waits for a disk or a pipe. While 4 MiB
+// are waiting, further lines are dropped.
+class LineWriter : Pinned {
+ public:
+  explicit LineWriter(Descriptor file);
+  // Waits up to a second for what is left: a reader that has stopped must not prevent an exit.
+  ~LineWriter();
+
+  // From any thread. Adds the newline. False if the line was dropped.
+  bool write(std::string_view line);
+
+ private:
+  struct Queue;
+  std::shared_ptr<Queue> queue_;
+};
+
+}  // namespace rouse

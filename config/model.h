@@ -1,0 +1,140 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/address.h"
+#include "base/log.h"
+#include "base/time.h"
+
+// The validated settings. Each initial value is that setting's default, and every path is absolute.
+namespace rouse::config {
+
+struct Listener {
+  HostPort address{.host = "127.0.0.1", .port = 8080};  // Port 0 takes any free port.
+};
+
+struct Admin {
+  HostPort address{.host = "127.0.0.1", .port = 9901};
+  std::optional<std::filesystem::path> token_file;
+};
+
+struct Logging {
+  enum class Access : uint8_t { off, standard_output, file };
+
+  LogLevel level = LogLevel::info;
+  LogFormat format = LogFormat::text;
+  Access access = Access::off;
+  std::filesystem::path access_file;
+};
+
+struct Limits {
+  std::optional<size_t> connections;  // Unset: as many as the descriptor limit allows.
+  size_t header_bytes = size_t{64} << 10;
+  size_t held_bytes = size_t{256} << 20;
+};
+
+struct Timeouts {
+  Duration request_head = 10s;
+  Duration client_idle = 75s;
+  Duration drain = 30s;
+  Duration linger = 0s;
+};
+
+struct Cluster {
+  std::optional<std::filesystem::path> kubeconfig;
+  std::optional<std::string> context;
+};
+
+struct Route {
+  std::string host;  // Lower case without a final dot: "a.test", "*.a.test", or empty for any.
+  std::string path = "/";  // As normalize_path() gives it; a prefix has no final slash but "/".
+  bool exact = false;
+};
+
+struct Static {
+  std::vector<HostPort> endpoints;
+};
+
+// A list is run as it is, and a string by `sh -c`.
+using Command = std::variant<std::vector<std::string>, std::string>;
+
+struct Process {
+  Command command;
+  std::map<std::string, std::string> env;
+  std::filesystem::path directory;
+  std::optional<uint16_t> port;
+  Duration stop_timeout = 10s;
+};
+
+struct Workload {
+  std::string resource;  // Lower case: "deployments", "statefulsets", or as the user wrote it.
+  std::string group;     // "apps" for those two.
+  std::string name;
+};
+
+struct Kubernetes {
+  std::string namespace_name = "default";
+  std::string service;
+  std::optional<std::string> port;  // A Service port's name or number.
+  std::optional<Workload> workload;
+};
+
+using Driver = std::variant<Static, Process, Kubernetes>;
+
+struct Scale {
+  unsigned min = 0;
+  unsigned wake_to = 1;
+  Duration retention = 5min;
+};
+
+struct Hold {
+  Duration timeout = 10min;
+  size_t requests = 10000;
+};
+
+struct Ready {
+  std::optional<std::string> path;
+  bool tcp = false;
+  Duration timeout = 10min;
+  bool direct = true;
+};
+
+struct ServiceTimeouts {
+  Duration connect = 5s;
+  Duration first_byte = 5min;
+  Duration stream_idle = 1h;
+  Duration backend_keepalive = 1s;
+};
+
+struct Service {
+  std::string name;
+  std::vector<Route> routes{Route{}};
+  Driver driver;
+  Scale scale;
+  Hold hold;
+  Ready ready;
+  ServiceTimeouts timeouts;
+
+  // Whether rouse wakes it and puts it to sleep.
+  [[nodiscard]] bool scaled() const { return !std::holds_alternative<Static>(driver); }
+};
+
+struct Config {
+  std::optional<unsigned> workers;  // Unset: one for each CPU that rouse may use.
+  std::vector<Listener> listeners{Listener{}};
+  Admin admin;
+  Logging log;
+  std::vector<Cidr> trusted_proxies;
+  Limits limits;
+  Timeouts timeouts;
+  Cluster cluster;
+  std::vector<Service> services;  // By name.
+};
+
+}  // namespace rouse::config

@@ -1,0 +1,1 @@
+rouse_folder(proxy PUBLIC rouse_activator llhttp::llhttp)
