@@ -1,0 +1,11 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(rouse_harness STATIC ${sources})
+target_link_libraries(rouse_harness
+  PUBLIC rouse_base GTest::gmock
+  PRIVATE llhttp::llhttp nlohmann_json::nlohmann_json)
+set_source_files_properties(programs.cpp PROPERTIES COMPILE_DEFINITIONS
+  "ROUSE_PROGRAM=\"${PROJECT_BINARY_DIR}/rouse\";BACKEND_PROGRAM=\"${PROJECT_BINARY_DIR}/test_backend\"")
+add_dependencies(rouse_harness test_backend)
+if(EXISTS ${PROJECT_SOURCE_DIR}/app/main.cpp)
+  add_dependencies(rouse_harness rouse)
+endif()
