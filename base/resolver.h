@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/address.h"
+#include "base/loop.h"
+
+namespace rouse {
+
+// Blocks, so it is for start-up alone. The answer is never empty, has no repeats, and has IPv4
+// first; an empty host gives "::". Throws std::runtime_error, which names the address.
+std::vector<SocketAddress> resolve_now(const HostPort& address);
+
+// The same off the loop. It calls back once, never from the constructor and never after it is
+// destroyed, which the callback may do.
+class Lookup : Pinned {
+ public:
+  struct Answer {
+    std::vector<SocketAddress> addresses;
+    std::string error;  // If there are none: "cannot resolve a.test:80: Name or service not known".
+  };
+
+  Lookup(Loop& loop, HostPort address, std::function<void(Answer)> callback);
+  ~Lookup();
+
+ private:
+  struct Job;
+  Job* job_;  // Belongs to libuv until it has finished, and is then null.
+  std::function<void(Answer)> callback_;
+};
+
+}  // namespace rouse
