@@ -1,0 +1,136 @@
+#include "activator/drivers/keeper.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "activator/drivers/keeper_link.h"
+#include "activator/drivers/process_table.h"
+#include "base/descriptor.h"
+#include "base/text.h"
+#include "base/time.h"
+
+namespace rouse::activator {
+namespace {
+
+// launch_under_keeper() has made this process a subreaper, and blocked all its signals for good.
+class Keeper {
+ public:
+  explicit Keeper(pid_t command) : command_(command) {
+    sigset_t exits{};
+    ::sigemptyset(&exits);
+    ::sigaddset(&exits, SIGCHLD);
+    exits_ = Descriptor(::signalfd(-1, &exits, SFD_NONBLOCK));
+  }
+
+  void run() {
+    while (reap()) {
+      if (now() >= kill_at_) {
+        signal_all(SIGKILL);
+        kill_at_ = now() + kill_interval;
+      }
+      wait();
+    }
+  }
+
+ private:
+  static constexpr Duration grace_without_rouse = 500ms;
+  // A process can be forked between the listing and the kill.
+  static constexpr Duration kill_interval = 50ms;
+
+  static Instant now() { return std::chrono::steady_clock::now(); }
+
+  // Whether any descendant is left.
+  [[nodiscard]] bool reap() const {
+    int status = 0;
+    while (const pid_t child = ::waitpid(-1, &status, WNOHANG)) {
+      if (child < 0) {
+        return false;
+      }
+      if (child == command_) {
+        send_on_link(link_.get(), KeeperNote{.kind = KeeperNote::Kind::exited, .value = status});
+      }
+    }
+    return true;
+  }
+
+  void wait() {
+    std::array<pollfd, 2> sources{
+        {{.fd = link_.get(), .events = POLLIN}, {.fd = exits_.get(), .events = POLLIN}}};
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(kill_at_ - now());
+    ::poll(sources.data(), sources.size(),
+           kill_at_ == end_of_time ? -1 : static_cast<int>(std::max(left, 0ms).count()));
+    if (sources[0].revents != 0) {
+      obey();
+    }
+    signalfd_siginfo taken{};
+    while (::read(exits_.get(), &taken, sizeof(taken)) > 0) {
+    }
+  }
+
+  void obey() {
+    KeeperOrder order{};
+    if (::recv(link_.get(), &order, sizeof(order), 0) <= 0) {
+      link_ = {};
+      terminate();
+      kill_at_ = std::min(kill_at_, now() + grace_without_rouse);
+    } else if (order == KeeperOrder::terminate) {
+      terminate();
+    } else {
+      kill_at_ = now();
+    }
+  }
+
+  // Only once: many servers take a second SIGTERM as an order to skip their clean-up.
+  void terminate() {
+    if (!std::exchange(terminated_, true)) {
+      signal_all(SIGTERM);
+      signal_all(SIGCONT);
+    }
+  }
+
+  void signal_all(int signal) const {
+    const auto descendants = list_descendants(::getpid());
+    // The group as one reaches a child that is being forked. Once empty, its ID may be another's.
+    if (std::ranges::find(descendants, command_, &ProcessEntry::group) != descendants.end()) {
+      ::kill(-command_, signal);
+    }
+    for (const ProcessEntry& process : descendants) {
+      if (process.group != command_) {
+        ::kill(process.pid, signal);
+      }
+    }
+  }
+
+  pid_t command_;  // Also its process group.
+  Descriptor link_{keeper_link_fd};
+  Descriptor exits_;
+  bool terminated_ = false;
+  Instant kill_at_ = end_of_time;
+};
+
+}  // namespace
+
+std::optional<int> run_keeper_if_asked(int argc, char** argv) {
+  const std::span arguments(argv, static_cast<size_t>(argc));
+  if (arguments.size() != 2 || std::string_view(arguments[0]) != keeper_name) {
+    return std::nullopt;
+  }
+  const auto command = parse_number<pid_t>(arguments[1]);
+  if (!command) {
+    return 2;
+  }
+  ::prctl(PR_SET_NAME, keeper_name);
+  Keeper(*command).run();
+  return 0;
+}
+
+}  // namespace rouse::activator

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/descriptor.h"
+#include "base/invocation.h"
+#include "base/output_pipe.h"
+
+namespace rouse::activator {
+
+struct LaunchedKeeper {
+  pid_t pid = 0;  // A child of the caller's, and the leader of a new session.
+  Descriptor link;
+};
+
+// Starts a keeper and, under it, a command that writes to `output`. It waits for neither: how it
+// went arrives on the link. Throws std::system_error if there is no room for another process.
+LaunchedKeeper launch_under_keeper(const Invocation& command, OutputPipe& output);
+
+}  // namespace rouse::activator

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+
+namespace rouse::activator {
+
+// Cuts what a backend prints into lines for the log, and remembers the end of it.
+class OutputLog {
+ public:
+  static constexpr size_t line_bytes = 16384;  // A longer line is split.
+  // More would crowd rouse's own lines out of the log, so they are only counted.
+  static constexpr size_t lines_a_second = 10000;
+  static constexpr size_t tail_lines = 20;
+  static constexpr size_t tail_bytes = 4096;
+
+  OutputLog(const Clock& clock, std::function<void(std::string_view line)> write)
+      : clock_(clock), write_(std::move(write)) {}
+
+  void add(std::string_view data);
+  // Writes a last line that has no end.
+  void flush();
+
+  [[nodiscard]] std::string tail() const;
+
+ private:
+  void end_line();
+  void report_dropped();
+
+  const Clock& clock_;
+  std::function<void(std::string_view)> write_;
+  std::string line_;
+  std::string recent_;
+  Instant second_ends_;
+  size_t lines_this_second_ = 0;
+  size_t dropped_ = 0;
+};
+
+}  // namespace rouse::activator

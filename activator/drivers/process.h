@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "activator/driver.h"
+#include "base/loop.h"
+#include "config/model.h"
+
+namespace rouse::activator {
+
+// Runs a command on this machine as the one backend. The program must call run_keeper_if_asked().
+std::unique_ptr<Driver> make_process_driver(Loop& loop, const config::Service& service);
+
+}  // namespace rouse::activator

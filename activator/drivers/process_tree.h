@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "activator/driver.h"
+#include "activator/drivers/keeper_link.h"
+#include "activator/drivers/launch.h"
+#include "activator/drivers/output_log.h"
+#include "base/invocation.h"
+#include "base/log.h"
+#include "base/output_pipe.h"
+
+namespace rouse::activator {
+
+// One run of a command, with all that it starts. Destroying it early leaves the keeper to end
+// them, as if rouse had died.
+class ProcessTree : Pinned {
+ public:
+  struct Callbacks {
+    // The command could not be run, or ended before stop(). The rest of it is being stopped.
+    std::function<void(Failure)> on_failure;
+    // Nothing of it is left. This one may destroy the ProcessTree.
+    std::function<void()> on_gone;
+  };
+
+  // Throws std::system_error. The callbacks come from the loop.
+  ProcessTree(Loop& loop, const Log& log, Invocation command, Duration stop_timeout,
+              Callbacks callbacks);
+
+  // SIGTERM now, and SIGKILL after the stop timeout.
+  void stop();
+  [[nodiscard]] bool stopping() const { return stopping_; }
+
+ private:
+  void read_notes();
+  void take(KeeperNote note);
+  void fail(std::string cause);
+  void kill();
+  void reap_keeper();
+  void sweep_session();
+  void finish();
+
+  const Log& log_;
+  Invocation command_;
+  Duration stop_timeout_;
+  Callbacks callbacks_;
+  bool stopping_ = false;
+  OutputLog output_;
+  OutputPipe pipe_;
+  UvHandle<uv_signal_t> child_exits_;
+  LaunchedKeeper keeper_;
+  std::optional<Poll> notes_;
+  Timer kill_timer_;
+  Timer sweep_timer_;
+};
+
+}  // namespace rouse::activator

@@ -1,0 +1,107 @@
+#include "activator/drivers/static.h"
+
+#include <algorithm>
+#include <list>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "base/log.h"
+#include "base/resolver.h"
+
+namespace rouse::activator {
+namespace {
+
+// An endpoint's addresses, as of the last lookup that found any.
+class StaticEndpoint : Pinned {
+ public:
+  StaticEndpoint(Loop& loop, HostPort name, const Log& log, std::function<void()> on_answer)
+      : loop_(loop),
+        name_(std::move(name)),
+        log_(log),
+        on_answer_(std::move(on_answer)),
+        next_lookup_(loop, [this] { look_up(); }) {
+    if (const auto ip = Ip::parse(name_.host)) {
+      known_.addresses = {{.ip = *ip, .port = name_.port}};
+    } else {
+      look_up();
+    }
+  }
+
+  [[nodiscard]] const Lookup::Answer& known() const { return known_; }
+
+ private:
+  static constexpr Duration refresh_interval = 30s;
+  static constexpr Duration first_retry = 250ms;
+
+  void look_up() {
+    lookup_.emplace(loop_, name_, [this](Lookup::Answer answer) { take(std::move(answer)); });
+  }
+
+  void take(Lookup::Answer answer) {
+    if (answer.error.empty()) {
+      known_ = std::move(answer);
+      retry_ = first_retry;
+      next_lookup_.start(refresh_interval);
+    } else {
+      if (std::exchange(known_.error, answer.error) != answer.error) {
+        log_.warn("{}", answer.error);
+      }
+      next_lookup_.start(std::exchange(retry_, std::min(2 * retry_, refresh_interval)));
+    }
+    on_answer_();
+  }
+
+  Loop& loop_;
+  HostPort name_;
+  const Log& log_;
+  std::function<void()> on_answer_;
+  Lookup::Answer known_;
+  Duration retry_ = first_retry;
+  std::optional<Lookup> lookup_;
+  Timer next_lookup_;
+};
+
+class StaticDriver final : public Driver {
+ public:
+  StaticDriver(Loop& loop, const config::Service& service) : log_(service.name) {
+    for (const HostPort& name : std::get<config::Static>(service.driver).endpoints) {
+      endpoints_.emplace_back(loop, name, log_, [this] { update(); });
+    }
+    update();
+  }
+
+  void resize(unsigned /*from*/, unsigned /*to*/) override {}
+
+ private:
+  void update() {
+    Report next{.synced = true};
+    std::set<SocketAddress> listed;
+    for (const StaticEndpoint& endpoint : endpoints_) {
+      const auto& [addresses, error] = endpoint.known();
+      if (!error.empty()) {
+        next.obstacle = error;
+      } else if (addresses.empty()) {
+        next.synced = false;
+      }
+      for (const SocketAddress& address : addresses) {
+        if (listed.insert(address).second) {
+          next.instances.push_back({.id = address.text(), .addresses = {address}});
+        }
+      }
+    }
+    next.size = static_cast<unsigned>(listed.size());
+    publish(std::move(next));
+  }
+
+  Log log_;
+  std::list<StaticEndpoint> endpoints_;
+};
+
+}  // namespace
+
+std::unique_ptr<Driver> make_static_driver(Loop& loop, const config::Service& service) {
+  return std::make_unique<StaticDriver>(loop, service);
+}
+
+}  // namespace rouse::activator

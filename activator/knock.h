@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "base/address.h"
+#include "base/descriptor.h"
+#include "base/poll.h"
+
+namespace rouse::activator {
+
+// A connection that is made only to learn whether something listens.
+class Knock : Pinned {
+ public:
+  explicit Knock(SocketAddress address);
+
+  // 0 if it was accepted, else an errno: EINPROGRESS while there is no answer. Loopback answers
+  // at once, unless the listener's queue is full.
+  [[nodiscard]] int result() const { return result_; }
+
+  // Calls back when a knock in progress has its result. The callback may destroy the Knock.
+  void await(Loop& loop, std::function<void(int result)> callback);
+
+ private:
+  int read_result();
+
+  SocketAddress address_;
+  Descriptor socket_;
+  int result_ = 0;
+  std::optional<Poll> poll_;
+};
+
+}  // namespace rouse::activator

@@ -1,0 +1,167 @@
+#include "activator/prober.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <optional>
+#include <system_error>
+#include <utility>
+
+#include "activator/knock.h"
+#include "base/text.h"
+
+namespace rouse::activator {
+namespace {
+
+// Pauses grow with the time waited, so they add a fixed small share to any wake. An HTTP request
+// costs a starting backend more than a refused connection, and usually a line in its log.
+Duration pause_when_closed(Duration waited) {
+  return std::clamp<Duration>(waited / 500, 1ms, 50ms);
+}
+Duration pause_when_unready(Duration waited) {
+  return std::clamp<Duration>(waited / 250, 2ms, 100ms);
+}
+// The kernel would repeat a lost SYN only after 1, 3, 7... seconds.
+Duration pause_when_silent(Duration waited) {
+  return std::max<Duration>(pause_when_closed(waited), 20ms);
+}
+
+bool status_passes(Probe::Kind kind, int status) {
+  return kind == Probe::Kind::get ? status >= 200 && status < 400 : status < 502 || status > 504;
+}
+
+HttpRequest probe_request(const Probe& probe, SocketAddress address) {
+  HttpRequest request{
+      .method = probe.kind == Probe::Kind::get ? "GET" : "HEAD",
+      .url = fmt::format("{}://{}{}{}", probe.tls ? "https" : "http", address.text(),
+                         probe.path.starts_with('/') ? "" : "/", probe.path),
+      .headers = probe.headers,
+      .tls = {.verify = false},
+      .status_only = true,
+      .connect_timeout = 100ms,
+  };
+  if (std::ranges::none_of(probe.headers, [](std::string_view header) {
+        return equal_ignoring_case(take_until(header, ':'), "user-agent");
+      })) {
+    request.headers.emplace_back("User-Agent: rouse-probe");
+  }
+  return request;
+}
+
+}  // namespace
+
+// The probing of one address: cheap knocks until it accepts, and only then HTTP.
+class Prober::Target : Pinned {
+ public:
+  Target(Prober& prober, SocketAddress address)
+      : prober_(prober),
+        address_(address),
+        dialled_{.ip = address.ip, .port = prober.probe_.port.value_or(address.port)},
+        request_(probe_request(prober.probe_, dialled_)),
+        result_(dialled_.text() + " does not answer"),
+        next_try_(prober.loop_, [this] { accepts_ ? ask() : knock(); }) {
+    next_try_.start_soon();
+  }
+
+  [[nodiscard]] bool accepts() const { return accepts_; }
+  [[nodiscard]] const std::string& result() const { return result_; }
+
+ private:
+  [[nodiscard]] Duration waited() const { return prober_.loop_.now() - prober_.began_; }
+
+  void knock() {
+    // The first stays open, since a distant backend may take longer than any pause to answer.
+    std::optional<Knock>& knock = first_knock_ ? latest_knock_ : first_knock_;
+    if (latest_knock_) {
+      result_ = dialled_.text() + " does not answer";
+    }
+    knock.emplace(dialled_);
+    if (knock->result() != EINPROGRESS) {
+      on_knocked(knock->result());
+      return;
+    }
+    knock->await(prober_.loop_, [this](int error) { on_knocked(error); });
+    next_try_.start(pause_when_silent(waited()));
+  }
+
+  void on_knocked(int error) {
+    first_knock_.reset();
+    latest_knock_.reset();
+    next_try_.stop();
+    if (error != 0) {
+      result_ = error == ECONNREFUSED ? dialled_.text() + " refuses connections"
+                                      : fmt::format("{} cannot be reached: {}", dialled_.text(),
+                                                    std::generic_category().message(error));
+      next_try_.start(pause_when_closed(waited()));
+    } else if (prober_.probe_.kind == Probe::Kind::connect) {
+      prober_.pass(address_);
+    } else {
+      accepts_ = true;
+      note("has not been answered yet");
+      ask();
+    }
+  }
+
+  void ask() {
+    call_ =
+        prober_.client_.send(request_, [this](const HttpResponse& answer) { on_answer(answer); });
+  }
+
+  void on_answer(const HttpResponse& answer) {
+    if (answer.status != 0 && status_passes(prober_.probe_.kind, answer.status)) {
+      prober_.pass(address_);
+      return;
+    }
+    note(answer.status != 0 ? fmt::format("answers {}", answer.status)
+                            : "fails: " + answer.error_text);
+    accepts_ = answer.status != 0 || answer.error == HttpResponse::Error::other;
+    if (answer.error == HttpResponse::Error::timeout) {
+      // A lost SYN, or else a distant backend or a slow TLS handshake, which need longer.
+      request_.connect_timeout = std::min<Duration>(2 * request_.connect_timeout, 1min);
+    }
+    next_try_.start(pause_when_unready(waited()));
+  }
+
+  void note(std::string_view outcome) {
+    result_ = fmt::format("{} {} {}", request_.method, prober_.probe_.path, outcome);
+  }
+
+  Prober& prober_;
+  SocketAddress address_;
+  SocketAddress dialled_;
+  HttpRequest request_;
+  bool accepts_ = false;
+  std::string result_;
+  std::optional<Knock> first_knock_;
+  std::optional<Knock> latest_knock_;
+  HttpClient::Call call_;
+  Timer next_try_;
+};
+
+Prober::Prober(Loop& loop, HttpClient& client, const std::vector<SocketAddress>& addresses,
+               Probe probe, std::function<void(SocketAddress)> on_pass)
+    : loop_(loop),
+      client_(client),
+      probe_(std::move(probe)),
+      on_pass_(std::move(on_pass)),
+      began_(loop.now()) {
+  for (const SocketAddress& address : addresses) {
+    targets_.push_back(std::make_unique<Target>(*this, address));
+  }
+}
+
+Prober::~Prober() = default;
+
+const std::string& Prober::last_result() const {
+  const auto furthest = std::ranges::max_element(targets_, {}, &Target::accepts);
+  return furthest == targets_.end() ? without_targets_ : (*furthest)->result();
+}
+
+void Prober::pass(SocketAddress address) {
+  targets_.clear();
+  without_targets_ = address.text() + " is ready";
+  std::exchange(on_pass_, nullptr)(address);
+}
+
+}  // namespace rouse::activator
