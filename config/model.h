@@ -17,11 +17,15 @@ namespace rouse::config {
 
 struct Listener {
   HostPort address{.host = "127.0.0.1", .port = 8080};  // Port 0 takes any free port.
+
+  bool operator==(const Listener&) const = default;
 };
 
 struct Admin {
   HostPort address{.host = "127.0.0.1", .port = 9901};
   std::optional<std::filesystem::path> token_file;
+
+  bool operator==(const Admin&) const = default;
 };
 
 struct Logging {
@@ -31,12 +35,16 @@ struct Logging {
   LogFormat format = LogFormat::text;
   Access access = Access::off;
   std::filesystem::path access_file;
+
+  bool operator==(const Logging&) const = default;
 };
 
 struct Limits {
   std::optional<size_t> connections;  // Unset: as many as the descriptor limit allows.
   size_t header_bytes = size_t{64} << 10;
   size_t held_bytes = size_t{256} << 20;
+
+  bool operator==(const Limits&) const = default;
 };
 
 struct Timeouts {
@@ -44,21 +52,29 @@ struct Timeouts {
   Duration client_idle = 75s;
   Duration drain = 30s;
   Duration linger = 0s;
+
+  bool operator==(const Timeouts&) const = default;
 };
 
 struct Cluster {
   std::optional<std::filesystem::path> kubeconfig;
   std::optional<std::string> context;
+
+  bool operator==(const Cluster&) const = default;
 };
 
 struct Route {
   std::string host;  // Lower case without a final dot: "a.test", "*.a.test", or empty for any.
   std::string path = "/";  // As normalize_path() gives it; a prefix has no final slash but "/".
   bool exact = false;
+
+  bool operator==(const Route&) const = default;
 };
 
 struct Static {
   std::vector<HostPort> endpoints;
+
+  bool operator==(const Static&) const = default;
 };
 
 // A list is run as it is, and a string by `sh -c`.
@@ -70,12 +86,16 @@ struct Process {
   std::filesystem::path directory;
   std::optional<uint16_t> port;
   Duration stop_timeout = 10s;
+
+  bool operator==(const Process&) const = default;
 };
 
 struct Workload {
   std::string resource;  // Lower case: "deployments", "statefulsets", or as the user wrote it.
   std::string group;     // "apps" for those two.
   std::string name;
+
+  bool operator==(const Workload&) const = default;
 };
 
 struct Kubernetes {
@@ -83,6 +103,8 @@ struct Kubernetes {
   std::string service;
   std::optional<std::string> port;  // A Service port's name or number.
   std::optional<Workload> workload;
+
+  bool operator==(const Kubernetes&) const = default;
 };
 
 using Driver = std::variant<Static, Process, Kubernetes>;
@@ -91,11 +113,15 @@ struct Scale {
   unsigned min = 0;
   unsigned wake_to = 1;
   Duration retention = 5min;
+
+  bool operator==(const Scale&) const = default;
 };
 
 struct Hold {
   Duration timeout = 10min;
   size_t requests = 10000;
+
+  bool operator==(const Hold&) const = default;
 };
 
 struct Ready {
@@ -103,6 +129,8 @@ struct Ready {
   bool tcp = false;
   Duration timeout = 10min;
   bool direct = true;
+
+  bool operator==(const Ready&) const = default;
 };
 
 struct ServiceTimeouts {
@@ -110,6 +138,8 @@ struct ServiceTimeouts {
   Duration first_byte = 5min;
   Duration stream_idle = 1h;
   Duration backend_keepalive = 1s;
+
+  bool operator==(const ServiceTimeouts&) const = default;
 };
 
 struct Service {
@@ -123,6 +153,7 @@ struct Service {
 
   // Whether rouse wakes it and puts it to sleep.
   [[nodiscard]] bool scaled() const { return !std::holds_alternative<Static>(driver); }
+  bool operator==(const Service&) const = default;
 };
 
 struct Config {
@@ -135,6 +166,8 @@ struct Config {
   Timeouts timeouts;
   Cluster cluster;
   std::vector<Service> services;  // By name.
+
+  bool operator==(const Config&) const = default;
 };
 
 }  // namespace rouse::config

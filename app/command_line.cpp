@@ -1,0 +1,177 @@
+#include "app/command_line.h"
+
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+#include <ostream>
+#include <utility>
+
+#include "config/diagnostics.h"
+#include "config/load.h"
+#include "config/print.h"
+
+namespace rouse::app {
+namespace {
+
+constexpr const char* default_config_file = "rouse.yaml";
+
+struct Arguments {
+  bool check_only = false;
+  std::optional<std::string> file;
+  config::Flags flags;  // Used in place of a file if it has a command.
+};
+
+class ArgumentParser {
+ public:
+  explicit ArgumentParser(std::string_view version) {
+    app_.set_version_flag("--version", fmt::format("rouse {}", version), "Print the version");
+    app_.set_help_flag("-h,--help", "Print this help");
+    app_.require_subcommand(0, 1)->allow_extras();
+    app_.get_formatter()->label("SUBCOMMAND", "COMMAND");
+
+    run_ = app_.add_subcommand("run", "Serve the services of a file, or one command");
+    run_->footer(
+        "Two forms:\n"
+        "  rouse run [--config FILE]\n"
+        "  rouse run [--listen ADDRESS] [--admin ADDRESS] [--retention DURATION] [--port PORT]\n"
+        "            -- COMMAND [ARG...]\n\n"
+        "The second starts COMMAND on the first request, with the port to listen on in $PORT:\n"
+        "  rouse run --retention 30s -- python3 -m http.server '$PORT'");
+    check_ = app_.add_subcommand("check", "Validate a file, and print its effective settings");
+    for (CLI::App* command : {run_, check_}) {
+      add(*command, "-c,--config", "FILE", parsed_.file, "The settings (rouse.yaml)");
+    }
+    config::Flags& flags = parsed_.flags;
+    add(*run_, "--listen", "ADDRESS", flags.listen, "Where clients connect (127.0.0.1:8080)");
+    add(*run_, "--admin", "ADDRESS", flags.admin, "The admin port (127.0.0.1:9901)");
+    add(*run_, "--retention", "DURATION", flags.retention, "Idle time before COMMAND stops (5m)");
+    add(*run_, "--port", "PORT", flags.port, "The port that COMMAND listens on (any free one)");
+  }
+
+  // Throws CLI::Success for --help and --version, and any other CLI::Error for bad usage.
+  Arguments parse(const std::vector<std::string>& arguments) {
+    // CLI11 never sees the command, in which it would split an argument such as "[a,b]".
+    const auto dashes = std::ranges::find(arguments, "--");
+    app_.parse(std::vector(std::make_reverse_iterator(dashes), arguments.rend()));
+    refuse_extras();
+    parsed_.check_only = check_->parsed();
+
+    config::Flags& flags = parsed_.flags;
+    if (dashes == arguments.end()) {
+      if (flags.listen || flags.admin || flags.retention || flags.port) {
+        throw CLI::ValidationError(
+            "--listen, --admin, --retention and --port go with \"-- COMMAND\"; with a file, set "
+            "them in the file");
+      }
+      return parsed_;
+    }
+    flags.command.assign(dashes + 1, arguments.end());
+    if (parsed_.check_only) {
+      throw CLI::ValidationError(R"("check" takes a file, not "-- COMMAND")");
+    }
+    if (parsed_.file) {
+      throw CLI::ValidationError("give either --config FILE or \"-- COMMAND\", not both");
+    }
+    if (flags.command.empty()) {
+      throw CLI::ValidationError("a command must follow \"--\"");
+    }
+    return parsed_;
+  }
+
+  void print(const CLI::Success& request, std::ostream& out) const { app_.exit(request, out); }
+
+ private:
+  static void add(CLI::App& command, const std::string& names, const std::string& type,
+                  std::optional<std::string>& value, const std::string& help) {
+    command
+        .add_option_function<std::string>(
+            names, [&value](const std::string& text) { value = text; }, help)
+        ->type_name(type);
+  }
+
+  void refuse_extras() const {
+    const std::vector<std::string> extras = app_.remaining(true);
+    const bool has_command = run_->parsed() || check_->parsed();
+    if (extras.empty()) {
+      if (!has_command) {
+        throw CLI::ValidationError(R"(say what to do: "rouse run" or "rouse check")");
+      }
+      return;
+    }
+    const std::string extra = config::quote(extras.front());
+    if (extras.front().starts_with('-')) {
+      throw CLI::ValidationError(
+          fmt::format("unknown option {}{}", extra,
+                      app_.remaining().empty() ? "" : R"(; options follow "run" or "check")"));
+    }
+    if (!has_command) {
+      throw CLI::ValidationError(
+          fmt::format(R"(unknown command {}; this version has "run" and "check")", extra));
+    }
+    throw CLI::ValidationError(fmt::format("unexpected argument {}; put --config before a file{}",
+                                           extra,
+                                           run_->parsed() ? ", or \"--\" before a command" : ""));
+  }
+
+  CLI::App app_{"An activating reverse proxy: holds a request, wakes its backend, forwards it.",
+                "rouse"};
+  CLI::App* run_ = nullptr;
+  CLI::App* check_ = nullptr;
+  Arguments parsed_;
+};
+
+config::Loaded load_settings(const Arguments& parsed) {
+  if (!parsed.flags.command.empty()) {
+    config::Loaded loaded = config::load_flags(parsed.flags, std::filesystem::current_path());
+    for (std::string& message : loaded.messages) {
+      message.insert(0, "rouse: ");
+    }
+    return loaded;
+  }
+  if (!parsed.file && !std::filesystem::exists(default_config_file)) {
+    return {.messages = {fmt::format(
+                "rouse: there is no {} in this folder; name a file with --config FILE{}",
+                default_config_file,
+                parsed.check_only ? "" : ", or serve one command with \"rouse run -- COMMAND\"")}};
+  }
+  return config::load_file(parsed.file.value_or(default_config_file));
+}
+
+}  // namespace
+
+std::variant<config::Config, ExitStatus> run_command_line(const std::vector<std::string>& arguments,
+                                                          std::string_view version,
+                                                          std::ostream& out, std::ostream& err) {
+  ArgumentParser parser(version);
+  try {
+    const Arguments parsed = parser.parse(arguments);
+    config::Loaded loaded = load_settings(parsed);
+    for (const std::string& message : loaded.messages) {
+      err << message << '\n';
+    }
+    if (!loaded.config) {
+      return exit_bad_usage;
+    }
+    if (!parsed.check_only) {
+      return std::move(*loaded.config);
+    }
+    out << config::to_yaml(std::move(*loaded.config));
+  } catch (const CLI::Success& request) {
+    parser.print(request, out);
+  } catch (const CLI::Error& error) {
+    err << "rouse: " << error.what() << "\nSee \"rouse --help\".\n";
+    return exit_bad_usage;
+  }
+  if (!out.flush()) {
+    err << "rouse: cannot write to standard output\n";
+    return exit_failure;
+  }
+  return exit_success;
+}
+
+}  // namespace rouse::app

@@ -1,0 +1,22 @@
+#include <exception>
+#include <iostream>
+#include <variant>
+
+#include "activator/drivers/keeper.h"
+#include "app/command_line.h"
+#include "app/serve.h"
+
+int main(int argc, char** argv) try {
+  if (auto status = rouse::activator::run_keeper_if_asked(argc, argv)) {
+    return *status;
+  }
+  const auto outcome =
+      rouse::app::run_command_line({argv + 1, argv + argc}, ROUSE_VERSION, std::cout, std::cerr);
+  if (const auto* config = std::get_if<rouse::config::Config>(&outcome)) {
+    return rouse::app::serve(*config);
+  }
+  return std::get<rouse::app::ExitStatus>(outcome);
+} catch (const std::exception& error) {
+  std::cerr << "rouse: " << error.what() << '\n';
+  return rouse::app::exit_failure;
+}

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace rouse::config {
+
+// Counted from 1. Zero for what did not come from a file.
+struct Position {
+  int line = 0;
+  int column = 0;
+
+  auto operator<=>(const Position&) const = default;
+};
+
+struct Diagnostic {
+  enum class Severity : uint8_t { error, warning };
+
+  Position position;
+  Severity severity;
+  std::string setting;  // A dotted path, from the service or else the top; may be empty.
+  std::string message;
+
+  auto operator<=>(const Diagnostic&) const = default;
+};
+
+// Keeps them in file order, and each once, however many services share the text at fault.
+class Diagnostics {
+ public:
+  static constexpr size_t max_errors = 1000;
+
+  void error(Position position, std::string_view setting, std::string message);
+  void warn(Position position, std::string_view setting, std::string message);
+
+  [[nodiscard]] bool has_errors() const { return errors_ > 0; }
+  // Whether further errors are dropped.
+  [[nodiscard]] bool full() const { return errors_ == max_errors; }
+  [[nodiscard]] const std::set<Diagnostic>& all() const { return all_; }
+
+ private:
+  std::set<Diagnostic> all_;
+  size_t errors_ = 0;
+};
+
+// A user's text for a message: in quotes, on one line, and cut if it is long.
+std::string quote(std::string_view text);
+
+// What to tell someone who wrote `word` in place of one of `names`.
+std::string suggest(std::string_view word, std::span<const std::string_view> names);
+
+}  // namespace rouse::config

@@ -1,0 +1,239 @@
+#include "config/formats.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdlib>
+#include <optional>
+
+#include "base/text.h"
+#include "config/diagnostics.h"
+
+namespace rouse::config::format {
+namespace {
+
+struct Unit {
+  std::string_view name;
+  uint64_t factor;
+};
+
+// In milliseconds, largest first.
+constexpr std::array<Unit, 5> time_units{
+    {{"d", 86'400'000}, {"h", 3'600'000}, {"m", 60'000}, {"s", 1000}, {"ms", 1}}};
+constexpr Duration longest_time = std::chrono::days(3650);
+
+// Largest first. A final "B" may be left out.
+constexpr std::array<Unit, 9> byte_units{{{"TiB", uint64_t{1} << 40},
+                                          {"TB", 1'000'000'000'000},
+                                          {"GiB", 1 << 30},
+                                          {"GB", 1'000'000'000},
+                                          {"MiB", 1 << 20},
+                                          {"MB", 1'000'000},
+                                          {"KiB", 1 << 10},
+                                          {"kB", 1000},
+                                          {"B", 1}}};
+
+struct Quantity {
+  double amount;
+  std::string_view unit;
+};
+
+// Removes a number such as "1.5" and the letters after it from the front of `text`.
+std::optional<Quantity> take_quantity(std::string_view& text) {
+  double amount = 0;
+  const auto [end, error] =
+      std::from_chars(text.begin(), text.end(), amount, std::chars_format::fixed);
+  if (error != std::errc{} || !(is_digit(text.front()) || text.front() == '.')) {
+    return std::nullopt;
+  }
+  text = trim({end, text.end()});
+  const std::string_view unit = text.substr(0, text.find_first_of("0123456789 "));
+  text = trim(text.substr(unit.size()));
+  return Quantity{.amount = amount, .unit = unit};
+}
+
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(
+      words, [text](std::string_view word) { return equal_ignoring_case(trim(text), word); });
+}
+
+bool means_yes(std::string_view text) { return is_one_of(text, {"true", "yes", "on"}); }
+bool means_no(std::string_view text) { return is_one_of(text, {"false", "no", "off"}); }
+
+}  // namespace
+
+BadValue::BadValue(std::string_view text, std::string_view complaint)
+    : std::runtime_error(fmt::format("{} {}", quote(text), complaint)) {}
+
+bool Boolean::parse(std::string_view text) {
+  if (!means_yes(text) && !means_no(text)) {
+    throw BadValue(text, "is neither true nor false");
+  }
+  return means_yes(text);
+}
+
+uint64_t parse_count(std::string_view text, uint64_t least, uint64_t most) {
+  const auto count = parse_number<uint64_t>(trim(text));
+  if (!count || *count < least || *count > most) {
+    throw BadValue(text, fmt::format("is not a whole number from {} to {}", least, most));
+  }
+  return *count;
+}
+
+unsigned WakeSize::parse(std::string_view text) {
+  if (is_one_of(text, {"last"})) {
+    throw BadValue(text, fmt::format("is {}", not_supported));
+  }
+  return Count<unsigned>{.least = 1, .most = backend_count.most}.parse(text);
+}
+
+size_t Bytes::parse(std::string_view text) const {
+  std::string_view rest = trim(text);
+  const auto quantity = take_quantity(rest);
+  const auto* unit = std::ranges::find_if(byte_units, [&quantity](const Unit& known) {
+    return quantity &&
+           is_one_of(quantity->unit, {known.name, known.name.substr(0, known.name.size() - 1)});
+  });
+  if (!quantity || unit == byte_units.end() || !rest.empty()) {
+    throw BadValue(text, "is not a size such as 64KiB, 1MB or 4096");
+  }
+  const double bytes = std::round(quantity->amount * static_cast<double>(unit->factor));
+  if (bytes < static_cast<double>(least) || bytes > static_cast<double>(most)) {
+    throw BadValue(text, fmt::format("is not a size from {} to {}", print(least), print(most)));
+  }
+  return static_cast<size_t>(bytes);
+}
+
+std::string Bytes::print(size_t value) {
+  const Unit& unit = *std::ranges::find_if(
+      byte_units, [value](const Unit& known) { return value % known.factor == 0; });
+  return fmt::format("{}{}", value / unit.factor, unit.name);
+}
+
+Duration Time::parse(std::string_view text) {
+  if (is_one_of(text, {"never"})) {
+    return never;
+  }
+  std::string_view rest = trim(text);
+  double total = 0;
+  const auto* unit = time_units.begin();
+  do {
+    const auto quantity = take_quantity(rest);
+    if (quantity && quantity->unit.empty() && rest.empty() && unit == time_units.begin()) {
+      if (quantity->amount == 0) {
+        return 0s;
+      }
+      throw BadValue(text, fmt::format("needs a unit, as in {0}s or {0}m", quantity->amount));
+    }
+    // Units must get smaller, so that "1m30m" is caught as the slip that it is.
+    unit = std::find_if(unit, time_units.end(), [&quantity](const Unit& known) {
+      return quantity && equal_ignoring_case(quantity->unit, known.name);
+    });
+    if (!quantity || unit == time_units.end()) {
+      throw BadValue(text, "is not a duration such as 250ms, 90s, 1h30m, 2d, 0 or never");
+    }
+    total += quantity->amount * static_cast<double>(unit->factor);
+    ++unit;
+  } while (!rest.empty());
+
+  const std::chrono::duration<double, std::milli> time(total);
+  if (time > longest_time) {
+    throw BadValue(text, fmt::format("is over {}; for no limit, write never", print(longest_time)));
+  }
+  if (time > 0ms && time < 1ms) {
+    throw BadValue(text, "is under 1ms");
+  }
+  return std::chrono::round<std::chrono::milliseconds>(time);
+}
+
+std::string Time::print(Duration value) {
+  if (value == never) {
+    return "never";
+  }
+  std::string text;
+  auto rest = static_cast<uint64_t>(value / 1ms);
+  for (const auto& [name, factor] : time_units) {
+    if (rest >= factor) {
+      text += fmt::format("{}{}", rest / factor, name);
+      rest %= factor;
+    }
+  }
+  return text.empty() ? "0s" : text;
+}
+
+Duration Timeout::parse(std::string_view text) {
+  const Duration time = Time::parse(text);
+  if (time == 0s) {
+    throw BadValue(text, "would run out at once; for no limit, write never");
+  }
+  return time;
+}
+
+size_t parse_word(std::string_view text, std::span<const std::string_view> words) {
+  const auto word = std::ranges::find(words, Keyword::parse(text));
+  if (word == words.end()) {
+    throw BadValue(text, fmt::format("is not one of {}", fmt::join(words, ", ")));
+  }
+  return static_cast<size_t>(word - words.begin());
+}
+
+std::string Text::parse(std::string_view text) {
+  if (text.find('\0') != std::string_view::npos) {
+    throw BadValue(text, "holds a NUL byte");
+  }
+  return std::string(text);
+}
+
+std::string NonBlank::parse(std::string_view text) {
+  if (trim(text).empty()) {
+    throw BadValue("must not be empty");
+  }
+  return Text::parse(text);
+}
+
+std::string Keyword::parse(std::string_view text) { return to_lower(trim(text)); }
+
+std::filesystem::path FilePath::parse(std::string_view text) const {
+  std::filesystem::path written = NonBlank::parse(text);
+  if (text.starts_with("~/")) {
+    const char* home = secure_getenv("HOME");
+    if (home == nullptr) {
+      throw BadValue(text, "needs HOME, which is not set");
+    }
+    written = std::string(home).append(text.substr(1));
+  }
+  // ".." stays, because after a symbolic link it does not undo the step before.
+  std::filesystem::path path;
+  for (const auto& step : folder / written) {
+    if (!step.empty() && step != ".") {
+      path /= step;
+    }
+  }
+  return path;
+}
+
+AccessLog::Value AccessLog::parse(std::string_view text) const {
+  // Tools that follow YAML 1.1 rewrite "off" as "false".
+  if (means_no(text)) {
+    return {Logging::Access::off, {}};
+  }
+  if (is_one_of(text, {"stdout"})) {
+    return {Logging::Access::standard_output, {}};
+  }
+  if (means_yes(text) || is_one_of(text, {"stderr", "none", "-"})) {
+    throw BadValue(text, "is not off or stdout; for a file of that name, start it with ./");
+  }
+  return {Logging::Access::file, file.parse(text)};
+}
+
+std::string AccessLog::print(const Value& value) {
+  const auto& [access, path] = value;
+  if (access == Logging::Access::file) {
+    return FilePath::print(path);
+  }
+  return access == Logging::Access::off ? "off" : "stdout";
+}
+
+}  // namespace rouse::config::format

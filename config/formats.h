@@ -1,0 +1,170 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <tuple>
+
+#include "config/model.h"
+
+// How single values are written. Each format has parse(), which throws BadValue, and print(),
+// whose result parses to the same value.
+namespace rouse::config::format {
+
+class BadValue : public std::runtime_error {
+ public:
+  explicit BadValue(const std::string& message) : std::runtime_error(message) {}
+  // The complaint goes on from the quoted text: "is not a port".
+  BadValue(std::string_view text, std::string_view complaint);
+};
+
+inline constexpr std::string_view not_supported = "not supported by this version";
+
+struct Boolean {
+  static bool parse(std::string_view text);
+  static std::string print(bool value) { return value ? "true" : "false"; }
+};
+
+uint64_t parse_count(std::string_view text, uint64_t least, uint64_t most);
+
+template <typename Integer>
+struct Count {
+  Integer least;
+  Integer most;
+
+  [[nodiscard]] Integer parse(std::string_view text) const {
+    return static_cast<Integer>(parse_count(text, least, most));
+  }
+  static std::string print(Integer value) { return std::to_string(value); }
+};
+
+inline constexpr Count<uint16_t> port_number{.least = 1, .most = 65535};
+inline constexpr Count<unsigned> backend_count{.least = 0, .most = 10'000};
+
+struct WakeSize {
+  static unsigned parse(std::string_view text);
+  static std::string print(unsigned value) { return std::to_string(value); }
+};
+
+struct Bytes {
+  size_t least;
+  size_t most;
+
+  [[nodiscard]] size_t parse(std::string_view text) const;
+  static std::string print(size_t value);
+};
+
+// A duration, which may be 0 or "never".
+struct Time {
+  static Duration parse(std::string_view text);
+  static std::string print(Duration value);
+};
+
+// A time limit, which nothing could meet if it were 0.
+struct Timeout : Time {
+  static Duration parse(std::string_view text);
+};
+
+// The index of `text` among `words`, in any letter case.
+size_t parse_word(std::string_view text, std::span<const std::string_view> words);
+
+// An enumerator, by a list of their names in order.
+template <typename Enum>
+struct Choice {
+  std::span<const std::string_view> words;
+
+  [[nodiscard]] Enum parse(std::string_view text) const {
+    return static_cast<Enum>(parse_word(text, words));
+  }
+  [[nodiscard]] std::string print(Enum value) const {
+    return std::string(words[static_cast<size_t>(value)]);
+  }
+};
+
+// Anything that a system call can take, even nothing.
+struct Text {
+  static std::string parse(std::string_view text);
+  static std::string print(const std::string& value) { return value; }
+};
+
+struct NonBlank : Text {
+  static std::string parse(std::string_view text);
+};
+
+// Text that is compared in any letter case.
+struct Keyword : Text {
+  static std::string parse(std::string_view text);
+};
+
+struct FilePath {
+  std::filesystem::path folder;
+
+  [[nodiscard]] std::filesystem::path parse(std::string_view text) const;
+  static std::string print(const std::filesystem::path& value) { return value.string(); }
+};
+
+struct AccessLog {
+  using Value = std::tuple<Logging::Access, std::filesystem::path>;
+
+  FilePath file;
+
+  [[nodiscard]] Value parse(std::string_view text) const;
+  static std::string print(const Value& value);
+};
+
+// The rest are in names.cpp. They end up in URLs, request heads, logs and environments.
+
+struct ListenAddress {
+  static HostPort parse(std::string_view text);
+  static std::string print(const HostPort& value) { return value.text(); }
+};
+
+struct Endpoint : ListenAddress {
+  static HostPort parse(std::string_view text);
+};
+
+struct AddressRange {
+  static Cidr parse(std::string_view text);
+  static std::string print(const Cidr& value) { return value.text(); }
+};
+
+struct RouteHost : Text {
+  static std::string parse(std::string_view text);
+};
+
+struct RoutePath : Text {
+  static std::string parse(std::string_view text);
+};
+
+// A path and perhaps a query, fit for a request line.
+struct RequestTarget : Text {
+  static std::string parse(std::string_view text);
+};
+
+struct ServiceName : Text {
+  static std::string parse(std::string_view text);
+};
+
+struct VariableName : Text {
+  static std::string parse(std::string_view text);
+};
+
+// The name of a namespace or a Service.
+struct KubernetesLabel : Text {
+  static bool matches(std::string_view text);
+  static std::string parse(std::string_view text);
+};
+
+struct KubernetesPort : Text {
+  static std::string parse(std::string_view text);
+};
+
+struct WorkloadName {
+  static Workload parse(std::string_view text);
+  static std::string print(const Workload& value);
+};
+
+}  // namespace rouse::config::format

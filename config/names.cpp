@@ -1,0 +1,233 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "base/url_path.h"
+#include "config/formats.h"
+
+namespace rouse::config::format {
+namespace {
+
+constexpr size_t longest_label = 63;
+constexpr size_t longest_domain = 253;
+constexpr size_t longest_path = 4096;
+
+struct WellKnownKind {
+  std::string_view resource;
+  std::string_view singular;
+  std::string_view short_name;
+};
+
+constexpr std::string_view well_known_group = "apps";
+constexpr std::array<WellKnownKind, 2> well_known_kinds{
+    {{"deployments", "deployment", "deploy"}, {"statefulsets", "statefulset", "sts"}}};
+
+bool is_made_of_alphanumerics_and(std::string_view punctuation, std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [punctuation](char c) {
+    return is_alphanumeric(c) || punctuation.find(c) != std::string_view::npos;
+  });
+}
+
+bool is_visible_ascii(char c) { return c > ' ' && c <= '~'; }
+
+bool is_domain(std::string_view text, bool (*is_label)(std::string_view)) {
+  bool valid = !text.empty() && text.size() <= longest_domain && !text.ends_with('.');
+  while (valid && !text.empty()) {
+    valid = is_label(take_until(text, '.'));
+  }
+  return valid;
+}
+
+bool is_host_label(std::string_view text) {
+  return text.size() <= longest_label && is_made_of_alphanumerics_and("-_", text);
+}
+
+bool is_kubernetes_word(std::string_view text) {
+  return is_made_of_alphanumerics_and("-", text) && text == to_lower(text) &&
+         !text.starts_with('-') && !text.ends_with('-');
+}
+
+bool has_only_whole_escapes(std::string_view path) {
+  for (size_t at = path.find('%'); at != std::string_view::npos; at = path.find('%', at + 1)) {
+    if (at + 2 >= path.size() || !parse_number<uint8_t>(path.substr(at + 1, 2), 16)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+HostPort ListenAddress::parse(std::string_view text) {
+  const std::string_view trimmed = trim(text);
+  if (const auto port = parse_number<uint16_t>(trimmed)) {
+    throw BadValue(text, fmt::format("is only a port; write 127.0.0.1:{}", *port));
+  }
+  if (trimmed.find("://") != std::string_view::npos) {
+    throw BadValue(text, "is a URL; write only HOST:PORT");
+  }
+  const auto address = HostPort::parse(trimmed);
+  if (!address || text.find('\0') != std::string_view::npos) {
+    throw BadValue(text, "is not HOST:PORT, [V6]:PORT or :PORT, with a port up to 65535");
+  }
+  std::string_view host = address->host;
+  if (host.empty() || Ip::parse(host)) {
+    return *address;
+  }
+  // The resolver would take "127.1" or "010.0.0.1" for some address.
+  const bool numeric = host.find_first_not_of("0123456789.") == std::string_view::npos;
+  host.remove_suffix(host.ends_with('.') ? 1 : 0);
+  if (numeric || !is_domain(host, is_host_label)) {
+    throw BadValue(text, "starts with neither an IP address nor a host name");
+  }
+  return *address;
+}
+
+HostPort Endpoint::parse(std::string_view text) {
+  HostPort address = ListenAddress::parse(text);
+  if (address.host.empty() || address.port == 0) {
+    throw BadValue(text, "needs a host and a port other than 0, as in 127.0.0.1:3000");
+  }
+  return address;
+}
+
+Cidr AddressRange::parse(std::string_view text) {
+  const auto range = Cidr::parse(Text::parse(trim(text)));
+  if (!range) {
+    throw BadValue(text, "is not an IP address, or a range such as 10.0.0.0/8");
+  }
+  return *range;
+}
+
+std::string RouteHost::parse(std::string_view text) {
+  std::string host = Text::parse(Keyword::parse(text));
+  const bool bracketed = host.starts_with('[') && host.ends_with(']');
+  if (host.empty() || (bracketed && Ip::parse(host.substr(1, host.size() - 2)))) {
+    return host;
+  }
+  if (host.find_first_of(":/") != std::string::npos) {
+    throw BadValue(text, "must be a host alone, without scheme, port or path");
+  }
+  if (host == "*") {
+    throw BadValue(text, "is not a host; leave the setting out to match every host");
+  }
+  if (host.ends_with('.')) {
+    host.pop_back();
+  }
+  if (!is_domain(std::string_view(host).substr(host.starts_with("*.") ? 2 : 0), is_host_label)) {
+    throw BadValue(text, "is not an ASCII host name such as a.test or *.a.test");
+  }
+  return host;
+}
+
+std::string RequestTarget::parse(std::string_view text) {
+  const std::string_view written = trim(text);
+  if (!written.starts_with('/')) {
+    throw BadValue(text, "must start with \"/\"");
+  }
+  // Spaces and letters beyond ASCII are escaped, as a browser sends them.
+  std::string target;
+  for (const char c : written) {
+    const auto byte = static_cast<uint8_t>(c);
+    if (byte < ' ' || c == '\x7f' || c == '#') {
+      throw BadValue(text, "must not hold \"#\", a line break or another control character");
+    }
+    target += is_visible_ascii(c) ? std::string(1, c) : fmt::format("%{:02X}", byte);
+  }
+  if (target.size() > longest_path) {
+    throw BadValue(text, fmt::format("is over {} bytes long", longest_path));
+  }
+  if (!has_only_whole_escapes(target)) {
+    throw BadValue(text, "has a \"%\" that starts no escape; write it as %25");
+  }
+  return target;
+}
+
+std::string RoutePath::parse(std::string_view text) {
+  const std::string target = RequestTarget::parse(text);
+  if (target.find('?') != std::string::npos) {
+    throw BadValue(text, "has a query, but routes match only the path");
+  }
+  if (target.find('*') != std::string::npos) {
+    throw BadValue(text,
+                   "has a \"*\", but a path is no pattern: it matches all that lies below it");
+  }
+  std::string storage;
+  const auto path = normalize_path(target, storage);
+  if (!path) {
+    throw BadValue(text, R"(has a "." or ".." segment, which no request may have)");
+  }
+  return std::string(*path);
+}
+
+std::string ServiceName::parse(std::string_view text) {
+  if (text.size() > longest_label || !is_made_of_alphanumerics_and("-_.", text) ||
+      !is_alphanumeric(text.front())) {
+    throw BadValue(text,
+                   "is not a service name: up to 63 letters, digits, \"-\", \"_\" and \".\", "
+                   "starting with a letter or digit");
+  }
+  return std::string(text);
+}
+
+std::string VariableName::parse(std::string_view text) {
+  if (text.empty() || text.find('=') != std::string_view::npos ||
+      !std::ranges::all_of(text, is_visible_ascii)) {
+    throw BadValue(text, "is not a variable's name: ASCII without spaces or \"=\"");
+  }
+  return std::string(text);
+}
+
+bool KubernetesLabel::matches(std::string_view text) {
+  return text.size() <= longest_label && is_kubernetes_word(text);
+}
+
+std::string KubernetesLabel::parse(std::string_view text) {
+  if (!matches(trim(text))) {
+    throw BadValue(text,
+                   "is not a Kubernetes name: up to 63 lower-case letters, digits and inner \"-\"");
+  }
+  return std::string(trim(text));
+}
+
+std::string KubernetesPort::parse(std::string_view text) {
+  return std::ranges::all_of(trim(text), is_digit) ? std::to_string(port_number.parse(text))
+                                                   : KubernetesLabel::parse(text);
+}
+
+Workload WorkloadName::parse(std::string_view text) {
+  std::string_view name = trim(text);
+  const std::string kind = to_lower(take_until(name, '/'));
+  std::string_view group = kind;
+  std::string_view resource = take_until(group, '.');
+  for (const WellKnownKind& known : well_known_kinds) {
+    if ((group.empty() || group == well_known_group) &&
+        (resource == known.resource || resource == known.singular ||
+         resource == known.short_name)) {
+      resource = known.resource;
+      group = well_known_group;
+    }
+  }
+  if (name.empty() || !KubernetesLabel::matches(resource) ||
+      !is_domain(group, is_kubernetes_word)) {
+    throw BadValue(text, "is not deployment/NAME, statefulset/NAME or RESOURCE.GROUP/NAME");
+  }
+  if (!is_domain(name, is_kubernetes_word)) {
+    throw BadValue(
+        name,
+        R"(is not a Kubernetes name: up to 253 lower-case letters, digits, inner "-" and ".")");
+  }
+  return {
+      .resource = std::string(resource), .group = std::string(group), .name = std::string(name)};
+}
+
+std::string WorkloadName::print(const Workload& value) {
+  const auto* known = std::ranges::find(well_known_kinds, value.resource, &WellKnownKind::resource);
+  return known != well_known_kinds.end() && value.group == well_known_group
+             ? fmt::format("{}/{}", known->singular, value.name)
+             : fmt::format("{}.{}/{}", value.resource, value.group, value.name);
+}
+
+}  // namespace rouse::config::format

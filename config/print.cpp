@@ -1,0 +1,157 @@
+#include "config/print.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <type_traits>
+#include <utility>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "config/schema.h"
+
+namespace rouse::config {
+namespace {
+
+// Without quotes only where it cannot be taken for YAML's own syntax.
+std::string yaml_scalar(std::string_view text) {
+  const auto is_harmless = [](char c) {
+    return is_alphanumeric(c) || std::string_view("/._-:").find(c) != std::string_view::npos;
+  };
+  const bool plain = !text.empty() && std::ranges::all_of(text, is_harmless) &&
+                     !text.starts_with(':') && !text.ends_with(':') && text != "-" &&
+                     !equal_ignoring_case(text, "null");
+  return plain ? std::string(text) : json_string(text);
+}
+
+// Users' text is quoted where another YAML reader would take it for a number or a boolean.
+std::string yaml_text(std::string_view text) {
+  constexpr std::array booleans{"true", "false", "yes", "no", "on", "off", "y", "n"};
+  const size_t start = std::min(text.find_first_not_of("-."), text.size());
+  const bool typed = (start < text.size() && is_digit(text[start])) ||
+                     std::ranges::count(booleans, to_lower(text)) > 0;
+  return typed ? json_string(text) : yaml_scalar(text);
+}
+
+class Printer {
+ public:
+  std::string print(Config& config) && {
+    describe(*this, config);
+    return text_.substr(1) + '\n';
+  }
+
+  template <typename Field, typename Form>
+  void setting(std::string_view key, Field& field, const Form& form) {
+    if (!std::exchange(after_dash_, false)) {
+      start_line();
+    }
+    text_.append(key).append(":");
+    ++depth_;
+    write(field, form);
+    --depth_;
+  }
+
+  // A static service has no use for these two, and would be warned of them.
+  template <typename Field>
+    requires std::is_same_v<Field, Scale> || std::is_same_v<Field, Ready>
+  void setting(std::string_view key, Field& field, const Section& form) {
+    if (scaled_) {
+      setting<Field, Section>(key, field, form);
+    }
+  }
+
+  template <typename Field, typename Form>
+  void required(std::string_view key, Field& field, const Form& form) {
+    setting(key, field, form);
+  }
+
+  void one_of(std::span<const std::string_view> keys, Driver& driver) {
+    scaled_ = !std::holds_alternative<Static>(driver);
+    std::visit([&](auto& section) { setting(keys[driver.index()], section, Section{}); }, driver);
+  }
+
+  static void unsupported(std::string_view /*key*/, const auto&... /*usual*/) {}
+  static void unsupported_unless_empty(std::string_view /*key*/) {}
+  static format::FilePath file() { return {}; }
+
+ private:
+  template <typename Field, typename Format>
+  void write(Field& field, const Format& format) {
+    const std::string text = format.print(field);
+    text_ += ' ' + (std::is_base_of_v<format::Text, Format> ? yaml_text(text) : yaml_scalar(text));
+  }
+
+  template <typename Value, typename Format>
+  void write(std::optional<Value>& field, const Format& format) {
+    write_optional(field, format, " null");
+  }
+
+  template <typename Value, typename Format>
+  void write(std::optional<Value>& field, const AutoOr<Format>& form) {
+    write_optional(field, form.format, " auto");
+  }
+
+  template <typename Value, typename Format>
+  void write_optional(std::optional<Value>& field, const Format& format, std::string_view unset) {
+    if (field) {
+      write(*field, format);
+    } else {
+      text_ += unset;
+    }
+  }
+
+  template <typename Item, typename Form>
+  void write(std::vector<Item>& field, const ListOf<Form>& form) {
+    text_ += field.empty() ? " []" : "";
+    for (Item& item : field) {
+      start_line();
+      after_dash_ = std::is_same_v<Form, Section>;
+      text_ += after_dash_ ? "- " : "-";
+      ++depth_;
+      write(item, form.item);
+      --depth_;
+    }
+  }
+
+  template <typename Value, typename Key, typename Form>
+  void write(std::map<std::string, Value>& field, const MapOf<Key, Form>& form) {
+    text_ += field.empty() ? " {}" : "";
+    for (auto& [key, value] : field) {
+      setting(yaml_text(key), value, form.value);
+    }
+  }
+
+  template <typename Named, typename Key>
+  void write(std::vector<Named>& field, const MapOf<Key, Section>& form) {
+    text_ += field.empty() ? " {}" : "";
+    for (Named& named : field) {
+      setting(yaml_text(named.name), named, form.value);
+    }
+  }
+
+  void write(Command& field, const CommandForm& /*form*/) {
+    if (auto* script = std::get_if<std::string>(&field)) {
+      write(*script, format::Text{});
+    } else {
+      write(std::get<std::vector<std::string>>(field), CommandForm::arguments);
+    }
+  }
+
+  template <typename Field>
+  void write(Field& field, const Section& /*form*/) {
+    describe(*this, field);
+  }
+
+  void start_line() { text_.append("\n").append(2 * depth_, ' '); }
+
+  std::string text_;
+  size_t depth_ = 0;
+  bool after_dash_ = false;
+  bool scaled_ = false;  // Of the service being printed.
+};
+
+}  // namespace
+
+std::string to_yaml(Config config) { return Printer().print(config); }
+
+}  // namespace rouse::config

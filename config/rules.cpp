@@ -1,0 +1,286 @@
+#include "config/rules.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "base/text.h"
+#include "config/schema.h"
+
+namespace rouse::config {
+namespace {
+
+std::optional<Ip> ip_of(const HostPort& address) {
+  if (address.host.empty()) {
+    return Ip();
+  }
+  return address.host == "localhost" ? Ip::loopback_v4() : Ip::parse(address.host);
+}
+
+// Whether a socket on `a` would take connections that are meant for `b`.
+bool covers(const HostPort& a, const HostPort& b) {
+  if (a.port != b.port || a.port == 0) {
+    return false;
+  }
+  const auto wide = ip_of(a);
+  const auto narrow = ip_of(b);
+  if (!wide || !narrow) {
+    return a.host == b.host;
+  }
+  return wide == narrow || (wide->is_unspecified() && (!wide->is_v4() || narrow->is_v4()));
+}
+
+// The shell runs such a line as a command of its own.
+bool has_stranded_flag(std::string_view script) {
+  script = trim(script);
+  while (!script.empty()) {
+    const std::string_view line = take_until(script, '\n');
+    if (!line.ends_with('\\') && trim(script.substr(0, script.find('\n'))).starts_with('-')) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// A rule passes over a setting with an error of its own, whose value is not what the user meant.
+class Rules {
+ public:
+  Rules(Reading& reading, const std::filesystem::path& folder, Diagnostics& diagnostics)
+      : config_(reading.config), faulty_(reading.faulty), folder_(folder), report_(diagnostics) {}
+
+  void apply(const Node& effective, const Node& written) {
+    check_listeners(effective);
+    if (config_.services.empty()) {
+      if (!report_.has_errors()) {
+        report_.warn(effective.closest("services").position, {},
+                     "there are no services, so every request gets 404");
+      }
+      return;
+    }
+    auto entry = effective.closest("services").entries.begin();
+    auto own = written.closest("services").entries.begin();
+    for (Service& service : config_.services) {
+      const Subject subject{
+          .service = service, .node = *(entry++)->second.value, .own = *(own++)->second.value};
+      check_routes(subject);
+      if (std::ranges::count_if(driver_keys, [&](auto key) { return subject.node.find(key); }) ==
+          1) {
+        std::visit([&](auto& driver) { check_driver(subject, driver); }, service.driver);
+      }
+      check_ready(subject);
+    }
+  }
+
+ private:
+  struct Subject {
+    Service& service;
+    const Node& node;
+    const Node& own;  // Without what it has from `defaults`.
+  };
+
+  struct Socket {
+    HostPort address;
+    std::string_view setting;
+  };
+
+  struct RouteOwner {
+    const Service* service;
+    Position position;
+  };
+
+  [[nodiscard]] bool is_sound(const Node& node) const { return !faulty_.contains(&node); }
+
+  void fail(const Node& from, std::string_view path, std::string message) {
+    report_.error(from.closest(path).position, path, std::move(message));
+  }
+
+  // `defaults` is for all kinds of service, so only a service's own settings are held against it.
+  void warn_of_no_effect(const Subject& subject, std::string_view path, std::string_view why) {
+    if (const Node* node = subject.own.find(path)) {
+      report_.warn(node->position, path, fmt::format("has no effect {}", why));
+    }
+  }
+
+  void check_listeners(const Node& root) {
+    // The admin port comes first, so that a clash with its default is reported at a listener.
+    if (const Node* admin = root.find("admin"); admin == nullptr || is_sound(*admin)) {
+      sockets_.push_back({.address = config_.admin.address, .setting = "admin.address"});
+    }
+    const Node* list = root.find("listeners");
+    for (size_t i = 0; i < config_.listeners.size(); ++i) {
+      const Node& node = list != nullptr ? *list->items[i] : root.closest("admin");
+      if (list != nullptr && !is_sound(node)) {
+        continue;
+      }
+      const HostPort& address = config_.listeners[i].address;
+      const auto other = std::ranges::find_if(sockets_, [&address](const Socket& socket) {
+        return covers(socket.address, address) || covers(address, socket.address);
+      });
+      if (other != sockets_.end()) {
+        report_.error(node.closest("address").position, "listeners.address",
+                      fmt::format("{} is already taken by {} ({})", address.text(), other->setting,
+                                  other->address.text()));
+      }
+      sockets_.push_back({.address = address, .setting = "a listener"});
+    }
+  }
+
+  // Which of rouse's own sockets, if any, a connection to `address` would reach.
+  [[nodiscard]] const Socket* own_socket_at(const HostPort& address) const {
+    const auto ip = ip_of(address);
+    const auto socket = std::ranges::find_if(
+        sockets_, [&address](const Socket& own) { return covers(own.address, address); });
+    return ip && ip->is_loopback() && socket != sockets_.end() ? &*socket : nullptr;
+  }
+
+  void check_routes(const Subject& subject) {
+    const Node* list = subject.node.find("routes");
+    std::vector<Route>& routes = subject.service.routes;
+    if (list != nullptr && is_sound(*list) && routes.empty()) {
+      report_.warn(list->position, "routes", "is empty, so no request can reach this service");
+    }
+    // A service with a misspelt or misplaced "routes" did not mean to take every request.
+    if (list == nullptr && !is_sound(subject.node)) {
+      return;
+    }
+    for (size_t i = 0; i < routes.size(); ++i) {
+      const Node& node = list != nullptr ? *list->items[i] : subject.node;
+      if (is_sound(node)) {
+        add_route(subject.service, routes[i], node.position);
+      }
+    }
+  }
+
+  void add_route(const Service& service, Route& route, Position position) {
+    while (!route.exact && route.path.size() > 1 && route.path.ends_with('/')) {
+      route.path.pop_back();
+    }
+    RouteOwner later{.service = &service, .position = position};
+    const auto [known, added] =
+        routes_.emplace(std::tie(route.host, route.path, route.exact), later);
+    if (added) {
+      if (routes_.size() == max_routes + 1) {
+        report_.error(position, "routes", fmt::format("there are over {} in all", max_routes));
+      }
+      return;
+    }
+    RouteOwner& earlier = known->second;
+    if (later.position < earlier.position) {
+      std::swap(earlier, later);
+    }
+    const std::string name = quote(route.host + route.path);
+    if (earlier.service == later.service) {
+      report_.warn(later.position, "routes",
+                   fmt::format("{} is already on line {}", name, earlier.position.line));
+    } else {
+      report_.error(later.position, "routes",
+                    fmt::format("{} has the same route, {}, as {} on line {}; give each its own "
+                                "host or path",
+                                quote(later.service->name), name, quote(earlier.service->name),
+                                earlier.position.line));
+    }
+  }
+
+  void check_driver(const Subject& subject, const Static& driver) {
+    for (const std::string_view section : {"scale", "ready"}) {
+      warn_of_no_effect(subject, section, "on a static service, which is never woken or probed");
+    }
+    subject.service.scale = {};
+    subject.service.ready = {};
+    for (const HostPort& endpoint : driver.endpoints) {
+      if (const Socket* socket = own_socket_at(endpoint)) {
+        report_.warn(subject.node.closest("static.endpoints").position, "static.endpoints",
+                     fmt::format("{} is rouse itself ({})", endpoint.text(), socket->setting));
+      }
+    }
+  }
+
+  void check_driver(const Subject& subject, Process& driver) {
+    if (driver.directory.empty()) {
+      driver.directory = folder_;
+    }
+    if (const auto* script = std::get_if<std::string>(&driver.command);
+        script != nullptr && has_stranded_flag(*script)) {
+      report_.warn(subject.node.closest("process.command").position, "process.command",
+                   "a later line starts with \"-\", and the shell will take it for a new command; "
+                   "end the line before it with \"\\\"");
+    }
+    warn_of_no_effect(subject, "process.env.PORT", "because rouse sets PORT; use process.port");
+    driver.env.erase("PORT");
+    if (!std::exchange(subject.service.ready.direct, true)) {
+      warn_of_no_effect(subject, "ready.direct", "outside Kubernetes");
+    }
+    const Scale& scale = subject.service.scale;
+    for (const auto& [path, size] :
+         {std::pair{"scale.min", scale.min}, std::pair{"scale.wake_to", scale.wake_to}}) {
+      if (size > 1) {
+        fail(subject.node, path,
+             fmt::format("more than 1 backend for a process is {}", format::not_supported));
+      }
+    }
+    if (driver.port) {
+      check_fixed_port(subject, *driver.port);
+    }
+  }
+
+  void check_fixed_port(const Subject& subject, uint16_t port) {
+    const auto [owner, added] = ports_.emplace(port, &subject.service);
+    if (!added) {
+      fail(subject.node, "process.port",
+           fmt::format("{} is also the port of {}", port, quote(owner->second->name)));
+    }
+    for (const char* host : {"127.0.0.1", "::1"}) {
+      if (const Socket* socket = own_socket_at({.host = host, .port = port})) {
+        fail(subject.node, "process.port",
+             fmt::format("{} is already taken by {} ({})", port, socket->setting,
+                         socket->address.text()));
+      }
+    }
+  }
+
+  void check_driver(const Subject& subject, Kubernetes& driver) {
+    if (subject.node.find("kubernetes.service") != nullptr) {
+      return;
+    }
+    driver.service = subject.service.name;
+    if (!format::KubernetesLabel::matches(driver.service)) {
+      fail(subject.own, "kubernetes.service",
+           fmt::format("is required, because {} cannot be the name of a Kubernetes Service",
+                       quote(driver.service)));
+    }
+  }
+
+  void check_ready(const Subject& subject) {
+    Ready& ready = subject.service.ready;
+    if (!ready.tcp || !ready.path) {
+      return;
+    }
+    // What a service says itself beats `defaults`.
+    if (subject.own.find("ready.tcp") != nullptr && subject.own.find("ready.path") == nullptr) {
+      ready.path.reset();
+    } else {
+      warn_of_no_effect(subject, "ready.tcp", "beside ready.path");
+      ready.tcp = false;
+    }
+  }
+
+  Config& config_;
+  const std::unordered_set<const Node*>& faulty_;
+  const std::filesystem::path& folder_;
+  Diagnostics& report_;
+  std::vector<Socket> sockets_;
+  std::map<std::tuple<std::string_view, std::string_view, bool>, RouteOwner> routes_;
+  std::map<uint16_t, const Service*> ports_;
+};
+
+}  // namespace
+
+void apply_rules(Reading& reading, const Node& effective, const Node& written,
+                 const std::filesystem::path& folder, Diagnostics& diagnostics) {
+  Rules(reading, folder, diagnostics).apply(effective, written);
+}
+
+}  // namespace rouse::config

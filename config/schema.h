@@ -1,0 +1,198 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <tuple>
+
+#include "config/formats.h"
+#include "config/model.h"
+
+// Every setting, once: its key, its place in the model and its form. Reading and printing both
+// walk these functions, with a visitor that has:
+//
+//   setting(key, field, form)        may be left out
+//   required(key, field, form)       may not
+//   one_of(keys, variant)            exactly one of several sections
+//   unsupported(key)                 is refused unless it is null,
+//   unsupported(key, format, text)   or equal to its default,
+//   unsupported_unless_empty(key)    or an empty list or map
+//   file()                           the format of a path
+//
+// A form is a format from formats.h or one of the shapes below. Rules that span several settings
+// are in rules.cpp.
+namespace rouse::config {
+
+// A map of settings, for which there is a describe().
+struct Section {};
+
+template <typename Form>
+struct ListOf {
+  Form item;
+  size_t least = 0;
+  size_t most = 0;
+};
+
+// A map whose keys are the user's. Its field is a std::map, or a vector of things with a `name`.
+template <typename Key, typename Form>
+struct MapOf {
+  Key key;
+  Form value;
+  size_t most = 0;
+};
+
+// For an optional field that is unset by the word "auto".
+template <typename Format>
+struct AutoOr {
+  Format format;
+};
+
+// A string for the shell, or a list of arguments.
+struct CommandForm {
+  static constexpr ListOf<format::Text> arguments{.least = 1, .most = 10'000};
+};
+
+inline constexpr size_t max_services = 10'000;
+inline constexpr size_t max_routes = 100'000;
+// In the order of Driver's alternatives.
+inline constexpr std::array<std::string_view, 3> driver_keys{"static", "process", "kubernetes"};
+
+void describe(auto& v, Listener& listener) {
+  v.required("address", listener.address, format::ListenAddress{});
+  v.unsupported("health_path");
+  v.unsupported("proxy_protocol", format::Boolean{}, "false");
+  v.unsupported("tls");
+  v.unsupported("tcp");
+}
+
+void describe(auto& v, Admin& admin) {
+  v.setting("address", admin.address, format::ListenAddress{});
+  v.setting("token_file", admin.token_file, v.file());
+}
+
+void describe(auto& v, Logging& log) {
+  static constexpr std::array<std::string_view, 4> levels{"debug", "info", "warn", "error"};
+  static constexpr std::array<std::string_view, 2> formats{"text", "json"};
+  v.setting("level", log.level, format::Choice<LogLevel>{levels});
+  v.setting("format", log.format, format::Choice<LogFormat>{formats});
+  auto access = std::tie(log.access, log.access_file);
+  v.setting("access", access, format::AccessLog{v.file()});
+}
+
+void describe(auto& v, Limits& limits) {
+  v.setting("connections", limits.connections, AutoOr<format::Count<size_t>>{{1, 100'000'000}});
+  v.setting("header_bytes", limits.header_bytes, format::Bytes{1 << 10, 16 << 20});
+  v.setting("held_bytes", limits.held_bytes, format::Bytes{1 << 10, size_t{1} << 40});
+}
+
+void describe(auto& v, Timeouts& timeouts) {
+  v.setting("request_head", timeouts.request_head, format::Timeout{});
+  v.setting("client_idle", timeouts.client_idle, format::Timeout{});
+  v.setting("drain", timeouts.drain, format::Time{});
+  v.setting("linger", timeouts.linger, format::Time{});
+}
+
+void describe(auto& v, Cluster& cluster) {
+  v.setting("kubeconfig", cluster.kubeconfig, v.file());
+  v.setting("context", cluster.context, format::NonBlank{});
+  v.unsupported("ingress_class");
+  v.unsupported_unless_empty("namespaces");
+  v.unsupported_unless_empty("shared_hosts");
+  v.unsupported("publish");
+  v.unsupported("peers");
+  v.unsupported("gpu_metrics");
+}
+
+void describe(auto& v, Route& route) {
+  v.setting("host", route.host, format::RouteHost{});
+  v.setting("path", route.path, format::RoutePath{});
+  v.setting("exact", route.exact, format::Boolean{});
+  v.unsupported_unless_empty("headers");
+  v.unsupported("tls");
+}
+
+void describe(auto& v, Static& driver) {
+  v.required("endpoints", driver.endpoints, ListOf<format::Endpoint>{.least = 1, .most = 10'000});
+}
+
+void describe(auto& v, Process& driver) {
+  v.required("command", driver.command, CommandForm{});
+  v.setting("env", driver.env, MapOf<format::VariableName, format::Text>{.most = 10'000});
+  v.setting("directory", driver.directory, v.file());
+  v.setting("port", driver.port, format::port_number);
+  v.setting("stop_timeout", driver.stop_timeout, format::Time{});
+}
+
+void describe(auto& v, Kubernetes& driver) {
+  v.setting("namespace", driver.namespace_name, format::KubernetesLabel{});
+  v.setting("service", driver.service, format::KubernetesLabel{});
+  v.setting("port", driver.port, format::KubernetesPort{});
+  v.setting("workload", driver.workload, format::WorkloadName{});
+}
+
+void describe(auto& v, Scale& scale) {
+  v.setting("min", scale.min, format::backend_count);
+  v.unsupported("max");
+  v.setting("wake_to", scale.wake_to, format::WakeSize{});
+  v.unsupported("limit");
+  v.unsupported("target", format::Keyword{}, "100");
+  v.unsupported("signal", format::Keyword{}, "burst");
+  v.unsupported("window", format::Time{}, "60s");
+  v.setting("retention", scale.retention, format::Time{});
+  v.unsupported("last_retention");
+  v.unsupported("preempt_after", format::Time{}, "5s");
+}
+
+void describe(auto& v, Hold& hold) {
+  v.setting("timeout", hold.timeout, format::Timeout{});
+  v.setting("requests", hold.requests, format::Count<size_t>{1, 100'000'000});
+  v.unsupported("page", format::Boolean{}, "false");
+}
+
+void describe(auto& v, Ready& ready) {
+  v.setting("path", ready.path, format::RequestTarget{});
+  v.setting("tcp", ready.tcp, format::Boolean{});
+  v.setting("timeout", ready.timeout, format::Timeout{});
+  v.setting("direct", ready.direct, format::Boolean{});
+}
+
+void describe(auto& v, ServiceTimeouts& timeouts) {
+  v.setting("connect", timeouts.connect, format::Timeout{});
+  v.setting("first_byte", timeouts.first_byte, format::Timeout{});
+  v.setting("stream_idle", timeouts.stream_idle, format::Timeout{});
+  v.setting("backend_keepalive", timeouts.backend_keepalive, format::Time{});
+}
+
+void describe(auto& v, Service& service) {
+  v.setting("routes", service.routes, ListOf<Section>{.most = max_routes});
+  v.unsupported("protocol", format::Keyword{}, "http1");
+  v.unsupported("tls");
+  v.unsupported("strip_prefix", format::Boolean{}, "false");
+  v.unsupported("redirect_https", format::Boolean{}, "false");
+  v.unsupported("commands");
+  v.one_of(driver_keys, service.driver);
+  v.setting("scale", service.scale, Section{});
+  v.setting("hold", service.hold, Section{});
+  v.setting("ready", service.ready, Section{});
+  v.setting("timeouts", service.timeouts, Section{});
+  v.unsupported_unless_empty("busy");
+  v.unsupported_unless_empty("quiet");
+  v.unsupported_unless_empty("needs");
+  v.unsupported_unless_empty("awake");
+  v.unsupported("pool");
+  v.unsupported_unless_empty("resources");
+}
+
+void describe(auto& v, Config& config) {
+  v.setting("workers", config.workers, AutoOr<format::Count<unsigned>>{{1, 256}});
+  v.setting("listeners", config.listeners, ListOf<Section>{.least = 1, .most = 256});
+  v.setting("admin", config.admin, Section{});
+  v.setting("log", config.log, Section{});
+  v.setting("trusted_proxies", config.trusted_proxies, ListOf<format::AddressRange>{.most = 1000});
+  v.setting("limits", config.limits, Section{});
+  v.setting("timeouts", config.timeouts, Section{});
+  v.setting("cluster", config.cluster, Section{});
+  v.setting("services", config.services, MapOf<format::ServiceName, Section>{.most = max_services});
+  v.unsupported_unless_empty("pools");
+}
+
+}  // namespace rouse::config

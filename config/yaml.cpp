@@ -1,0 +1,268 @@
+#include "config/yaml.h"
+
+#include <fmt/core.h>
+#include <yaml-cpp/emitterstyle.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <sstream>
+#include <utility>
+
+#include "base/log.h"
+
+namespace rouse::config {
+namespace {
+
+constexpr size_t max_nesting = 32;
+constexpr std::string_view merge_key = "<<";
+
+Position position_of(const YAML::Mark& mark) {
+  return {.line = mark.line + 1, .column = mark.column + 1};
+}
+
+// Every setting has one type, so these tags change nothing. Another would ask for something.
+bool is_plain_tag(std::string_view tag) {
+  constexpr std::string_view standard = "tag:yaml.org,2002:";
+  constexpr std::array types{"str", "int", "float", "bool", "map", "seq", "merge"};
+  return tag == "?" || tag == "!" || tag.empty() ||
+         (tag.starts_with(standard) && std::ranges::count(types, tag.substr(standard.size())) > 0);
+}
+
+bool is_utf8(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; }) ||
+         json_string(text).find("\uFFFD") == std::string::npos;
+}
+
+// yaml-cpp's own tree accepts duplicate keys and cycles, knows no `<<`, and has no limits.
+class TreeBuilder final : public YAML::EventHandler {
+ public:
+  explicit TreeBuilder(Diagnostics& diagnostics) : diagnostics_(diagnostics) {}
+
+  [[nodiscard]] Tree root() const { return root_; }
+  [[nodiscard]] Position last_position() const { return position_of(mark_); }
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // A `---` at the very end starts a second document, which is empty and does no harm.
+    if (++documents_ > 2) {
+      refuse_further_document();
+    }
+    mark_ = mark;
+  }
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    if (documents_ == 1) {
+      open(mark, {}, anchor, Node::Kind::null);
+      close();
+    }
+  }
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& value) override {
+    open(mark, tag, anchor, Node::Kind::scalar, value);
+    if (!is_utf8(value)) {
+      diagnostics_.error(position_of(mark), {}, "this text is not UTF-8; save the file as UTF-8");
+    }
+    close();
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    open(mark, tag, anchor, Node::Kind::list);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    open(mark, tag, anchor, Node::Kind::map);
+  }
+  void OnSequenceEnd() override { close(); }
+  void OnMapEnd() override { close(); }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    mark_ = mark;
+    const auto target = anchors_.find(anchor);
+    if (target == anchors_.end()) {
+      stop("an alias cannot stand inside its own anchor");
+    }
+    grow(target->second.weight, target->second.height);
+    attach(target->second);
+  }
+
+ private:
+  struct Subtree {
+    Tree tree;
+    size_t weight;
+    size_t height;
+  };
+
+  struct Unfinished {
+    Node node;
+    YAML::anchor_t anchor;
+    size_t weight_before;
+    size_t height = 1;
+    Tree key;  // Of a map, while its value is awaited.
+  };
+
+  [[noreturn]] void stop(const std::string& message) const {
+    throw YAML::ParserException(mark_, message);
+  }
+  [[noreturn]] void refuse_further_document() const {
+    stop("a second YAML document starts here; the file must hold only one");
+  }
+
+  void grow(size_t weight, size_t height) {
+    weight_ += weight;
+    if (weight_ > max_weight) {
+      stop(fmt::format("the settings take over {} MiB with their aliases expanded",
+                       max_weight >> 20));
+    }
+    if (open_.size() + height > max_nesting) {
+      stop(fmt::format("nested more than {} levels deep", max_nesting));
+    }
+  }
+
+  void open(const YAML::Mark& mark, std::string_view tag, YAML::anchor_t anchor, Node::Kind kind,
+            const std::string& text = {}) {
+    if (documents_ > 1) {
+      refuse_further_document();
+    }
+    mark_ = mark;
+    Position position = position_of(mark);
+    if (!is_plain_tag(tag)) {
+      diagnostics_.error(position, {},
+                         "YAML tags have no meaning here; quote text that starts with \"!\"");
+    }
+    if ((kind == Node::Kind::map || kind == Node::Kind::null) && !open_.empty() &&
+        open_.back().key) {
+      position = open_.back().key->position;
+    }
+    const size_t weight_before = weight_;
+    grow(own_weight(text), 1);
+    open_.push_back({.node = {.kind = kind, .position = position, .text = text},
+                     .anchor = anchor,
+                     .weight_before = weight_before});
+  }
+
+  void close() {
+    Unfinished done = std::move(open_.back());
+    open_.pop_back();
+    resolve_merge(done.node);
+    const Subtree subtree{.tree = make_tree(std::move(done.node)),
+                          .weight = weight_ - done.weight_before,
+                          .height = done.height};
+    if (done.anchor != YAML::NullAnchor) {
+      anchors_.emplace(done.anchor, subtree);
+    }
+    attach(subtree);
+  }
+
+  void attach(const Subtree& child) {
+    if (open_.empty()) {
+      root_ = child.tree;
+      return;
+    }
+    Unfinished& parent = open_.back();
+    parent.height = std::max(parent.height, child.height + 1);
+    if (parent.node.kind == Node::Kind::list) {
+      parent.node.items.push_back(child.tree);
+    } else if (!parent.key) {
+      parent.key = child.tree;
+    } else {
+      add_entry(parent.node, *std::exchange(parent.key, nullptr), child.tree);
+    }
+  }
+
+  void add_entry(Node& map, const Node& key, const Tree& value) {
+    if (key.kind != Node::Kind::scalar) {
+      diagnostics_.error(key.position, {},
+                         "expected a name as the key; quote text that holds \"[\", \"{\" or \":\"");
+      return;
+    }
+    const auto [first, added] =
+        map.entries.emplace(key.text, Node::Entry{.key_position = key.position, .value = value});
+    if (!added) {
+      diagnostics_.error(key.position, {},
+                         fmt::format("duplicate key {}; the first is on line {}", quote(key.text),
+                                     first->second.key_position.line));
+    }
+  }
+
+  // The map's own keys win, and then those of the earlier source.
+  void resolve_merge(Node& map) {
+    const auto merge = map.entries.extract(std::string(merge_key));
+    if (!merge) {
+      return;
+    }
+    const auto& [position, value] = merge.mapped();
+    for (const Tree& source : value->kind == Node::Kind::list ? value->items : std::vector{value}) {
+      if (source->kind != Node::Kind::map) {
+        diagnostics_.error(position, {}, "\"<<\" takes a map, or a list of maps");
+      }
+      map.entries.insert(source->entries.begin(), source->entries.end());
+    }
+  }
+
+  Diagnostics& diagnostics_;
+  std::vector<Unfinished> open_;
+  std::map<YAML::anchor_t, Subtree> anchors_;
+  Tree root_ = make_tree({.position = {.line = 1, .column = 1}});
+  YAML::Mark mark_;
+  size_t weight_ = 0;
+  int documents_ = 0;
+};
+
+// yaml-cpp says what its parser met, and not what people usually did.
+std::string explain_syntax_error(const std::string& message) {
+  namespace said = YAML::ErrorMsg;
+  constexpr std::string_view layout =
+      "check the indentation (spaces, not tabs), and quote a value that holds \": \" or starts "
+      "with \"[\"";
+  constexpr std::string_view brackets =
+      "check brackets and commas, and quote items such as \"${PORT}\" and \":8080\"";
+  const std::array<std::pair<std::string_view, std::string_view>, 7> hints{{
+      {said::UNKNOWN_ANCHOR, "quote a value that starts with \"*\""},
+      {said::END_OF_SEQ_FLOW, brackets},
+      {said::END_OF_MAP_FLOW, brackets},
+      {said::END_OF_MAP, layout},
+      {said::END_OF_SEQ, layout},
+      {said::MAP_VALUE, layout},
+      {said::INVALID_ESCAPE, "use single quotes around text with a backslash"},
+  }};
+  // It may end in a raw byte of the file.
+  std::string text = message;
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
+  for (const auto& [start, hint] : hints) {
+    if (text.starts_with(start)) {
+      return fmt::format("{}; {}", text, hint);
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+Tree parse_yaml(std::string text, Diagnostics& diagnostics) {
+  // yaml-cpp lets an unclosed quote swallow the rest of a file that ends in a line break. After a
+  // last comment it complains. (Text with NUL bytes is UTF-16, where these would be other letters.)
+  if (text.find('\0') == std::string::npos) {
+    text += text.ends_with('\n') ? "#" : "\n#";
+  }
+  std::istringstream stream(std::move(text));
+  TreeBuilder builder(diagnostics);
+  try {
+    YAML::Parser parser(stream);
+    while (parser.HandleNextDocument(builder)) {
+    }
+    return builder.root();
+  } catch (const YAML::Exception& error) {
+    if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) {
+      diagnostics.error(builder.last_position(), {}, "a quote after this point is never closed");
+    } else {
+      diagnostics.error(position_of(error.mark), {}, explain_syntax_error(error.msg));
+    }
+    return nullptr;
+  }
+}
+
+}  // namespace rouse::config
