@@ -1,0 +1,84 @@
+#include "activator/drivers/process.h"
+
+#include <gmock/gmock.h>
+
+#include <list>
+
+#include "activator/drivers/keeper.h"
+#include "base/testing.h"
+
+// What the driver reports, step by step. What users see is in conformance/process_test.cpp.
+namespace rouse::activator {
+namespace {
+
+// This program is the keeper of the backends that it starts, and GoogleTest has its main().
+[[gnu::constructor]] void be_keeper_if_asked(int argc, char** argv) {
+  if (const auto status = run_keeper_if_asked(argc, argv)) {
+    ::_exit(*status);
+  }
+}
+
+class ProcessDriverTest : public testing::Test {
+ protected:
+  void TearDown() override {
+    for (const auto& driver : drivers) {
+      driver->shut_down();
+      EXPECT_TRUE(run_until(loop, [&] { return !driver->delays_exit(); }));
+    }
+  }
+
+  Driver& wake(const config::Process& process) {
+    Driver& driver = *drivers.emplace_back(make_process_driver(loop, {.driver = process}));
+    driver.resize(0, 1);
+    return driver;
+  }
+
+  Loop loop;
+  std::list<std::unique_ptr<Driver>> drivers;
+  const config::Process sleeper{.command = "exec sleep 1000"};
+};
+
+TEST_F(ProcessDriverTest, StartsTheNextCopyWhenTheLastHasGone) {
+  Driver& driver = wake(sleeper);
+  const Report& report = driver.report();
+  const std::string first = report.instances.at(0).id;
+  driver.resize(1, 0);
+  EXPECT_EQ(report, (Report{.synced = true, .size = 0, .stopping = 1}));
+  driver.resize(0, 1);
+  EXPECT_EQ(report.size, 1);
+  EXPECT_EQ(report.stopping, 1);
+  EXPECT_TRUE(report.instances.empty());
+  ASSERT_TRUE(run_until(loop, [&] { return !report.instances.empty(); }));
+  EXPECT_NE(report.instances.at(0).id, first);
+  EXPECT_EQ(report.stopping, 0);
+  EXPECT_FALSE(report.failure);
+}
+
+TEST_F(ProcessDriverTest, ReportsAnExitWithItsOutputAndDoesNotRestart) {
+  Driver& driver = wake({.command = "echo one; printf two >&2; exit 3"});
+  ASSERT_TRUE(run_until(loop, [&] { return !driver.delays_exit(); }));
+  const Failure failure{.cause = "the command exited with status 3", .output = "one\ntwo"};
+  EXPECT_EQ(driver.report(), (Report{.synced = true, .size = 0, .failure = failure}));
+  driver.resize(0, 1);
+  EXPECT_FALSE(driver.report().failure);
+}
+
+TEST_F(ProcessDriverTest, IgnoresAResizeFromAnotherSizeOrAfterShutDown) {
+  Driver& driver = wake(sleeper);
+  driver.resize(0, 0);
+  EXPECT_EQ(driver.report().size, 1);
+  driver.shut_down();
+  driver.resize(0, 1);
+  EXPECT_EQ(driver.report(), (Report{.synced = true, .size = 0, .stopping = 1}));
+}
+
+TEST_F(ProcessDriverTest, GivesNoPortToTwoServices) {
+  config::Process rival = sleeper;
+  rival.port = wake(sleeper).report().instances.at(0).addresses.at(0).port;
+  const Report& report = wake(rival).report();
+  EXPECT_EQ(report.size, 0);
+  EXPECT_THAT(report.failure.value().cause, testing::HasSubstr("in use by another service"));
+}
+
+}  // namespace
+}  // namespace rouse::activator

@@ -1,0 +1,32 @@
+#include "activator/drivers/static.h"
+
+#include <gmock/gmock.h>
+
+#include "base/testing.h"
+
+namespace rouse::activator {
+namespace {
+
+TEST(StaticDriver, ReportsEachIpOnceAndAtOnce) {
+  Loop loop;
+  const auto driver = make_static_driver(
+      loop, {.driver = config::Static{{{"127.0.0.1", 1}, {"::1", 2}, {"127.0.0.1", 1}}}});
+  const Instance first{.id = "127.0.0.1:1", .addresses = {{Ip::loopback_v4(), 1}}};
+  const Instance second{.id = "[::1]:2", .addresses = {{Ip::loopback_v6(), 2}}};
+  EXPECT_EQ(driver->report(), (Report{.synced = true, .size = 2, .instances = {first, second}}));
+}
+
+TEST(StaticDriver, ResolvesNamesAndNamesOneThatFails) {
+  Loop loop;
+  // Too long a label for any name server to be asked.
+  const std::string impossible = std::string(70, 'x') + ".invalid";
+  const auto driver =
+      make_static_driver(loop, {.driver = config::Static{{{"localhost", 1}, {impossible, 2}}}});
+  EXPECT_FALSE(driver->report().synced);
+  ASSERT_TRUE(run_until(loop, [&] { return driver->report().synced; }));
+  EXPECT_EQ(driver->report().instances.at(0).id, "127.0.0.1:1");
+  EXPECT_THAT(driver->report().obstacle, testing::HasSubstr(impossible + ":2"));
+}
+
+}  // namespace
+}  // namespace rouse::activator

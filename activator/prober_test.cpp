@@ -1,0 +1,165 @@
+#include "activator/prober.h"
+
+#include <gmock/gmock.h>
+
+#include <optional>
+
+#include "activator/knock.h"
+#include "base/testing.h"
+#include "base/testing_server.h"
+
+namespace rouse::activator {
+namespace {
+
+SocketAddress own_address(const Descriptor& socket) {
+  NativeAddress native;
+  ::getsockname(socket.get(), native.get(), &native.size);
+  return SocketAddress::from_native(native.get());
+}
+
+// Refuses connections until it listens, and never accepts one by itself.
+struct ClosedPort {
+  ClosedPort() {
+    NativeAddress native = SocketAddress{.ip = Ip::loopback_v4()}.native();
+    EXPECT_EQ(::bind(socket.get(), native.get(), native.size), 0);
+    address = own_address(socket);
+  }
+  void listen(int backlog) const { EXPECT_EQ(::listen(socket.get(), backlog), 0); }
+
+  Descriptor socket{::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+  SocketAddress address;
+};
+
+class ProberTest : public testing::Test {
+ protected:
+  void start(const std::vector<SocketAddress>& addresses, const Probe& probe) {
+    passed.reset();
+    prober.emplace(loop, client, addresses, probe, [this](SocketAddress address) {
+      prober.reset();
+      passed = address;
+    });
+    EXPECT_FALSE(passed);
+  }
+  bool passes() {
+    return run_until(loop, [this] { return passed.has_value(); });
+  }
+  bool reports(const std::string& result) {
+    return run_until(loop, [&] { return !prober || prober->last_result() == result; }) && !passed;
+  }
+  [[nodiscard]] SocketAddress served() const {
+    return {.ip = Ip::loopback_v4(), .port = HostPort::parse(server.url().substr(7))->port};
+  }
+
+  Loop loop;
+  std::optional<int> status = 200;  // Without one, the server does not answer.
+  ScriptedServer server{loop, [this](const ScriptedServer::Exchange& exchange) {
+                          if (status) {
+                            exchange.reply(*status, "", "Location: /elsewhere\r\n");
+                          }
+                        }};
+  HttpClient client{loop};
+  std::optional<Prober> prober;
+  std::optional<SocketAddress> passed;
+};
+
+TEST_F(ProberTest, PassesAtWhicheverAddressListens) {
+  const ClosedPort first;
+  const ClosedPort second;
+  start({first.address, second.address}, {.kind = Probe::Kind::connect});
+  ASSERT_TRUE(reports(first.address.text() + " refuses connections"));
+  second.listen(8);
+  ASSERT_TRUE(passes());
+  EXPECT_EQ(passed, second.address);
+}
+
+TEST_F(ProberTest, HeadPassesOnAnythingBut502To504) {
+  for (const auto& [unready, ready] : {std::pair{502, 501}, {503, 404}, {504, 505}}) {
+    status = unready;
+    start({served()}, {});
+    ASSERT_TRUE(reports(fmt::format("HEAD / answers {}", unready)));
+    status = ready;
+    ASSERT_TRUE(passes());
+  }
+}
+
+TEST_F(ProberTest, GetPassesOn2xxAnd3xxAndFollowsNoRedirect) {
+  for (const auto& [unready, ready] : {std::pair{400, 399}, {500, 200}, {404, 302}}) {
+    status = unready;
+    start({served()}, {.kind = Probe::Kind::get, .path = "/up?deep=1"});
+    ASSERT_TRUE(reports(fmt::format("GET /up?deep=1 answers {}", unready)));
+    status = ready;
+    ASSERT_TRUE(passes());
+    EXPECT_EQ(server.exchanges().back().target, "/up?deep=1");
+  }
+}
+
+TEST_F(ProberTest, DialsTheProbesPortAndReportsTheAddressAsGiven) {
+  const ClosedPort traffic;
+  start({traffic.address}, {.port = served().port, .headers = {"X-A: b"}});
+  ASSERT_TRUE(passes());
+  EXPECT_EQ(passed, traffic.address);
+  EXPECT_THAT(server.exchanges().back().head, testing::HasSubstr("\r\nX-A: b\r\n"));
+  EXPECT_THAT(server.exchanges().back().head, testing::HasSubstr("User-Agent: rouse-probe\r\n"));
+}
+
+TEST_F(ProberTest, WaitsForASlowAnswerAndReportsTheAddressThatGotFurthest) {
+  const ClosedPort closed;
+  status.reset();
+  start({closed.address, served()}, {});
+  ASSERT_TRUE(run_until(loop, [this] { return !server.exchanges().empty(); }));
+  EXPECT_FALSE(run_until(loop, [this] { return server.exchanges().size() > 1; }, 300ms));
+  EXPECT_EQ(prober->last_result(), "HEAD / has not been answered yet");
+  server.exchanges().front().reply(200);
+  EXPECT_TRUE(passes());
+}
+
+TEST_F(ProberTest, TriesAgainWhenAConnectionIsCut) {
+  status.reset();
+  start({served()}, {});
+  ASSERT_TRUE(run_until(loop, [this] { return !server.exchanges().empty(); }));
+  status = 200;
+  server.exchanges().front().cut();
+  ASSERT_TRUE(passes());
+  EXPECT_EQ(server.exchanges().size(), 2);
+}
+
+TEST_F(ProberTest, OutlastsDroppedSyns) {
+  const ClosedPort full;
+  full.listen(0);
+  const Knock filler(full.address);
+  start({full.address}, {.kind = Probe::Kind::connect});
+  EXPECT_FALSE(run_until(loop, [this] { return passed.has_value(); }, 100ms));
+  ASSERT_TRUE(reports(full.address.text() + " does not answer"));
+  full.listen(8);
+  EXPECT_TRUE(passes());
+}
+
+TEST_F(ProberTest, HangsUpWhenDestroyed) {
+  status.reset();
+  start({served()}, {});
+  ASSERT_TRUE(run_until(loop, [this] { return !server.exchanges().empty(); }));
+  prober.reset();
+  EXPECT_TRUE(run_until(loop, [this] { return server.exchanges().front().closed(); }));
+  EXPECT_FALSE(passed);
+}
+
+TEST(Knock, IsNotFooledByAConnectionToItself) {
+  // A port of the kind that the kernel lends to outgoing connections, which is then given back.
+  SocketAddress lent;
+  {
+    const ClosedPort peer;
+    peer.listen(1);
+    const Descriptor outgoing(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    NativeAddress native = peer.address.native();
+    ASSERT_EQ(::connect(outgoing.get(), native.get(), native.size), 0);
+    lent = own_address(outgoing);
+    const linger reset{.l_onoff = 1, .l_linger = 0};
+    ::setsockopt(outgoing.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
+  }
+  for (int tries = 0; tries < 30000; ++tries) {
+    ASSERT_NE(Knock(lent).result(), 0);
+  }
+}
+
+}  // namespace
+}  // namespace rouse::activator
