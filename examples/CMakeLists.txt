@@ -1,0 +1,13 @@
+add_executable(demo_backend demo_backend.cpp)
+target_link_libraries(demo_backend PRIVATE rouse_base llhttp::llhttp)
+set_target_properties(demo_backend PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(BUILD_TESTING AND TARGET rouse)
+  file(GLOB examples CONFIGURE_DEPENDS *.yaml)
+  foreach(example IN LISTS examples)
+    cmake_path(GET example STEM name)
+    add_test(NAME Examples.${name} COMMAND rouse check --config ${example})
+    set_tests_properties(Examples.${name} PROPERTIES
+                         LABELS conformance FAIL_REGULAR_EXPRESSION "warning")
+  endforeach()
+endif()

@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Installs the release build into a temporary prefix, and has that copy wake a backend.
+set -euo pipefail
+
+root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+prefix=$(mktemp -d)
+finish() {
+    jobs -p | xargs -r kill
+    wait
+    cat "$prefix/log"
+    rm -rf "$prefix"
+}
+touch "$prefix/log"
+trap finish EXIT
+
+cmake --install "$root/build/release" --prefix "$prefix"
+cp "$root/build/release/demo_backend" "$prefix"
+cd "$prefix"
+if ldd bin/rouse | grep -F -e "$root" -e 'not found'; then
+    echo "the installed binary needs a library from the checkout" >&2
+    exit 1
+fi
+
+bin/rouse run --listen 127.0.0.1:0 --admin 127.0.0.1:0 -- ./demo_backend 2>log &
+for _ in {1..200}; do
+    url=$(sed -n 's/.*listening on \(http:[^ ]*\).*/\1/p' log)
+    [[ -z $url ]] || break
+    sleep 0.1
+done
+curl --silent --show-error --fail --noproxy '*' --max-time 20 "${url:?rouse did not listen}"
+kill $!
+wait $!

@@ -1,0 +1,160 @@
+# shellcheck shell=bash
+# What ./dev needs, and how it gets what is missing.
+#
+# A requirement is `PACKAGE:PROOF`: a Debian package, and the program or header that shows it to be
+# present on any system. `PACKAGE` alone is its own program.
+
+deps=${root:?}/build/deps
+
+build_packages=(
+    g++:c++ cmake ninja-build:ninja pkgconf:pkg-config
+    libcli11-dev:CLI/CLI.hpp libcurl4-openssl-dev:curl/curl.h libfmt-dev:fmt/core.h
+    libssl-dev:openssl/ssl.h libuv1-dev:uv.h libyaml-cpp-dev:yaml-cpp/yaml.h
+    nlohmann-json3-dev:nlohmann/json.hpp
+)
+test_packages=(libgmock-dev:gmock/gmock.h curl hey wrk)
+if ((EUID == 0)); then # Only root can start the test cluster.
+    test_packages+=(iproute2:ip jq openssl procps:pkill)
+fi
+ruff_version=0.16.9
+
+compiles() { c++ -E -x c++ - >/dev/null 2>&1; }
+
+is_present() {
+    case $1 in
+    *.h | *.hpp) printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | compiles ;;
+    *) has "$1" ;;
+    esac
+}
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    elif has sudo; then
+        sudo "$@"
+    else
+        die "there is no sudo; run this as root, and try again: $*"
+    fi
+}
+
+update_package_lists() {
+    # One broken third-party source must not stop an install that does not need it.
+    as_root apt-get -qq update >&2 || say "apt-get update failed; going on with the lists it has"
+}
+
+install_packages() {
+    has apt-get || die "install these, named here as Debian names them, and try again: $*"
+    say "installing $*"
+    update_package_lists
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get -qq -o DPkg::Lock::Timeout=300 --no-install-recommends install "$@" >/dev/null
+}
+
+# Prints the packages of the requirements that are not met.
+missing_packages() {
+    local requirement
+    for requirement; do
+        is_present "${requirement#*:}" || echo "${requirement%%:*}"
+    done
+}
+
+# need REQUIREMENT...
+need() {
+    local missing
+    mapfile -t missing < <(missing_packages "$@")
+    ((${#missing[@]} == 0)) || install_packages "${missing[@]}"
+}
+
+# need_to_build [REQUIREMENT...]
+need_to_build() {
+    if has apt-get; then
+        need "${build_packages[@]}" "$@"
+    else
+        need "${build_packages[@]}" libllhttp-dev:llhttp.h "$@"
+    fi
+    has_llhttp || fetch_llhttp
+}
+
+# unpack PACKAGE [APT_OPTION...]: into build/deps, so that no maintainer script starts a service.
+unpack() (
+    download=$(mktemp -d)
+    trap 'rm -rf "$download"' EXIT
+    cd "$download" || exit
+    apt-get -qq -o APT::Sandbox::User="$(id -un)" "${@:2}" download "$1" >&2
+    mkdir -p "$deps"
+    dpkg-deb --extract ./*.deb "$deps"
+)
+
+has_llhttp() {
+    [[ -f $deps/usr/include/llhttp.h ]] || compiles <<'SOURCE'
+#include <llhttp.h>
+#if LLHTTP_VERSION_MAJOR * 100 + LLHTTP_VERSION_MINOR < 902
+#error
+#endif
+SOURCE
+}
+
+debian_mirror() {
+    # shellcheck disable=SC2016 # apt expands it
+    apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Component: main' |
+        awk '!/^cdrom:/ && !found++'
+}
+
+# Debian 12's llhttp 8 predates several fixes for request smuggling. Debian 13's needs only libc, so
+# apt fetches and verifies it with a state of its own, and the system's sources stay as they are.
+fetch_llhttp() (
+    has apt-get || die "install llhttp 9.2 or later, and try again"
+    [[ -n $(debian_mirror) ]] || update_package_lists
+    mirror=$(debian_mirror)
+    [[ -n $mirror ]] || die "install llhttp 9.2 or later (libllhttp-dev), and try again"
+    say "unpacking Debian 13's libllhttp-dev into $deps"
+
+    state=$(mktemp -d)
+    trap 'rm -rf "$state"' EXIT
+    mkdir -p "$state/lists/partial" "$state/empty"
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg target=Packages]" \
+        "$mirror trixie main" >"$state/sources.list"
+    cat >"$state/apt.conf" <<CONF
+Dir::Etc::SourceList "$state/sources.list";
+Dir::Etc::SourceParts "$state/empty";
+Dir::Etc::Preferences "$state/none";
+Dir::Etc::PreferencesParts "$state/empty";
+Dir::State::Lists "$state/lists";
+Dir::State::Status "/dev/null";
+Dir::Cache "$state";
+APT::Default-Release "";
+APT::Sandbox::User "$(id -un)";
+#clear APT::Update::Pre-Invoke;
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+CONF
+    apt-get -qq -c "$state/apt.conf" --error-on=any update >&2
+    unpack libllhttp-dev -c "$state/apt.conf"
+)
+
+# need_servers REQUIREMENT...: programs whose packages would start a system service.
+need_servers() {
+    local missing server libraries
+    mapfile -t missing < <(PATH=$PATH:/usr/sbin missing_packages "$@")
+    for server in "${missing[@]}"; do
+        has apt-get || die "install these, and try again: ${missing[*]}"
+        update_package_lists
+        mapfile -t libraries < <(apt-cache depends "$server" | awk '$1 == "Depends:" && $2 ~ /^lib/ { print $2 }')
+        dpkg --status "${libraries[@]}" >/dev/null 2>&1 || install_packages "${libraries[@]}"
+        say "unpacking $server into $deps"
+        unpack "$server"
+    done
+}
+
+# Debian has no ruff.
+need_ruff() {
+    local prefix=$deps/ruff-$ruff_version
+    has ruff && return
+    if [[ ! -x $prefix/bin/ruff ]]; then
+        has micromamba ||
+            die "put ruff on the PATH (pipx install ruff==$ruff_version), or micromamba to fetch it"
+        say "installing ruff $ruff_version from conda-forge into $prefix"
+        micromamba create -q -y -p "$prefix" -c conda-forge "ruff=$ruff_version" >/dev/null
+    fi
+    PATH=$PATH:$prefix/bin
+}

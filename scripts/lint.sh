@@ -1,0 +1,90 @@
+# shellcheck shell=bash
+# ./dev lint and ./dev format.
+
+# The folders whose headers each folder may include, beside its own.
+declare -A may_include=(
+    [app]='proxy activator certs config kube base'
+    [proxy]='activator certs config base'
+    [activator]='config kube base'
+    [certs]='config base'
+    [config]='kube base'
+    [kube]='base'
+    [base]=''
+    [conformance]='base'
+    [examples]='base'
+)
+
+# Sorts the files under FOLDER..., or all, into cpp_files, python_files and shell_files, and leaves
+# the shell at the root.
+find_sources() {
+    local path file paths=()
+    for path; do
+        [[ -e $path && $(realpath "$path")/ == "${root:?}"/* ]] || path=$root/$path
+        [[ -e $path ]] || die "there is no $path"
+        paths+=("$(realpath "$path")")
+    done
+    cd "$root" || exit
+    cpp_files=() python_files=() shell_files=()
+    while IFS= read -r -d '' file; do
+        [[ -f $file ]] || continue
+        case $file in
+        *.cpp | *.h) cpp_files+=("$file") ;;
+        *.py) python_files+=("$file") ;;
+        *.sh | dev | .ci/run) shell_files+=("$file") ;;
+        esac
+    done < <(git ls-files -z --cached --others --exclude-standard -- "${paths[@]}")
+    ((${#cpp_files[@]} + ${#python_files[@]} + ${#shell_files[@]} > 0)) ||
+        die "git lists no C++, Python or shell file there"
+}
+
+check_layers() {
+    local file line directive folder used status=0
+    while IFS=: read -r file line directive; do
+        folder=${file%%/*}
+        used=${directive#*\"}
+        used=${used%%[/\"]*}
+        if [[ " $folder ${may_include[$folder]:-} " != *" $used "* ]]; then
+            echo "$file:$line: $folder/ may include only from: $folder ${may_include[$folder]:-}"
+            status=1
+        fi
+    done < <(grep -Hn '^#include "' "$@")
+    return $status
+}
+
+failed_checks=()
+
+# check ARRAY COMMAND...: runs COMMAND on the files in ARRAY. A failure does not stop later checks.
+check() {
+    local -n files=$1
+    ((${#files[@]} > 0)) || return 0
+    say "${*:2}"
+    "${@:2}" "${files[@]}" || failed_checks+=("$2")
+}
+
+dev_lint() {
+    need git
+    find_sources "$@"
+    need_to_build libgmock-dev:gmock/gmock.h clang-format-19 clang-tidy-19 mypy python3 shellcheck
+    ((${#python_files[@]} == 0)) || need_ruff
+    configure lint
+
+    check cpp_files clang-format-19 --dry-run --Werror
+    check cpp_files check_layers
+    check python_files ruff check --quiet
+    check python_files ruff format --quiet --diff
+    check python_files mypy --strict --explicit-package-bases --no-error-summary
+    check shell_files shellcheck --external-sources
+    check cpp_files scripts/tidy.py build/lint
+    ((${#failed_checks[@]} == 0)) || die "failed: ${failed_checks[*]}"
+    say "lint passed"
+}
+
+dev_format() {
+    need git clang-format-19
+    find_sources "$@"
+    ((${#python_files[@]} == 0)) || need_ruff
+    check cpp_files clang-format-19 -i
+    check python_files ruff check --quiet --select I --fix
+    check python_files ruff format --quiet
+    ((${#failed_checks[@]} == 0)) || die "failed: ${failed_checks[*]}"
+}
