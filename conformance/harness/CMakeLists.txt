@@ -6,6 +6,6 @@ target_link_libraries(rouse_harness
 set_source_files_properties(programs.cpp PROPERTIES COMPILE_DEFINITIONS
   "ROUSE_PROGRAM=\"${PROJECT_BINARY_DIR}/rouse\";BACKEND_PROGRAM=\"${PROJECT_BINARY_DIR}/test_backend\"")
 add_dependencies(rouse_harness test_backend)
-if(EXISTS ${PROJECT_SOURCE_DIR}/app/main.cpp)
+if(TARGET rouse)
   add_dependencies(rouse_harness rouse)
 endif()
