@@ -321,6 +321,12 @@ void HttpClient::Transfer::finish(CURLcode result) {
            error_text_.front() != '\0' ? error_text_.data() : curl_easy_strerror(result));
     }
   }
+  // HTTP/2 would go on offering a connection that has fallen silent to every later call.
+  if (curl_socket_t fd = CURL_SOCKET_BAD;
+      result == CURLE_OPERATION_TIMEDOUT &&
+      curl_easy_getinfo(easy_.get(), CURLINFO_ACTIVESOCKET, &fd) == CURLE_OK) {
+    ::shutdown(fd, SHUT_RDWR);
+  }
   detach();
   finished_ = true;
   engine_.has_news(weak_from_this());

@@ -1,0 +1,82 @@
+#include "kube/access.h"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <stdexcept>
+#include <vector>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "kube/kubeconfig.h"
+
+namespace rouse::kube {
+namespace {
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+Access in_cluster_access(const Surroundings& around) {
+  const bool ipv6 = around.service_host.find(':') != std::string::npos;
+  return {.server = ipv6 ? fmt::format("https://[{}]:{}", around.service_host, around.service_port)
+                         : fmt::format("https://{}:{}", around.service_host, around.service_port),
+          .ca = read_file(around.service_account / "ca.crt"),
+          .identity = {.token = around.service_account / "token"}};
+}
+
+}  // namespace
+
+Identity IdentityFiles::read() const {
+  const auto content = [](const std::filesystem::path& file, const std::string& otherwise) {
+    std::string text = file.empty() ? otherwise : read_file(file);
+    if (constexpr std::string_view mark = "\xEF\xBB\xBF"; text.starts_with(mark)) {
+      text.erase(0, mark.size());
+    }
+    if (!file.empty() && trim(text).empty()) {
+      throw std::runtime_error(file.string() + " is empty");
+    }
+    return text;
+  };
+  return {.token = std::string(trim(content(token, fixed.token))),
+          .certificate = content(certificate, fixed.certificate),
+          .key = content(key, fixed.key)};
+}
+
+Surroundings Surroundings::of_this_process() {
+  return {.service_host = variable("KUBERNETES_SERVICE_HOST"),
+          .service_port = variable("KUBERNETES_SERVICE_PORT"),
+          .kubeconfig_list = variable("KUBECONFIG"),
+          .home = variable("HOME")};
+}
+
+Access find_access(const std::optional<std::filesystem::path>& kubeconfig,
+                   const std::optional<std::string>& context, const Surroundings& surroundings) {
+  if (kubeconfig) {
+    return read_kubeconfig({*kubeconfig}, context);
+  }
+  const bool in_pod = !surroundings.service_host.empty() && !surroundings.service_port.empty();
+  if (in_pod && !context && exists(surroundings.service_account / "token")) {
+    return in_cluster_access(surroundings);
+  }
+
+  const std::string names = surroundings.kubeconfig_list.empty()
+                                ? (surroundings.home / ".kube/config").string()
+                                : surroundings.kubeconfig_list;
+  std::vector<std::filesystem::path> files;
+  for (std::string_view rest = names; !rest.empty();) {
+    if (const std::filesystem::path file = take_until(rest, ':'); exists(file)) {
+      files.push_back(file);
+    }
+  }
+  if (files.empty()) {
+    throw std::runtime_error(fmt::format(
+        "no Kubernetes credentials: {}there is no kubeconfig at {}; set cluster.kubeconfig or "
+        "KUBECONFIG",
+        in_pod && !context ? "this pod has no service account token, and " : "", names));
+  }
+  return read_kubeconfig(files, context);
+}
+
+}  // namespace rouse::kube

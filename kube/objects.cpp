@@ -1,0 +1,164 @@
+#include "kube/objects.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace rouse::kube {
+namespace {
+
+std::optional<uint16_t> port_number(const Json& json) {
+  const unsigned number = json.number().value_or(0);
+  return number > 0 && number <= std::numeric_limits<uint16_t>::max()
+             ? std::optional(static_cast<uint16_t>(number))
+             : std::nullopt;
+}
+
+std::vector<Port> tcp_ports(const Json& list, std::string_view number_key) {
+  std::vector<Port> ports;
+  for (const Json& port : list.items()) {
+    const auto number = port_number(port[number_key]);
+    if (number && (!port["protocol"] || port["protocol"].text() == "TCP")) {
+      ports.push_back({.name = port["name"].text(), .number = *number});
+    }
+  }
+  return ports;
+}
+
+Json item_with(const Json& list, std::string_view key, std::string_view value) {
+  for (const Json& item : list.items()) {
+    if (item[key].text() == value) {
+      return item;
+    }
+  }
+  return {};
+}
+
+Json condition(const Json& object, std::string_view type) {
+  return item_with(object["status"]["conditions"], "type", type);
+}
+
+ReadinessProbe parse_probe(const Json& json, const std::vector<Port>& ports) {
+  ReadinessProbe probe{.initial_delay = json["initialDelaySeconds"].number() > 0U,
+                       .success_threshold = json["successThreshold"].number().value_or(1)};
+  const Json action = json["httpGet"] ? json["httpGet"] : json["tcpSocket"];
+  if (!action) {
+    return probe;
+  }
+  probe.kind = json["httpGet"] ? ReadinessProbe::Kind::http_get : ReadinessProbe::Kind::tcp_socket;
+  probe.port = port_number(action["port"]);
+  if (const std::string name = action["port"].text(); !name.empty()) {
+    if (const auto port = std::ranges::find(ports, name, &Port::name); port != ports.end()) {
+      probe.port = port->number;
+    }
+  }
+  probe.host = action["host"].text();
+  probe.path = action["path"].text();
+  probe.https = action["scheme"].text() == "HTTPS";
+  for (const Json& header : action["httpHeaders"].items()) {
+    probe.headers.push_back(header["name"].text() + ": " + header["value"].text());
+  }
+  return probe;
+}
+
+Container parse_container(const Json& spec, const Json& statuses, Container::Role role) {
+  const Json status = item_with(statuses, "name", spec["name"].text());
+  const Json state = status["state"];
+  Container container{.name = spec["name"].text(),
+                      .role = role,
+                      .ports = tcp_ports(spec["ports"], "containerPort"),
+                      .startup_probe = static_cast<bool>(spec["startupProbe"]),
+                      .restarts = status["restartCount"].number().value_or(0),
+                      .running_since = state["running"]["startedAt"].text(),
+                      .waiting_reason = state["waiting"]["reason"].text(),
+                      .waiting_message = state["waiting"]["message"].text()};
+  if (const Json probe = spec["readinessProbe"]) {
+    container.readiness = parse_probe(probe, container.ports);
+  }
+  if (const Json exit = (state["terminated"] ? state : status["lastState"])["terminated"]) {
+    container.last_exit = {.code = exit["exitCode"].number().value_or(0),
+                           .reason = exit["reason"].text(),
+                           .message = exit["message"].text()};
+  }
+  return container;
+}
+
+}  // namespace
+
+Service Service::parse(const Json& json) {
+  const Json spec = json["spec"];
+  return {.name = json["metadata"]["name"].text(),
+          .external_name = spec["type"].text() == "ExternalName",
+          .selector = spec["selector"].text_members(),
+          .ports = tcp_ports(spec["ports"], "port")};
+}
+
+EndpointSlice EndpointSlice::parse(const Json& json) {
+  EndpointSlice slice{.name = json["metadata"]["name"].text(),
+                      .labels = {{service_label, json["metadata"]["labels"][service_label].text()}},
+                      .ports = tcp_ports(json["ports"], "port")};
+  for (const Json& endpoint : json["endpoints"].items()) {
+    // The addresses of one endpoint are interchangeable.
+    const std::vector<Json> addresses = endpoint["addresses"].items();
+    const auto ip = addresses.empty() ? std::nullopt : Ip::parse(addresses.front().text());
+    if (!ip) {
+      continue;
+    }
+    const Json target = endpoint["targetRef"];
+    const Json conditions = endpoint["conditions"];
+    slice.endpoints.push_back(
+        {.ip = *ip,
+         .pod_uid = target["kind"].text() == "Pod" ? target["uid"].text() : "",
+         .ready = conditions["ready"].flag().value_or(true) &&
+                  conditions["serving"].flag().value_or(true),
+         .terminating = conditions["terminating"].flag().value_or(false)});
+  }
+  return slice;
+}
+
+Pod Pod::parse(const Json& json) {
+  const Json metadata = json["metadata"];
+  const Json spec = json["spec"];
+  const Json status = json["status"];
+  const Json ready = condition(json, "Ready");
+  const std::string phase = status["phase"].text();
+  Pod pod{.name = metadata["name"].text(),
+          .labels = metadata["labels"].text_members(),
+          .uid = metadata["uid"].text(),
+          .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
+          .finished = phase == "Succeeded" || phase == "Failed",
+          .readiness_gates = !spec["readinessGates"].items().empty(),
+          .primary_ip = Ip::parse(status["podIP"].text()),
+          .ready = ready["status"].text() == "True",
+          .ready_changed = ready["lastTransitionTime"].text()};
+  if (const Json scheduled = condition(json, "PodScheduled");
+      scheduled["status"].text() == "False") {
+    pod.unschedulable = scheduled["message"].text();
+  }
+  using enum Container::Role;
+  for (const Json& container : spec["initContainers"].items()) {
+    const bool stays = container["restartPolicy"].text() == "Always";
+    pod.containers.push_back(
+        parse_container(container, status["initContainerStatuses"], stays ? sidecar : init));
+  }
+  for (const Json& container : spec["containers"].items()) {
+    pod.containers.push_back(parse_container(container, status["containerStatuses"], main));
+  }
+  return pod;
+}
+
+Workload Workload::parse(const Json& json) {
+  const Json metadata = json["metadata"];
+  Workload workload{.name = metadata["name"].text(),
+                    .labels = json["spec"]["template"]["metadata"]["labels"].text_members(),
+                    .selector = json["spec"]["selector"]["matchLabels"].text_members(),
+                    .uid = metadata["uid"].text(),
+                    .version = metadata["resourceVersion"].text(),
+                    .generation = metadata["generation"].number(),
+                    .replicas = json["spec"]["replicas"].number()};
+  if (const Json failure = condition(json, "ReplicaFailure"); failure["status"].text() == "True") {
+    workload.replica_failure = failure["message"].text();
+  }
+  return workload;
+}
+
+}  // namespace rouse::kube

@@ -1,0 +1,129 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/address.h"
+#include "kube/json.h"
+#include "kube/labels.h"
+
+// The parts of Kubernetes' objects that rouse uses. Ports are TCP ports alone.
+namespace rouse::kube {
+
+struct Port {
+  std::string name;
+  uint16_t number = 0;
+
+  bool operator==(const Port&) const = default;
+};
+
+struct Service {
+  std::string name;
+  Labels labels;
+  bool external_name = false;
+  Labels selector;
+  std::vector<Port> ports;
+
+  static Service parse(const Json& json);
+  bool operator==(const Service&) const = default;
+};
+
+struct EndpointSlice {
+  static constexpr const char* service_label = "kubernetes.io/service-name";
+
+  struct Endpoint {
+    Ip ip;
+    std::string pod_uid;  // Empty if it is not a pod.
+    bool ready = false;   // Truly, whatever publishNotReadyAddresses says.
+    bool terminating = false;
+
+    bool operator==(const Endpoint&) const = default;
+  };
+
+  std::string name;
+  Labels labels;
+  std::vector<Port> ports;  // Named as the Service's, numbered as the pods'.
+  std::vector<Endpoint> endpoints;
+
+  static EndpointSlice parse(const Json& json);
+  bool operator==(const EndpointSlice&) const = default;
+};
+
+struct ReadinessProbe {
+  enum class Kind : uint8_t { http_get, tcp_socket, other };
+
+  Kind kind = Kind::other;
+  std::optional<uint16_t> port;  // Unset if it names a port that the container does not have.
+  std::string host;
+  std::string path;
+  bool https = false;
+  std::vector<std::string> headers;  // "Name: value".
+  bool initial_delay = false;
+  unsigned success_threshold = 1;
+
+  bool operator==(const ReadinessProbe&) const = default;
+};
+
+struct Container {
+  enum class Role : uint8_t { main, sidecar, init };
+
+  struct Exit {
+    unsigned code = 0;
+    std::string reason;
+    std::string message;
+
+    bool operator==(const Exit&) const = default;
+  };
+
+  std::string name;
+  Role role = Role::main;
+  std::vector<Port> ports;
+  std::optional<ReadinessProbe> readiness;
+  bool startup_probe = false;
+
+  unsigned restarts = 0;
+  std::string running_since;  // RFC 3339 in UTC, or empty if it is not running.
+  std::string waiting_reason;
+  std::string waiting_message;
+  std::optional<Exit> last_exit;
+
+  bool operator==(const Container&) const = default;
+};
+
+struct Pod {
+  std::string name;
+  Labels labels;
+  std::string uid;
+  bool terminating = false;
+  bool finished = false;  // It has succeeded or failed, and will not run again.
+  bool readiness_gates = false;
+  std::vector<Container> containers;
+
+  std::optional<Ip> primary_ip;
+  bool ready = false;
+  std::string ready_changed;                 // RFC 3339 in UTC.
+  std::optional<std::string> unschedulable;  // The scheduler's reason.
+
+  static Pod parse(const Json& json);
+  [[nodiscard]] bool live() const { return !terminating && !finished; }
+  bool operator==(const Pod&) const = default;
+};
+
+// An object of any kind that has a scale subresource. What it does not have is left empty.
+struct Workload {
+  std::string name;
+  Labels labels;    // Of its pods, so that a Service's selector finds it.
+  Labels selector;  // Empty if it is not known.
+  std::string uid;
+  std::string version;
+  std::optional<unsigned> generation;
+  std::optional<unsigned> replicas;  // spec.replicas, which need not be the size of another kind.
+  std::string replica_failure;       // Why it cannot make a pod.
+
+  static Workload parse(const Json& json);
+  bool operator==(const Workload&) const = default;
+};
+
+}  // namespace rouse::kube

@@ -1,0 +1,74 @@
+#include "kube/request.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <string_view>
+#include <utility>
+
+#include "base/text.h"
+
+namespace rouse::kube {
+namespace {
+
+std::string percent_encode(std::string_view text) {
+  std::string encoded;
+  for (const char c : text) {
+    if (is_alphanumeric(c) || c == '-' || c == '.' || c == '_') {
+      encoded += c;
+    } else {
+      encoded += fmt::format("%{:02X}", static_cast<unsigned char>(c));
+    }
+  }
+  return encoded;
+}
+
+}  // namespace
+
+std::string Request::target() const {
+  std::string target = resource.group.empty() ? "/api" : "/apis";
+  const std::string scope = namespace_name.empty() ? "" : "namespaces";
+  for (const std::string& segment : {resource.group, resource.version, scope, namespace_name,
+                                     resource.plural, name, subresource}) {
+    if (!segment.empty()) {
+      target += '/' + percent_encode(segment);
+    }
+  }
+  char separator = '?';
+  for (const auto& [key, value] : query) {
+    if (!value.empty()) {
+      target += std::exchange(separator, '&') + key + '=' + percent_encode(value);
+    }
+  }
+  return target;
+}
+
+std::string Request::text() const {
+  constexpr std::array verbs{"get", "list", "watch", "patch"};
+  if (resource.plural.empty()) {
+    return "get " + target();
+  }
+  return fmt::format(R"({} {}{}{} in API group "{}" in namespace "{}")",
+                     verbs.at(static_cast<size_t>(verb)), resource.plural,
+                     subresource.empty() ? "" : "/", subresource, resource.group, namespace_name);
+}
+
+Error explain(const Request& request, int status, const std::string& message) {
+  if (status == 401) {
+    return {.status = status, .message = "the API server does not accept rouse's credentials"};
+  }
+  // Admission control says 403 too, with a reason of its own that no Role would cure.
+  const size_t lacks = message.find(" cannot ");
+  const size_t user = message.find("User \"");
+  if (status == 403 && user < lacks && lacks != std::string::npos) {
+    const size_t name = user + std::string_view("User ").size();
+    return {.status = status,
+            .message = fmt::format("rouse (user {}) lacks the RBAC right to {}",
+                                   message.substr(name, lacks - name), request.text())};
+  }
+  return {.status = status,
+          .message = fmt::format("cannot {}: the API server answered {}{}{}", request.text(),
+                                 status, message.empty() ? "" : ": ", message)};
+}
+
+}  // namespace rouse::kube

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+#include "kube/resource.h"
+
+namespace rouse::kube {
+
+// One call to the API, in the terms that RBAC uses. Whatever is empty is left out of the path.
+struct Request {
+  enum class Verb : uint8_t { get, list, watch, patch };
+
+  Verb verb = Verb::get;
+  Resource resource;
+  std::string namespace_name;
+  std::string name;
+  std::string subresource;
+  std::vector<std::pair<std::string, std::string>> query;
+  std::string merge_patch;
+  Duration timeout = 10s;
+
+  // The path and query, escaped.
+  [[nodiscard]] std::string target() const;
+  // "patch deployments/scale in API group "apps" in namespace "shop"".
+  [[nodiscard]] std::string text() const;
+};
+
+struct Error {
+  int status = 0;       // 0 if no answer came.
+  std::string message;  // A clause for people.
+  bool unsent = false;  // There were no credentials to send the request with.
+  std::optional<Duration> retry_after;
+
+  // The server understood, and asking again is of no use until someone changes something.
+  [[nodiscard]] bool refusal() const {
+    return status / 100 == 4 && status != 408 && status != 409 && status != 410 && status != 429;
+  }
+  bool operator==(const Error&) const = default;
+};
+
+// The error for an answer of `status` with the server's own `message`.
+Error explain(const Request& request, int status, const std::string& message);
+
+}  // namespace rouse::kube

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+namespace rouse::kube {
+
+// A kind of object, as the API's paths name it.
+struct Resource {
+  std::string group;    // Empty for the core group.
+  std::string version;  // Empty if it has yet to be discovered.
+  std::string plural;
+
+  // "deployments.apps".
+  [[nodiscard]] std::string text() const { return group.empty() ? plural : plural + "." + group; }
+};
+
+}  // namespace rouse::kube

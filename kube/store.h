@@ -1,0 +1,163 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kube/labels.h"
+#include "kube/watch.h"
+
+namespace rouse::kube {
+
+// The objects of a Watch, indexed by label so that an event costs work only for those whom it
+// concerns. An Object has `name`, `labels`, `==` and `static Object parse(const Json&)`.
+template <typename Object>
+class Store final : public Watch {
+  using Label = Labels::value_type;
+
+ public:
+  // The objects that a selector selects. `on_change` comes when one of them or the health changes,
+  // and must only take note. It must be destroyed before the Store.
+  class Selection : rouse::Pinned {
+   public:
+    Selection(Store& store, Labels selector, std::function<void()> on_change)
+        : store_(store),
+          selector_(std::move(selector)),
+          on_change_(std::move(on_change)),
+          filed_under_(rarest(store_.selections_, selector_)) {
+      store_.selections_[filed_under_].insert(this);
+    }
+    ~Selection() { remove(store_.selections_, filed_under_, this); }
+
+    [[nodiscard]] const Labels& selector() const { return selector_; }
+    [[nodiscard]] const Watch& watch() const { return store_; }
+
+    // By name. They are valid until the loop next runs.
+    [[nodiscard]] std::vector<const Object*> objects() const {
+      std::vector<const Object*> selected;
+      const auto candidates = store_.names_.find(rarest(store_.names_, selector_));
+      if (candidates != store_.names_.end()) {
+        for (const std::string& name : candidates->second) {
+          if (const Object& object = store_.objects_.at(name); selects(selector_, object.labels)) {
+            selected.push_back(&object);
+          }
+        }
+      }
+      return selected;
+    }
+
+   private:
+    friend class Store;
+    Store& store_;
+    Labels selector_;
+    std::function<void()> on_change_;
+    Label filed_under_;
+  };
+
+  Store(Client& client, Resource resource, std::string namespace_name, Timing timing = {})
+      : Watch(client, std::move(resource), std::move(namespace_name), timing) {}
+
+ private:
+  template <typename Value>
+  using Index = std::map<Label, std::set<Value>>;
+
+  template <typename Value>
+  static Label rarest(const Index<Value>& index, const Labels& labels) {
+    const auto found = std::ranges::min_element(labels, {}, [&index](const Label& label) {
+      const auto entry = index.find(label);
+      return entry == index.end() ? 0 : entry->second.size();
+    });
+    return found == labels.end() ? Label() : *found;
+  }
+
+  template <typename Value>
+  static void remove(Index<Value>& index, const Label& label, const Value& value) {
+    const auto entry = index.find(label);
+    entry->second.erase(value);
+    if (entry->second.empty()) {
+      index.erase(entry);
+    }
+  }
+
+  static Object parse(const Json& json) {
+    Object object = Object::parse(json);
+    object.labels.merge(named(object.name));
+    return object;
+  }
+
+  void on_list_begin() override { listed_.clear(); }
+  void on_list_item(const Json& json) override {
+    Object object = parse(json);
+    std::string name = object.name;
+    listed_.emplace(std::move(name), std::move(object));
+  }
+  void on_list_end() override {
+    for (auto entry = objects_.begin(); entry != objects_.end();) {
+      entry = listed_.contains(entry->first) ? std::next(entry) : erase(entry);
+    }
+    for (auto& [name, object] : std::exchange(listed_, {})) {
+      put(std::move(object));
+    }
+  }
+  void on_put(const Json& json) override { put(parse(json)); }
+  void on_erase(const Json& json) override {
+    if (const auto old = objects_.find(json["metadata"]["name"].text()); old != objects_.end()) {
+      erase(old);
+    }
+  }
+  void on_health_change() override {
+    for (const auto& [label, selections] : selections_) {
+      for (const Selection* selection : selections) {
+        selection->on_change_();
+      }
+    }
+  }
+
+  using Objects = std::map<std::string, Object>;
+
+  void put(Object object) {
+    if (const auto old = objects_.find(object.name); old != objects_.end()) {
+      if (old->second == object) {
+        return;
+      }
+      erase(old);
+    }
+    for (const Label& label : object.labels) {
+      names_[label].insert(object.name);
+    }
+    announce(object);
+    std::string name = object.name;
+    objects_.emplace(std::move(name), std::move(object));
+  }
+
+  typename Objects::iterator erase(typename Objects::iterator entry) {
+    for (const Label& label : entry->second.labels) {
+      remove(names_, label, entry->first);
+    }
+    announce(entry->second);
+    return objects_.erase(entry);
+  }
+
+  void announce(const Object& object) const {
+    for (const Label& label : object.labels) {
+      if (const auto entry = selections_.find(label); entry != selections_.end()) {
+        for (const Selection* selection : entry->second) {
+          if (selects(selection->selector_, object.labels)) {
+            selection->on_change_();
+          }
+        }
+      }
+    }
+  }
+
+  Objects objects_;
+  Objects listed_;
+  Index<std::string> names_;
+  Index<Selection*> selections_;  // Each under one label of its selector.
+};
+
+}  // namespace rouse::kube

@@ -1,0 +1,197 @@
+#include "kube/watch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.h"
+
+namespace rouse::kube {
+namespace {
+
+constexpr int page_size = 250;
+constexpr size_t event_limit = size_t{16} << 20;  // Ten times what etcd stores by default.
+
+// Requests may be held until the server is back, so the longest pause is short.
+constexpr Duration first_pause = 100ms;
+constexpr Duration longest_pause = 2s;
+constexpr Duration longest_refused_pause = 5s;
+constexpr Duration longest_retry_after = 30s;
+// A watch that ends sooner than this is not opened again without a pause.
+constexpr Duration steady_watch = 1s;
+
+}  // namespace
+
+Watch::Watch(Client& client, Resource resource, std::string namespace_name, Timing timing)
+    : client_(client),
+      wanted_(std::move(resource)),
+      resource_(wanted_),
+      namespace_name_(std::move(namespace_name)),
+      timing_(timing) {
+  next_try_.start_soon();
+}
+
+void Watch::resume() {
+  if (!version_.empty()) {
+    watch();
+  } else if (wanted_.version.empty()) {
+    discover();
+  } else {
+    list({});
+  }
+}
+
+void Watch::discover() {
+  discovery_.emplace(client_, wanted_, [this](Discovery::Result result) {
+    discovery_.reset();
+    if (auto* found = std::get_if<Resource>(&result)) {
+      resource_ = std::move(*found);
+      list({});
+    } else {
+      retry(std::get<Error>(std::move(result)));
+    }
+  });
+}
+
+void Watch::list(const std::string& page) {
+  if (page.empty()) {
+    on_list_begin();
+  }
+  Request list = request(Request::Verb::list);
+  list.query = {{"limit", std::to_string(page_size)}, {"continue", page}};
+  call_ = client_.send(std::move(list), [this](const Reply& reply) { on_page(reply); });
+}
+
+void Watch::on_page(const Reply& reply) {
+  const Json metadata = reply.body["metadata"];
+  if (reply.error || metadata["resourceVersion"].text().empty()) {
+    retry(reply.error.value_or(Error{.message = "the API server sent a list without a version"}));
+    return;
+  }
+  for (const Json& item : reply.body["items"].items()) {
+    on_list_item(item);
+  }
+  if (const std::string next = metadata["continue"].text(); !next.empty()) {
+    list(next);
+    return;
+  }
+  version_ = metadata["resourceVersion"].text();
+  on_list_end();
+  watch();
+}
+
+void Watch::watch() {
+  const auto lifetime = std::chrono::ceil<std::chrono::seconds>(shortened(timing_.lifetime));
+  Request watch = request(Request::Verb::watch);
+  watch.query = {{"watch", "true"},
+                 {"resourceVersion", version_},
+                 {"allowWatchBookmarks", "true"},
+                 {"timeoutSeconds", std::to_string(lifetime.count())}};
+  watch.timeout += lifetime;
+  partial_event_.clear();
+  opening_.start(timing_.patience);
+  call_ = client_.send(
+      std::move(watch), [this](const Reply& reply) { on_watch_end(reply); },
+      [this](std::string_view data) { on_data(data); });
+}
+
+void Watch::on_data(std::string_view data) {
+  if (!open_since_) {
+    opening_.stop();
+    open_since_ = client_.loop().now();
+  }
+  for (size_t end = data.find('\n'); end != std::string_view::npos; end = data.find('\n')) {
+    const Json event = Json::parse(std::exchange(partial_event_, {}).append(data.substr(0, end)));
+    data.remove_prefix(end + 1);
+    if (auto error = apply(event)) {
+      version_.clear();
+      retry(*std::move(error));
+      return;
+    }
+  }
+  if (partial_event_.append(data).size() > event_limit) {
+    version_.clear();
+    retry({.message = fmt::format("the API server sent an event of over {} bytes", event_limit)});
+    return;
+  }
+  ever_open_ = true;
+  refused_since_.reset();
+  set_health({.synced = true});
+}
+
+std::optional<Error> Watch::apply(const Json& event) {
+  const std::string type = event["type"].text();
+  const Json object = event["object"];
+  if (type == "ERROR") {
+    return explain(request(Request::Verb::watch),
+                   static_cast<int>(object["code"].number().value_or(500)),
+                   object["message"].text());
+  }
+  version_ = object["metadata"]["resourceVersion"].text();
+  if (version_.empty()) {
+    return Error{.message = "the API server sent a malformed event"};
+  }
+  if (type == "ADDED" || type == "MODIFIED") {
+    on_put(object);
+  } else if (type == "DELETED") {
+    on_erase(object);
+  }
+  return std::nullopt;
+}
+
+void Watch::on_watch_end(const Reply& reply) {
+  if (!reply.error && open_since_ && client_.loop().now() - *open_since_ >= steady_watch) {
+    open_since_.reset();
+    pause_ = {};
+    watch();
+  } else {
+    retry(reply.error.value_or(Error{.message = "the API server ended a watch early"}));
+  }
+}
+
+void Watch::retry(Error error) {
+  const Instant now = client_.loop().now();
+  call_.reset();
+  opening_.stop();
+  if (const auto opened = std::exchange(open_since_, {})) {
+    if (now - *opened >= steady_watch) {
+      pause_ = {};
+    }
+  } else if (error.status != 429) {
+    // After an outage only a list tells when all that was missed has been seen.
+    version_.clear();
+  }
+
+  refused_since_ = error.refusal() ? std::optional(refused_since_.value_or(now)) : std::nullopt;
+  const bool refused =
+      refused_since_ && (!ever_open_ || now - *refused_since_ >= timing_.refusal_grace);
+  pause_ = std::clamp(pause_ * 2, first_pause, refused ? longest_refused_pause : longest_pause);
+  next_try_.start(
+      std::max(shortened(pause_), std::min(error.retry_after.value_or(0s), longest_retry_after)));
+  set_health({.synced = health_.synced || refused, .error = std::move(error), .refused = refused});
+}
+
+void Watch::set_health(Health health) {
+  if (health != health_) {
+    Log().debug("the watch of {} in namespace {}: {}", wanted_.text(), namespace_name_,
+                health.error ? health.error->message : "up to date");
+    health_ = std::move(health);
+    on_health_change();
+  }
+}
+
+Request Watch::request(Request::Verb verb) const {
+  return {.verb = verb,
+          .resource = resource_,
+          .namespace_name = namespace_name_,
+          .timeout = timing_.patience};
+}
+
+// By up to a quarter, so that watches which began together drift apart.
+Duration Watch::shortened(Duration span) {
+  return span -
+         Duration(std::uniform_int_distribution<Duration::rep>(0, span.count() / 4)(random_));
+}
+
+}  // namespace rouse::kube
