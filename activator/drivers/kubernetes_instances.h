@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "activator/driver.h"
+#include "config/model.h"
+#include "kube/objects.h"
+
+namespace rouse::activator {
+
+// Decides which of a Service's endpoints may be given requests, and after which probe.
+class InstanceLister {
+ public:
+  explicit InstanceLister(const config::Service& service);
+
+  // `pods` is null for a Service without a selector, whose endpoints are taken at their word.
+  std::vector<Instance> list(const std::string& port_name,
+                             const std::vector<const kube::EndpointSlice*>& slices,
+                             const std::vector<const kube::Pod*>* pods);
+
+ private:
+  // A pod in all the slices that list it.
+  struct Listing {
+    std::vector<SocketAddress> addresses;
+    bool ready = false;
+    bool terminating = false;
+  };
+
+  [[nodiscard]] std::optional<Probe> probe_when_ready(const kube::Pod& pod, uint16_t port) const;
+  [[nodiscard]] std::optional<Probe> probe_before_ready(const kube::Pod& pod, uint16_t port) const;
+  std::optional<Instance> instance_of(const kube::Pod& pod, Listing listing,
+                                      std::set<std::string>& been_ready) const;
+
+  Probe own_probe_;
+  bool has_ready_path_;
+  bool direct_;
+  std::set<std::string> been_ready_;  // Instance ids.
+};
+
+}  // namespace rouse::activator

@@ -1,0 +1,169 @@
+#include "activator/drivers/kubernetes_target.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace rouse::activator {
+namespace {
+
+std::vector<kube::Resource> workload_resources(const std::optional<config::Workload>& named) {
+  std::vector<kube::Resource> usual{{.group = "apps", .version = "v1", .plural = "deployments"},
+                                    {.group = "apps", .version = "v1", .plural = "statefulsets"}};
+  if (!named) {
+    return usual;
+  }
+  const kube::Resource wanted{.group = named->group, .plural = named->resource};
+  const auto known = std::ranges::find(usual, wanted.text(), &kube::Resource::text);
+  return {known == usual.end() ? wanted : *known};
+}
+
+void add_to_list(std::string& list, std::string_view separator, const std::string& item) {
+  list.append(list.empty() ? "" : separator).append(item);
+}
+
+}  // namespace
+
+std::string Target::View::workload_title() const {
+  return workload_resource.text() + "/" + workload->name;
+}
+
+std::vector<const kube::Pod*> Target::View::workload_pods() const {
+  std::vector<const kube::Pod*> own = pods;
+  if (workload != nullptr && !workload->selector.empty()) {
+    std::erase_if(own, [this](const kube::Pod* pod) {
+      return !kube::selects(workload->selector, pod->labels);
+    });
+  }
+  return own;
+}
+
+Target::Target(Watches& watches, config::Kubernetes settings, std::function<void()> on_change)
+    : watches_(watches),
+      settings_(std::move(settings)),
+      on_change_(std::move(on_change)),
+      service_(watches.store<kube::Service>({.version = "v1", .plural = "services"},
+                                            settings_.namespace_name),
+               kube::named(settings_.service), on_change_),
+      slices_(watches.store<kube::EndpointSlice>(
+                  {.group = "discovery.k8s.io", .version = "v1", .plural = "endpointslices"},
+                  settings_.namespace_name),
+              {{kube::EndpointSlice::service_label, settings_.service}}, on_change_) {
+  select({});
+}
+
+Target::View Target::look() {
+  const auto services = service_.objects();
+  const kube::Service* service = services.empty() ? nullptr : services.front();
+  if (const kube::Labels selector = service == nullptr ? kube::Labels() : service->selector;
+      selector != pods_->selector()) {
+    select(selector);
+  }
+
+  View view{.has_selector = !pods_->selector().empty(),
+            .slices = slices_.objects(),
+            .pods = pods_->objects()};
+  add_health(view);
+  if (view.synced) {
+    for (std::string problem : {find_port(service, view), find_workload(view)}) {
+      if (view.problem.empty()) {
+        view.problem = std::move(problem);
+      }
+    }
+  }
+  return view;
+}
+
+void Target::select(const kube::Labels& selector) {
+  pods_.emplace(
+      watches_.store<kube::Pod>({.version = "v1", .plural = "pods"}, settings_.namespace_name),
+      selector, on_change_);
+  workloads_.clear();
+  for (const kube::Resource& resource : workload_resources(settings_.workload)) {
+    workloads_.emplace_back(watches_.store<kube::Workload>(resource, settings_.namespace_name),
+                            settings_.workload ? kube::named(settings_.workload->name) : selector,
+                            on_change_);
+  }
+}
+
+void Target::add_health(View& view) const {
+  std::vector<const kube::Watch*> watches{&service_.watch(), &slices_.watch(), &pods_->watch()};
+  for (const auto& selection : workloads_) {
+    watches.push_back(&selection.watch());
+  }
+  std::string refusals;
+  for (const kube::Watch* watch : watches) {
+    const auto& [synced, error, refused] = watch->health();
+    view.synced = view.synced && synced;
+    view.stale = view.stale || !synced || error;
+    if (error && !refused && view.outage.empty()) {
+      view.outage = error->message;
+    } else if (refused && refusals.find(error->message) == std::string::npos) {
+      add_to_list(refusals, "; ", error->message);
+    }
+  }
+  // Held back until every watch has an outcome, so that all missing rights are named at once.
+  if (view.synced) {
+    view.problem = std::move(refusals);
+  }
+}
+
+std::string Target::find_port(const kube::Service* service, View& view) const {
+  if (service == nullptr) {
+    return "there is no " + service_title();
+  }
+  if (service->external_name) {
+    return service_title() + " is of type ExternalName, so it has no pods";
+  }
+  std::string choices;
+  for (const auto& [name, number] : service->ports) {
+    if (settings_.port ? *settings_.port == name || *settings_.port == std::to_string(number)
+                       : service->ports.size() == 1) {
+      view.port_name = name;
+      return {};
+    }
+    add_to_list(choices, ", ",
+                name.empty() ? std::to_string(number) : fmt::format("{} ({})", name, number));
+  }
+  if (choices.empty()) {
+    return service_title() + " has no TCP port";
+  }
+  return settings_.port ? fmt::format("{} has no TCP port {}, only {}", service_title(),
+                                      *settings_.port, choices)
+                        : fmt::format("{} has several ports, so set kubernetes.port to one of {}",
+                                      service_title(), choices);
+}
+
+std::string Target::find_workload(View& view) const {
+  size_t count = 0;
+  std::string choices;
+  for (const auto& selection : workloads_) {
+    for (const kube::Workload* workload : selection.objects()) {
+      ++count;
+      view.workload = workload;
+      view.workload_resource = selection.watch().resource();
+      add_to_list(choices, ", ", view.workload_title());
+    }
+  }
+  if (count == 1) {
+    return {};
+  }
+  view.workload = nullptr;
+  if (count > 1) {
+    return fmt::format("{} selects several workloads, so set kubernetes.workload to one of {}",
+                       service_title(), choices);
+  }
+  if (settings_.workload) {
+    return fmt::format("there is no {}/{} in namespace {}",
+                       workloads_.front().watch().resource().text(), settings_.workload->name,
+                       settings_.namespace_name);
+  }
+  return service_title() + " selects no Deployment or StatefulSet; set kubernetes.workload";
+}
+
+std::string Target::service_title() const {
+  return fmt::format("Service {}/{}", settings_.namespace_name, settings_.service);
+}
+
+}  // namespace rouse::activator

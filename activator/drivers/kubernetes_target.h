@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "activator/drivers/kubernetes_watches.h"
+#include "config/model.h"
+
+namespace rouse::activator {
+
+// Finds the objects that a service's `kubernetes` settings stand for, and follows them.
+class Target : Pinned {
+ public:
+  // What the watches show. It is valid until the loop next runs.
+  struct View {
+    std::optional<std::string> port_name;
+    bool has_selector = false;
+    std::vector<const kube::EndpointSlice*> slices;
+    std::vector<const kube::Pod*> pods;
+
+    const kube::Workload* workload = nullptr;
+    kube::Resource workload_resource;
+
+    bool synced = true;
+    bool stale = false;
+    std::string outage;   // Why it is stale, if that should pass.
+    std::string problem;  // What someone must put right.
+
+    // "deployments.apps/web".
+    [[nodiscard]] std::string workload_title() const;
+    // The pods that are the workload's, since a Service may select others too.
+    [[nodiscard]] std::vector<const kube::Pod*> workload_pods() const;
+  };
+
+  // `on_change` must only take note.
+  Target(Watches& watches, config::Kubernetes settings, std::function<void()> on_change);
+
+  View look();
+
+ private:
+  template <typename Object>
+  using Selection = typename kube::Store<Object>::Selection;
+
+  void select(const kube::Labels& selector);
+  void add_health(View& view) const;
+  std::string find_port(const kube::Service* service, View& view) const;
+  std::string find_workload(View& view) const;
+  [[nodiscard]] std::string service_title() const;
+
+  Watches& watches_;
+  config::Kubernetes settings_;
+  std::function<void()> on_change_;
+  Selection<kube::Service> service_;
+  Selection<kube::EndpointSlice> slices_;
+  std::optional<Selection<kube::Pod>> pods_;
+  std::list<Selection<kube::Workload>> workloads_;  // One for each kind that it could be.
+};
+
+}  // namespace rouse::activator
