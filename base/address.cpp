@@ -29,6 +29,9 @@ Ip::Ip(const in_addr& address) {
 }
 
 std::optional<Ip> Ip::parse(std::string_view text) {
+  if (text.find('\0') != std::string_view::npos) {
+    return std::nullopt;
+  }
   const std::string terminated(text);
   if (in_addr v4{}; inet_pton(AF_INET, terminated.c_str(), &v4) == 1) {
     return Ip(v4);

@@ -33,10 +33,9 @@ Loop::~Loop() {
 void Loop::run() { uv_run(&loop_, UV_RUN_DEFAULT); }
 
 void Loop::post(std::function<void()> task) {
-  {
-    const std::scoped_lock lock(mailbox_mutex_);
-    mailbox_.push_back(std::move(task));
-  }
+  // The bell is rung under the lock, since the task may lead to the end of this loop.
+  const std::scoped_lock lock(mailbox_mutex_);
+  mailbox_.push_back(std::move(task));
   uv_async_send(doorbell_.get());
 }
 

@@ -33,7 +33,8 @@ std::string timestamp(WallTime time) {
 }
 
 WallTime to_wall_time(Instant instant) {
-  return std::chrono::system_clock::now() + (instant - std::chrono::steady_clock::now());
+  const WallTime now = std::chrono::system_clock::now();
+  return now + std::min(instant - std::chrono::steady_clock::now(), WallTime::max() - now);
 }
 
 }  // namespace rouse

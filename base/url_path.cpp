@@ -60,7 +60,8 @@ std::optional<std::string_view> normalize_path(std::string_view path, std::strin
   storage.clear();
   while (!path.empty()) {
     const auto [value, escaped] = take_character(path);
-    if (escaped && !is_unreserved(value)) {
+    // A stray "%" left bare could join what is decoded after it into a new escape.
+    if (value == '%' || (escaped && !is_unreserved(value))) {
       storage += fmt::format("%{:02X}", static_cast<uint8_t>(value));
     } else {
       storage += value;
