@@ -135,7 +135,7 @@ CONF
 # need_servers REQUIREMENT...: programs whose packages would start a system service.
 need_servers() {
     local missing server libraries
-    mapfile -t missing < <(PATH=$PATH:/usr/sbin missing_packages "$@")
+    mapfile -t missing < <(missing_packages "$@")
     for server in "${missing[@]}"; do
         has apt-get || die "install these, and try again: ${missing[*]}"
         update_package_lists

@@ -1,0 +1,1 @@
+"""Benchmarks of the release binary. `./dev bench --help` lists them."""

@@ -1,0 +1,62 @@
+"""Starting, watching and ending the programs that a benchmark needs."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .report import BenchError
+
+
+def output_of(command: Sequence[str], given: str = "") -> str:
+    result = subprocess.run(command, input=given, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        raise BenchError(f"`{' '.join(command)}` said: {result.stderr.strip()}")
+    return result.stdout
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def accepts(port: int) -> bool:
+    with socket.socket() as connection:
+        return connection.connect_ex(("127.0.0.1", port)) == 0
+
+
+@dataclass(frozen=True)
+class Server:
+    process: "subprocess.Popen[bytes]"
+    log: Path
+
+    def wait_until(self, what: str, done: Callable[[], object]) -> None:
+        deadline = time.monotonic() + 60
+        while not done():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                raise BenchError(f"{self.log.stem} did not {what}: {self.log.read_text()[-1000:]}")
+            time.sleep(0.02)
+
+    def cpu_seconds(self) -> float:
+        """Of all its threads, in the kernel too."""
+        threads = Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")
+        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+
+@contextlib.contextmanager
+def running(command: Sequence[str], log: Path) -> Iterator[Server]:
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
+        )
+    try:
+        yield Server(process, log)
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
