@@ -32,7 +32,6 @@ class ArgumentParser {
     app_.set_version_flag("--version", fmt::format("rouse {}", version), "Print the version");
     app_.set_help_flag("-h,--help", "Print this help");
     app_.require_subcommand(0, 1)->allow_extras();
-    app_.get_formatter()->label("SUBCOMMAND", "COMMAND");
 
     run_ = app_.add_subcommand("run", "Serve the services of a file, or one command");
     run_->footer(
@@ -99,7 +98,7 @@ class ArgumentParser {
     const bool has_command = run_->parsed() || check_->parsed();
     if (extras.empty()) {
       if (!has_command) {
-        throw CLI::ValidationError(R"(say what to do: "rouse run" or "rouse check")");
+        throw CLI::ValidationError(R"(start with "rouse run" or "rouse check")");
       }
       return;
     }

@@ -75,7 +75,10 @@ bool Boolean::parse(std::string_view text) {
 }
 
 uint64_t parse_count(std::string_view text, uint64_t least, uint64_t most) {
-  const auto count = parse_number<uint64_t>(trim(text));
+  std::string_view digits = trim(text);
+  // Some tools write every JSON number with a point.
+  digits.remove_suffix(digits.ends_with(".0") ? 2 : 0);
+  const auto count = parse_number<uint64_t>(digits);
   if (!count || *count < least || *count > most) {
     throw BadValue(text, fmt::format("is not a whole number from {} to {}", least, most));
   }

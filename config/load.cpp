@@ -19,11 +19,12 @@ constexpr size_t max_file_bytes = size_t{4} << 20;
 
 // A service that names its driver inherits nothing from the other drivers.
 Tree defaults_for(const Node& service, const Node& defaults) {
-  const auto is_named = [&service](std::string_view key) { return service.find(key) != nullptr; };
   Node inherited = defaults;
-  if (std::ranges::any_of(driver_keys, is_named)) {
-    std::erase_if(inherited.entries, [&is_named](const auto& entry) {
-      return std::ranges::count(driver_keys, entry.first) > 0 && !is_named(entry.first);
+  if (std::ranges::any_of(driver_keys,
+                          [&service](auto key) { return service.entries.contains(key); })) {
+    std::erase_if(inherited.entries, [&service](const auto& entry) {
+      return std::ranges::count(driver_keys, entry.first) > 0 &&
+             service.find(entry.first) == nullptr;
     });
   }
   return make_tree(std::move(inherited));
@@ -93,10 +94,10 @@ Loaded load_file(const std::filesystem::path& file) {
   }
 }
 
-Loaded load_text(std::string text, const std::filesystem::path& file) {
+Loaded load_text(const std::string& text, const std::filesystem::path& file) {
   Diagnostics diagnostics;
   Loaded loaded;
-  const Tree root = parse_yaml(std::move(text), diagnostics);
+  const Tree root = parse_yaml(text, diagnostics);
   if (root && root->kind == Node::Kind::null) {
     diagnostics.error({.line = 1, .column = 1}, {}, "the file holds no settings");
   } else if (root) {

@@ -18,7 +18,7 @@ struct Loaded {
 Loaded load_file(const std::filesystem::path& file);
 
 // As if `text` were the content of `file`.
-Loaded load_text(std::string text, const std::filesystem::path& file);
+Loaded load_text(const std::string& text, const std::filesystem::path& file);
 
 // What `rouse run [FLAGS] -- COMMAND` was given, as it was typed.
 struct Flags {

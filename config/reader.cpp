@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "config/keys.h"
 #include "config/schema.h"
 
 namespace rouse::config {
@@ -14,7 +15,7 @@ namespace {
 using Kind = Node::Kind;
 
 std::string_view name_of(Kind kind) {
-  constexpr std::array names{"null (quote it if it is text)", "a single value", "a list", "a map"};
+  constexpr std::array names{"nothing", "a single value", "a list", "a map"};
   return names.at(static_cast<size_t>(kind));
 }
 
@@ -80,7 +81,11 @@ class Reader {
     size_t index = 0;
     (read_one(keys.at(index++), Sections{}), ...);
     if (given.empty()) {
-      missing_.push_back(fmt::format("a driver ({})", fmt::join(keys, ", ")));
+      const auto bare =
+          std::ranges::find_if(keys, [this](auto key) { return node_.entries.contains(key); });
+      missing_.push_back(bare == keys.end()
+                             ? fmt::format("a driver ({})", fmt::join(keys, ", "))
+                             : fmt::format("a value for \"{}\", if only {{}},", *bare));
     } else if (given.size() > 1 && !context_.partial) {
       fail(node_.position, path_,
            fmt::format("a service takes one driver, but this has {}", fmt::join(given, " and ")));
@@ -175,16 +180,19 @@ class Reader {
 
   template <typename Field>
   void convert(Field& field, const Section& /*form*/) {
-    if (node_.kind == Kind::scalar || node_.kind == Kind::list) {
+    if (node_.kind != Kind::map) {
       throw format::BadValue(
           fmt::format("expected a map of settings (KEY: VALUE), but found {}",
-                      node_.kind == Kind::scalar ? quote(node_.text) : "a list"));
+                      node_.kind == Kind::scalar ? quote(node_.text) : name_of(node_.kind)));
     }
     describe(*this, field);
     for (const auto& [key, entry] : node_.entries) {
       if (std::ranges::count(keys_, key) == 0 && !context_.diagnostics.full()) {
-        fail(entry.key_position, path_,
-             fmt::format("unknown key {}; {}", quote(key), suggest(key, keys_)));
+        const std::vector<std::string> homes = KeyFinder::paths_to(key, field);
+        const std::string hint =
+            homes.empty() ? suggest(key, keys_)
+                          : fmt::format("did you mean \"{}\"?", fmt::join(homes, "\" or \""));
+        fail(entry.key_position, path_, fmt::format("unknown key {}; {}", quote(key), hint));
         has_stray_key_ = true;
       }
     }
@@ -210,7 +218,8 @@ class Reader {
   void expect(Kind kind) const {
     if (node_.kind != kind) {
       throw format::BadValue(
-          fmt::format("expected {}, but found {}", name_of(kind), name_of(node_.kind)));
+          fmt::format("expected {}, but found {}{}", name_of(kind), name_of(node_.kind),
+                      node_.kind == Kind::null ? "; quote ~ or null to have it as text" : ""));
     }
   }
 

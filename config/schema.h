@@ -7,8 +7,8 @@
 #include "config/formats.h"
 #include "config/model.h"
 
-// Every setting, once: its key, its place in the model and its form. Reading and printing both
-// walk these functions, with a visitor that has:
+// Every setting, once: its key, its place in the model and its form. reader.cpp, print.cpp and
+// keys.h walk these functions, each with a visitor that has:
 //
 //   setting(key, field, form)        may be left out
 //   required(key, field, form)       may not

@@ -8,16 +8,17 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
 #include <sstream>
 #include <utility>
 
 #include "base/log.h"
+#include "base/text.h"
 
 namespace rouse::config {
 namespace {
 
 constexpr size_t max_nesting = 32;
+constexpr size_t max_open_brackets = 10'000;
 constexpr std::string_view merge_key = "<<";
 
 Position position_of(const YAML::Mark& mark) {
@@ -108,7 +109,7 @@ class TreeBuilder final : public YAML::EventHandler {
     throw YAML::ParserException(mark_, message);
   }
   [[noreturn]] void refuse_further_document() const {
-    stop("a second YAML document starts here; the file must hold only one");
+    stop("the first YAML document ends before this point, and a file may hold only one");
   }
 
   void grow(size_t weight, size_t height) {
@@ -212,26 +213,48 @@ class TreeBuilder final : public YAML::EventHandler {
   int documents_ = 0;
 };
 
+// What editors and web pages leave in a line, and YAML has no use for.
+std::string_view stray_text_in(std::string_view line) {
+  if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
+    return "is indented with a tab, but YAML wants spaces";
+  }
+  if (line.find("\u00a0") != std::string_view::npos) {
+    return "has a no-break space (U+00A0)";
+  }
+  if (trim(line).starts_with("```")) {
+    return "is a Markdown fence";
+  }
+  return trim(line).starts_with("//") ? R"(starts with "//", but a comment starts with "#")" : "";
+}
+
 // yaml-cpp says what its parser met, and not what people usually did.
-std::string explain_syntax_error(const std::string& message) {
+std::string explain_syntax_error(const YAML::Exception& error, std::string_view source) {
   namespace said = YAML::ErrorMsg;
   constexpr std::string_view layout =
-      "check the indentation (spaces, not tabs), and quote a value that holds \": \" or starts "
+      "check the indentation, and quote a value that holds \": \" or starts "
       "with \"[\"";
   constexpr std::string_view brackets =
-      "check brackets and commas, and quote items such as \"${PORT}\" and \":8080\"";
-  const std::array<std::pair<std::string_view, std::string_view>, 7> hints{{
+      "check brackets and commas, and quote items such as \"${PORT}\"";
+  const std::array<std::pair<std::string_view, std::string_view>, 8> hints{{
       {said::UNKNOWN_ANCHOR, "quote a value that starts with \"*\""},
       {said::END_OF_SEQ_FLOW, brackets},
       {said::END_OF_MAP_FLOW, brackets},
       {said::END_OF_MAP, layout},
       {said::END_OF_SEQ, layout},
       {said::MAP_VALUE, layout},
+      {said::INVALID_UNICODE, "write the character itself"},
       {said::INVALID_ESCAPE, "use single quotes around text with a backslash"},
   }};
   // It may end in a raw byte of the file.
-  std::string text = message;
+  std::string text = error.msg;
   std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
+  // The parser may stumble only a line or two after the one at fault.
+  for (int number = 1; number <= error.mark.line + 1; ++number) {
+    const std::string_view stray = stray_text_in(take_until(source, '\n'));
+    if (number + 1 >= error.mark.line && !stray.empty()) {
+      return fmt::format("{}; line {} {}", text, number, stray);
+    }
+  }
   for (const auto& [start, hint] : hints) {
     if (text.starts_with(start)) {
       return fmt::format("{}; {}", text, hint);
@@ -240,17 +263,42 @@ std::string explain_syntax_error(const std::string& message) {
   return text;
 }
 
+// Steers yaml-cpp round the text that it would misread in silence. It decodes UTF-16 by itself.
+std::string guard_against_misreading(std::string text) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    return text;
+  }
+  YAML::Mark mark;
+  size_t open_brackets = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    char& c = text[i];
+    // To it, a NUL starts an escape and a lone CR ends no line.
+    if (c == '\0') {
+      throw YAML::ParserException(mark, "a NUL byte; save the file as UTF-8 text");
+    }
+    if (c == '\r' && text[i + 1] != '\n') {
+      c = '\n';
+    }
+    // It scans to the last closing bracket, at great cost in memory, before it reports the first
+    // opening one. This count is rough, since it knows nothing of quotes.
+    if ((c == '[' || c == '{') && ++open_brackets > max_open_brackets) {
+      throw YAML::ParserException(mark,
+                                  fmt::format("over {} brackets are open", max_open_brackets));
+    }
+    open_brackets -= (c == ']' || c == '}') && open_brackets > 0 ? 1 : 0;
+    mark.line += c == '\n' ? 1 : 0;
+    mark.column = c == '\n' ? 0 : mark.column + 1;
+  }
+  // It lets an unclosed quote swallow the rest of the text if that ends in a line break.
+  return text + (text.ends_with('\n') ? "#" : "\n#");
+}
+
 }  // namespace
 
-Tree parse_yaml(std::string text, Diagnostics& diagnostics) {
-  // yaml-cpp lets an unclosed quote swallow the rest of a file that ends in a line break. After a
-  // last comment it complains. (Text with NUL bytes is UTF-16, where these would be other letters.)
-  if (text.find('\0') == std::string::npos) {
-    text += text.ends_with('\n') ? "#" : "\n#";
-  }
-  std::istringstream stream(std::move(text));
+Tree parse_yaml(const std::string& text, Diagnostics& diagnostics) {
   TreeBuilder builder(diagnostics);
   try {
+    std::istringstream stream(guard_against_misreading(text));
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
     }
@@ -259,7 +307,7 @@ Tree parse_yaml(std::string text, Diagnostics& diagnostics) {
     if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) {
       diagnostics.error(builder.last_position(), {}, "a quote after this point is never closed");
     } else {
-      diagnostics.error(position_of(error.mark), {}, explain_syntax_error(error.msg));
+      diagnostics.error(position_of(error.mark), {}, explain_syntax_error(error, text));
     }
     return nullptr;
   }

@@ -1,0 +1,146 @@
+#include "config/print.h"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "config/testing.h"
+
+namespace rouse::config {
+namespace {
+
+// Makes valid settings, full of text that YAML has its own use for.
+class RandomSettings {
+ public:
+  explicit RandomSettings(unsigned seed) : random_(seed) {}
+
+  Config config() {
+    Config config{
+        .workers = maybe(1 + below(256)),
+        .listeners = {{{pick({"", "::", "10.0.0.1", "a.test"}), 80}}, {{"::1", 0}}},
+        .admin = {.token_file = maybe(path())},
+        .log = {.level = static_cast<LogLevel>(below(4)),
+                .format = static_cast<LogFormat>(below(2)),
+                .access = static_cast<Logging::Access>(below(3))},
+        .trusted_proxies = {*Cidr::parse(pick({"10.0.0.0/8", "::1", "fd00::/8", "::/0"}))},
+        .limits = {.connections = maybe<size_t>(1 + below(1000)),
+                   .header_bytes = size(),
+                   .held_bytes = size()},
+        .timeouts = {timeout(), timeout(), time(), time()},
+        .cluster = {.kubeconfig = maybe(path()), .context = maybe(text() + "c")}};
+    if (config.log.access == Logging::Access::file) {
+      config.log.access_file = path();
+    }
+    for (const char* name : {"1.10", "NULL", "a", "no", "null"}) {
+      if (below(2) == 0) {
+        config.services.push_back(service(name, config.services.size()));
+      }
+    }
+    return config;
+  }
+
+ private:
+  Service service(const char* name, size_t index) {
+    Service service{
+        .name = name,
+        .routes = {{.host = pick({"", "*.a.test", "null", "[::1]", "10.0.0.1"}),
+                    .path = "/" + std::to_string(index) + pick({"", "/a:", "/%2F", "/{a},'b'"}),
+                    .exact = below(2) == 0}},
+        .driver = Static{{{pick({"::1", "a.test", "10.0.0.1"}), 1}}},
+        .hold = {.timeout = timeout(), .requests = 1 + below(1000)},
+        .timeouts = {timeout(), timeout(), timeout(), time()}};
+    const unsigned kind = below(3);
+    if (kind == 0) {
+      return service;
+    }
+    service.scale = {.min = below(2), .retention = time()};
+    service.ready = {.path = maybe(pick({"/", "/a?b=%20&c"})), .timeout = timeout()};
+    service.ready.tcp = !service.ready.path && below(2) == 0;
+    if (kind == 1) {
+      service.driver =
+          Process{.command = below(2) == 0 ? Command(text() + "x")
+                                           : std::vector<std::string>{"x", text(), text()},
+                  .env = {{pick({"A", "null", "1", "a:", "#", "-"}), text()}},
+                  .directory = path(),
+                  .port = maybe(static_cast<uint16_t>(3000 + index)),
+                  .stop_timeout = time()};
+    } else {
+      service.driver =
+          Kubernetes{.namespace_name = pick({"a", "null", "1"}),
+                     .service = pick({"b", "true"}),
+                     .port = maybe(pick({"http", "80"})),
+                     .workload = maybe(Workload{pick({"deployments", "statefulsets", "rollouts"}),
+                                                pick({"apps", "a.io"}), "w"})};
+      service.scale.wake_to = 1 + below(9);
+      service.ready.direct = below(2) == 0;
+    }
+    return service;
+  }
+
+  std::string text() {
+    std::string text;
+    for (unsigned pieces = below(4); pieces > 0; --pieces) {
+      text +=
+          pick({"a",  "null", "~",    "-",    "---",     "...",    ":",      " ", "#", "\n", "\r",
+                "\t", "\"",   "'",    "\\",   "${PORT}", "[",      ",",      "*", "&", "!",  "|",
+                "é",  "😀",   "\x04", "\x7f", "\u0085",  "\u00a0", "\ufeff", "1", "<<"});
+    }
+    return text;
+  }
+
+  unsigned below(unsigned limit) { return static_cast<unsigned>(random_() % limit); }
+  std::string pick(std::initializer_list<const char*> texts) {
+    return texts.begin()[random_() % texts.size()];
+  }
+  std::filesystem::path path() { return "/p" + text(); }
+  size_t size() { return (1024 + below(1024)) * std::array<size_t, 3>{1, 1000, 1024}.at(below(3)); }
+  Duration timeout() {
+    return below(8) == 0 ? never
+                         : (1 + below(80'000)) * std::array<Duration, 3>{1ms, 1s, 1h}.at(below(3));
+  }
+  Duration time() { return below(4) == 0 ? 0s : timeout(); }
+
+  template <typename Value>
+  std::optional<Value> maybe(Value value) {
+    return below(2) == 0 ? std::optional(std::move(value)) : std::nullopt;
+  }
+
+  std::mt19937 random_;
+};
+
+TEST(Print, LoadsBackToTheSameSettings) {
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    const Config config = RandomSettings(seed).config();
+    const std::string text = to_yaml(config);
+    const Loaded loaded = load_text(text, "/elsewhere/r.yaml");
+    ASSERT_TRUE(loaded.config == config) << text << testing::PrintToString(loaded.messages);
+  }
+}
+
+TEST(Print, HasAFixedOrderAndLeavesOutWhatCannotApply) {
+  const std::string text = to_yaml(config_from("services: {a: {static: {endpoints: ['b:1']}}}"));
+  EXPECT_THAT(text,
+              testing::StartsWith("workers: auto\nlisteners:\n  - address: 127.0.0.1:8080\n"));
+  EXPECT_THAT(text, testing::EndsWith(R"(
+services:
+  a:
+    routes:
+      - host: ""
+        path: /
+        exact: false
+    static:
+      endpoints:
+        - b:1
+    hold:
+      timeout: 10m
+      requests: 10000
+    timeouts:
+      connect: 5s
+      first_byte: 5m
+      stream_idle: 1h
+      backend_keepalive: 1s
+)"));
+}
+
+}  // namespace
+}  // namespace rouse::config
