@@ -35,9 +35,10 @@ TEST(BlockPool, NeverGivesOutOverlappingBlocks) {
 #ifndef __SANITIZE_ADDRESS__
 TEST(BlockPool, ReusesAFreedBlockForAnySizeOfItsClass) {
   void* block = take_block(100);
+  const auto address = reinterpret_cast<uintptr_t>(block);
   return_block(block, 100);
   void* again = take_block(128);
-  EXPECT_EQ(again, block);
+  EXPECT_EQ(reinterpret_cast<uintptr_t>(again), address);
   return_block(again, 128);
 }
 #endif

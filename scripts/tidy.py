@@ -18,6 +18,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+OTHER_CHECKS = "bugprone cert concurrency cppcoreguidelines misc modernize performance readability"
+ONLY_THE_ANALYZER = ",".join(f"-{group}-*" for group in OTHER_CHECKS.split())
+
 
 @dataclass
 class Unit:
@@ -50,23 +53,44 @@ def units_of(build: Path, files: set[Path]) -> list[Unit]:
     return sorted(units.values(), key=Unit.size, reverse=True)
 
 
-def passes(build: Path, unit: Unit) -> bool:
+@dataclass(frozen=True)
+class Pass:
+    name: str
+    with_tests: bool
+    checks: str  # Added to those of .clang-tidy.
+    analyzer_steps: int  # For each function.
+
+
+# Each assertion doubles the paths through a test, so every test uses up whatever steps the analyzer
+# is given. It gets few where there are tests, and then looks deeper at the rest alone.
+PASSES = [
+    Pass("all", with_tests=True, checks="", analyzer_steps=4_000),
+    Pass("deep", with_tests=False, checks=ONLY_THE_ANALYZER, analyzer_steps=75_000),
+]
+
+
+def brief(output: str) -> str:
+    """The findings, with only those notes that are about this project's files."""
+    keep = re.compile(rf": (fatal error|error|warning): |^{re.escape(str(Path.cwd()))}/")
+    return "".join(line for line in output.splitlines(keepends=True) if keep.search(line))
+
+
+def succeeds(build: Path, unit: Unit, how: Pass) -> bool:
+    sources = [s for s in unit.sources if how.with_tests or not s.stem.endswith("_test")]
     # The analyzer looks into included .cpp files only if the includer's name has "UnifiedSource".
-    unified = build / f"UnifiedSource-{unit.name}.cpp"
+    unified = build / f"UnifiedSource-{unit.name}-{how.name}.cpp"
     unified.write_text(
-        "".join(f'#include "{s}"  // NOLINT(bugprone-suspicious-include)\n' for s in unit.sources)
+        "".join(f'#include "{s}"  // NOLINT(bugprone-suspicious-include)\n' for s in sources)
     )
-    options = [word for option in unit.options for word in option]
+    command = ["clang-tidy-19", "--quiet", f"--checks={how.checks}", str(unified), "--"]
+    command += ["-Xclang", "-analyzer-config", "-Xclang", f"max-nodes={how.analyzer_steps}"]
+    command += [word for option in unit.options for word in option]
     began = time.monotonic()
-    result = subprocess.run(
-        ["clang-tidy-19", "--quiet", str(unified), "--", "-fno-caret-diagnostics", *options],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        check=False,
-    )
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
     verdict = "passed" if result.returncode == 0 else "FAILED"
-    print(f"{result.stdout}{unit.name} {verdict} in {time.monotonic() - began:.0f} s", flush=True)
+    findings = "" if result.returncode == 0 else brief(result.stdout) + result.stderr
+    seconds = time.monotonic() - began
+    print(f"{findings}{unit.name} ({how.name}) {verdict} in {seconds:.0f} s", flush=True)
     return result.returncode == 0
 
 
@@ -78,8 +102,8 @@ def main() -> int:
     for source in sorted(unbuilt):
         print(f"{source}: no target builds this file")
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda unit: passes(build, unit), units))
-    return 0 if all(results) and not unbuilt else 1
+        runs = [pool.submit(succeeds, build, unit, how) for how in PASSES for unit in units]
+    return 0 if all(run.result() for run in runs) and not unbuilt else 1
 
 
 if __name__ == "__main__":
