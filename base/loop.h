@@ -43,6 +43,7 @@ class Loop final : public Executor {
   void run();
   void stop() { uv_stop(&loop_); }
   void post(std::function<void()> task) override;
+  using Clock::run_due_timers;
 
   uv_loop_t* uv() { return &loop_; }
 

@@ -36,6 +36,11 @@ constexpr std::string_view trim(std::string_view text) {
   return text;
 }
 
+constexpr std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view mark = "\xEF\xBB\xBF";
+  return text.substr(text.starts_with(mark) ? mark.size() : 0);
+}
+
 // Removes the text up to and including the next `separator`, and returns what stood before it.
 constexpr std::string_view take_until(std::string_view& text, char separator) {
   const std::string_view item = text.substr(0, text.find(separator));

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "base/address.h"
+#include "base/descriptor.h"
+
+namespace rouse {
+
+struct ListeningSockets {
+  SocketAddress address;  // With the port that the system chose, if 0 was asked for.
+  std::vector<Descriptor> sockets;
+};
+
+// `count` sockets, among which the kernel spreads the connections to `address`. "::" takes IPv4
+// too. Throws std::system_error, also if another process listens there.
+ListeningSockets listen_on(SocketAddress address, size_t count);
+
+}  // namespace rouse
