@@ -1,0 +1,93 @@
+#include "activator/balancer.h"
+
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+
+namespace rouse::activator {
+
+void Balancer::update(const std::vector<ReadyBackend>& ready) {
+  std::unordered_map<std::string_view, Backend*> known;
+  for (Backend& backend : backends_) {
+    backend.in_rotation_ = false;
+    known[backend.identity_.id] = &backend;
+  }
+  rotation_.clear();
+  for (const ReadyBackend& identity : ready) {
+    Backend* backend = known[identity.id];
+    if (backend == nullptr || backend->identity_ != identity) {
+      backend = &backends_.emplace_back(identity);
+    }
+    backend->in_rotation_ = true;
+    rotation_.push_back(backend);
+  }
+  forget_unused();
+}
+
+Backend* Balancer::take_slot(Instant now) {
+  Backend* best = nullptr;
+  size_t place = turn_;
+  for (size_t seen = 0; seen < rotation_.size(); ++seen) {
+    place = place + 1 < rotation_.size() ? place + 1 : 0;
+    Backend* backend = rotation_[place];
+    const bool usable = !backend->next_trial_ || *backend->next_trial_ <= now;
+    if (usable && (best == nullptr || backend->in_flight_ < best->in_flight_)) {
+      best = backend;
+      turn_ = place;
+      if (best->in_flight_ == 0) {
+        break;
+      }
+    }
+  }
+  if (best != nullptr) {
+    ++best->in_flight_;
+    if (best->next_trial_) {
+      best->next_trial_ = end_of_time;  // One trial at a time.
+    }
+  }
+  return best;
+}
+
+void Balancer::return_slot(Backend& backend) {
+  --backend.in_flight_;
+  if (backend.next_trial_ == end_of_time) {  // The trial may have ended without a verdict.
+    backend.next_trial_ = Instant{};
+  }
+  if (!backend.in_rotation_ && backend.in_flight_ == 0) {
+    forget_unused();
+  }
+}
+
+bool Balancer::mark_reachable(Backend& backend) {
+  backend.trials_.reset();
+  return std::exchange(backend.next_trial_, std::nullopt).has_value();
+}
+
+bool Balancer::mark_unreachable(Backend& backend, Instant now) {
+  const bool news = !backend.next_trial_;
+  if (news || backend.next_trial_ == end_of_time || backend.next_trial_ <= now) {
+    backend.next_trial_ = now + backend.trials_.next();
+  }
+  return news;
+}
+
+Instant Balancer::next_trial() const {
+  Instant next = end_of_time;
+  for (const Backend* backend : rotation_) {
+    next = std::min(next, backend->next_trial_.value_or(end_of_time));
+  }
+  return next;
+}
+
+void Balancer::count_into(Usage& usage) const {
+  for (const Backend& backend : backends_) {
+    usage.in_flight += backend.in_flight_;
+    usage.in_flight_by_backend[backend.address()] += backend.in_flight_;
+  }
+}
+
+void Balancer::forget_unused() {
+  backends_.remove_if([](const Backend& b) { return !b.in_rotation_ && b.in_flight_ == 0; });
+}
+
+}  // namespace rouse::activator

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <vector>
+
+#include "activator/rotation.h"
+#include "base/backoff.h"
+#include "base/pinned.h"
+
+namespace rouse::activator {
+
+// A backend as one worker sees it. It lasts while it is in the rotation or has a request.
+class Backend : Pinned {
+ public:
+  // What the proxy keeps for a backend, and loses with it.
+  class Connections : Pinned {
+   public:
+    virtual ~Connections() = default;
+  };
+
+  explicit Backend(ReadyBackend identity) : identity_(std::move(identity)) {}
+
+  [[nodiscard]] const SocketAddress& address() const { return identity_.address; }
+  std::unique_ptr<Connections>& connections() { return connections_; }
+
+ private:
+  friend class Balancer;
+  ReadyBackend identity_;
+  std::unique_ptr<Connections> connections_;
+  size_t in_flight_ = 0;
+  bool in_rotation_ = true;
+  // Set while it does not accept connections: when one request may next try it.
+  std::optional<Instant> next_trial_;
+  Backoff trials_{5ms, 250ms};
+};
+
+// Chooses among a service's backends on one worker.
+class Balancer {
+ public:
+  void update(const std::vector<ReadyBackend>& ready);
+
+  // A slot on the backend with the fewest in flight, ties in rotation. Null if there is none.
+  Backend* take_slot(Instant now);
+  void return_slot(Backend& backend);
+
+  // Each tells whether that is news.
+  static bool mark_reachable(Backend& backend);
+  static bool mark_unreachable(Backend& backend, Instant now);
+
+  // When take_slot() could next succeed without news of a backend.
+  [[nodiscard]] Instant next_trial() const;
+  [[nodiscard]] size_t size() const { return rotation_.size(); }
+  void count_into(Usage& usage) const;
+
+ private:
+  void forget_unused();
+
+  std::list<Backend> backends_;
+  std::vector<Backend*> rotation_;
+  size_t turn_ = 0;
+};
+
+}  // namespace rouse::activator

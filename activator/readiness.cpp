@@ -1,0 +1,60 @@
+#include "activator/readiness.h"
+
+#include <algorithm>
+
+namespace rouse::activator {
+
+void Readiness::update(const std::vector<Instance>& instances) {
+  // Nodes are moved over, so that running probers still point to their candidates.
+  std::map<std::string, Candidate> listed;
+  for (const Instance& instance : instances) {
+    listed.insert(candidates_.extract(instance.id));
+    Candidate& candidate = listed[instance.id];
+    if (candidate.instance != instance) {
+      candidate.instance = instance;
+      examine(candidate);
+    }
+  }
+  candidates_.swap(listed);
+}
+
+void Readiness::examine(Candidate& candidate) {
+  const auto& [id, addresses, probe] = candidate.instance;
+  candidate.prober.reset();
+  if (candidate.ready_at && std::ranges::count(addresses, *candidate.ready_at) > 0) {
+    return;
+  }
+  candidate.ready_at.reset();
+  if (addresses.empty()) {
+    return;
+  }
+  if (!probe) {
+    candidate.ready_at = addresses.front();
+    return;
+  }
+  candidate.prober = start_prober_(addresses, *probe, [this, &candidate](SocketAddress address) {
+    candidate.ready_at = address;
+    on_pass_();
+  });
+}
+
+std::vector<ReadyBackend> Readiness::ready() const {
+  std::vector<ReadyBackend> backends;
+  for (const auto& [id, candidate] : candidates_) {
+    if (candidate.ready_at) {
+      backends.push_back({.id = id, .address = *candidate.ready_at});
+    }
+  }
+  return backends;
+}
+
+std::string Readiness::obstacle() const {
+  for (const auto& [id, candidate] : candidates_) {
+    if (candidate.prober && !candidate.ready_at) {
+      return candidate.prober->last_result();
+    }
+  }
+  return {};
+}
+
+}  // namespace rouse::activator
