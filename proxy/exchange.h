@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "activator/gate.h"
+#include "base/roster.h"
+#include "proxy/reason.h"
+#include "proxy/stream.h"
+
+namespace rouse::proxy {
+
+class Forwarder;
+
+// One request, from its head to its one end: routed, held if need be, and forwarded, with the two
+// directions moving at once and each pacing its source.
+class Exchange final : public RosterMember, public RequestHandler, activator::Ticket::Holder {
+ public:
+  Exchange(Forwarder& forwarder, StreamPtr client, const Peer& peer);
+
+  // Ends it as if its time had run out.
+  void expire();
+
+ private:
+  enum class Request : uint8_t { held, connecting, sending };
+  enum class Response : uint8_t { awaited, interim, streaming, ended };
+
+  // Passes the backend's callbacks on, under names that tell them from the client's.
+  class BackendSide final : public StreamHandler {
+   public:
+    explicit BackendSide(Exchange& exchange) : exchange_(exchange) {}
+    void on_head(Head&& head) override { exchange_.on_response_head(std::move(head)); }
+    void on_data(std::string_view data) override { exchange_.on_response_data(data); }
+    void on_end(Fields&& trailers) override { exchange_.on_response_end(std::move(trailers)); }
+    void on_drained() override { exchange_.on_backend_drained(); }
+    void on_lost(Loss loss, std::string_view cause) override {
+      exchange_.on_backend_lost(loss, cause);
+    }
+
+   private:
+    Exchange& exchange_;
+  };
+
+  // From the client.
+  void on_head(Head&& head) override;
+  void on_data(std::string_view data) override;
+  void on_end(Fields&& trailers) override;
+  void on_drained() override;
+  void on_lost(Loss loss, std::string_view cause) override;
+  void on_hangup() override;
+  void on_invalid(unsigned status, std::string_view cause) override;
+
+  // From the activator.
+  void on_admitted(activator::Backend& backend) override;
+  void on_refused(activator::Refusal refusal, Duration retry_after) override;
+
+  // From the backend.
+  void on_response_head(Head&& head);
+  void on_response_data(std::string_view data);
+  void on_response_end(Fields&& trailers);
+  void on_backend_drained();
+  void on_backend_lost(Loss loss, std::string_view cause);
+
+  void ask_for_backend();
+  void send_request();
+  void send_kept_body();
+  void forget_body();
+  void restart_timer();
+  void on_timeout();
+  [[nodiscard]] bool may_send_body() const;
+  [[nodiscard]] bool may_repeat(Loss loss) const;
+
+  struct Answer {
+    unsigned status = 0;  // If not the reason's usual one.
+    std::string_view detail;
+    std::optional<Duration> retry_after;
+  };
+  void fail(Reason reason) { fail(reason, Answer{.status = 0}); }
+  void fail(Reason reason, const Answer& answer);
+  void finish(Reason reason);
+
+  Forwarder& forwarder_;
+  const Peer& peer_;
+  Instant arrival_;
+  Timer timer_;
+  activator::Gate* gate_ = nullptr;
+  // A stream to a backend must go before the ticket that keeps its pool alive.
+  std::optional<activator::Ticket> ticket_;
+  BackendSide backend_side_{*this};
+  StreamPtr client_;
+  StreamPtr backend_;
+  std::optional<SocketAddress> backend_address_;
+
+  Head request_;
+  // The body so far, for as long as the request might have to be sent again.
+  Buffer body_;
+  Fields trailers_;
+  uint64_t bytes_in_ = 0;
+  uint64_t bytes_out_ = 0;
+  unsigned status_ = 0;
+  Request request_state_ = Request::held;
+  Response response_state_ = Response::awaited;
+  bool request_ended_ = false;
+  bool body_is_whole_ = true;
+  bool repeated_ = false;
+  bool client_hung_up_ = false;
+};
+
+}  // namespace rouse::proxy

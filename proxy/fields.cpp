@@ -1,0 +1,97 @@
+#include "proxy/fields.h"
+
+#include <array>
+
+#include "base/text.h"
+
+namespace rouse::proxy {
+namespace {
+
+struct KnownName {
+  std::string_view name;
+  FieldKind kind;
+};
+
+constexpr std::array known_names{
+    KnownName{"authorization", FieldKind::authorization},
+    KnownName{"connection", FieldKind::connection},
+    KnownName{"content-length", FieldKind::content_length},
+    KnownName{"date", FieldKind::date},
+    KnownName{"expect", FieldKind::expect},
+    KnownName{"forwarded", FieldKind::forwarding},
+    KnownName{"host", FieldKind::host},
+    KnownName{"http2-settings", FieldKind::hop_by_hop},
+    KnownName{"keep-alive", FieldKind::hop_by_hop},
+    KnownName{"proxy-authenticate", FieldKind::hop_by_hop},
+    KnownName{"proxy-authorization", FieldKind::hop_by_hop},
+    KnownName{"proxy-connection", FieldKind::hop_by_hop},
+    KnownName{"te", FieldKind::te},
+    KnownName{"transfer-encoding", FieldKind::transfer_encoding},
+    KnownName{"upgrade", FieldKind::upgrade},
+    KnownName{"user-agent", FieldKind::user_agent},
+    KnownName{"x-forwarded-for", FieldKind::forwarded_for},
+    KnownName{"x-forwarded-host", FieldKind::forwarded_host},
+    KnownName{"x-forwarded-proto", FieldKind::forwarded_proto},
+};
+
+// CGI and its heirs read "X_Real_IP" and "X-Real-IP" as the same name.
+bool reads_as(std::string_view name, std::string_view canonical) {
+  return std::ranges::equal(name, canonical,
+                            [](char a, char b) { return (a == '_' ? '-' : to_lower(a)) == b; });
+}
+
+}  // namespace
+
+FieldKind kind_of(std::string_view name) {
+  const char initial = name.empty() ? '\0' : to_lower(name.front());
+  for (const KnownName& known : known_names) {
+    if (known.name.size() == name.size() && known.name.front() == initial &&
+        equal_ignoring_case(name, known.name)) {
+      return known.kind;
+    }
+  }
+  constexpr std::string_view family = "x-forwarded-";
+  const bool forwarding = initial == 'x' && (reads_as(name.substr(0, family.size()), family) ||
+                                             reads_as(name, "x-real-ip"));
+  return forwarding ? FieldKind::forwarding : FieldKind::other;
+}
+
+void Fields::commit_pieces(size_t name_size) {
+  constexpr size_t usual_count = 16;
+  const std::string_view pieces = text_.view().substr(committed_);
+  std::string_view value = pieces.substr(name_size);
+  while (value.ends_with(' ') || value.ends_with('\t')) {
+    value.remove_suffix(1);
+  }
+  entries_.reserve(usual_count);
+  entries_.push_back({.start = committed_,
+                      .name_size = static_cast<uint32_t>(name_size),
+                      .value_size = static_cast<uint32_t>(value.size()),
+                      .kind = kind_of(pieces.substr(0, name_size))});
+  committed_ = static_cast<uint32_t>(text_.size());
+}
+
+std::optional<std::string_view> Fields::find(FieldKind kind) const {
+  const auto entry = std::ranges::find(entries_, kind, &Entry::kind);
+  return entry == entries_.end() ? std::nullopt : std::optional(field(*entry).value);
+}
+
+std::optional<std::string_view> Fields::find(std::string_view name) const {
+  for (const Field candidate : all()) {
+    if (equal_ignoring_case(candidate.name, name)) {
+      return candidate.value;
+    }
+  }
+  return std::nullopt;
+}
+
+bool lists_token(std::string_view list, std::string_view token) {
+  while (!list.empty()) {
+    if (equal_ignoring_case(trim(take_until(list, ',')), token)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace rouse::proxy

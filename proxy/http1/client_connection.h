@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/socket.h"
+#include "proxy/http1/parser.h"
+#include "proxy/http1/writer.h"
+#include "proxy/server.h"
+#include "proxy/stream.h"
+
+namespace rouse::proxy::http1 {
+
+// An HTTP/1.x connection from a client. It carries one stream at a time, and is that stream;
+// pipelined requests wait unparsed.
+class ClientConnection final : public proxy::ClientConnection,
+                               Stream,
+                               Socket::Handler,
+                               Parser::BodySink {
+ public:
+  ClientConnection(Server& server, Descriptor socket, Peer peer, Quota::Share place);
+
+  void drain() override;
+
+ private:
+  enum class Input : uint8_t {
+    head,      // Waiting for a request, or within its head.
+    body,      // Without a handler, the rest of a body is read and dropped.
+    complete,  // Waiting for the response to be sent, or for the client to take it.
+    tunnel,
+    closing,  // Sending what is left.
+    closed,
+  };
+  enum class Response : uint8_t { none, begun, ended };
+
+  // Stream
+  void send_head(const Head& head) override;
+  void send_data(std::string_view data) override { writer_.write_data(data); }
+  void send_end(const Fields& trailers) override;
+  [[nodiscard]] bool full() const override { return socket_.full(); }
+  void pause() override { socket_.pause(); }
+  void resume() override;
+  void close() override;
+
+  // Socket::Handler
+  size_t on_bytes(std::string_view bytes) override;
+  void on_input_end() override;
+  void on_hangup() override;
+  void on_sent() override;
+  void on_send_failed() override { abandon(); }
+  void on_error(int /*error*/) override { abandon(); }
+
+  // Parser::BodySink
+  void on_body(std::string_view data) override;
+
+  void begin_request();
+  void end_request();
+  void reject(unsigned status, std::string_view cause);
+  void open_stream();
+  void await_request();
+  void on_timeout();
+  void begin_closing(bool linger);
+  void continue_closing();
+  void abandon();
+  void finish();
+
+  Server& server_;
+  Quota::Share place_;
+  Peer peer_;
+  Socket socket_;
+  Parser parser_;
+  Writer writer_{socket_};
+  Timer timer_;
+  RequestHandler* handler_ = nullptr;
+  Instant give_up_at_;  // On input that is being dropped.
+  Input input_ = Input::head;
+  Response response_ = Response::none;
+  Version version_ = Version::http11;
+  bool head_begun_ = false;
+  bool keep_alive_ = false;
+  bool wants_upgrade_ = false;
+  bool wants_continue_ = false;
+  bool ends_by_closing_ = false;
+  bool lingering_ = false;
+  bool draining_ = false;
+};
+
+}  // namespace rouse::proxy::http1

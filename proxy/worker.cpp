@@ -1,0 +1,35 @@
+#include "proxy/worker.h"
+
+#include <pthread.h>
+
+namespace rouse::proxy {
+
+Worker::Worker(const config::Config& config, Quota& connections, AccessLog& access_log)
+    : forwarder_(loop_, config, access_log), server_(loop_, config, connections, forwarder_) {}
+
+void Worker::start(Routing routing, std::vector<Descriptor> sockets) {
+  forwarder_.set_routing(std::move(routing));
+  for (Descriptor& socket : sockets) {
+    server_.listen(std::move(socket));
+  }
+  thread_ = std::thread([this] {
+    pthread_setname_np(pthread_self(), "worker");
+    loop_.run();
+    forwarder_.expire_all();
+    loop_.run_due_timers();  // Sends the last answers.
+    forwarder_.expire_all();
+  });
+}
+
+void Worker::drain(std::function<void()> on_drained) {
+  loop_.post([this, on_drained = std::move(on_drained)] { server_.drain(on_drained); });
+}
+
+void Worker::stop() {
+  if (thread_.joinable()) {
+    loop_.post([this] { loop_.stop(); });
+    thread_.join();
+  }
+}
+
+}  // namespace rouse::proxy

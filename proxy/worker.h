@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <thread>
+
+#include "base/loop.h"
+#include "proxy/forwarder.h"
+#include "proxy/server.h"
+
+namespace rouse::proxy {
+
+// A thread with its own loop, listening sockets, connections and backend pools. Its methods are
+// for the thread that made it.
+class Worker : Pinned {
+ public:
+  Worker(const config::Config& config, Quota& connections, AccessLog& access_log);
+
+  Executor& executor() { return loop_; }
+
+  void start(Routing routing, std::vector<Descriptor> sockets);
+  // Stops accepting. Calls back, on the worker's thread, once the last connection has closed.
+  void drain(std::function<void()> on_drained);
+  // Ends the requests that are left, and joins the thread.
+  void stop();
+
+ private:
+  Loop loop_;
+  Forwarder forwarder_;
+  Server server_;
+  std::thread thread_;
+};
+
+}  // namespace rouse::proxy
