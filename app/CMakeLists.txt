@@ -1,1 +1,9 @@
-rouse_folder(app PUBLIC rouse_proxy PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::Crypto)
+rouse_folder(app
+  PUBLIC rouse_proxy
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::Crypto)
+target_compile_definitions(rouse_app PUBLIC ROUSE_VERSION="${PROJECT_VERSION}")
+
+add_executable(rouse main.cpp)
+target_link_libraries(rouse PRIVATE rouse_app)
+set_target_properties(rouse PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS rouse)

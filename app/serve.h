@@ -1,0 +1,10 @@
+#pragma once
+
+#include "config/model.h"
+
+namespace rouse::app {
+
+// `rouse run`: serves until a signal, and returns the exit status.
+int serve(const config::Config& config);
+
+}  // namespace rouse::app
