@@ -1,10 +1,8 @@
 #include "config/yaml.h"
 
 #include <fmt/core.h>
-#include <yaml-cpp/emitterstyle.h>
 #include <yaml-cpp/eventhandler.h>
-#include <yaml-cpp/exceptions.h>
-#include <yaml-cpp/parser.h>
+#include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <array>
@@ -177,7 +175,7 @@ class TreeBuilder final : public YAML::EventHandler {
   void add_entry(Node& map, const Node& key, const Tree& value) {
     if (key.kind != Node::Kind::scalar) {
       diagnostics_.error(key.position, {},
-                         "expected a name as the key; quote text that holds \"[\", \"{\" or \":\"");
+                         R"(expected a name as the key; quote text that holds "[", "{" or ":")");
       return;
     }
     const auto [first, added] =
