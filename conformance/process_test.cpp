@@ -199,6 +199,17 @@ TEST(ProcessLifetime, SigkillFollowsSigtermAfterTheStopTimeout) {
   EXPECT_TRUE(rouse.logs("SIGKILL"));
 }
 
+TEST(ProcessLifetime, ADaemonGetsSigtermAndTimeToActOnIt) {
+  const Journal journal;
+  Rouse rouse(one_service(
+      script_driver(journal, R"((setsid "$BACKEND" --exit-delay 700 &); exec sleep 1000)",
+                    "stop_timeout: never")));
+  ASSERT_EQ(verdict(rouse.fetch()), "200");
+  rouse.signal(SIGTERM);
+  EXPECT_EQ(rouse.wait(), 0);
+  EXPECT_EQ(journal.count("exit"), 1);
+}
+
 TEST(ProcessLifetime, TheNextCopyStartsOnlyWhenAllOfTheLastHasExited) {
   const Journal journal;
   // The shell dies of SIGTERM at once, and its child lingers.

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <set>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -34,7 +35,7 @@ class Keeper {
   void run() {
     while (reap()) {
       if (now() >= kill_at_) {
-        signal_all(SIGKILL);
+        signal_all({SIGKILL});
         kill_at_ = now() + kill_interval;
       }
       wait();
@@ -92,20 +93,19 @@ class Keeper {
   // Only once: many servers take a second SIGTERM as an order to skip their clean-up.
   void terminate() {
     if (!std::exchange(terminated_, true)) {
-      signal_all(SIGTERM);
-      signal_all(SIGCONT);
+      signal_all({SIGTERM, SIGCONT});
     }
   }
 
-  void signal_all(int signal) const {
-    const auto descendants = list_descendants(::getpid());
+  void signal_all(std::initializer_list<int> signals) const {
     // The group as one reaches a child that is being forked. Once empty, its ID may be another's.
-    if (std::ranges::find(descendants, command_, &ProcessEntry::group) != descendants.end()) {
-      ::kill(-command_, signal);
+    std::set<pid_t> targets;
+    for (const ProcessEntry& process : list_descendants(::getpid())) {
+      targets.insert(process.group == command_ ? -command_ : process.pid);
     }
-    for (const ProcessEntry& process : descendants) {
-      if (process.group != command_) {
-        ::kill(process.pid, signal);
+    for (const pid_t target : targets) {
+      for (const int signal : signals) {
+        ::kill(target, signal);
       }
     }
   }
