@@ -1,0 +1,180 @@
+#include "activator/drivers/kubernetes.h"
+
+#include <gmock/gmock.h>
+
+#include "base/testing_folder.h"
+#include "kube/testing.h"
+
+namespace rouse::activator {
+namespace {
+
+// A real cluster is in conformance/cluster. This one can hold an event back for as long as it
+// likes.
+class KubernetesDriverTest : public testing::Test, protected kube::ScriptedApi {
+ protected:
+  KubernetesDriverTest() {
+    handle = [this](const Exchange& exchange) {
+      const std::string path = exchange.target.substr(0, exchange.target.find('?'));
+      const std::string plural = path.substr(path.rfind('/') + 1);
+      if (exchange.target.find("watch=true") != std::string::npos) {
+        exchange.begin_stream();
+        watches.insert_or_assign(plural, exchange);
+      } else if (plural != "scale") {
+        exchange.reply(200, list("1", objects[plural]));
+      }
+      return plural != "scale";
+    };
+  }
+
+  static std::string service_with(std::string_view ports = R"({"port":80})",
+                                  std::string_view type = "ClusterIP") {
+    return fmt::format(R"({{"metadata":{{"name":"web","resourceVersion":"1"}},)"
+                       R"("spec":{{"type":"{}","selector":{{"app":"web"}},"ports":[{}]}}}})",
+                       type, ports);
+  }
+  static std::string workload(int version, int replicas) {
+    return fmt::format(
+        R"({{"metadata":{{"name":"web","resourceVersion":"{}"}},"spec":{{"replicas":{},)"
+        R"("template":{{"metadata":{{"labels":{{"app":"web","b":"c"}}}}}}}}}})",
+        version, replicas);
+  }
+  static std::string pod(std::string_view more_metadata = "") {
+    return fmt::format(R"({{"metadata":{{"name":"a","uid":"u","resourceVersion":"1",{})"
+                       R"("labels":{{"app":"web"}}}},)"
+                       R"("status":{{"conditions":[{{"type":"Ready","status":"True"}}]}}}})",
+                       more_metadata);
+  }
+
+  const Report& start(config::Kubernetes settings = {}) {
+    settings.service = "web";
+    drivers.push_back(make_kubernetes_driver(cluster, {.name = "web", .driver = settings}));
+    const Report& report = drivers.back()->report();
+    wait_until([&report] { return report.synced; });
+    return report;
+  }
+  void emit(const std::string& plural, std::string_view object,
+            std::string_view type = "MODIFIED") {
+    watches.at(plural).chunk(event(type, object));
+  }
+  void expect_failure(const Report& report, std::string_view cause) {
+    EXPECT_TRUE(run_until(loop, [&] { return report.failure.value_or(Failure{}).cause == cause; }))
+        << report.failure.value_or(Failure{}).cause;
+  }
+
+  std::map<std::string, std::string> objects{
+      {"services", service_with()},
+      {"deployments", workload(1, 1)},
+      {"pods", pod()},
+      {"endpointslices",
+       R"({"metadata":{"name":"s","labels":{"kubernetes.io/service-name":"web"}},"ports":[{"port":81}],
+           "endpoints":[{"addresses":["10.0.0.1"],"targetRef":{"kind":"Pod","uid":"u"}}]})"}};
+  std::map<std::string, Exchange> watches;
+  TestFolder folder;
+  Cluster cluster{loop,
+                  http,
+                  {.kubeconfig = folder.write(
+                       "config",
+                       "{current-context: c, contexts: [{name: c, context: {cluster: k}}],"
+                       "clusters: [{name: k, cluster: {server: '" +
+                           server.url() + "'}}]}")}};
+  std::vector<std::unique_ptr<Driver>> drivers;
+};
+
+TEST_F(KubernetesDriverTest, ServicesShareOneWatchOfEachKind) {
+  for (int count = 0; count < 20; ++count) {
+    const Report& report = start();
+    EXPECT_EQ(report.size, 1);
+    EXPECT_EQ(report.instances.at(0).addresses.at(0).text(), "10.0.0.1:81");
+  }
+  EXPECT_EQ(watches.size(), 5);
+  EXPECT_EQ(server.exchanges().size(), 10);
+}
+
+TEST_F(KubernetesDriverTest, AShrinkLastsUntilItsVictimHasLeft) {
+  const Report& report = start();
+  drivers.front()->resize(1, 0);
+  EXPECT_TRUE(report.resizing);
+  next().reply(200, scale(2, 0));
+  wait_until([&] { return report.size == 0U; });
+  EXPECT_TRUE(report.resizing);
+  emit("pods", pod(R"("deletionTimestamp":"2030-01-01T00:00:00Z",)"));
+  wait_until([&] { return !report.resizing; });
+  EXPECT_THAT(report.instances, testing::IsEmpty());
+  EXPECT_EQ(report.stopping, 1);
+}
+
+TEST_F(KubernetesDriverTest, AShrinkThatIsUndoneEndsWithoutAVictim) {
+  const Report& report = start();
+  drivers.front()->resize(1, 0);
+  next().reply(200, scale(2, 0));
+  wait_until([&] { return report.size == 0U; });
+  emit("deployments", workload(3, 1));
+  wait_until([&] { return !report.resizing; });
+  EXPECT_EQ(report.size, 1);
+  EXPECT_EQ(report.instances.size(), 1);
+}
+
+TEST_F(KubernetesDriverTest, LeavesAloneASizeThatIsNotTheExpectedOne) {
+  const Report& report = start();
+  drivers.front()->resize(2, 0);
+  wait_until([&] { return !report.resizing; });
+  EXPECT_EQ(report.size, 1);
+  EXPECT_THAT(requests, testing::IsEmpty());
+}
+
+TEST_F(KubernetesDriverTest, ARefusedWriteFailsAndAThrottledOneDoesNot) {
+  objects["deployments"] = workload(1, 0);
+  const Report& report = start();
+  drivers.front()->resize(0, 1);
+  next().reply(403, R"({"message":"frozen"})");
+  wait_until([&] { return !report.resizing; });
+  EXPECT_THAT(report.failure.value_or(Failure{}).cause, testing::HasSubstr("frozen"));
+
+  drivers.front()->resize(0, 1);
+  EXPECT_FALSE(report.failure);
+  next().reply(429, "{}");
+  wait_until([&] { return !report.resizing; });
+  EXPECT_FALSE(report.failure);
+  EXPECT_THAT(report.obstacle, testing::HasSubstr("429"));
+}
+
+TEST_F(KubernetesDriverTest, KeepsInstancesWhileAWatchIsBroken) {
+  const Report& report = start();
+  handle = [](const Exchange&) { return false; };
+  watches.at("pods").cut();
+  const Exchange again = next();
+  EXPECT_TRUE(report.stale);
+  EXPECT_EQ(report.instances.size(), 1);
+  again.begin_stream();
+  wait_until([&] { return !report.stale; });
+}
+
+TEST_F(KubernetesDriverTest, SaysWhatIsMissingOrAmbiguousUntilItIsMended) {
+  objects.clear();
+  const Report& report = start();
+  expect_failure(report, "there is no Service default/web");
+  emit("services", service_with("", "ExternalName"));
+  expect_failure(report, "Service default/web is of type ExternalName, so it has no pods");
+  emit("services", service_with(R"({"name":"a","port":1},{"name":"b","port":2})"));
+  expect_failure(
+      report,
+      "Service default/web has several ports, so set kubernetes.port to one of a (1), b (2)");
+  expect_failure(start({.port = "c"}), "Service default/web has no TCP port c, only a (1), b (2)");
+  expect_failure(start({.port = "2", .workload = config::Workload{"deployments", "apps", "api"}}),
+                 "there is no deployments.apps/api in namespace default");
+
+  emit("services", service_with());
+  expect_failure(
+      report, "Service default/web selects no Deployment or StatefulSet; set kubernetes.workload");
+  emit("deployments", workload(2, 0));
+  emit("statefulsets", workload(2, 3));
+  expect_failure(report,
+                 "Service default/web selects several workloads, so set kubernetes.workload "
+                 "to one of deployments.apps/web, statefulsets.apps/web");
+  emit("deployments", workload(3, 0), "DELETED");
+  wait_until([&] { return !report.failure; });
+  EXPECT_EQ(report.size, 3);
+}
+
+}  // namespace
+}  // namespace rouse::activator

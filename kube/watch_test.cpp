@@ -1,0 +1,202 @@
+#include "kube/watch.h"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "kube/objects.h"
+#include "kube/store.h"
+#include "kube/testing.h"
+
+namespace rouse::kube {
+namespace {
+
+using testing::HasSubstr;
+
+class WatchTest : public testing::Test, protected ScriptedApi {
+ protected:
+  void start(Watch::Timing timing = {}, Resource resource = {.version = "v1", .plural = "pods"}) {
+    store.emplace(client, std::move(resource), "shop", timing);
+    web.emplace(*store, Labels{{"app", "web"}}, [this] { ++changes; });
+  }
+
+  static std::string pod(std::string_view name, int version, std::string_view app = "web") {
+    return fmt::format(
+        R"({{"metadata":{{"name":"{}","resourceVersion":"{}","labels":{{"app":"{}"}}}}}})", name,
+        version, app);
+  }
+
+  // Answers a list, and returns the open watch that follows it.
+  Exchange sync(std::string_view items = {}) {
+    const Exchange listing = next();
+    EXPECT_THAT(listing.target, testing::EndsWith("?limit=250"));
+    listing.reply(200, list("10", items));
+    Exchange watch = next();
+    watch.begin_stream();
+    wait_until([this] { return store->health() == Watch::Health{.synced = true}; });
+    return watch;
+  }
+
+  [[nodiscard]] std::string names() const {
+    std::string joined;
+    for (const Pod* object : web->objects()) {
+      joined += object->name;
+    }
+    return joined;
+  }
+
+  Client client{loop, http, {.server = server.url()}};
+  std::optional<Store<Pod>> store;
+  std::optional<Store<Pod>::Selection> web;
+  int changes = 0;
+};
+
+TEST_F(WatchTest, ShowsAListOnlyWhenItsLastPageHasCome) {
+  start();
+  next().reply(200, list("7", pod("a", 1), "more="));
+  const Exchange second = next();
+  EXPECT_EQ(second.target, "/api/v1/namespaces/shop/pods?limit=250&continue=more%3D");
+  EXPECT_EQ(names(), "");
+  second.reply(200, list("7", pod("b", 2)));
+  EXPECT_THAT(next().target, HasSubstr("?watch=true&resourceVersion=7&allowWatchBookmarks=true"));
+  EXPECT_EQ(names(), "ab");
+}
+
+TEST_F(WatchTest, BeginsAgainWhenAPageHasExpired) {
+  start();
+  next().reply(200, list("7", pod("a", 1), "more"));
+  next().reply(410, "{}");
+  sync(pod("b", 2));
+  EXPECT_EQ(names(), "b");
+}
+
+TEST_F(WatchTest, FollowsEventsHoweverTheyAreSplit) {
+  start();
+  const Exchange watch = sync();
+  std::mt19937 random(1);
+  std::map<char, bool> selected;
+  std::string stream;
+  for (int version = 11; version < 300; ++version) {
+    const auto name = static_cast<char>('a' + random() % 8);
+    const auto change = random() % 3;
+    selected[name] = change == 0;
+    stream += event(change == 2 ? "DELETED" : "MODIFIED",
+                    pod({&name, 1}, version, change == 1 ? "db" : "web"));
+  }
+  stream += event("ADDED", pod("z", 300));
+  for (size_t sent = 0, size = 0; sent < stream.size(); sent += size) {
+    size = 1 + random() % 400;
+    watch.chunk(stream.substr(sent, size));
+    (void)run_until(loop, [] { return false; }, 1ms);
+  }
+  std::string expected;
+  for (const auto& [name, is_selected] : selected) {
+    expected.append(is_selected ? 1 : 0, name);
+  }
+  wait_until([this] { return names().ends_with('z'); });
+  EXPECT_EQ(names(), expected + "z");
+}
+
+TEST_F(WatchTest, TellsOnlyOfChangesThatConcernASelection) {
+  start();
+  const Exchange watch = sync(pod("a", 1));
+  changes = 0;
+  watch.chunk(event("ADDED", pod("x", 11, "db")) + event("MODIFIED", pod("a", 12)) +
+              event("ADDED", pod("b", 13)));
+  wait_until([this] { return names() == "ab"; });
+  EXPECT_EQ(changes, 1);
+}
+
+TEST_F(WatchTest, ResumesFromTheLastBookmarkAfterACutInMidEvent) {
+  start();
+  const Exchange watch = sync();
+  watch.chunk(event("BOOKMARK", R"({"metadata":{"resourceVersion":"42"}})") +
+              event("ADDED", pod("a", 43)).substr(0, 30));
+  watch.cut();
+  const Exchange again = next();
+  EXPECT_THAT(again.target, HasSubstr("resourceVersion=42&"));
+  EXPECT_TRUE(store->health().error);
+  again.begin_stream();
+  again.chunk(event("ADDED", pod("a", 43)));
+  wait_until([this] { return names() == "a" && !store->health().error; });
+}
+
+TEST_F(WatchTest, ListsAgainAfterA410OrGarbageAndKeepsObjectsMeanwhile) {
+  start();
+  sync(pod("a", 1)).chunk(event("ERROR", R"({"code":410,"message":"too old"})"));
+  wait_until([this] { return store->health().error.has_value(); });
+  EXPECT_EQ(names(), "a");
+  sync(pod("b", 2)).chunk("<html>\n");
+  EXPECT_EQ(names(), "b");
+  sync().cut();
+  next().reply(410, "{}");
+  sync(pod("c", 3));
+  EXPECT_EQ(names(), "c");
+}
+
+TEST_F(WatchTest, WaitsAsLongAsA429Asks) {
+  start();
+  next().reply(200, list("10"));
+  const Exchange throttled = next();
+  const Instant asked = loop.now();
+  throttled.reply(429, "{}", "Retry-After: 1\r\n");
+  EXPECT_THAT(next().target, HasSubstr("watch=true"));
+  EXPECT_GE(loop.now() - asked, 1s);
+  EXPECT_FALSE(store->health().refused);
+}
+
+TEST_F(WatchTest, GivesUpOnSilence) {
+  start({.lifetime = 1s, .patience = 1s});
+  const Exchange silent = sync();
+  const Exchange unanswered = next();
+  EXPECT_THAT(unanswered.target, HasSubstr("watch=true"));
+  EXPECT_TRUE(store->health().error);
+  sync();
+  wait_until([&] { return silent.closed() && unanswered.closed(); });
+}
+
+TEST_F(WatchTest, StaysHealthyWhenTheServerEndsAWatchOnTime) {
+  start();
+  const Exchange watch = sync();
+  changes = 0;
+  (void)run_until(loop, [] { return false; }, 1100ms);
+  watch.chunk("");
+  EXPECT_THAT(next().target, HasSubstr("watch=true&resourceVersion=10&"));
+  EXPECT_EQ(changes, 0);
+}
+
+TEST_F(WatchTest, BelievesARefusalAtOnceOnlyIfItHasNeverWorked) {
+  start({.refusal_grace = 50ms});
+  next().reply(403, "{}");
+  wait_until([this] { return store->health().synced; });
+  EXPECT_TRUE(store->health().refused);
+
+  sync().cut();
+  next().reply(403, "{}");
+  const Exchange again = next();
+  EXPECT_EQ(store->health().error->status, 403);
+  EXPECT_FALSE(store->health().refused);
+  again.reply(403, "{}");
+  wait_until([this] { return store->health().refused; });
+}
+
+TEST_F(WatchTest, DiscoversAKindThatThePreferredVersionLacks) {
+  start({}, {.group = "a.test", .plural = "widget"});
+  next().reply(404, "404 page not found");
+  const Exchange group = next();
+  EXPECT_EQ(store->health().error->message, "the cluster has no resource widget.a.test");
+  EXPECT_EQ(group.target, "/apis/a.test");
+  group.reply(
+      200,
+      R"({"versions":[{"version":"v1"},{"version":"v2"}],"preferredVersion":{"version":"v2"}})");
+  const Exchange preferred = next();
+  EXPECT_EQ(preferred.target, "/apis/a.test/v2");
+  preferred.reply(200, R"({"resources":[{"name":"gadgets","kind":"Gadget"}]})");
+  next().reply(
+      200,
+      R"({"resources":[{"name":"widgets/status","kind":"Widget"},{"name":"widgets","kind":"Widget"}]})");
+  EXPECT_EQ(next().target, "/apis/a.test/v1/namespaces/shop/widgets?limit=250");
+}
+
+}  // namespace
+}  // namespace rouse::kube
