@@ -1,0 +1,107 @@
+#include "conformance/cluster/cluster.h"
+
+#include <iostream>
+#include <stdexcept>
+
+#include "base/text.h"
+
+namespace rouse::conformance {
+
+// One for each build, so that several can be tested at once.
+std::filesystem::path cluster_state() {
+  return std::filesystem::temp_directory_path() /
+         fmt::format("rouse-cluster-{:x}", Digest::of(rouse_program()).hash);
+}
+
+std::string cluster_sh(const Arguments& arguments) {
+  Arguments command{SOURCE_FOLDER "/conformance/cluster/cluster.sh"};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  const Outcome outcome = run(command, {{"CLUSTER_STATE", cluster_state()}}, ".", 10min);
+  if (outcome.status != 0) {
+    throw std::runtime_error(std::string(trim(outcome.errors)));
+  }
+  return std::string(trim(outcome.output));
+}
+
+void ClusterTest::SetUp() {
+  static int count = 0;
+  namespace_name = fmt::format("test-{}", ++count);
+  kubectl({"create", "namespace", namespace_name});
+}
+
+void ClusterTest::TearDown() {
+  if (HasFailure()) {
+    std::cerr << kubectl({"get", "all,endpointslices,events"}) << '\n';
+  }
+  kubectl({"delete", "namespace", namespace_name, "--wait=false"});
+}
+
+std::string ClusterTest::kubectl(const Arguments& arguments) const {
+  Arguments command{"exec", "kubectl", "--namespace", namespace_name};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return cluster_sh(command);
+}
+
+void ClusterTest::apply(const std::string& manifests) const {
+  const Folder folder;
+  // The first line keeps kubectl from taking flow style for JSON.
+  folder.write("objects.yaml", "---\n" + manifests);
+  kubectl({"apply", "--server-side", "--validate=false", "-f", folder.path() / "objects.yaml"});
+}
+
+void ClusterTest::deploy(const App& app) const {
+  apply(service_manifest(app.name) + fmt::format(R"(
+---
+apiVersion: apps/v1
+kind: {1}
+metadata: {{name: {0}}}
+spec:
+  replicas: 0
+  selector: {{matchLabels: {{app: {0}}}}}
+  template: {{metadata: {{labels: {{app: {0}}}}}, spec: {2}}}
+)",
+                                                 app.name, app.kind, pod_spec(app)));
+}
+
+std::string ClusterTest::field(const std::string& object, const std::string& path) const {
+  return kubectl({"get", object, "--output", "jsonpath={" + path + "}"});
+}
+
+std::string ClusterTest::replicas(const std::string& object) const {
+  return field(object, ".spec.replicas");
+}
+
+std::string ClusterTest::pod_name() const { return field("pods", ".items[0].metadata.name"); }
+
+std::string ClusterTest::service_manifest(const std::string& name) {
+  return fmt::format(R"(
+apiVersion: v1
+kind: Service
+metadata: {{name: {0}}}
+spec: {{selector: {{app: {0}}}, ports: [{{port: 80, targetPort: http}}]}})",
+                     name);
+}
+
+std::string ClusterTest::pod_spec(const App& app) const {
+  Arguments flags{"--bind", "0.0.0.0", "--journal", "/shared/journal"};
+  flags.insert(flags.end(), app.flags.begin(), app.flags.end());
+  return fmt::format(
+      "{{automountServiceAccountToken: false, volumes: [{{name: shared, hostPath: {{path: "
+      "'{}'}}}}], "
+      "containers: [{{name: app, image: '{}', imagePullPolicy: Never, args: {}, "
+      "ports: [{{name: http, containerPort: 8080}}], "
+      "volumeMounts: [{{name: shared, mountPath: /shared}}], {}}}], {}}}",
+      std::filesystem::path(journal.path()).parent_path().string(), app.image, yaml_list(flags),
+      app.container, app.pod);
+}
+
+std::string ClusterTest::driver(const std::string& more) const {
+  return fmt::format("kubernetes: {{namespace: {}, {}}}", namespace_name, more);
+}
+
+std::string ClusterTest::as_admin() {
+  return fmt::format("cluster: {{kubeconfig: '{}/run/admin.kubeconfig'}}\n",
+                     cluster_state().string());
+}
+
+}  // namespace rouse::conformance
