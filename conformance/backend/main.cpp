@@ -5,8 +5,8 @@
 #include <sys/socket.h>
 
 #include <csignal>
-#include <cstdio>
 #include <exception>
+#include <iostream>
 #include <system_error>
 #include <thread>
 
@@ -21,7 +21,7 @@ void sleep_through(Duration span) {
 }
 
 void complain(const std::exception& error) {
-  std::fputs(("test_backend: " + std::string(error.what()) + "\n").c_str(), stderr);
+  std::cerr << "test_backend: " + std::string(error.what()) + "\n";
 }
 
 // It ends without regard for running requests, so that a stop that comes too soon shows.
@@ -52,14 +52,13 @@ Descriptor listen_on(const Options& options) {
 
   Descriptor socket(::socket(address->sa_family, SOCK_STREAM, 0));
   const int on = 1;
-  ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
-  if (::bind(socket.get(), address, size) < 0 || ::listen(socket.get(), SOMAXCONN) < 0 ||
+  if (!socket || ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) < 0 ||
+      ::bind(socket.get(), address, size) < 0 || ::listen(socket.get(), SOMAXCONN) < 0 ||
       ::getsockname(socket.get(), address, &size) < 0) {
     throw std::system_error(errno, std::generic_category(), "cannot listen");
   }
   const uint16_t port = ntohs(is_v4 ? v4.sin_port : v6.sin6_port);
-  std::puts(("test_backend has port " + std::to_string(port)).c_str());
-  std::fflush(stdout);
+  std::cout << "test_backend has port " << port << '\n' << std::flush;
   return socket;
 }
 

@@ -35,7 +35,11 @@ std::vector<char*> for_exec(std::vector<std::string>& words) {
 }
 
 Descriptor open_stream(const std::filesystem::path& path) {
-  return Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+  const int fd = ::open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+  if (fd < 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot open " + path.string());
+  }
+  return Descriptor(fd);
 }
 
 }  // namespace
@@ -46,7 +50,7 @@ Child::Child(const Arguments& command, const Environment& environment,
   std::vector<std::string> variables = environment_lines(environment);
   const std::vector<char*> argv = for_exec(words);
   const std::vector<char*> envp = for_exec(variables);
-  const Descriptor input(::open("/dev/null", O_RDONLY | O_CLOEXEC));
+  const Descriptor input = open_stream("/dev/null");
   const Descriptor output = open_stream(streams_.path() / "output");
   const Descriptor errors = open_stream(streams_.path() / "errors");
 
