@@ -183,9 +183,11 @@ void Ticket::missed_backend(std::string_view cause) {
 }
 
 void Ticket::admit(Backend& backend, Instant time) {
+  if (held() || misses_ > 0) {
+    admitted_ = time;
+  }
   let_go();
   backend_ = &backend;
-  admitted_ = time;
   waited_for_wake_ = gate_.rotation_->wakes != wakes_at_arrival_;
   holder_.on_admitted(backend);
 }
