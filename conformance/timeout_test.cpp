@@ -111,7 +111,13 @@ TEST(Timeout, StreamIdleEndsAStalledUpload) {
   Scripted stage("timeouts: {stream_idle: 200ms}");
   Ends ends = stage.open("PUT / HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\nabc");
   EXPECT_FALSE(ends.server.read_request().complete);
-  EXPECT_THAT(ends.client.read_to_end(), Not(StartsWith("HTTP/1.1 2")));
+  EXPECT_THAT(ends.client.read_response().status, testing::AnyOf(408, 504));
+}
+
+TEST(Timeout, StreamIdleLeavesAThinkingBackendToFirstByte) {
+  const Served stage("timeouts: {stream_idle: 500ms}");
+  EXPECT_EQ(verdict(stage.rouse.fetch({.method = "POST", .target = "/sleep?ms=700", .body = "a"})),
+            "200");
 }
 
 TEST(Timeout, StreamIdleEndsAClientThatStopsReading) {

@@ -105,6 +105,8 @@ void Exchange::on_end(Fields&& trailers) {
   backend_->send_end(trailers_);
   if (response_state_ == Response::ended) {
     finish(Reason::proxied);
+  } else {
+    restart_timer();
   }
 }
 
@@ -274,6 +276,9 @@ void Exchange::on_drained() {
 void Exchange::restart_timer() {
   const config::ServiceTimeouts& timeouts = gate_->settings().timeouts;
   Duration wait = status_ == 0 ? timeouts.first_byte : timeouts.stream_idle;
+  if (!request_ended_) {
+    wait = std::min(wait, timeouts.stream_idle);
+  }
   if (response_state_ == Response::ended && status_ != 101) {
     wait = std::min(wait, late_upload_patience);
   }
