@@ -52,7 +52,7 @@ TEST(Malformed, RequestLines) {
                                    "GET /a\rb HTTP/1.1",
                                    "GET /a\0b HTTP/1.1"s,
                                    "GET /a\x7f HTTP/1.1",
-                                   "GET /a#b HTTP/1.1",
+
                                    "GET a HTTP/1.1",
                                    "GET * HTTP/1.1",
                                    "GET ?a HTTP/1.1",
@@ -62,6 +62,18 @@ TEST(Malformed, RequestLines) {
                                    "CONNECT a:80 HTTP/1.1",
                                    "\x16\x03\x01"},
                                   "\r\nHost: a\r\n\r\n"));
+}
+
+TEST(Malformed, OtherProtocolsHoweverTheLineIsSplit) {
+  const Served stage;
+  const std::string request = "GET / RTSP/1.0\r\n\r\n";
+  for (size_t split = 1; split < request.find('\r'); ++split) {
+    Connection client = stage.rouse.connect();
+    client.send(request.substr(0, split));
+    std::this_thread::sleep_for(2ms);
+    client.send(request.substr(split));
+    EXPECT_EQ(verdict(client.read_response()), "400 bad_request") << split;
+  }
 }
 
 TEST(Malformed, Hosts) {
@@ -121,6 +133,7 @@ TEST(Malformed, Chunks) {
 TEST(Malformed, RequestsWakeNothing) {
   const Gated stage;
   EXPECT_EQ(verdict(stage.rouse.get("/../a")), "400 bad_request");
+  EXPECT_EQ(verdict(stage.rouse.get("/a#fragment")), "400 bad_request");
   EXPECT_EQ(verdict(stage.rouse.fetch({.headers = {{"Content-Length", "x"}}})), "400 bad_request");
   EXPECT_TRUE(throughout(a_moment, [&] { return stage.journal.count("start") == 0; }));
 }

@@ -60,11 +60,20 @@ const llhttp_settings_t& Parser::callbacks() {
       .on_url =
           [](llhttp_t* parser, const char* at, size_t size) {
             self(parser).head_.target.append(at, size);
+            self(parser).protocol_from_ = at + size;
             return 0;
           },
       .on_status =
           [](llhttp_t* parser, const char* at, size_t size) {
             self(parser).head_.reason.append(at, size);
+            return 0;
+          },
+      .on_version =
+          [](llhttp_t* parser, const char* at, size_t /*size*/) {
+            if (self(parser).stage_ == Stage::protocol) {
+              self(parser).check_protocol(at);
+              self(parser).stage_ = Stage::head;
+            }
             return 0;
           },
       .on_header_field =
@@ -94,7 +103,7 @@ const llhttp_settings_t& Parser::callbacks() {
       },
       .on_url_complete =
           [](llhttp_t* parser) {
-            self(parser).stage_ = Stage::head;
+            self(parser).stage_ = Stage::protocol;
             return 0;
           },
       .on_header_value_complete =
@@ -108,11 +117,15 @@ const llhttp_settings_t& Parser::callbacks() {
 
 Parser::Event Parser::parse(std::string_view& input) {
   counted_to_ = input.data();
+  protocol_from_ = input.data();
   const llhttp_errno result = llhttp_execute(&llhttp_, input.data(), input.size());
   if (result != HPE_OK && result != HPE_PAUSED) {
     return reject(400, llhttp_get_error_reason(&llhttp_));
   }
   const char* stop = result == HPE_OK ? input.end() : llhttp_get_error_pos(&llhttp_);
+  if (stage_ == Stage::protocol) {
+    check_protocol(stop);
+  }
   overhead_ += static_cast<size_t>(stop - counted_to_);
   input.remove_prefix(static_cast<size_t>(stop - input.data()));
 
@@ -135,9 +148,15 @@ Parser::Event Parser::reject(unsigned status, std::string_view cause) {
   return Event::invalid;
 }
 
+// llhttp also takes "RTSP/" and "ICE/" before the version, and does not tell which it found.
+void Parser::check_protocol(const char* end) {
+  const std::string_view piece(protocol_from_, end);
+  other_protocol_ = other_protocol_ || piece.find_first_not_of(" HTP/") != std::string_view::npos;
+}
+
 Parser::Event Parser::finish_head() {
   stage_ = Stage::body;
-  if (llhttp_.http_major != 1) {
+  if (other_protocol_ || llhttp_.http_major != 1) {
     return reject(400, "the HTTP version is not 1.0 or 1.1");
   }
   head_.version = llhttp_.http_minor == 0 ? Version::http10 : Version::http11;

@@ -50,10 +50,11 @@ class Parser : Pinned {
   [[nodiscard]] const Fault& fault() const { return fault_; }
 
  private:
-  enum class Stage : uint8_t { between, target, head, body, ended };
+  enum class Stage : uint8_t { between, target, protocol, head, body, ended };
 
   static const llhttp_settings_t& callbacks();
   Event reject(unsigned status, std::string_view cause);
+  void check_protocol(const char* end);
   Event finish_head();
   Event finish_request_head(Text host, size_t hosts);
   Event finish_response_head();
@@ -67,8 +68,10 @@ class Parser : Pinned {
   size_t limit_;
   size_t overhead_ = 0;  // Bytes since the head or the last data.
   const char* counted_to_ = nullptr;
+  const char* protocol_from_ = nullptr;
   size_t name_size_ = 0;
   Stage stage_ = Stage::between;
+  bool other_protocol_ = false;
   bool keep_alive_ = false;
   bool expect_no_body_ = false;
   bool ends_at_eof_ = false;
