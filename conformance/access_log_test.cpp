@@ -23,6 +23,7 @@ std::vector<Json> access_lines(const Rouse& rouse, size_t at_least) {
 
 TEST(AccessLog, DescribesAForwardedRequest) {
   const Served stage("", json_access_log);
+  ASSERT_TRUE(stage.rouse.becomes("awake"));
   ASSERT_EQ(stage.rouse
                 .fetch({.method = "POST",
                         .target = "/a/sleep?ms=30",
@@ -41,7 +42,7 @@ TEST(AccessLog, DescribesAForwardedRequest) {
                                                {"bytes_in", "1000"},
                                                {"bytes_out", "5"},
                                                {"user_agent", "tester/1"}}));
-  EXPECT_THAT(line.at("path"), StartsWith("/a/sleep"));
+  EXPECT_EQ(line.at("path"), "/a/sleep") << "a query may hold a secret";
   EXPECT_THAT(line.at("client"), StartsWith("127.0.0.1"));
   EXPECT_THAT(line.at("time"), testing::MatchesRegex("2[0-9-]{9}T[0-9:.]{12}Z"));
   EXPECT_GE(std::stod(line.at("duration_ms")), 30);

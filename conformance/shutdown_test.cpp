@@ -61,6 +61,7 @@ TEST(Shutdown, FinishesARunningRequestAndSaysThatItIsTheLast) {
   EXPECT_EQ(response.body, "finished");
   EXPECT_EQ(response.headers.get("Connection"), "close");
   EXPECT_TRUE(ends.client.ends());
+  ends.client.close();
   EXPECT_EQ(stage.rouse.wait(), 0);
 }
 

@@ -5,7 +5,4 @@ target_link_libraries(rouse_harness
   PRIVATE llhttp::llhttp nlohmann_json::nlohmann_json)
 set_source_files_properties(programs.cpp PROPERTIES COMPILE_DEFINITIONS
   "ROUSE_PROGRAM=\"${PROJECT_BINARY_DIR}/rouse\";BACKEND_PROGRAM=\"${PROJECT_BINARY_DIR}/test_backend\"")
-add_dependencies(rouse_harness test_backend)
-if(TARGET rouse)
-  add_dependencies(rouse_harness rouse)
-endif()
+add_dependencies(rouse_harness rouse test_backend)
