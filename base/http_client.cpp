@@ -11,6 +11,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/address.h"
 #include "base/poll.h"
 #include "base/text.h"
 
@@ -57,6 +58,8 @@ class HttpClient::Engine : Pinned {
     news_.push_back(std::move(transfer));
     delivery_.start_soon();
   }
+  // Ends the connection at `local`, and with it the calls that still use it.
+  void hang_up(const SocketAddress& local);
 
  private:
   struct Socket {
@@ -145,6 +148,16 @@ HttpClient::Engine::Engine(Loop& loop) : loop_(loop), multi_(curl_multi_init()) 
   curl_multi_setopt(multi(), CURLMOPT_SOCKETDATA, this);
   curl_multi_setopt(multi(), CURLMOPT_TIMERFUNCTION, on_timer);
   curl_multi_setopt(multi(), CURLMOPT_TIMERDATA, this);
+}
+
+void HttpClient::Engine::hang_up(const SocketAddress& local) {
+  for (const auto& [fd, socket] : sockets_) {
+    NativeAddress native;
+    if (::getsockname(fd, native.get(), &native.size) == 0 && native.storage.ss_family != AF_UNIX &&
+        SocketAddress::from_native(native.get()) == local) {
+      ::shutdown(fd, SHUT_RDWR);
+    }
+  }
 }
 
 void HttpClient::Engine::watch(curl_socket_t fd, int what) {
@@ -322,10 +335,9 @@ void HttpClient::Transfer::finish(CURLcode result) {
     }
   }
   // HTTP/2 would go on offering a connection that has fallen silent to every later call.
-  if (curl_socket_t fd = CURL_SOCKET_BAD;
-      result == CURLE_OPERATION_TIMEDOUT &&
-      curl_easy_getinfo(easy_.get(), CURLINFO_ACTIVESOCKET, &fd) == CURLE_OK) {
-    ::shutdown(fd, SHUT_RDWR);
+  if (const auto ip = Ip::parse(get<const char*>(CURLINFO_LOCAL_IP));
+      ip && result == CURLE_OPERATION_TIMEDOUT) {
+    engine_.hang_up({.ip = *ip, .port = static_cast<uint16_t>(get<long>(CURLINFO_LOCAL_PORT))});
   }
   detach();
   finished_ = true;

@@ -6,10 +6,24 @@ namespace {
 class ClusterOutage : public ClusterTest {
  protected:
   void TearDown() override {
+    cluster_sh({"thaw", "kube-apiserver"});
     cluster_sh({"start", "kube-apiserver"});
     ClusterTest::TearDown();
   }
 };
+
+// The kernel keeps a frozen server's connection alive, so only the write's timeout can tell.
+TEST_F(ClusterOutage, ASilentConnectionIsGivenUpWithTheWatchesOnIt) {
+  deploy();
+  const Rouse rouse(one_service(driver(), "", as_admin() + "log: {level: debug}"));
+  ASSERT_TRUE(eventually([&] { return rouse.admin({.target = "/readyz"}).status == 200; }));
+  cluster_sh({"freeze", "kube-apiserver"});
+  Connection held = rouse.send();
+  EXPECT_TRUE(rouse.logs("the watch of pods in namespace " + namespace_name + ": cannot reach"));
+  cluster_sh({"thaw", "kube-apiserver"});
+  EXPECT_EQ(verdict(held.read_response()), "200");
+  EXPECT_EQ(journal.count("start"), 1);
+}
 
 TEST_F(ClusterOutage, AwakeServicesServeNothingShrinksAndAHeldWakeEndsAfterwards) {
   deploy();

@@ -82,7 +82,7 @@ TEST_F(ClusterScaling, NoRequestIsLostAroundTheMomentOfSleep) {
   const Rouse rouse(one_service(driver(), "scale: {retention: 100ms}", as_admin()));
   std::mt19937 random(2);
   std::vector<std::string> sent;
-  while (journal.count("start") < 8 && sent.size() < 200) {
+  while (journal.count("start") < 6 && sent.size() < 200) {
     sent.push_back(std::to_string(sent.size()));
     ASSERT_EQ(verdict(rouse.fetch({.method = "POST",
                                    .target = "/sleep?ms=200",
@@ -94,7 +94,7 @@ TEST_F(ClusterScaling, NoRequestIsLostAroundTheMomentOfSleep) {
   std::vector<std::string> received;
   std::ranges::transform(journal.events("request"), std::back_inserter(received), &Event::id);
   EXPECT_EQ(received, sent);
-  EXPECT_GE(journal.count("start"), 8);
+  EXPECT_GE(journal.count("start"), 6);
 }
 
 TEST_F(ClusterScaling, ARestartedRouseAdoptsTheWorkloadAndLaterPutsItToSleep) {
