@@ -2,7 +2,7 @@ add_executable(demo_backend demo_backend.cpp)
 target_link_libraries(demo_backend PRIVATE rouse_base llhttp::llhttp)
 set_target_properties(demo_backend PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-if(BUILD_TESTING AND TARGET rouse)
+if(BUILD_TESTING)
   file(GLOB examples CONFIGURE_DEPENDS *.yaml)
   foreach(example IN LISTS examples)
     cmake_path(GET example STEM name)

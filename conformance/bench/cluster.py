@@ -5,9 +5,9 @@ The pod and the client read the same monotonic clock, since both run on this mac
 
 import contextlib
 import json
-import os
 import random
 import shutil
+import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -38,11 +38,10 @@ class Cluster:
 
 @contextlib.contextmanager
 def running_cluster(setting: Setting) -> Iterator[Cluster]:
-    if os.geteuid() != 0:
-        raise SkipError("the test cluster needs root")
-    if not shutil.which("micromamba"):
-        raise SkipError("the test cluster is installed with micromamba, which is not on the PATH")
     cluster = Cluster(setting.folder / "cluster")
+    check = subprocess.run([*cluster.script, "check"], capture_output=True, text=True, check=False)
+    if check.returncode != 0:
+        raise SkipError(check.stderr.strip())
     image = setting.folder / "image"
     image.mkdir()
     shutil.copy(BACKEND, image)
