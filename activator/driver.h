@@ -20,6 +20,7 @@ struct Instance {
   std::vector<SocketAddress> addresses;
   // It is ready once this has passed, or as soon as it is listed without one.
   std::optional<Probe> probe;
+  config::Protocol protocol = config::Protocol::http1;
 
   bool operator==(const Instance&) const = default;
 };

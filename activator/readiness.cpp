@@ -19,7 +19,7 @@ void Readiness::update(const std::vector<Instance>& instances) {
 }
 
 void Readiness::examine(Candidate& candidate) {
-  const auto& [id, addresses, probe] = candidate.instance;
+  const auto& [id, addresses, probe, protocol] = candidate.instance;
   candidate.prober.reset();
   if (candidate.ready_at && std::ranges::count(addresses, *candidate.ready_at) > 0) {
     return;

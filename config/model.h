@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -15,8 +16,25 @@
 // The validated settings. Each initial value is that setting's default, and every path is absolute.
 namespace rouse::config {
 
+struct Certificate {
+  std::filesystem::path cert;  // The certificate, and then its chain.
+  std::filesystem::path key;
+
+  bool operator==(const Certificate&) const = default;
+};
+
+struct ListenerTls {
+  std::vector<Certificate> certificates;  // Empty: the local CA issues them.
+
+  bool operator==(const ListenerTls&) const = default;
+};
+
 struct Listener {
   HostPort address{.host = "127.0.0.1", .port = 8080};  // Port 0 takes any free port.
+  std::optional<std::string> health_path;               // As normalize_path() gives it.
+  bool proxy_protocol = false;
+  std::optional<ListenerTls> tls;
+  std::optional<std::string> tcp;  // The service that every connection is a tunnel to.
 
   bool operator==(const Listener&) const = default;
 };
@@ -67,8 +85,19 @@ struct Route {
   std::string host;  // Lower case without a final dot: "a.test", "*.a.test", or empty for any.
   std::string path = "/";  // As normalize_path() gives it; a prefix has no final slash but "/".
   bool exact = false;
+  std::map<std::string, std::string> headers;  // Names are in lower case, and values trimmed.
+  bool passthrough = false;                    // A tunnel for the TLS connections to `host`.
 
-  bool operator==(const Route&) const = default;
+  auto operator<=>(const Route&) const = default;
+};
+
+enum class Protocol : uint8_t { http1, http2 };
+
+struct BackendTls {
+  std::optional<std::filesystem::path> ca;  // Unset: the system's authorities.
+  std::optional<std::string> server_name;
+
+  bool operator==(const BackendTls&) const = default;
 };
 
 struct Static {
@@ -145,6 +174,10 @@ struct ServiceTimeouts {
 struct Service {
   std::string name;
   std::vector<Route> routes{Route{}};
+  std::optional<Protocol> protocol;  // Unset: what the port's appProtocol says, else http1.
+  std::optional<BackendTls> tls;
+  bool strip_prefix = false;
+  bool redirect_https = false;
   Driver driver;
   Scale scale;
   Hold hold;
@@ -153,6 +186,10 @@ struct Service {
 
   // Whether rouse wakes it and puts it to sleep.
   [[nodiscard]] bool scaled() const { return !std::holds_alternative<Static>(driver); }
+  // Whether it gets requests, and not only tunnels.
+  [[nodiscard]] bool speaks_http() const;
+  // The name or IP address that a backend's certificate must have. Unset: the backend's own IP.
+  [[nodiscard]] std::optional<std::string> server_name() const;
   bool operator==(const Service&) const = default;
 };
 

@@ -1,0 +1,1 @@
+rouse_folder(certs PUBLIC rouse_config OpenSSL::SSL)

@@ -1,0 +1,38 @@
+#include "config/model.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace rouse::config {
+
+bool Service::speaks_http() const { return !std::ranges::all_of(routes, &Route::passthrough); }
+
+std::optional<std::string> Service::server_name() const {
+  if (tls && tls->server_name) {
+    return tls->server_name;
+  }
+  if (const auto* kubernetes = std::get_if<Kubernetes>(&driver)) {
+    return kubernetes->service + "." + kubernetes->namespace_name + ".svc";
+  }
+  if (std::holds_alternative<Process>(driver)) {
+    return "localhost";
+  }
+  std::optional<std::string> shared;
+  for (const HostPort& endpoint : std::get<Static>(driver).endpoints) {
+    if (Ip::parse(endpoint.host)) {
+      continue;
+    }
+    std::string name = to_lower(endpoint.host);
+    if (name.ends_with('.')) {
+      name.pop_back();
+    }
+    if (shared && *shared != name) {
+      return std::nullopt;
+    }
+    shared = std::move(name);
+  }
+  return shared;
+}
+
+}  // namespace rouse::config
