@@ -14,25 +14,30 @@ struct Probe {
   enum class Kind : uint8_t {
     connect,  // It accepts a connection.
     get,      // A GET of `path` is answered with 2xx or 3xx.
-    head,     // A HEAD of `path` is answered with anything but 502 to 504.
+    head,     // A HEAD of `path` is answered with anything but 502 to 504, or a stream reset.
   };
 
   Kind kind = Kind::head;
   std::string path = "/";
-  std::optional<uint16_t> port;      // If not the one that takes requests.
-  bool tls = false;                  // Unverified, as the kubelet does it.
-  std::vector<std::string> headers;  // "Name: value".
+  std::optional<uint16_t> port;            // If not the one that takes requests.
+  bool tls = false;                        // Unverified, as the kubelet does it.
+  std::vector<std::string> headers;        // "Name: value".
+  std::optional<std::string> server_name;  // For SNI and Host, in place of the backend's IP.
+  config::Protocol protocol = config::Protocol::http1;
 
   bool operator==(const Probe&) const = default;
 };
 
 // What the service's own settings ask for.
 inline Probe probe_for(const config::Service& service) {
-  if (service.ready.path) {
-    return {.kind = Probe::Kind::get, .path = *service.ready.path};
+  if (!service.ready.path && (service.ready.tcp || !service.speaks_http())) {
+    return {.kind = Probe::Kind::connect};
   }
-  const bool speaks_http = !service.ready.tcp && !service.routes.empty();
-  return {.kind = speaks_http ? Probe::Kind::head : Probe::Kind::connect};
+  return {.kind = service.ready.path ? Probe::Kind::get : Probe::Kind::head,
+          .path = service.ready.path.value_or("/"),
+          .tls = service.tls.has_value(),
+          .server_name = service.tls ? service.server_name() : std::nullopt,
+          .protocol = service.protocol.value_or(config::Protocol::http1)};
 }
 
 }  // namespace rouse::activator

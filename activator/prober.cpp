@@ -27,18 +27,27 @@ Duration pause_when_silent(Duration waited) {
   return std::max<Duration>(pause_when_closed(waited), 20ms);
 }
 
-bool status_passes(Probe::Kind kind, int status) {
-  return kind == Probe::Kind::get ? status >= 200 && status < 400 : status < 502 || status > 504;
+bool answer_passes(Probe::Kind kind, const HttpResponse& answer) {
+  const int status = answer.status;
+  if (kind == Probe::Kind::get) {
+    return status >= 200 && status < 400;
+  }
+  // Some gRPC servers refuse a HEAD by resetting its stream, which shows that they are up.
+  return status == 0 ? answer.error == HttpResponse::Error::stream_reset
+                     : status < 502 || status > 504;
 }
 
 HttpRequest probe_request(const Probe& probe, SocketAddress address) {
+  const HostPort host{.host = probe.server_name.value_or(address.ip.text()), .port = address.port};
   HttpRequest request{
       .method = probe.kind == Probe::Kind::get ? "GET" : "HEAD",
-      .url = fmt::format("{}://{}{}{}", probe.tls ? "https" : "http", address.text(),
+      .url = fmt::format("{}://{}{}{}", probe.tls ? "https" : "http", host.text(),
                          probe.path.starts_with('/') ? "" : "/", probe.path),
       .headers = probe.headers,
       .tls = {.verify = false},
+      .connect_to = address.text(),
       .status_only = true,
+      .http2 = probe.protocol == config::Protocol::http2,
       .connect_timeout = 100ms,
   };
   if (std::ranges::none_of(probe.headers, [](std::string_view header) {
@@ -109,13 +118,14 @@ class Prober::Target : Pinned {
   }
 
   void on_answer(const HttpResponse& answer) {
-    if (answer.status != 0 && status_passes(prober_.probe_.kind, answer.status)) {
+    if (answer_passes(prober_.probe_.kind, answer)) {
       prober_.pass(address_);
       return;
     }
     note(answer.status != 0 ? fmt::format("answers {}", answer.status)
                             : "fails: " + answer.error_text);
-    accepts_ = answer.status != 0 || answer.error == HttpResponse::Error::other;
+    accepts_ = answer.status != 0 || answer.error == HttpResponse::Error::stream_reset ||
+               answer.error == HttpResponse::Error::other;
     if (answer.error == HttpResponse::Error::timeout) {
       // A lost SYN, or else a distant backend or a slow TLS handshake, which need longer.
       request_.connect_timeout = std::min<Duration>(2 * request_.connect_timeout, 1min);

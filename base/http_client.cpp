@@ -45,6 +45,15 @@ curl_socket_t open_curl_socket(void* /*unused*/, curlsocktype /*purpose*/, curl_
   return fd;
 }
 
+HttpResponse::Error kind_of_failure(CURLcode result, std::string_view text) {
+  using enum HttpResponse::Error;
+  // libcurl 7 gives the same code when the connection just ends, and only its words differ.
+  if (result == CURLE_HTTP2_STREAM && !text.ends_with("end of the underlying stream")) {
+    return stream_reset;
+  }
+  return result == CURLE_OPERATION_TIMEDOUT ? timeout : other;
+}
+
 }  // namespace
 
 // Drives libcurl from the loop. libcurl's callbacks only take note, and deliver() tells the callers
@@ -261,7 +270,8 @@ void HttpClient::Transfer::set_connection(const HttpRequest& request) {
     set(CURLOPT_CONNECT_TO, connect_to_.get());
   }
   if (request.status_only) {
-    set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+    set(CURLOPT_HTTP_VERSION,
+        long{request.http2 ? CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE : CURL_HTTP_VERSION_1_1});
     set(CURLOPT_FRESH_CONNECT, 1L);
     set(CURLOPT_FORBID_REUSE, 1L);
   } else {
@@ -330,8 +340,9 @@ void HttpClient::Transfer::finish(CURLcode result) {
       fail(os_error == ECONNREFUSED ? refused : other,
            to_lower(std::generic_category().message(os_error)));
     } else {
-      fail(result == CURLE_OPERATION_TIMEDOUT ? timeout : other,
-           error_text_.front() != '\0' ? error_text_.data() : curl_easy_strerror(result));
+      const char* text =
+          error_text_.front() != '\0' ? error_text_.data() : curl_easy_strerror(result);
+      fail(kind_of_failure(result, text), text);
     }
   }
   // HTTP/2 would go on offering a connection that has fallen silent to every later call.

@@ -30,15 +30,16 @@ struct HttpRequest {
   std::string proxy;       // A URL.
   bool proxy_from_environment = false;
 
-  // HTTP/1.1 on a connection of its own, which is closed as soon as the status is known.
+  // On a connection of its own, which is closed as soon as the status is known.
   bool status_only = false;
+  bool http2 = false;  // With `status_only`: by prior knowledge or ALPN, in place of HTTP/1.1.
   Duration connect_timeout = 5s;
   Duration timeout = never;
   size_t response_limit = size_t{16} << 20;  // A streamed body has none.
 };
 
 struct HttpResponse {
-  enum class Error : uint8_t { none, refused, timeout, other };
+  enum class Error : uint8_t { none, refused, timeout, stream_reset, other };
 
   Error error = Error::none;
   std::string error_text;

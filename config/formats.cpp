@@ -67,6 +67,8 @@ bool means_no(std::string_view text) { return is_one_of(text, {"false", "no", "o
 BadValue::BadValue(std::string_view text, std::string_view complaint)
     : std::runtime_error(fmt::format("{} {}", quote(text), complaint)) {}
 
+bool Boolean::matches(std::string_view text) { return means_yes(text) || means_no(text); }
+
 bool Boolean::parse(std::string_view text) {
   if (!means_yes(text) && !means_no(text)) {
     throw BadValue(text, "is neither true nor false");

@@ -24,6 +24,7 @@ class BadValue : public std::runtime_error {
 inline constexpr std::string_view not_supported = "not supported by this version";
 
 struct Boolean {
+  static bool matches(std::string_view text);
   static bool parse(std::string_view text);
   static std::string print(bool value) { return value ? "true" : "false"; }
 };
@@ -136,6 +137,20 @@ struct RouteHost : Text {
 };
 
 struct RoutePath : Text {
+  static std::string parse(std::string_view text);
+};
+
+// The name of a header that routing can see, in lower case.
+struct RouteHeader : Text {
+  static std::string parse(std::string_view text);
+};
+
+struct HeaderValue : Text {
+  static std::string parse(std::string_view text);
+};
+
+// A DNS name in lower case, or an IP address without brackets.
+struct ServerName : Text {
   static std::string parse(std::string_view text);
 };
 

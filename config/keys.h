@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -29,6 +30,13 @@ class KeyFinder {
         paths_.push_back(std::string(key).append(".").append(path));
       }
     }
+  }
+
+  template <typename Field>
+  void setting(std::string_view key, std::optional<Field>& /*field*/,
+               const SectionOrOff& /*form*/) {
+    Field section;
+    setting(key, section, Section{});
   }
 
   template <typename... Sections>

@@ -157,35 +157,17 @@ TEST(Load, RefusesSettingsThatAreNotBuilt) {
         << text;
     EXPECT_FALSE(load_text(text, test_file).config) << text;
   };
-  for (const char* setting : {"tls: {}", "tcp: a", "health_path: /a", "proxy_protocol: true"}) {
-    expect_refused(fmt::format("listeners: [{{address: ':1', {}}}]", setting));
-  }
   for (const char* setting :
        {"ingress_class: a", "namespaces: [a]", "shared_hosts: [a]", "publish: {service: a/b}",
         "peers: {service: a/b}", "gpu_metrics: {service: a/b}"}) {
     expect_refused(fmt::format("cluster: {{{}}}", setting));
   }
-  for (const char* setting : {"protocol: http2",
-                              "tls: {}",
-                              "strip_prefix: true",
-                              "redirect_https: true",
-                              "routes: [{headers: {A: b}}]",
-                              "routes: [{tls: passthrough}]",
-                              "scale: {max: 2}",
-                              "scale: {wake_to: last}",
-                              "scale: {limit: 1}",
-                              "scale: {target: 1}",
-                              "scale: {signal: peak}",
-                              "scale: {window: 1s}",
-                              "scale: {last_retention: 1h}",
-                              "scale: {preempt_after: never}",
-                              "hold: {page: a.html}",
-                              "busy: {cpu: 1}",
-                              "quiet: [{path: /}]",
-                              "needs: [b]",
-                              "awake: [{days: mon}]",
-                              "pool: a",
-                              "resources: {cpu: 1}"}) {
+  for (const char* setting :
+       {"scale: {max: 2}", "scale: {wake_to: last}", "scale: {limit: 1}", "scale: {target: 1}",
+        "scale: {signal: peak}", "scale: {window: 1s}", "scale: {last_retention: 1h}",
+        "scale: {preempt_after: never}", "hold: {page: a.html}", "busy: {cpu: 1}",
+        "quiet: [{path: /}]", "needs: [b]", "awake: [{days: mon}]", "pool: a",
+        "resources: {cpu: 1}"}) {
     expect_refused(fmt::format("services: {{a: {{kubernetes: {{}}, {}}}}}", setting));
   }
   expect_refused("services: {a: {commands: {start: [a]}}}");
@@ -196,15 +178,11 @@ TEST(Load, RefusesSettingsThatAreNotBuilt) {
 
 TEST(Load, AcceptsTheirDefaults) {
   EXPECT_THAT(messages_for(R"(
-listeners: [{address: ":1", proxy_protocol: false}]
 cluster: {namespaces: [], shared_hosts: []}
 pools: {}
 services:
   a:
     kubernetes: {}
-    protocol: HTTP1
-    strip_prefix: no
-    redirect_https: false
     scale: {max: null, limit: null, target: 100, signal: burst, window: 1m, preempt_after: 5s}
     hold: {page: false}
     needs: []

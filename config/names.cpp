@@ -13,6 +13,14 @@ namespace {
 constexpr size_t longest_label = 63;
 constexpr size_t longest_domain = 253;
 constexpr size_t longest_path = 4096;
+constexpr size_t longest_header = 4096;
+
+// They belong to one connection or to a message's framing, and are gone before a route is chosen.
+constexpr std::array<std::string_view, 11> unroutable_headers{
+    "connection",          "content-length",   "expect",
+    "http2-settings",      "keep-alive",       "proxy-authenticate",
+    "proxy-authorization", "proxy-connection", "te",
+    "transfer-encoding",   "upgrade"};
 
 struct WellKnownKind {
   std::string_view resource;
@@ -31,6 +39,8 @@ bool is_made_of_alphanumerics_and(std::string_view punctuation, std::string_view
 }
 
 bool is_visible_ascii(char c) { return c > ' ' && c <= '~'; }
+
+bool is_control(char c) { return static_cast<uint8_t>(c) < ' ' || c == '\x7f'; }
 
 bool is_domain(std::string_view text, bool (*is_label)(std::string_view)) {
   bool valid = !text.empty() && text.size() <= longest_domain && !text.ends_with('.');
@@ -122,6 +132,46 @@ std::string RouteHost::parse(std::string_view text) {
   return host;
 }
 
+std::string RouteHeader::parse(std::string_view text) {
+  std::string name = Keyword::parse(text);
+  if (name.size() > longest_header || !is_made_of_alphanumerics_and("!#$%&'*+-.^_`|~", name)) {
+    throw BadValue(text, "is not the name of a header");
+  }
+  if (name == "host") {
+    throw BadValue(text, "is matched by the route's own \"host\"");
+  }
+  if (std::ranges::count(unroutable_headers, name) > 0) {
+    throw BadValue(text, "belongs to the connection, so no route can match it");
+  }
+  return name;
+}
+
+std::string HeaderValue::parse(std::string_view text) {
+  const std::string_view value = trim(text);
+  if (std::ranges::any_of(value, [](char c) { return is_control(c) && c != '\t'; })) {
+    throw BadValue(text, "must not hold a line break or another control character");
+  }
+  if (value.size() > longest_header) {
+    throw BadValue(text, fmt::format("is over {} bytes long", longest_header));
+  }
+  return std::string(value);
+}
+
+std::string ServerName::parse(std::string_view text) {
+  std::string name = Text::parse(Keyword::parse(text));
+  const bool bracketed = name.starts_with('[') && name.ends_with(']');
+  if (const auto ip = Ip::parse(bracketed ? name.substr(1, name.size() - 2) : name)) {
+    return ip->text();
+  }
+  if (name.ends_with('.')) {
+    name.pop_back();
+  }
+  if (!is_domain(name, is_host_label)) {
+    throw BadValue(text, "is not an ASCII host name such as a.test, or an IP address");
+  }
+  return name;
+}
+
 std::string RequestTarget::parse(std::string_view text) {
   const std::string_view written = trim(text);
   if (!written.starts_with('/')) {
@@ -131,7 +181,7 @@ std::string RequestTarget::parse(std::string_view text) {
   std::string target;
   for (const char c : written) {
     const auto byte = static_cast<uint8_t>(c);
-    if (byte < ' ' || c == '\x7f' || c == '#') {
+    if (is_control(c) || c == '#') {
       throw BadValue(text, "must not hold \"#\", a line break or another control character");
     }
     target += is_visible_ascii(c) ? std::string(1, c) : fmt::format("%{:02X}", byte);
@@ -148,7 +198,7 @@ std::string RequestTarget::parse(std::string_view text) {
 std::string RoutePath::parse(std::string_view text) {
   const std::string target = RequestTarget::parse(text);
   if (target.find('?') != std::string::npos) {
-    throw BadValue(text, "has a query, but routes match only the path");
+    throw BadValue(text, "has a query, but only the path is matched");
   }
   if (target.find('*') != std::string::npos) {
     throw BadValue(text,

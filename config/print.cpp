@@ -91,6 +91,11 @@ class Printer {
     write_optional(field, form.format, " auto");
   }
 
+  template <typename Value>
+  void write(std::optional<Value>& field, const SectionOrOff& /*form*/) {
+    write_optional(field, Section{}, " false");
+  }
+
   template <typename Value, typename Format>
   void write_optional(std::optional<Value>& field, const Format& format, std::string_view unset) {
     if (field) {

@@ -28,6 +28,10 @@ class RandomSettings {
                    .held_bytes = size()},
         .timeouts = {timeout(), timeout(), time(), time()},
         .cluster = {.kubeconfig = maybe(path()), .context = maybe(text() + "c")}};
+    config.listeners[0].health_path = maybe(pick({"/", "/up/"}));
+    config.listeners[0].proxy_protocol = below(2) == 0;
+    config.listeners[0].tls =
+        maybe(ListenerTls{std::vector(below(3), Certificate{path(), path()})});
     if (config.log.access == Logging::Access::file) {
       config.log.access_file = path();
     }
@@ -45,7 +49,13 @@ class RandomSettings {
         .name = name,
         .routes = {{.host = pick({"", "*.a.test", "null", "[::1]", "10.0.0.1"}),
                     .path = "/" + std::to_string(index) + pick({"", "/a:", "/%2F", "/{a},'b'"}),
-                    .exact = below(2) == 0}},
+                    .exact = below(2) == 0,
+                    .headers = {{pick({"x-a", "null", "1", "*"}), pick({"", "null", "a: b"})}}},
+                   {.host = "p" + std::to_string(index), .passthrough = below(2) == 0}},
+        .protocol = maybe(static_cast<Protocol>(below(2))),
+        .tls = maybe(BackendTls{maybe(path()), maybe(pick({"a.test", "::1", "null"}))}),
+        .strip_prefix = below(2) == 0,
+        .redirect_https = below(2) == 0,
         .driver = Static{{{pick({"::1", "a.test", "10.0.0.1"}), 1}}},
         .hold = {.timeout = timeout(), .requests = 1 + below(1000)},
         .timeouts = {timeout(), timeout(), timeout(), time()}};
@@ -128,6 +138,12 @@ services:
       - host: ""
         path: /
         exact: false
+        headers: {}
+        tls: terminate
+    protocol: null
+    tls: false
+    strip_prefix: false
+    redirect_https: false
     static:
       endpoints:
         - b:1

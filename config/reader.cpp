@@ -13,6 +13,7 @@ namespace rouse::config {
 namespace {
 
 using Kind = Node::Kind;
+using Entries = std::vector<std::pair<std::string, const Node::Entry*>>;
 
 std::string_view name_of(Kind kind) {
   constexpr std::array names{"nothing", "a single value", "a list", "a map"};
@@ -57,6 +58,14 @@ class Reader {
   void setting(std::string_view key, Field& field, const Form& form) {
     if (const Node* child = claim(key)) {
       Reader(context_, *child, path_to(key)).read(field, form);
+    }
+  }
+
+  template <typename Field>
+  void setting(std::string_view key, Field& field, const SectionOrOff& form) {
+    claim(key);
+    if (const auto entry = node_.entries.find(key); entry != node_.entries.end()) {
+      Reader(context_, *entry->second.value, path_to(key)).read(field, form);
     }
   }
 
@@ -136,6 +145,20 @@ class Reader {
     }
   }
 
+  template <typename Value>
+  void convert(std::optional<Value>& field, const SectionOrOff& /*form*/) {
+    // Even a faulty one was meant to be on, as far as the rules go.
+    Value& section = field.emplace();
+    if (node_.kind == Kind::null) {
+      throw format::BadValue("has no value; write {} to turn it on, or false to leave it off");
+    }
+    if (node_.kind != Kind::scalar || !format::Boolean::matches(node_.text)) {
+      convert(section, Section{});
+    } else if (!format::Boolean::parse(node_.text)) {
+      field.reset();
+    }
+  }
+
   template <typename Item, typename Form>
   void convert(std::vector<Item>& field, const ListOf<Form>& form) {
     field.clear();
@@ -148,10 +171,11 @@ class Reader {
 
   template <typename Value, typename Key, typename Form>
   void convert(std::map<std::string, Value>& field, const MapOf<Key, Form>& form) {
-    check_keys(form);
-    for (const auto& [key, entry] : node_.entries) {
-      if (entry.value->kind != Kind::null) {
-        Reader(context_, *entry.value, path_).read(field[key], form.value);
+    for (const auto& [key, entry] : read_keys(form)) {
+      if (field.contains(key)) {
+        fail(entry->key_position, path_, fmt::format("{} is there twice", quote(key)));
+      } else if (entry->value->kind != Kind::null || !form.null_drops) {
+        Reader(context_, *entry->value, path_).read(field[key], form.value);
       }
     }
   }
@@ -159,10 +183,9 @@ class Reader {
   // Paths start afresh in each, so that an error which several share reads the same for all.
   template <typename Named, typename Key>
   void convert(std::vector<Named>& field, const MapOf<Key, Section>& form) {
-    check_keys(form);
-    for (const auto& [key, entry] : node_.entries) {
+    for (const auto& [key, entry] : read_keys(form)) {
       field.push_back({.name = key});
-      Reader(context_, *entry.value, {}).read(field.back(), form.value);
+      Reader(context_, *entry->value, {}).read(field.back(), form.value);
     }
   }
 
@@ -202,17 +225,21 @@ class Reader {
     }
   }
 
+  // Every entry, under its parsed key, or as it was written if that is faulty.
   template <typename Key, typename Form>
-  void check_keys(const MapOf<Key, Form>& form) {
+  Entries read_keys(const MapOf<Key, Form>& form) {
     expect(Kind::map);
     expect_size(node_.entries.size(), 0, form.most);
+    Entries entries;
     for (const auto& [key, entry] : node_.entries) {
+      entries.emplace_back(key, &entry);
       try {
-        form.key.parse(key);
+        entries.back().first = form.key.parse(key);
       } catch (const format::BadValue& bad) {
         fail(entry.key_position, path_, bad.what());
       }
     }
+    return entries;
   }
 
   void expect(Kind kind) const {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <map>
-#include <tuple>
+#include <set>
 #include <utility>
 
 #include "base/text.h"
@@ -71,6 +71,7 @@ class Rules {
         std::visit([&](auto& driver) { check_driver(subject, driver); }, service.driver);
       }
       check_ready(subject);
+      check_http_settings(subject);
     }
   }
 
@@ -112,9 +113,13 @@ class Rules {
     const Node* list = root.find("listeners");
     for (size_t i = 0; i < config_.listeners.size(); ++i) {
       const Node& node = list != nullptr ? *list->items[i] : root.closest("admin");
+      if (const auto& service = config_.listeners[i].tcp) {
+        tunnel_targets_.insert(*service);
+      }
       if (list != nullptr && !is_sound(node)) {
         continue;
       }
+      check_listener(config_.listeners[i], node, root);
       const HostPort& address = config_.listeners[i].address;
       const auto other = std::ranges::find_if(sockets_, [&address](const Socket& socket) {
         return covers(socket.address, address) || covers(address, socket.address);
@@ -125,6 +130,32 @@ class Rules {
                                   other->address.text()));
       }
       sockets_.push_back({.address = address, .setting = "a listener"});
+    }
+  }
+
+  void check_listener(const Listener& listener, const Node& node, const Node& root) {
+    const auto refuse = [&](std::string_view key, std::string message) {
+      report_.error(node.closest(key).position, fmt::format("listeners.{}", key),
+                    std::move(message));
+    };
+    if (listener.proxy_protocol && config_.trusted_proxies.empty()) {
+      refuse("proxy_protocol", "needs trusted_proxies, the addresses that may send the header");
+    }
+    if (!listener.tcp) {
+      return;
+    }
+    if (listener.tls) {
+      refuse("tls", "cannot go with tcp, whose connections are passed on as they are");
+    }
+    if (listener.health_path) {
+      refuse("health_path", "cannot go with tcp, whose connections are passed on as they are");
+    }
+    if (const Node* services = root.find("services");
+        services == nullptr || !services->entries.contains(*listener.tcp)) {
+      std::vector<std::string_view> names(config_.services.size());
+      std::ranges::transform(config_.services, names.begin(), &Service::name);
+      refuse("tcp", fmt::format("there is no service {}{}", quote(*listener.tcp),
+                                names.empty() ? "" : "; " + suggest(*listener.tcp, names)));
     }
   }
 
@@ -139,7 +170,11 @@ class Rules {
   void check_routes(const Subject& subject) {
     const Node* list = subject.node.find("routes");
     std::vector<Route>& routes = subject.service.routes;
-    if (list != nullptr && is_sound(*list) && routes.empty()) {
+    if (tunnel_targets_.contains(subject.service.name)) {
+      if (list == nullptr) {
+        routes.clear();
+      }
+    } else if (list != nullptr && is_sound(*list) && routes.empty()) {
       report_.warn(list->position, "routes", "is empty, so no request can reach this service");
     }
     // A service with a misspelt or misplaced "routes" did not mean to take every request.
@@ -148,9 +183,26 @@ class Rules {
     }
     for (size_t i = 0; i < routes.size(); ++i) {
       const Node& node = list != nullptr ? *list->items[i] : subject.node;
-      if (is_sound(node)) {
-        add_route(subject.service, routes[i], node.position);
+      if (!is_sound(node)) {
+        continue;
       }
+      if (routes[i].passthrough) {
+        check_passthrough(routes[i], node.position);
+      }
+      add_route(subject.service, routes[i], node.position);
+    }
+  }
+
+  void check_passthrough(const Route& route, Position position) {
+    if (route.host.empty() || route.host.starts_with('[') || Ip::parse(route.host)) {
+      report_.error(position, "routes", "a passthrough route needs a host name, to match by SNI");
+    } else if (route.path != "/" || route.exact || !route.headers.empty()) {
+      report_.error(position, "routes",
+                    "a passthrough route takes no path, exact or headers, which stay encrypted");
+    } else if (std::ranges::none_of(config_.listeners, [](const Listener& listener) {
+                 return listener.tls.has_value();
+               })) {
+      report_.warn(position, "routes", "a passthrough route has no effect without a TLS listener");
     }
   }
 
@@ -159,8 +211,7 @@ class Rules {
       route.path.pop_back();
     }
     RouteOwner later{.service = &service, .position = position};
-    const auto [known, added] =
-        routes_.emplace(std::tie(route.host, route.path, route.exact), later);
+    const auto [known, added] = routes_.emplace(route, later);
     if (added) {
       if (routes_.size() == max_routes + 1) {
         report_.error(position, "routes", fmt::format("there are over {} in all", max_routes));
@@ -178,7 +229,7 @@ class Rules {
     } else {
       report_.error(later.position, "routes",
                     fmt::format("{} has the same route, {}, as {} on line {}; give each its own "
-                                "host or path",
+                                "host, path or headers",
                                 quote(later.service->name), name, quote(earlier.service->name),
                                 earlier.position.line));
     }
@@ -190,6 +241,13 @@ class Rules {
     }
     subject.service.scale = {};
     subject.service.ready = {};
+    const auto is_name = [](const HostPort& endpoint) { return !Ip::parse(endpoint.host); };
+    if (subject.service.tls && is_sound(subject.node) && !subject.service.server_name() &&
+        std::ranges::any_of(driver.endpoints, is_name)) {
+      report_.warn(subject.node.closest("static.endpoints").position, "static.endpoints",
+                   "have different names, so each certificate must be for its backend's IP "
+                   "address; set tls.server_name to a name that they all have");
+    }
     for (const HostPort& endpoint : driver.endpoints) {
       if (const Socket* socket = own_socket_at(endpoint)) {
         report_.warn(subject.node.closest("static.endpoints").position, "static.endpoints",
@@ -267,12 +325,30 @@ class Rules {
     }
   }
 
+  void check_http_settings(const Subject& subject) {
+    const Service& service = subject.service;
+    if (service.speaks_http() || !is_sound(subject.node)) {
+      return;
+    }
+    // A probe of ready.path is still a request.
+    const bool probed = service.ready.path.has_value();
+    for (const auto& [path, in_vain] :
+         {std::pair{"protocol", service.protocol && !probed},
+          std::pair{"tls", service.tls && !probed}, std::pair{"strip_prefix", service.strip_prefix},
+          std::pair{"redirect_https", service.redirect_https}}) {
+      if (in_vain) {
+        warn_of_no_effect(subject, path, "on tunnels, and this service has no HTTP route");
+      }
+    }
+  }
+
   Config& config_;
   const std::unordered_set<const Node*>& faulty_;
   const std::filesystem::path& folder_;
   Diagnostics& report_;
   std::vector<Socket> sockets_;
-  std::map<std::tuple<std::string_view, std::string_view, bool>, RouteOwner> routes_;
+  std::set<std::string_view> tunnel_targets_;
+  std::map<Route, RouteOwner> routes_;
   std::map<uint16_t, const Service*> ports_;
 };
 

@@ -25,6 +25,10 @@ namespace rouse::config {
 // A map of settings, for which there is a describe().
 struct Section {};
 
+// For an optional section that turns something on by being there. A null could mean either, and is
+// refused; `false` leaves it off.
+struct SectionOrOff {};
+
 template <typename Form>
 struct ListOf {
   Form item;
@@ -38,6 +42,7 @@ struct MapOf {
   Key key;
   Form value;
   size_t most = 0;
+  bool null_drops = false;  // Otherwise an entry without a value is an error.
 };
 
 // For an optional field that is unset by the word "auto".
@@ -56,12 +61,21 @@ inline constexpr size_t max_routes = 100'000;
 // In the order of Driver's alternatives.
 inline constexpr std::array<std::string_view, 3> driver_keys{"static", "process", "kubernetes"};
 
+void describe(auto& v, Certificate& certificate) {
+  v.required("cert", certificate.cert, v.file());
+  v.required("key", certificate.key, v.file());
+}
+
+void describe(auto& v, ListenerTls& tls) {
+  v.setting("certificates", tls.certificates, ListOf<Section>{.most = 10'000});
+}
+
 void describe(auto& v, Listener& listener) {
   v.required("address", listener.address, format::ListenAddress{});
-  v.unsupported("health_path");
-  v.unsupported("proxy_protocol", format::Boolean{}, "false");
-  v.unsupported("tls");
-  v.unsupported("tcp");
+  v.setting("health_path", listener.health_path, format::RoutePath{});
+  v.setting("proxy_protocol", listener.proxy_protocol, format::Boolean{});
+  v.setting("tls", listener.tls, SectionOrOff{});
+  v.setting("tcp", listener.tcp, format::ServiceName{});
 }
 
 void describe(auto& v, Admin& admin) {
@@ -103,11 +117,17 @@ void describe(auto& v, Cluster& cluster) {
 }
 
 void describe(auto& v, Route& route) {
+  static constexpr std::array<std::string_view, 2> tls_modes{"terminate", "passthrough"};
   v.setting("host", route.host, format::RouteHost{});
   v.setting("path", route.path, format::RoutePath{});
   v.setting("exact", route.exact, format::Boolean{});
-  v.unsupported_unless_empty("headers");
-  v.unsupported("tls");
+  v.setting("headers", route.headers, MapOf<format::RouteHeader, format::HeaderValue>{.most = 32});
+  v.setting("tls", route.passthrough, format::Choice<bool>{tls_modes});
+}
+
+void describe(auto& v, BackendTls& tls) {
+  v.setting("ca", tls.ca, v.file());
+  v.setting("server_name", tls.server_name, format::ServerName{});
 }
 
 void describe(auto& v, Static& driver) {
@@ -116,7 +136,8 @@ void describe(auto& v, Static& driver) {
 
 void describe(auto& v, Process& driver) {
   v.required("command", driver.command, CommandForm{});
-  v.setting("env", driver.env, MapOf<format::VariableName, format::Text>{.most = 10'000});
+  v.setting("env", driver.env,
+            MapOf<format::VariableName, format::Text>{.most = 10'000, .null_drops = true});
   v.setting("directory", driver.directory, v.file());
   v.setting("port", driver.port, format::port_number);
   v.setting("stop_timeout", driver.stop_timeout, format::Time{});
@@ -163,11 +184,12 @@ void describe(auto& v, ServiceTimeouts& timeouts) {
 }
 
 void describe(auto& v, Service& service) {
+  static constexpr std::array<std::string_view, 2> protocols{"http1", "http2"};
   v.setting("routes", service.routes, ListOf<Section>{.most = max_routes});
-  v.unsupported("protocol", format::Keyword{}, "http1");
-  v.unsupported("tls");
-  v.unsupported("strip_prefix", format::Boolean{}, "false");
-  v.unsupported("redirect_https", format::Boolean{}, "false");
+  v.setting("protocol", service.protocol, format::Choice<Protocol>{protocols});
+  v.setting("tls", service.tls, SectionOrOff{});
+  v.setting("strip_prefix", service.strip_prefix, format::Boolean{});
+  v.setting("redirect_https", service.redirect_https, format::Boolean{});
   v.unsupported("commands");
   v.one_of(driver_keys, service.driver);
   v.setting("scale", service.scale, Section{});

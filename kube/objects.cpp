@@ -18,7 +18,9 @@ std::vector<Port> tcp_ports(const Json& list, std::string_view number_key) {
   for (const Json& port : list.items()) {
     const auto number = port_number(port[number_key]);
     if (number && (!port["protocol"] || port["protocol"].text() == "TCP")) {
-      ports.push_back({.name = port["name"].text(), .number = *number});
+      ports.push_back({.name = port["name"].text(),
+                       .number = *number,
+                       .app_protocol = port["appProtocol"].text()});
     }
   }
   return ports;

@@ -15,6 +15,7 @@ namespace rouse::kube {
 struct Port {
   std::string name;
   uint16_t number = 0;
+  std::string app_protocol;
 
   bool operator==(const Port&) const = default;
 };

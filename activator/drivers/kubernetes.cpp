@@ -62,6 +62,7 @@ class KubernetesDriver final : public Driver {
         .size = scale_ ? scale_->size() : std::nullopt,
         .stopping = static_cast<unsigned>(std::ranges::count(pods, true, &kube::Pod::terminating))};
     if (view.port_name) {
+      lister_.follow_app_protocol(view.app_protocol);
       next.instances =
           lister_.list(*view.port_name, view.slices, view.has_selector ? &view.pods : nullptr);
     }

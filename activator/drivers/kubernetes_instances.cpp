@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <ranges>
 #include <utility>
+
+#include "base/text.h"
 
 namespace rouse::activator {
 namespace {
@@ -62,8 +65,17 @@ bool unready_since_starting(const kube::Pod& pod) {
 
 InstanceLister::InstanceLister(const config::Service& service)
     : own_probe_(probe_for(service)),
+      own_protocol_(service.protocol),
+      protocol_(own_protocol_.value_or(config::Protocol::http1)),
       has_ready_path_(service.ready.path.has_value()),
       direct_(service.ready.direct) {}
+
+void InstanceLister::follow_app_protocol(std::string_view app_protocol) {
+  constexpr std::array http2_names{"kubernetes.io/h2c", "h2c", "http2", "grpc"};
+  const bool http2 = std::ranges::count(http2_names, to_lower(app_protocol)) > 0;
+  protocol_ = own_protocol_.value_or(http2 ? config::Protocol::http2 : config::Protocol::http1);
+  own_probe_.protocol = protocol_;
+}
 
 std::vector<Instance> InstanceLister::list(const std::string& port_name,
                                            const std::vector<const kube::EndpointSlice*>& slices,
@@ -96,8 +108,10 @@ std::vector<Instance> InstanceLister::list(const std::string& port_name,
   been_ready_ = std::move(been_ready);
   for (auto& [id, listing] : listings) {
     if (pods == nullptr && listing.ready && !listing.terminating) {
-      instances.push_back(
-          {.id = id, .addresses = std::move(listing.addresses), .probe = own_probe_});
+      instances.push_back({.id = id,
+                           .addresses = std::move(listing.addresses),
+                           .probe = own_probe_,
+                           .protocol = protocol_});
     }
   }
   return instances;
@@ -112,7 +126,8 @@ std::optional<Instance> InstanceLister::instance_of(const kube::Pod& pod, Listin
     running = running && !container.running_since.empty();
   }
   Instance instance{.id = fmt::format("{}/{}/{}", pod.name, pod.uid, restarts),
-                    .addresses = std::move(listing.addresses)};
+                    .addresses = std::move(listing.addresses),
+                    .protocol = protocol_};
   const bool ready = pod.ready && listing.ready;
   const bool was_ready = been_ready_.contains(instance.id);
   if (ready || was_ready) {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "activator/driver.h"
@@ -15,6 +16,9 @@ namespace rouse::activator {
 class InstanceLister {
  public:
   explicit InstanceLister(const config::Service& service);
+
+  // The Service port's appProtocol, which counts unless the service has a `protocol` of its own.
+  void follow_app_protocol(std::string_view app_protocol);
 
   // `pods` is null for a Service without a selector, whose endpoints are taken at their word.
   std::vector<Instance> list(const std::string& port_name,
@@ -35,6 +39,8 @@ class InstanceLister {
                                       std::set<std::string>& been_ready) const;
 
   Probe own_probe_;
+  std::optional<config::Protocol> own_protocol_;
+  config::Protocol protocol_;
   bool has_ready_path_;
   bool direct_;
   std::set<std::string> been_ready_;  // Instance ids.

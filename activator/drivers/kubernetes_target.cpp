@@ -117,10 +117,11 @@ std::string Target::find_port(const kube::Service* service, View& view) const {
     return service_title() + " is of type ExternalName, so it has no pods";
   }
   std::string choices;
-  for (const auto& [name, number] : service->ports) {
+  for (const auto& [name, number, app_protocol] : service->ports) {
     if (settings_.port ? *settings_.port == name || *settings_.port == std::to_string(number)
                        : service->ports.size() == 1) {
       view.port_name = name;
+      view.app_protocol = app_protocol;
       return {};
     }
     add_to_list(choices, ", ",

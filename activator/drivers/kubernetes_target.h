@@ -17,6 +17,7 @@ class Target : Pinned {
   // What the watches show. It is valid until the loop next runs.
   struct View {
     std::optional<std::string> port_name;
+    std::string app_protocol;
     bool has_selector = false;
     std::vector<const kube::EndpointSlice*> slices;
     std::vector<const kube::Pod*> pods;

@@ -60,7 +60,8 @@ class ProcessDriver final : public Driver {
       : loop_(loop),
         log_(service.name),
         settings_(std::get<config::Process>(service.driver)),
-        probe_(probe_for(service)) {
+        probe_(probe_for(service)),
+        protocol_(service.protocol.value_or(config::Protocol::http1)) {
     update();
   }
 
@@ -127,7 +128,10 @@ class ProcessDriver final : public Driver {
       next.stopping = 1;
       next.obstacle = size_ != 0 ? "the previous process has not exited yet" : "";
     } else if (copy_) {
-      next.instances = {{.id = copy_->id, .addresses = copy_->port.addresses(), .probe = probe_}};
+      next.instances = {{.id = copy_->id,
+                         .addresses = copy_->port.addresses(),
+                         .probe = probe_,
+                         .protocol = protocol_}};
     }
     return next;
   }
@@ -136,6 +140,7 @@ class ProcessDriver final : public Driver {
   Log log_;
   config::Process settings_;
   Probe probe_;
+  config::Protocol protocol_;
   unsigned size_ = 0;
   bool shut_down_ = false;
   uint64_t copies_started_ = 0;

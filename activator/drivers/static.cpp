@@ -64,7 +64,8 @@ class StaticEndpoint : Pinned {
 
 class StaticDriver final : public Driver {
  public:
-  StaticDriver(Loop& loop, const config::Service& service) : log_(service.name) {
+  StaticDriver(Loop& loop, const config::Service& service)
+      : log_(service.name), protocol_(service.protocol.value_or(config::Protocol::http1)) {
     for (const HostPort& name : std::get<config::Static>(service.driver).endpoints) {
       endpoints_.emplace_back(loop, name, log_, [this] { update(); });
     }
@@ -86,7 +87,8 @@ class StaticDriver final : public Driver {
       }
       for (const SocketAddress& address : addresses) {
         if (listed.insert(address).second) {
-          next.instances.push_back({.id = address.text(), .addresses = {address}});
+          next.instances.push_back(
+              {.id = address.text(), .addresses = {address}, .protocol = protocol_});
         }
       }
     }
@@ -95,6 +97,7 @@ class StaticDriver final : public Driver {
   }
 
   Log log_;
+  config::Protocol protocol_;
   std::list<StaticEndpoint> endpoints_;
 };
 
