@@ -1,5 +1,6 @@
 #include "activator/prober.h"
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
 
 #include <optional>
@@ -48,6 +49,24 @@ class ProberTest : public testing::Test {
   }
   [[nodiscard]] SocketAddress served() const {
     return {.ip = Ip::loopback_v4(), .port = HostPort::parse(server.url().substr(7))->port};
+  }
+
+  // Accepts at `port` until a connection has sent `sought`, and returns that connection.
+  Descriptor receive(const ClosedPort& port, std::string_view sought) {
+    ::fcntl(port.socket.get(), F_SETFL, O_NONBLOCK);
+    Descriptor connection;
+    std::string received;
+    EXPECT_TRUE(run_until(loop, [&] {
+      std::array<char, 4096> bytes{};
+      const ssize_t count = ::recv(connection.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
+      if (count > 0) {
+        received.append(bytes.data(), static_cast<size_t>(count));
+      } else if (count == 0 || !connection) {
+        connection = Descriptor(::accept4(port.socket.get(), nullptr, nullptr, SOCK_CLOEXEC));
+      }
+      return received.find(sought) != std::string::npos;
+    }));
+    return connection;
   }
 
   Loop loop;
@@ -132,6 +151,41 @@ TEST_F(ProberTest, OutlastsDroppedSyns) {
   ASSERT_TRUE(reports(full.address.text() + " does not answer"));
   full.listen(8);
   EXPECT_TRUE(passes());
+}
+
+TEST_F(ProberTest, OverHttp2AResetStreamPassesAHeadButAClosedConnectionDoesNot) {
+  using namespace std::string_view_literals;
+  constexpr auto end_of_request = "\1\5\0\0\0\1"sv;  // HEADERS that ends stream 1.
+  constexpr auto settings = "\0\0\0\4\0\0\0\0\0"sv;
+  constexpr auto reset = "\0\0\4\3\0\0\0\0\1\0\0\0\1"sv;
+  constexpr auto status_404 = "\0\0\1\1\5\0\0\0\1\x8d"sv;
+  constexpr auto status_503 = "\0\0\5\1\5\0\0\0\1\x08\003503"sv;
+  for (const std::string_view ready : {reset, status_404}) {
+    const ClosedPort port;
+    port.listen(8);
+    start({port.address}, {.protocol = config::Protocol::http2});
+    // Each further request shows that the answer before it did not pass.
+    for (const std::string& answer :
+         {std::string(), std::string(settings), std::string("HTTP/1.1 400 X\r\n\r\n"),
+          std::string(settings).append(status_503), std::string(settings).append(ready)}) {
+      const Descriptor connection = receive(port, end_of_request);
+      ASSERT_FALSE(passed);
+      ASSERT_EQ(::write(connection.get(), answer.data(), answer.size()), answer.size());
+    }
+    EXPECT_TRUE(passes());
+  }
+}
+
+TEST_F(ProberTest, FollowsTheServicesTlsAndRoutes) {
+  const ClosedPort port;
+  port.listen(8);
+  config::Service service{.tls = config::BackendTls{.server_name = "backend.invalid"}};
+  start({port.address}, probe_for(service));
+  EXPECT_TRUE(receive(port, "backend.invalid"));
+  EXPECT_TRUE(probe_for(service).tls);
+
+  service.routes = {{.host = "a.test", .passthrough = true}};
+  EXPECT_EQ(probe_for(service), Probe{.kind = Probe::Kind::connect});
 }
 
 TEST_F(ProberTest, HangsUpWhenDestroyed) {

@@ -11,6 +11,7 @@
 #include <ostream>
 #include <utility>
 
+#include "certs/inspection.h"
 #include "config/diagnostics.h"
 #include "config/load.h"
 #include "config/print.h"
@@ -141,6 +142,18 @@ config::Loaded load_settings(const Arguments& parsed) {
   return config::load_file(parsed.file.value_or(default_config_file));
 }
 
+// One expired certificate must not keep a restarted rouse from serving all the other hosts.
+bool has_usable_certificates(const config::Config& config, bool check_only, std::ostream& err) {
+  const auto [unusable, out_of_date] = certs::inspect(config, std::chrono::system_clock::now());
+  for (const std::string& message : unusable) {
+    err << "rouse: " << message << '\n';
+  }
+  for (const std::string& message : out_of_date) {
+    err << (check_only ? "rouse: " : "rouse: warning: ") << message << '\n';
+  }
+  return unusable.empty() && (!check_only || out_of_date.empty());
+}
+
 }  // namespace
 
 std::variant<config::Config, ExitStatus> run_command_line(const std::vector<std::string>& arguments,
@@ -153,7 +166,7 @@ std::variant<config::Config, ExitStatus> run_command_line(const std::vector<std:
     for (const std::string& message : loaded.messages) {
       err << message << '\n';
     }
-    if (!loaded.config) {
+    if (!loaded.config || !has_usable_certificates(*loaded.config, parsed.check_only, err)) {
       return exit_bad_usage;
     }
     if (!parsed.check_only) {

@@ -7,6 +7,9 @@
 #include <fstream>
 #include <sstream>
 
+#include "certs/issue.h"
+#include "certs/pem.h"
+
 namespace rouse::app {
 namespace {
 
@@ -106,6 +109,25 @@ TEST_F(CommandLine, BadUsageSaysWhatToDo) {
     EXPECT_THAT(err_.str(), HasSubstr(message));
     EXPECT_EQ(out_.str(), "");
   }
+}
+
+TEST_F(CommandLine, AnExpiredCertificateStopsOnlyCheckAndAMissingOneBoth) {
+  std::ofstream("rouse.yaml")
+      << "listeners: [{address: ':1', tls: {certificates: [{cert: a.pem, key: a.pem}]}}]\n";
+  for (const char* command : {"check", "run"}) {
+    EXPECT_EQ(status_of({command}), exit_bad_usage);
+    EXPECT_THAT(err_.str(), HasSubstr("a.pem: No such file"));
+  }
+  const certs::Identity old =
+      certs::issue({.common_name = "old", .hosts = {"a.test"}, .until = WallTime(24h)},
+                   certs::new_key(), nullptr);
+  std::ofstream("a.pem") << certs::to_pem(old.key.get()) << certs::to_pem(old.chain[0].get());
+  const std::string message =
+      (folder_ / "a.pem: the certificate expired on 1970-01-02 00:00 UTC").string();
+  EXPECT_EQ(status_of({"check"}), exit_bad_usage);
+  EXPECT_THAT(err_.str(), HasSubstr("rouse: " + message));
+  EXPECT_TRUE(std::holds_alternative<config::Config>(run({"run"})));
+  EXPECT_THAT(err_.str(), HasSubstr("rouse: warning: " + message));
 }
 
 TEST_F(CommandLine, LostOutputIsAFailure) {

@@ -23,14 +23,14 @@ std::optional<std::string> Service::server_name() const {
     if (Ip::parse(endpoint.host)) {
       continue;
     }
-    std::string name = to_lower(endpoint.host);
-    if (name.ends_with('.')) {
-      name.pop_back();
+    std::string host = to_lower(endpoint.host);
+    if (host.ends_with('.')) {
+      host.pop_back();
     }
-    if (shared && *shared != name) {
+    if (shared && *shared != host) {
       return std::nullopt;
     }
-    shared = std::move(name);
+    shared = std::move(host);
   }
   return shared;
 }

@@ -90,6 +90,21 @@ TEST_F(KubernetesDriverTest, ServicesShareOneWatchOfEachKind) {
   EXPECT_EQ(server.exchanges().size(), 10);
 }
 
+TEST_F(KubernetesDriverTest, AppProtocolCountsUnlessTheServiceHasAProtocol) {
+  using enum config::Protocol;
+  const Report& unset = start();
+  drivers.push_back(make_kubernetes_driver(
+      cluster, {.protocol = http1, .driver = config::Kubernetes{.service = "web"}}));
+  const Report& own = drivers.back()->report();
+  wait_until([&] { return own.synced && watches.contains("services"); });
+  EXPECT_EQ(unset.instances.at(0).protocol, http1);
+
+  emit("services", service_with(R"({"port":80,"appProtocol":"kubernetes.io/h2c"})"));
+  wait_until([&] { return unset.instances.at(0).protocol == http2; });
+  EXPECT_EQ(unset.instances.at(0).probe, Probe{.protocol = http2});
+  EXPECT_EQ(own.instances.at(0).protocol, http1);
+}
+
 TEST_F(KubernetesDriverTest, AShrinkLastsUntilItsVictimHasLeft) {
   const Report& report = start();
   drivers.front()->resize(1, 0);

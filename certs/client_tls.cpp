@@ -1,0 +1,53 @@
+#include "certs/client_tls.h"
+
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+
+#include <utility>
+
+#include "certs/pem.h"
+
+namespace rouse::certs {
+
+ClientTls::Trust ClientTls::load_trust(const std::optional<std::filesystem::path>& ca) {
+  ContextPtr context = new_context();
+  SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
+  X509_VERIFY_PARAM* rules = SSL_CTX_get0_param(context.get());
+  X509_VERIFY_PARAM_set_hostflags(rules, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+  if (!ca) {
+    require(SSL_CTX_set_default_verify_paths(context.get()) == 1);
+    return context;
+  }
+  // So that `ca` may also be an intermediate authority, or the backend's own certificate.
+  X509_VERIFY_PARAM_set_flags(rules, X509_V_FLAG_PARTIAL_CHAIN);
+  for (const X509Ptr& authority : read_certificates(*ca)) {
+    require(X509_STORE_add_cert(SSL_CTX_get_cert_store(context.get()), authority.get()) == 1);
+  }
+  return context;
+}
+
+ClientTls::ClientTls(Trust trust, std::optional<std::string> server_name)
+    : trust_(std::move(trust)), server_name_(std::move(server_name)) {}
+
+SslPtr ClientTls::new_session(const Ip& backend, config::Protocol protocol) const {
+  SslPtr session(SSL_new(trust_.get()));
+  if (!session) {
+    return nullptr;
+  }
+  SSL_set_connect_state(session.get());
+  const std::string name = server_name_ ? *server_name_ : backend.text();
+  X509_VERIFY_PARAM* rules = SSL_get0_param(session.get());
+  // SNI may not be an IP address.
+  const bool named = Ip::parse(name)
+                         ? X509_VERIFY_PARAM_set1_ip_asc(rules, name.c_str()) == 1
+                         : X509_VERIFY_PARAM_set1_host(rules, name.data(), name.size()) == 1 &&
+                               SSL_set_tlsext_host_name(session.get(), name.c_str()) == 1;
+  const std::string_view offer = protocol == config::Protocol::http2 ? "\x02h2" : "\x08http/1.1";
+  if (!named || SSL_set_alpn_protos(session.get(), reinterpret_cast<const uint8_t*>(offer.data()),
+                                    static_cast<unsigned>(offer.size())) != 0) {
+    return nullptr;
+  }
+  return session;
+}
+
+}  // namespace rouse::certs

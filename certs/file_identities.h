@@ -1,0 +1,29 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "certs/identity.h"
+
+namespace rouse::certs {
+
+// A listener's own certificates: by exact name, then by wildcard, and else the first.
+class FileIdentities final : public IdentitySource {
+ public:
+  // At least one. Throws as Identity::load() does.
+  explicit FileIdentities(const std::vector<config::Certificate>& certificates);
+
+  [[nodiscard]] bool offer_to(SSL* session, const std::string& name) override;
+
+ private:
+  // The first of each type of key.
+  using Choices = std::vector<const Identity*>;
+
+  std::deque<Identity> identities_;
+  std::unordered_map<std::string, Choices> by_name_;
+  Choices fallback_;
+};
+
+}  // namespace rouse::certs

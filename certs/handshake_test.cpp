@@ -1,0 +1,157 @@
+#include <gtest/gtest.h>
+
+#include <thread>
+
+#include "certs/file_identities.h"
+#include "certs/keyring.h"
+#include "certs/testing.h"
+
+namespace rouse::certs {
+namespace {
+
+using config::Protocol;
+
+constexpr std::array versions{TLS1_2_VERSION, TLS1_3_VERSION};
+
+class Handshakes : public testing::Test {
+ protected:
+  ServerTls serve(const std::vector<config::Certificate>& certificates) {
+    return ServerTls(std::make_unique<FileIdentities>(certificates), [this] { return now; });
+  }
+
+  TestAuthority authority;
+  WallTime now = wall_time();
+  config::Certificate first = authority.write(terms_for("first", {"first.test", "127.0.0.1"}));
+};
+
+TEST_F(Handshakes, TheNameChoosesTheCertificate) {
+  const ServerTls server = serve({first, authority.write(terms_for("wild", {"*.a.test"})),
+                                  authority.write(terms_for("exact", {"z.test", "B.a.test"})),
+                                  authority.write(terms_for("late", {"z.test"})),
+                                  authority.write(terms_for("common.test", {"10.0.0.1"}))});
+  for (const int version : versions) {
+    for (const auto& [name, expected] : {std::pair{"b.a.test", "exact"},
+                                         {"Z.Test.", "exact"},
+                                         {"c.a.test", "wild"},
+                                         {"common.test", "common.test"},
+                                         {"d.c.a.test", "first"},
+                                         {".a.test", "first"},
+                                         {"a.test", "first"},
+                                         {"", "first"}}) {
+      EXPECT_EQ(Handshake(server, any_client(name, version)).outcome(), expected) << name;
+    }
+  }
+}
+
+TEST_F(Handshakes, AClientGetsTheTypeOfKeyThatItSupportsWithItsChain) {
+  const ServerTls server = serve(
+      {authority.write(terms_for("rsa", {"first.test", "127.0.0.1"}), new_rsa_key(2048)), first});
+  for (const int version : versions) {
+    for (const char* name : {"first.test", ""}) {
+      for (const auto& [signatures, expected] :
+           {std::pair{"RSA-PSS+SHA256", "rsa"}, {"ECDSA+SHA256", "first"}}) {
+        SslPtr client = any_client(name, version);
+        SSL_set1_sigalgs_list(client.get(), signatures);
+        const Handshake handshake(server, std::move(client));
+        EXPECT_EQ(handshake.outcome(), expected);
+        EXPECT_EQ(sk_X509_num(SSL_get_peer_cert_chain(handshake.client.get())), 2);
+      }
+    }
+  }
+}
+
+TEST_F(Handshakes, OnlyModernVersionsAndSuitesAreSpoken) {
+  const ServerTls server = serve({first});
+  const auto suite = [&server](int version) {
+    return std::string(
+        SSL_get_cipher_name(Handshake(server, any_client("", version)).server.get()));
+  };
+  EXPECT_EQ(suite(TLS1_3_VERSION), "TLS_AES_128_GCM_SHA256");
+  EXPECT_EQ(suite(TLS1_2_VERSION), "ECDHE-ECDSA-AES128-GCM-SHA256");
+
+  SslPtr old = any_client("", TLS1_1_VERSION);
+  SSL_set_security_level(old.get(), 0);
+  SSL_set_min_proto_version(old.get(), TLS1_VERSION);
+  EXPECT_EQ(Handshake(server, std::move(old)).error, "unsupported protocol");
+  SslPtr weak = any_client("", TLS1_2_VERSION);
+  SSL_set_cipher_list(weak.get(), "ALL:!AESGCM:!CHACHA20");
+  EXPECT_EQ(Handshake(server, std::move(weak)).error, "no shared cipher");
+}
+
+TEST_F(Handshakes, AlpnPrefersHttp2) {
+  const ServerTls server = serve({first});
+  for (const auto& [offer, expected] : {std::pair<std::string_view, const char*>{"", ""},
+                                        {"\x08http/1.1\x02h2", "h2"},
+                                        {"\x02h3\x08http/1.1", "http/1.1"},
+                                        {"\x08http/1.0", ""}}) {
+    SslPtr client = any_client("");
+    SSL_set_alpn_protos(client.get(), reinterpret_cast<const uint8_t*>(offer.data()),
+                        static_cast<unsigned>(offer.size()));
+    const Handshake handshake(server, std::move(client));
+    EXPECT_EQ(handshake.error, "");
+    EXPECT_EQ(handshake.protocol(), expected);
+  }
+}
+
+TEST_F(Handshakes, ATicketWorksOnAnyThreadForItsNameUntilItsKeyIsGone) {
+  for (const int version : versions) {
+    const ServerTls server = serve({first});
+    const Handshake original(server, any_client("a.test", version));
+    const auto resumes = [&](const char* name) {
+      SslPtr client = any_client(name, version);
+      SSL_SESSION* copy = SSL_SESSION_dup(SSL_get_session(original.client.get()));
+      SSL_set_session(client.get(), copy);
+      SSL_SESSION_free(copy);
+      const Handshake again(server, std::move(client));
+      EXPECT_EQ(again.error, "");
+      EXPECT_STREQ(SSL_get_servername(again.server.get(), TLSEXT_NAMETYPE_host_name), name);
+      return SSL_session_reused(again.server.get()) == 1;
+    };
+    std::jthread([&resumes] { EXPECT_TRUE(resumes("a.test")); }).join();
+    now += TicketKeys::period;
+    EXPECT_FALSE(resumes("b.test"));  // Its new ticket needs a new key.
+    EXPECT_TRUE(resumes("a.test"));
+    now += TicketKeys::period;
+    EXPECT_FALSE(resumes("a.test"));
+  }
+}
+
+TEST_F(Handshakes, ABackendIsVerifiedByNameOrAddress) {
+  const ServerTls server = serve({first});
+  const auto outcome = [&server](const std::optional<std::filesystem::path>& ca,
+                                 const std::optional<std::string>& name, const char* ip) {
+    const ClientTls client(ClientTls::load_trust(ca), name);
+    const Handshake handshake(server, client.new_session(*Ip::parse(ip), Protocol::http1));
+    const char* sent = SSL_get_servername(handshake.server.get(), TLSEXT_NAMETYPE_host_name);
+    return handshake.outcome() + ", SNI " + (sent != nullptr ? sent : "none");
+  };
+  const std::filesystem::path& root = authority.root_file;
+  EXPECT_EQ(outcome(root, "first.test", "10.0.0.1"), "first, SNI first.test");
+  EXPECT_EQ(outcome(root, {}, "127.0.0.1"), "first, SNI none");
+  EXPECT_EQ(outcome(root, "127.0.0.1", "10.0.0.1"), "first, SNI none");
+  EXPECT_EQ(outcome(first.cert, {}, "127.0.0.1"), "first, SNI none");
+  EXPECT_EQ(outcome(root, "b.test", "127.0.0.1"), "hostname mismatch, SNI b.test");
+  EXPECT_EQ(outcome(root, {}, "10.0.0.1"), "IP address mismatch, SNI none");
+  const std::string untrusted = "unable to get local issuer certificate, SNI none";
+  EXPECT_EQ(outcome(TestAuthority().root_file, {}, "127.0.0.1"), untrusted);
+  EXPECT_EQ(outcome({}, {}, "127.0.0.1"), untrusted);
+}
+
+TEST_F(Handshakes, AKeyringHasTlsWhereTheSettingsDo) {
+  const config::Config config{.listeners = {{}, {.tls = config::ListenerTls{{first}}}},
+                              .services = {{.tls = config::BackendTls{.ca = authority.root_file},
+                                            .driver = config::Static{{{"first.test", 1}}}},
+                                           {}}};
+  const Keyring keyring(config);
+  EXPECT_EQ(keyring.listener(0), nullptr);
+  EXPECT_EQ(keyring.service(1), nullptr);
+  for (const auto& [protocol, name] :
+       {std::pair{Protocol::http1, "http/1.1"}, {Protocol::http2, "h2"}}) {
+    const Handshake handshake(*keyring.listener(1), keyring.service(0)->new_session({}, protocol));
+    EXPECT_EQ(handshake.outcome(), "first");
+    EXPECT_EQ(handshake.protocol(), name);
+  }
+}
+
+}  // namespace
+}  // namespace rouse::certs

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "config/model.h"
+
+namespace rouse::certs {
+
+// What is wrong with a configuration's certificate, key and CA files. Each line names its file.
+struct Inspection {
+  std::set<std::string> unusable;     // A Keyring would throw.
+  std::set<std::string> out_of_date;  // Expired, or not yet valid.
+};
+
+// Changes nothing, and so creates no local CA.
+Inspection inspect(const config::Config& config, WallTime now);
+
+}  // namespace rouse::certs

@@ -1,0 +1,123 @@
+#include "certs/pem.h"
+
+#include <fmt/core.h>
+#include <openssl/err.h>
+#include <openssl/pem.h>
+
+#include <ctime>
+#include <stdexcept>
+
+#include "base/file.h"
+#include "base/text.h"
+
+namespace rouse::certs {
+namespace {
+
+constexpr size_t max_pem_bytes = size_t{4} << 20;
+
+// OpenSSL would silently skip a block that is indented or follows a byte-order mark, as happens
+// when files are joined.
+std::string read_pem(const std::filesystem::path& file) {
+  const std::string content = read_file(file, max_pem_bytes);
+  std::string clean;
+  for (std::string_view rest = content; !rest.empty();) {
+    clean.append(trim(without_byte_order_mark(take_until(rest, '\n')))).push_back('\n');
+  }
+  return clean;
+}
+
+BioPtr stream_over(const std::string& text) {
+  BioPtr stream(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())));
+  require(stream != nullptr);
+  return stream;
+}
+
+// Without this, OpenSSL would ask at the terminal.
+int refuse_passphrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* asked) {
+  *static_cast<bool*>(asked) = true;
+  return -1;
+}
+
+std::string written_by(const auto& write) {
+  const BioPtr stream(BIO_new(BIO_s_mem()));
+  require(stream && write(stream.get()) == 1);
+  std::string text(BIO_ctrl_pending(stream.get()), '\0');
+  BIO_read(stream.get(), text.data(), static_cast<int>(text.size()));
+  return text;
+}
+
+// Not as a WallTime, which ends before the year 9999 that certificates use for "never".
+std::string date_text(const ASN1_TIME* time) {
+  std::tm utc{};
+  if (ASN1_TIME_to_tm(time, &utc) != 1) {
+    return "a malformed date";
+  }
+  return fmt::format("{}-{:02}-{:02} {:02}:{:02} UTC", utc.tm_year + 1900, utc.tm_mon + 1,
+                     utc.tm_mday, utc.tm_hour, utc.tm_min);
+}
+
+}  // namespace
+
+std::vector<X509Ptr> read_certificates(const std::filesystem::path& file) {
+  const std::string text = read_pem(file);
+  const BioPtr stream = stream_over(text);
+  std::vector<X509Ptr> certificates;
+  bool encrypted = false;
+  while (
+      X509Ptr next{PEM_read_bio_X509_AUX(stream.get(), nullptr, refuse_passphrase, &encrypted)}) {
+    certificates.push_back(std::move(next));
+  }
+  const bool at_end = ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE;
+  const std::string cause = last_ssl_error();
+  if (!at_end) {
+    throw std::runtime_error(fmt::format("{}: certificate {} is malformed ({})", file.string(),
+                                         certificates.size() + 1, cause));
+  }
+  if (certificates.empty()) {
+    throw std::runtime_error(file.string() + ": holds no certificate in PEM form");
+  }
+  return certificates;
+}
+
+KeyPtr read_key(const std::filesystem::path& file) {
+  const std::string text = read_pem(file);
+  bool encrypted = false;
+  KeyPtr key(
+      PEM_read_bio_PrivateKey(stream_over(text).get(), nullptr, refuse_passphrase, &encrypted));
+  ERR_clear_error();
+  if (key) {
+    return key;
+  }
+  if (encrypted) {
+    throw std::runtime_error(file.string() +
+                             ": the key is encrypted; remove its passphrase with \"openssl pkey\"");
+  }
+  throw std::runtime_error(file.string() + (text.find("PRIVATE KEY-----") == std::string::npos
+                                                ? ": holds no private key in PEM form"
+                                                : ": the key is malformed"));
+}
+
+std::string to_pem(X509* certificate) {
+  return written_by([certificate](BIO* stream) { return PEM_write_bio_X509(stream, certificate); });
+}
+
+std::string to_pem(EVP_PKEY* key) {
+  return written_by([key](BIO* stream) {
+    return PEM_write_bio_PrivateKey(stream, key, nullptr, nullptr, 0, nullptr, nullptr);
+  });
+}
+
+std::optional<std::string> fault_in_dates(const X509* certificate, WallTime now) {
+  const std::time_t seconds = std::chrono::system_clock::to_time_t(now);
+  if (const ASN1_TIME* end = X509_get0_notAfter(certificate);
+      ASN1_TIME_cmp_time_t(end, seconds) < 0) {
+    return "expired on " + date_text(end);
+  }
+  if (const ASN1_TIME* start = X509_get0_notBefore(certificate);
+      ASN1_TIME_cmp_time_t(start, seconds) > 0) {
+    return "is not valid until " + date_text(start);
+  }
+  return std::nullopt;
+}
+
+}  // namespace rouse::certs

@@ -1,0 +1,114 @@
+#include "certs/server_tls.h"
+
+#include <openssl/core_names.h>
+#include <openssl/rand.h>
+#include <openssl/ssl.h>
+
+#include <algorithm>
+#include <array>
+#include <exception>
+#include <utility>
+
+#include "base/log.h"
+#include "base/text.h"
+
+namespace rouse::certs {
+namespace {
+
+// A ticket is good only for the name that it was made for (RFC 6066, section 3).
+int bind_to_server_name(SSL* session, int* /*alert*/, void* /*unused*/) {
+  const uint8_t* extension = nullptr;
+  size_t size = 0;
+  SSL_client_hello_get0_ext(session, TLSEXT_TYPE_server_name, &extension, &size);
+  std::array<uint8_t, SHA256_DIGEST_LENGTH> digest{};
+  return SHA256(extension, size, digest.data()) != nullptr &&
+                 SSL_set_session_id_context(session, digest.data(), digest.size()) == 1
+             ? SSL_CLIENT_HELLO_SUCCESS
+             : SSL_CLIENT_HELLO_ERROR;
+}
+
+// Only a name that was acknowledged is still known to a resumed session.
+int acknowledge_server_name(SSL* /*session*/, int* /*alert*/, void* /*unused*/) {
+  return SSL_TLSEXT_ERR_OK;
+}
+
+int choose_identity(SSL* session, void* source) {
+  try {
+    const char* sent = SSL_get_servername(session, TLSEXT_NAMETYPE_host_name);
+    std::string name = to_lower(sent != nullptr ? sent : "");
+    if (name.ends_with('.')) {
+      name.pop_back();
+    }
+    return static_cast<IdentitySource*>(source)->offer_to(session, name) ? 1 : 0;
+  } catch (const std::exception& error) {
+    Log().error("cannot issue a certificate: {}", error.what());
+    return 0;
+  }
+}
+
+// Without a match the handshake goes on with no protocol named, which is taken for HTTP/1.
+int choose_protocol(SSL* /*session*/, const uint8_t** chosen, uint8_t* chosen_size,
+                    const uint8_t* offered, unsigned offered_size, void* /*unused*/) {
+  constexpr std::string_view own = "\x02h2\x08http/1.1";
+  uint8_t* match = nullptr;
+  if (SSL_select_next_proto(&match, chosen_size, reinterpret_cast<const uint8_t*>(own.data()),
+                            own.size(), offered, offered_size) != OPENSSL_NPN_NEGOTIATED) {
+    return SSL_TLSEXT_ERR_NOACK;
+  }
+  *chosen = match;
+  return SSL_TLSEXT_ERR_OK;
+}
+
+int key_ticket(SSL* session, uint8_t* name, uint8_t* iv, EVP_CIPHER_CTX* cipher, EVP_MAC_CTX* mac,
+               int sealing) {
+  enum Outcome : int8_t { failed = -1, no_key = 0, keyed = 1, keyed_and_renew = 2 };
+  auto& keys = *static_cast<TicketKeys*>(SSL_CTX_get_app_data(SSL_get_SSL_CTX(session)));
+  const std::span<uint8_t, TicketKeys::name_size> key_name(name, TicketKeys::name_size);
+  const auto key = sealing == 1 ? keys.for_sealing() : keys.for_opening(key_name);
+  if (!key) {
+    return sealing == 1 ? failed : no_key;
+  }
+  if (sealing == 1) {
+    std::ranges::copy(key->name, key_name.begin());
+    if (RAND_bytes(iv, EVP_MAX_IV_LENGTH) != 1) {
+      return failed;
+    }
+  }
+  std::string digest = "SHA256";
+  const std::array settings{
+      OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, digest.data(), 0),
+      OSSL_PARAM_construct_end()};
+  if (EVP_CipherInit_ex(cipher, EVP_aes_256_cbc(), nullptr, key->cipher.data(), iv, sealing) != 1 ||
+      EVP_MAC_init(mac, key->mac.data(), key->mac.size(), settings.data()) != 1) {
+    return failed;
+  }
+  // A TLS 1.3 client uses a ticket once.
+  return sealing == 0 && SSL_version(session) == TLS1_3_VERSION ? keyed_and_renew : keyed;
+}
+
+}  // namespace
+
+ServerTls::ServerTls(std::unique_ptr<IdentitySource> identities, WallClock clock)
+    : identities_(std::move(identities)), ticket_keys_(std::move(clock)) {
+  SSL_CTX* context = context_.get();
+  // A client that puts ChaCha20 first has no AES instructions.
+  SSL_CTX_set_options(context, SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_PRIORITIZE_CHACHA);
+  SSL_CTX_set_client_hello_cb(context, bind_to_server_name, nullptr);
+  SSL_CTX_set_tlsext_servername_callback(context, acknowledge_server_name);
+  SSL_CTX_set_cert_cb(context, choose_identity, identities_.get());
+  SSL_CTX_set_alpn_select_cb(context, choose_protocol, nullptr);
+  SSL_CTX_set_timeout(context, TicketKeys::period.count());
+  require(SSL_CTX_set_app_data(context, &ticket_keys_) == 1 &&
+          SSL_CTX_set_tlsext_ticket_key_evp_cb(context, key_ticket) == 1 &&
+          SSL_CTX_set_num_tickets(context, 1) == 1);
+}
+
+SslPtr ServerTls::new_session() const {
+  SslPtr session(SSL_new(context_.get()));
+  if (session) {
+    SSL_set_accept_state(session.get());
+  }
+  return session;
+}
+
+}  // namespace rouse::certs
