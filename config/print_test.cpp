@@ -75,12 +75,12 @@ class RandomSettings {
                   .port = maybe(static_cast<uint16_t>(3000 + index)),
                   .stop_timeout = time()};
     } else {
-      service.driver =
-          Kubernetes{.namespace_name = pick({"a", "null", "1"}),
-                     .service = pick({"b", "true"}),
-                     .port = maybe(pick({"http", "80"})),
-                     .workload = maybe(Workload{pick({"deployments", "statefulsets", "rollouts"}),
-                                                pick({"apps", "a.io"}), "w"})};
+      service.driver = Kubernetes{
+          .namespace_name = pick({"a", "null", "1"}),
+          .service = std::array{"b", "true", "c", "d", "e"}.at(workloads_++),
+          .port = maybe(pick({"http", "80"})),
+          .workload = maybe(Workload{pick({"deployments", "statefulsets", "rollouts"}),
+                                     pick({"apps", "a.io"}), "w" + std::to_string(workloads_)})};
       service.scale.wake_to = 1 + below(9);
       service.ready.direct = below(2) == 0;
     }
@@ -116,6 +116,7 @@ class RandomSettings {
   }
 
   std::mt19937 random_;
+  size_t workloads_ = 0;  // No two services may share one.
 };
 
 TEST(Print, LoadsBackToTheSameSettings) {

@@ -69,7 +69,7 @@ TEST(ProtocolSettings, EachMistakeGetsOneMessage) {
       {"tls: a.pem", "", "expected a map of settings"},
       {"tls: {certificates: [{cert: a}]}", "", "\"key\" is required"},
       {"certificates: []", "", "did you mean \"tls.certificates\"?"},
-      {"tcp: dbs", "", "there is no service \"dbs\"; did you mean \"db\"?"},
+      {"tcp: dbs", "", R"(there is no service "dbs"; did you mean "db"?)"},
       {"tcp: db, tls: {}", "", "listeners.tls: cannot go with tcp"},
       {"tcp: db, health_path: /a", "", "listeners.health_path: cannot go with tcp"},
       {"proxy_protocol: true", "", "needs trusted_proxies"},

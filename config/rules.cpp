@@ -300,9 +300,25 @@ class Rules {
   }
 
   void check_driver(const Subject& subject, Kubernetes& driver) {
-    if (subject.node.find("kubernetes.service") != nullptr) {
-      return;
+    if (subject.node.find("kubernetes.service") == nullptr) {
+      name_after_service(subject, driver);
     }
+    const auto& workload = driver.workload;
+    const std::string target =
+        workload ? fmt::format("{}.{}/{}", workload->resource, workload->group, workload->name)
+                 : driver.service;
+    const auto [owner, added] =
+        workloads_.emplace(driver.namespace_name + "/" + target, &subject.service);
+    const Service& first = *owner->second;
+    if (!added && std::min(first.scale.retention, subject.service.scale.retention) != never) {
+      fail(subject.own, "kubernetes",
+           fmt::format("{} has the same workload, and each would put it to sleep under the "
+                       "other's requests",
+                       quote(first.name)));
+    }
+  }
+
+  void name_after_service(const Subject& subject, Kubernetes& driver) {
     driver.service = subject.service.name;
     if (!format::KubernetesLabel::matches(driver.service)) {
       fail(subject.own, "kubernetes.service",
@@ -350,6 +366,7 @@ class Rules {
   std::set<std::string_view> tunnel_targets_;
   std::map<Route, RouteOwner> routes_;
   std::map<uint16_t, const Service*> ports_;
+  std::map<std::string, const Service*> workloads_;
 };
 
 }  // namespace
