@@ -60,6 +60,14 @@ TEST_F(Handshakes, AClientGetsTheTypeOfKeyThatItSupportsWithItsChain) {
   }
 }
 
+TEST_F(Handshakes, SurviveAHelloRetryRequest) {
+  const ServerTls server = serve({first});
+  SSL_CTX_set1_groups_list(SSL_get_SSL_CTX(server.new_session().get()), "P-256");
+  SslPtr client = any_client("first.test", TLS1_3_VERSION);
+  SSL_set1_groups_list(client.get(), "X25519:P-256");  // It sends a share of the first alone.
+  EXPECT_EQ(Handshake(server, std::move(client)).outcome(), "first");
+}
+
 TEST_F(Handshakes, OnlyModernVersionsAndSuitesAreSpoken) {
   const ServerTls server = serve({first});
   const auto suite = [&server](int version) {

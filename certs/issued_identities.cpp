@@ -48,10 +48,9 @@ bool IssuedIdentities::offer_to(SSL* session, const std::string& name) {
   // The clock may also have been set back.
   if (!leaf.identity.key || now + 1h < leaf.issued ||
       now > leaf.issued + LocalCa::leaf_lifetime / 2) {
-    std::vector hosts{subject};
-    if (subject.empty()) {
-      hosts.assign(machine_hosts_.begin(), machine_hosts_.end());
-    }
+    auto hosts = subject.empty()
+                     ? std::vector<std::string>(machine_hosts_.begin(), machine_hosts_.end())
+                     : std::vector{subject};
     leaf = {.identity = ca_->issue_for(std::move(hosts), now), .issued = now};
   }
   return leaf.identity.offer_to(session);

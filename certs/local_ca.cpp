@@ -37,7 +37,7 @@ void write_new_file(const fs::path& path, std::string_view content, mode_t mode)
     }
     content.remove_prefix(static_cast<size_t>(written));
   }
-  if (!content.empty() || ::fsync(file.get()) != 0) {
+  if (!file || !content.empty() || ::fsync(file.get()) != 0) {
     throw std::system_error(errno, std::generic_category());
   }
 }

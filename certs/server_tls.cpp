@@ -33,6 +33,7 @@ int acknowledge_server_name(SSL* /*session*/, int* /*alert*/, void* /*unused*/) 
 }
 
 int choose_identity(SSL* session, void* source) {
+  SSL_certs_clear(session);  // After a HelloRetryRequest this is the second call.
   try {
     const char* sent = SSL_get_servername(session, TLSEXT_NAMETYPE_host_name);
     std::string name = to_lower(sent != nullptr ? sent : "");
