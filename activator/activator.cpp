@@ -11,9 +11,9 @@ namespace rouse::activator {
 Activator::Activator(const config::Config& config, Loop& control,
                      std::span<Executor* const> workers)
     : config_(config), control_(control), http_(control), held_bytes_(config.limits.held_bytes) {
-  const auto start_prober = [this](std::vector<SocketAddress> addresses, Probe probe,
+  const auto start_prober = [this](const std::vector<SocketAddress>& addresses, Probe probe,
                                    std::function<void(SocketAddress)> on_pass) {
-    return std::make_unique<Prober>(control_, http_, std::move(addresses), std::move(probe),
+    return std::make_unique<Prober>(control_, http_, addresses, std::move(probe),
                                     std::move(on_pass));
   };
   for (const config::Service& service : config.services) {

@@ -83,6 +83,9 @@ void Balancer::count_into(Usage& usage) const {
   for (const Backend& backend : backends_) {
     usage.in_flight += backend.in_flight_;
     usage.in_flight_by_backend[backend.address()] += backend.in_flight_;
+    if (backend.in_rotation_ && backend.next_trial_) {
+      usage.unreachable = backend.address();
+    }
   }
 }
 

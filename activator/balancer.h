@@ -22,6 +22,7 @@ class Backend : Pinned {
   explicit Backend(ReadyBackend identity) : identity_(std::move(identity)) {}
 
   [[nodiscard]] const SocketAddress& address() const { return identity_.address; }
+  [[nodiscard]] config::Protocol protocol() const { return identity_.protocol; }
   std::unique_ptr<Connections>& connections() { return connections_; }
 
  private:

@@ -65,6 +65,10 @@ class Driver : Pinned {
   // called while `resizing`.
   virtual void resize(unsigned from, unsigned to) = 0;
 
+  // What is starting will not become ready. A driver whose platform would never replace it stops
+  // it, and reports a size of 0 with this failure.
+  virtual void give_up(const std::string& /*cause*/) {}
+
   // rouse is about to exit. What must not outlive it is stopped, and counted in `stopping`.
   virtual void shut_down() {}
   // Whether rouse's exit must still wait for this driver.

@@ -20,7 +20,7 @@ Duration pause_when_closed(Duration waited) {
   return std::clamp<Duration>(waited / 500, 1ms, 50ms);
 }
 Duration pause_when_unready(Duration waited) {
-  return std::clamp<Duration>(waited / 250, 2ms, 100ms);
+  return std::clamp<Duration>(waited / 500, 2ms, 100ms);
 }
 // The kernel would repeat a lost SYN only after 1, 3, 7... seconds.
 Duration pause_when_silent(Duration waited) {

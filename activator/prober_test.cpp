@@ -165,16 +165,15 @@ TEST_F(ProberTest, OverHttp2AResetStreamPassesAHeadButAClosedConnectionDoesNot) 
     port.listen(8);
     start({port.address}, {.protocol = config::Protocol::http2});
     // Each further request shows that the answer before it did not pass.
+    Descriptor connection;
     for (const std::string& answer :
          {std::string(), std::string(settings), std::string("HTTP/1.1 400 X\r\n\r\n"),
-          std::string(settings).append(status_503)}) {
-      const Descriptor connection = receive(port, end_of_request);
+          std::string(settings).append(status_503), std::string(settings).append(ready)}) {
+      connection = Descriptor();
+      connection = receive(port, end_of_request);
       ASSERT_FALSE(passed);
       ASSERT_EQ(::write(connection.get(), answer.data(), answer.size()), answer.size());
     }
-    const Descriptor connection = receive(port, end_of_request);
-    const std::string answer = std::string(settings).append(ready);
-    ASSERT_EQ(::write(connection.get(), answer.data(), answer.size()), answer.size());
     EXPECT_TRUE(passes());
   }
 }

@@ -42,7 +42,8 @@ std::vector<ReadyBackend> Readiness::ready() const {
   std::vector<ReadyBackend> backends;
   for (const auto& [id, candidate] : candidates_) {
     if (candidate.ready_at) {
-      backends.push_back({.id = id, .address = *candidate.ready_at});
+      backends.push_back(
+          {.id = id, .address = *candidate.ready_at, .protocol = candidate.instance.protocol});
     }
   }
   return backends;

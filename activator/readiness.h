@@ -15,9 +15,9 @@ namespace rouse::activator {
 // Probes a driver's instances, and knows which have passed.
 class Readiness : Pinned {
  public:
-  using StartProber =
-      std::function<std::unique_ptr<Prober>(std::vector<SocketAddress> addresses, Probe probe,
-                                            std::function<void(SocketAddress)> on_pass)>;
+  using StartProber = std::function<std::unique_ptr<Prober>(
+      const std::vector<SocketAddress>& addresses, Probe probe,
+      std::function<void(SocketAddress)> on_pass)>;
 
   Readiness(StartProber start_prober, std::function<void()> on_pass)
       : start_prober_(std::move(start_prober)), on_pass_(std::move(on_pass)) {}

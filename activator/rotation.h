@@ -8,6 +8,7 @@
 
 #include "base/address.h"
 #include "base/time.h"
+#include "config/model.h"
 
 // What the control loop and the workers tell each other about a service.
 namespace rouse::activator {
@@ -15,6 +16,7 @@ namespace rouse::activator {
 struct ReadyBackend {
   std::string id;
   SocketAddress address;
+  config::Protocol protocol = config::Protocol::http1;
 
   bool operator==(const ReadyBackend&) const = default;
 };
@@ -45,12 +47,14 @@ struct Usage {
   std::optional<Instant> last_end;
   std::optional<Visit> last_visit;
   std::map<SocketAddress, size_t> in_flight_by_backend;
+  std::optional<SocketAddress> unreachable;  // A backend in the rotation that takes no connection.
 
   [[nodiscard]] bool active() const { return in_flight + held > 0; }
 
   void add(const Usage& other) {
     in_flight += other.in_flight;
     held += other.held;
+    unreachable = std::max(unreachable, other.unreachable);
     last_end = std::max(last_end, other.last_end);
     if (other.last_visit && (!last_visit || other.last_visit->time > last_visit->time)) {
       last_visit = other.last_visit;

@@ -8,6 +8,7 @@ namespace {
 constexpr Duration failing_shown_for = 5min;
 // So that a backend which dies as soon as it is ready does not spin.
 constexpr Duration replacement_interval = 1s;
+constexpr unsigned most_short_lives = 3;
 constexpr Duration shortest_survey_interval = 20ms;
 
 }  // namespace
@@ -48,7 +49,7 @@ void Service::inspect(std::function<void(Status)> callback) {
                   .time = control_.now(),
                   .state = current,
                   .since = state_since_,
-                  .desired = phase_ == Phase::waking
+                  .desired = phase_ == Phase::waking || replacing_
                                  ? std::max({settings_.scale.wake_to, settings_.scale.min})
                                  : report().size.value_or(0),
                   .ready = static_cast<unsigned>(rotation_.backends.size()),
@@ -87,6 +88,7 @@ void Service::reconcile() {
   if (settings_.scaled()) {
     if (!ready_.empty() && !was_ready) {
       ++rotation_.wakes;
+      ready_at_ = control_.now();
     }
     if (phase_ == Phase::shrinking && !report().resizing) {
       finish_shrinking();
@@ -116,6 +118,9 @@ void Service::reconcile() {
 void Service::follow_size() {
   const std::optional<unsigned>& size = report().size;
   const std::optional<Failure>& failure = report().failure;
+  if (!size) {
+    known_size_ = 0;  // Whatever turns up next is found.
+  }
   if (!size || report().resizing || *size == known_size_) {
     return;
   }
@@ -126,7 +131,18 @@ void Service::follow_size() {
     wanted_at_ = control_.now();
     woken_by_.reset();
   } else if (*size == 0 && failure && !failing_) {
-    last_failure_ = {.time = control_.now(), .failure = *failure};
+    replace_backend(*failure);
+  }
+}
+
+// One that keeps dying as soon as it is ready has not really started.
+void Service::replace_backend(const Failure& failure) {
+  const Instant now = control_.now();
+  short_lives_ = now - ready_at_ < replacement_interval ? short_lives_ + 1 : 0;
+  if (short_lives_ >= most_short_lives) {
+    fail_wake(failure);
+  } else {
+    last_failure_ = {.time = now, .failure = failure};
     replacing_ = true;
   }
 }
@@ -136,6 +152,7 @@ void Service::consider_waking() {
   const bool kept_up = settings_.scale.min > 0 && report().size.has_value();
   if (!down) {
     replacing_ = false;
+    demand_.reset();  // If the size falls to 0 later, the gates say whether they still hold any.
     return;
   }
   if (!demand_ && !kept_up && !replacing_) {
@@ -152,7 +169,7 @@ void Service::consider_waking() {
     log_.info("waking to replace the backend");
   } else {
     woken_by_ = demand_;
-    log_.info("waking for {}", demand_ ? describe(*demand_) : "scale.min");
+    log_.info("waking for {}", demand_ ? summary_of(*demand_) : "scale.min");
   }
   wake_began_ = now;
   wake_asked_for_ = false;
@@ -188,8 +205,10 @@ void Service::pursue_wake() {
     fail_wake(*failure);
   } else if (now >= deadline) {
     const std::string last_seen = obstacle();
-    fail_wake({.cause = fmt::format("not ready after {}{}{}", rouse::describe(now - wake_began_),
-                                    last_seen.empty() ? "" : ": ", last_seen)});
+    const std::string cause = fmt::format("not ready after {}{}{}", describe(now - wake_began_),
+                                          last_seen.empty() ? "" : ": ", last_seen);
+    driver_->give_up(cause);
+    fail_wake(report().failure.value_or(Failure{.cause = cause}));
   } else {
     look_again_at(deadline);
   }
@@ -269,7 +288,7 @@ void Service::finish_shrinking() {
   }
   const Duration wait = shrink_retries_.next();
   next_survey_ = control_.now() + wait;
-  log_.warn("could not scale down, trying again in {}: {}", rouse::describe(wait),
+  log_.warn("could not scale down, trying again in {}: {}", describe(wait),
             obstacle().empty() ? "the size changed meanwhile" : obstacle());
 }
 
@@ -313,7 +332,7 @@ void Service::log_state() {
     return;
   }
   if (current == State::awake) {
-    log_.info("awake{} at {}", previous == State::waking ? " after " + rouse::describe(span) : "",
+    log_.info("awake{} at {}", previous == State::waking ? " after " + describe(span) : "",
               ready_.front().address.text());
   } else if (current == State::asleep && previous != State::failing) {
     log_.info("asleep until the next request");
@@ -353,7 +372,7 @@ std::string Service::obstacle() const {
   if (const auto& failure = report().failure) {
     return failure->cause;
   }
-  std::string probed = readiness_.obstacle();
+  const std::string probed = readiness_.obstacle();
   return probed.empty() ? report().obstacle : probed;
 }
 

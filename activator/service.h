@@ -41,6 +41,7 @@ class Service : Pinned {
 
   void reconcile();
   void follow_size();
+  void replace_backend(const Failure& failure);
   void consider_waking();
   void pursue_wake();
   void fail_wake(Failure failure);
@@ -84,6 +85,8 @@ class Service : Pinned {
   std::optional<Visit> demand_;
   // A backend has died while it was wanted.
   bool replacing_ = false;
+  unsigned short_lives_ = 0;
+  Instant ready_at_;
   Instant wake_began_;
   bool wake_asked_for_ = false;
   Instant next_resize_;

@@ -7,8 +7,6 @@
 namespace rouse::activator {
 namespace {
 
-using rouse::describe;
-
 std::string requests(size_t count) {
   return fmt::format("{} request{}", count, count == 1 ? "" : "s");
 }
@@ -18,7 +16,10 @@ std::string clause(std::string_view separator, std::string_view text) {
 }
 
 std::string held_clause(const Status& status) {
-  return status.usage.held == 0 ? "" : fmt::format("; {} held", requests(status.usage.held));
+  const Usage& usage = status.usage;
+  return (usage.held == 0 ? "" : fmt::format("; {} held", requests(usage.held))) +
+         (usage.unreachable ? "; the last connection to " + usage.unreachable->text() + " failed"
+                            : "");
 }
 
 std::string what_keeps_it_awake(const Status& status) {
@@ -26,7 +27,7 @@ std::string what_keeps_it_awake(const Status& status) {
     return requests(status.usage.in_flight) + " in flight" + held_clause(status);
   }
   if (const auto& visit = status.usage.last_visit) {
-    return fmt::format("{} {} ago", describe(*visit), describe(status.time - visit->time));
+    return fmt::format("{} {} ago", summary_of(*visit), describe(status.time - visit->time));
   }
   return fmt::format("no request in the {} that it has been up",
                      describe(status.time - status.since));
@@ -67,7 +68,10 @@ std::string_view name_of(State state) {
   return names.at(static_cast<size_t>(state));
 }
 
-std::string describe(const Visit& visit) {
+std::string summary_of(const Visit& visit) {
+  if (visit.method.empty()) {
+    return "a connection from " + visit.client.text();
+  }
   return fmt::format("{} {} from {}{}", visit.method, visit.path, visit.client.text(),
                      visit.user_agent.empty() ? "" : " (" + visit.user_agent + ")");
 }
@@ -86,8 +90,8 @@ std::string explain(const Status& status) {
                  ? fmt::format("awake: {}; {}", what_keeps_it_awake(status), when_it_sleeps(status))
                  : "awake: static endpoints never sleep" + held_clause(status);
     case State::stopping:
-      return fmt::format("stopping for {}: it was idle for {}{}", span,
-                         describe(status.settings->scale.retention), held_clause(status));
+      return fmt::format("stopping for {}: its backends have been told to exit{}", span,
+                         held_clause(status));
     case State::failing:
       break;
   }

@@ -38,7 +38,7 @@ struct Status {
 std::string_view name_of(State state);
 
 // "GET /api from 10.0.3.7 (curl/8.5.0)".
-std::string describe(const Visit& visit);
+std::string summary_of(const Visit& visit);
 
 // One sentence: why the service is in its state, and what comes next.
 std::string explain(const Status& status);

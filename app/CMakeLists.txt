@@ -1,6 +1,6 @@
 rouse_folder(app
   PUBLIC rouse_proxy
-  PRIVATE rouse_certs CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::Crypto)
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::Crypto)
 target_compile_definitions(rouse_app PUBLIC ROUSE_VERSION="${PROJECT_VERSION}")
 
 add_executable(rouse main.cpp)

@@ -11,6 +11,7 @@ namespace rouse::app {
 class Admin::Call final : public RosterMember, public proxy::RequestHandler {
  public:
   Call(Admin& admin, proxy::StreamPtr stream) : admin_(admin), stream_(std::move(stream)) {}
+  virtual ~Call() = default;
 
  private:
   void on_head(proxy::Head&& head) override {
@@ -46,8 +47,9 @@ class Admin::Call final : public RosterMember, public proxy::RequestHandler {
 };
 
 Admin::Admin(Loop& control, const config::Config& config, size_t max_connections,
-             activator::Activator& activator)
+             activator::Activator& activator, const std::atomic<bool>& ready)
     : activator_(activator),
+      ready_(ready),
       access_(config.admin),
       connections_(max_connections),
       server_(control, config, connections_, *this),
@@ -57,7 +59,7 @@ Admin::~Admin() = default;
 
 void Admin::listen(Descriptor socket, const SocketAddress& address) {
   access_.set_address(address.ip);
-  server_.listen(std::move(socket));
+  server_.listen(std::move(socket), {.settings = &plain_listener_});
 }
 
 proxy::RequestHandler& Admin::accept(proxy::StreamPtr stream, const proxy::Peer& /*peer*/) {
@@ -90,13 +92,11 @@ void Admin::answer(const proxy::Head& request, const Reply& reply) {
 }
 
 proxy::LocalResponse Admin::readiness() const {
-  if (shutting_down_) {
-    return {.status = 503, .body = "shutting down\n"};
+  if (ready_) {
+    return {.body = "ok\n"};
   }
-  if (!activator_.synced()) {
-    return {.status = 503, .body = "waiting for the first list of backends\n"};
-  }
-  return {.body = "ok\n"};
+  return {.status = 503,
+          .body = activator_.synced() ? "shutting down\n" : "waiting for the first lists\n"};
 }
 
 void Admin::list_services(const Reply& reply) {

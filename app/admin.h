@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 
 #include "activator/activator.h"
@@ -12,13 +13,11 @@ namespace rouse::app {
 class Admin final : proxy::Acceptor, Pinned {
  public:
   Admin(Loop& control, const config::Config& config, size_t max_connections,
-        activator::Activator& activator);
-  ~Admin();
+        activator::Activator& activator, const std::atomic<bool>& ready);
+  virtual ~Admin();
 
   void listen(Descriptor socket, const SocketAddress& address);
 
-  // Shutdown has begun.
-  void report_unready() { shutting_down_ = true; }
   // The workers have stopped, so services can no longer be inspected.
   void report_stopped() { stopped_ = true; }
 
@@ -33,11 +32,12 @@ class Admin final : proxy::Acceptor, Pinned {
   void show_service(std::string_view name, const Reply& reply);
 
   activator::Activator& activator_;
+  const std::atomic<bool>& ready_;
+  config::Listener plain_listener_;
   AdminAccess access_;
   Quota connections_;
   proxy::Server server_;
   Roster<Call> calls_;
-  bool shutting_down_ = false;
   bool stopped_ = false;
 };
 

@@ -11,6 +11,7 @@
 #include <ostream>
 #include <utility>
 
+#include "app/admin_access.h"
 #include "certs/inspection.h"
 #include "config/diagnostics.h"
 #include "config/load.h"
@@ -143,8 +144,13 @@ config::Loaded load_settings(const Arguments& parsed) {
 }
 
 // One expired certificate must not keep a restarted rouse from serving all the other hosts.
-bool has_usable_certificates(const config::Config& config, bool check_only, std::ostream& err) {
-  const auto [unusable, out_of_date] = certs::inspect(config, std::chrono::system_clock::now());
+bool has_usable_files(const config::Config& config, bool check_only, std::ostream& err) {
+  auto [unusable, out_of_date] = certs::inspect(config, std::chrono::system_clock::now());
+  try {
+    const AdminAccess access(config.admin);
+  } catch (const std::runtime_error& error) {
+    unusable.emplace(error.what());
+  }
   for (const std::string& message : unusable) {
     err << "rouse: " << message << '\n';
   }
@@ -166,7 +172,7 @@ std::variant<config::Config, ExitStatus> run_command_line(const std::vector<std:
     for (const std::string& message : loaded.messages) {
       err << message << '\n';
     }
-    if (!loaded.config || !has_usable_certificates(*loaded.config, parsed.check_only, err)) {
+    if (!loaded.config || !has_usable_files(*loaded.config, parsed.check_only, err)) {
       return exit_bad_usage;
     }
     if (!parsed.check_only) {

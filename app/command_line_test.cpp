@@ -71,6 +71,7 @@ TEST_F(CommandLine, RunAndCheckReadRouseYamlAndWarnAlike) {
 TEST_F(CommandLine, PathsStartAtTheFilesFolder) {
   std::filesystem::create_directory("etc");
   std::ofstream("etc/a.yaml") << "admin: {token_file: token}\n";
+  std::ofstream("etc/token") << "secret\n";
   EXPECT_EQ(std::get<config::Config>(run({"run", "--config=./etc/a.yaml"})).admin.token_file,
             folder_ / "etc/token");
 }

@@ -7,9 +7,11 @@
 
 #include "activator/activator.h"
 #include "app/admin.h"
+#include "base/backoff.h"
 #include "base/limits.h"
 #include "base/listen.h"
 #include "base/resolver.h"
+#include "certs/keyring.h"
 #include "proxy/worker.h"
 
 namespace rouse::app {
@@ -40,16 +42,24 @@ std::vector<Executor*> add_workers(std::list<proxy::Worker>& workers, size_t cou
   return executors;
 }
 
+std::string_view scheme_of(const config::Listener& listener) {
+  if (listener.tcp) {
+    return "tcp";
+  }
+  return listener.tls ? "https" : "http";
+}
+
 // The running program: the control loop, and all that hangs from it.
 class Rouse : Pinned {
  public:
   Rouse(const config::Config& config, size_t workers)
       : config_(config),
+        keyring_(config),
         connections_(connection_limit(config, workers)),
         access_log_(config.log),
         activator_(config, control_,
                    add_workers(workers_, workers, config, connections_, access_log_)),
-        admin_(control_, config, admin_connections, activator_) {
+        admin_(control_, config, admin_connections, activator_, ready_) {
     for (const int number : {SIGTERM, SIGINT, SIGHUP}) {
       uv_signal_start(
           signals_.emplace_back(control_.open(uv_signal_init, this)).get(),
@@ -78,22 +88,42 @@ class Rouse : Pinned {
     Log().info("admin on http://{}", admin.address.text());
     admin_.listen(std::move(admin.sockets.front()), admin.address);
 
-    const auto table = std::make_shared<const proxy::RouteTable>(config_.services);
-    for (size_t index = 0; proxy::Worker & worker : workers_) {
-      proxy::Routing routing{.table = table};
-      for (const auto& service : activator_.services()) {
-        routing.gates.push_back(&service->gate(index));
+    proxy::Router router{.table = std::make_shared<const proxy::RouteTable>(config_.services),
+                         .ready = &ready_};
+    for (size_t index = 0; index < listeners.size(); ++index) {
+      const proxy::Entrance entrance{.settings = &config_.listeners[index],
+                                     .tls = keyring_.listener(index)};
+      for (auto socket = listeners[index].sockets.begin(); proxy::Worker & worker : workers_) {
+        worker.listen(std::move(*socket++), entrance);
       }
-      std::vector<Descriptor> sockets;
-      sockets.reserve(listeners.size());
-      for (ListeningSockets& listener : listeners) {
-        sockets.push_back(std::move(listener.sockets[index]));
+      if (entrance.tls != nullptr && !router.https_port) {
+        router.https_port = listeners[index].address.port;
       }
-      worker.start(std::move(routing), std::move(sockets));
-      ++index;
     }
-    for (const ListeningSockets& listener : listeners) {
-      Log().info("listening on http://{}", listener.address.text());
+    watch_first_lists();
+    start_workers(std::move(router));
+    for (size_t index = 0; index < listeners.size(); ++index) {
+      Log().info("listening on {}://{}", scheme_of(config_.listeners[index]),
+                 listeners[index].address.text());
+    }
+  }
+
+  void start_workers(proxy::Router router) {
+    for (size_t number = 0; proxy::Worker & worker : workers_) {
+      router.destinations.clear();
+      for (const auto& service : activator_.services()) {
+        router.destinations.push_back(
+            {.gate = &service->gate(number), .tls = keyring_.service(router.destinations.size())});
+      }
+      worker.start(router);
+      ++number;
+    }
+  }
+
+  void watch_first_lists() {
+    ready_ = activator_.synced();
+    if (!ready_) {
+      first_lists_timer_.start(first_lists_waits_.next());
     }
   }
 
@@ -106,7 +136,8 @@ class Rouse : Pinned {
       std::_Exit(EXIT_FAILURE);  // Each keeper ends its backend.
     }
     Log().info("shutting down once requests have finished; a second signal exits at once");
-    admin_.report_unready();
+    first_lists_timer_.stop();
+    ready_ = false;
     stage_ = Stage::lingering;
     stage_timer_.start(config_.timeouts.linger);
   }
@@ -154,6 +185,8 @@ class Rouse : Pinned {
   }
 
   const config::Config& config_;
+  certs::Keyring keyring_;
+  std::atomic<bool> ready_ = false;
   Loop control_;
   Quota connections_;
   proxy::AccessLog access_log_;
@@ -164,6 +197,8 @@ class Rouse : Pinned {
   std::vector<UvHandle<uv_signal_t>> signals_;
   Stage stage_ = Stage::serving;
   Timer stage_timer_{control_, [this] { advance_shutdown(); }};
+  Backoff first_lists_waits_{5ms, 250ms};
+  Timer first_lists_timer_{control_, [this] { watch_first_lists(); }};
   size_t undrained_ = 0;
 };
 

@@ -47,7 +47,7 @@ class FreeBlocks : Pinned {
 };
 
 FreeBlocks& free_blocks(size_t size) {
-  thread_local std::array<FreeBlocks, 64> by_size;
+  static thread_local std::array<FreeBlocks, 64> by_size;
   return by_size[static_cast<size_t>(std::countr_zero(size))];
 }
 

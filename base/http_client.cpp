@@ -45,9 +45,10 @@ curl_socket_t open_curl_socket(void* /*unused*/, curlsocktype /*purpose*/, curl_
   return fd;
 }
 
-HttpResponse::Error kind_of_failure(CURLcode result) {
+HttpResponse::Error kind_of_failure(CURLcode result, std::string_view text) {
   using enum HttpResponse::Error;
-  if (result == CURLE_HTTP2_STREAM) {
+  // libcurl 7 gives the same code when the connection just ends, and only its words differ.
+  if (result == CURLE_HTTP2_STREAM && !text.ends_with("end of the underlying stream")) {
     return stream_reset;
   }
   return result == CURLE_OPERATION_TIMEDOUT ? timeout : other;
@@ -339,8 +340,9 @@ void HttpClient::Transfer::finish(CURLcode result) {
       fail(os_error == ECONNREFUSED ? refused : other,
            to_lower(std::generic_category().message(os_error)));
     } else {
-      fail(kind_of_failure(result),
-           error_text_.front() != '\0' ? error_text_.data() : curl_easy_strerror(result));
+      const char* text =
+          error_text_.front() != '\0' ? error_text_.data() : curl_easy_strerror(result);
+      fail(kind_of_failure(result, text), text);
     }
   }
   // HTTP/2 would go on offering a connection that has fallen silent to every later call.

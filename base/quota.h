@@ -18,7 +18,11 @@ class Quota : Pinned {
    public:
     explicit Share(Quota& quota) : quota_(&quota) {}
     Share(Share&& other) noexcept : quota_(other.quota_), taken_(std::exchange(other.taken_, 0)) {}
-    Share& operator=(Share&&) = delete;
+    Share& operator=(Share other) noexcept {
+      std::swap(quota_, other.quota_);
+      std::swap(taken_, other.taken_);
+      return *this;
+    }
     ~Share() { give_back(); }
 
     [[nodiscard]] bool take(size_t amount) {

@@ -31,37 +31,16 @@ std::vector<SocketAddress> resolve_now(const HostPort& address) {
   return found;
 }
 
-struct Lookup::Job {
-  Lookup* owner;
-  HostPort address;
-  Answer answer;
-  uv_work_t request{.data = this};
-};
-
 Lookup::Lookup(Loop& loop, HostPort address, std::function<void(Answer)> callback)
-    : job_(new Job{.owner = this, .address = std::move(address)}), callback_(std::move(callback)) {
-  const auto resolve = [](uv_work_t* request) {
-    auto& job = *static_cast<Job*>(request->data);
-    try {
-      job.answer.addresses = resolve_now(job.address);
-    } catch (const std::runtime_error& error) {
-      job.answer.error = error.what();
-    }
-  };
-  uv_queue_work(loop.uv(), &job_->request, resolve, [](uv_work_t* request, int /*status*/) {
-    const std::unique_ptr<Job> job(static_cast<Job*>(request->data));
-    if (job->owner != nullptr) {
-      job->owner->job_ = nullptr;
-      std::exchange(job->owner->callback_, nullptr)(std::move(job->answer));
-    }
-  });
-}
-
-Lookup::~Lookup() {
-  if (job_ != nullptr) {
-    job_->owner = nullptr;
-    uv_cancel(reinterpret_cast<uv_req_t*>(&job_->request));
-  }
-}
+    : job_(
+          loop,
+          [name = std::move(address)]() -> Answer {
+            try {
+              return {.addresses = resolve_now(name)};
+            } catch (const std::runtime_error& error) {
+              return {.error = error.what()};
+            }
+          },
+          std::move(callback)) {}
 
 }  // namespace rouse

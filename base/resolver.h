@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/address.h"
-#include "base/loop.h"
+#include "base/background.h"
 
 namespace rouse {
 
@@ -15,7 +15,7 @@ std::vector<SocketAddress> resolve_now(const HostPort& address);
 
 // The same off the loop. It calls back once, never from the constructor and never after it is
 // destroyed, which the callback may do.
-class Lookup : Pinned {
+class Lookup {
  public:
   struct Answer {
     std::vector<SocketAddress> addresses;
@@ -23,12 +23,9 @@ class Lookup : Pinned {
   };
 
   Lookup(Loop& loop, HostPort address, std::function<void(Answer)> callback);
-  ~Lookup();
 
  private:
-  struct Job;
-  Job* job_;  // Belongs to libuv until it has finished, and is then null.
-  std::function<void(Answer)> callback_;
+  Background<Answer> job_;
 };
 
 }  // namespace rouse

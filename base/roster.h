@@ -46,6 +46,7 @@ class Roster : Pinned {
     }
   }
 
+  [[nodiscard]] size_t size() const { return members_.size(); }
   [[nodiscard]] bool empty() const { return members_.empty(); }
 
  private:

@@ -5,12 +5,14 @@
 
 #include <array>
 #include <cerrno>
+#include <system_error>
 
 namespace rouse {
 namespace {
 
 constexpr size_t read_size = size_t{64} << 10;
 constexpr size_t worth_sending_uncopied = size_t{16} << 10;
+constexpr size_t worth_a_shortcut = size_t{32} << 10;
 
 }  // namespace
 
@@ -31,19 +33,13 @@ void set_option(int fd, int level, int name, int value) {
 }
 
 Socket::Socket(Loop& loop, Descriptor accepted, Handler& handler)
-    : handler_(&handler),
-      fd_(std::move(accepted)),
-      chores_(loop, [this] { do_chores(); }),
-      state_(State::open) {
+    : Channel(loop, handler, State::open), fd_(std::move(accepted)) {
   poll_.emplace(loop, fd_.get(), [this](int events) { on_events(events); });
   update_watch();
 }
 
 Socket::Socket(Loop& loop, const SocketAddress& peer, Handler& handler)
-    : handler_(&handler),
-      fd_(open_tcp_socket(peer.ip)),
-      chores_(loop, [this] { do_chores(); }),
-      state_(State::connecting) {
+    : Channel(loop, handler, State::connecting), fd_(open_tcp_socket(peer.ip)) {
   NativeAddress native = peer.native();
   if (!fd_ || (::connect(fd_.get(), native.get(), native.size) < 0 && errno != EINPROGRESS)) {
     error_ = errno;
@@ -55,32 +51,18 @@ Socket::Socket(Loop& loop, const SocketAddress& peer, Handler& handler)
 }
 
 void Socket::write(std::string_view bytes) {
-  if (bytes.size() >= worth_sending_uncopied && state_ == State::open && !kernel_full_) {
+  if (bytes.size() >= worth_sending_uncopied && state_ == State::open && !kernel_full_ && !pipe_) {
     bytes.remove_prefix(send(bytes));
   }
   output_.append(bytes);
   flush_soon();
 }
 
-void Socket::end_output() {
-  if (output_state_ == Output::open) {
-    output_state_ = Output::ending;
-    flush_soon();
-  }
-}
-
 void Socket::resume() {
-  paused_ = false;
-  offer_again_ = !input_.empty();
-  if (std::exchange(input_muted_, false) || offer_again_) {
+  Channel::resume();
+  if (std::exchange(input_muted_, false)) {
     chores_.start_soon();
   }
-}
-
-void Socket::close() {
-  state_ = State::closed;
-  chores_.stop();
-  output_.clear();
 }
 
 void Socket::reset_on_close() {
@@ -94,24 +76,28 @@ void Socket::on_events(int events) {
     update_watch();
     return;
   }
-  const bool failed = (events & Poll::failed) != 0;
   if ((events & UV_WRITABLE) != 0) {
     kernel_full_ = false;
     flush();
   }
   if (reading() && (events & (UV_READABLE | UV_DISCONNECT)) != 0) {
     receive();
-  } else if (state_ == State::open && (events & ~UV_WRITABLE) != 0) {
-    input_muted_ = true;
-    const bool ended = failed || (events & UV_DISCONNECT) != 0;
-    if (failed) {
-      give_up_sending();
-    }
-    if (ended && !std::exchange(hung_up_, true) && state_ == State::open) {
-      handler_->on_hangup();
-    }
+  } else if ((events & ~UV_WRITABLE) != 0) {
+    on_events_while_not_reading(events);
   }
   update_watch();
+}
+
+void Socket::on_events_while_not_reading(int events) {
+  input_muted_ = true;
+  if ((events & (Poll::failed | UV_PRIORITIZED)) != 0) {
+    pipe_.reset();
+    kernel_full_ = false;
+    give_up_sending();
+  }
+  if ((events & (Poll::failed | UV_DISCONNECT)) != 0) {
+    note_hangup();
+  }
 }
 
 void Socket::finish_connecting() {
@@ -120,7 +106,7 @@ void Socket::finish_connecting() {
     ::getsockopt(fd_.get(), SOL_SOCKET, SO_ERROR, &error_, &size);
   }
   if (error_ != 0) {
-    fail(error_);
+    fail_with(error_);
     return;
   }
   state_ = State::open;
@@ -143,49 +129,71 @@ void Socket::receive() {
     offer({});
     return;
   }
-  thread_local std::array<char, read_size> space;
+  if (take_shortcut()) {
+    return;
+  }
+  static thread_local std::array<char, read_size> space;
   const ssize_t count = ::recv(fd_.get(), space.data(), space.size(), 0);
   if (count > 0) {
     offer({space.data(), static_cast<size_t>(count)});
   } else if (count == 0 && (error_ == 0 || error_ == EPIPE)) {
-    input_ended_ = hung_up_ = true;
-    handler_->on_input_end();
+    end_input();
   } else if (count == 0) {
     // A send has taken the reset from the kernel, which now reports an orderly end.
-    fail(error_);
+    fail_with(error_);
   } else if (errno != EAGAIN && errno != EINTR) {
-    fail(errno);
+    fail_with(errno);
   }
 }
 
-void Socket::offer(std::string_view fresh) {
-  offer_again_ = false;
-  if (input_.empty()) {
-    input_.append(fresh.substr(handler_->on_bytes(fresh)));
-  } else {
-    input_.append(fresh);
-    input_.consume(handler_->on_bytes(input_.view()));
-    offer_again_ = offer_again_ && !input_.empty();
+bool Socket::take_shortcut() {
+  const auto [sink, limit] = handler_->shortcut();
+  if (sink == nullptr || limit < worth_a_shortcut || !input_.empty() || sink->unsent() > 0) {
+    return false;
   }
+  SplicePipe::Loan pipe = SplicePipe::borrow();
+  const ssize_t count = pipe ? pipe->fill_from(fd_.get(), limit) : 0;
+  if (count < 0 && errno != EAGAIN && errno != EINTR) {
+    error_ = error_ != 0 ? error_ : errno;  // For the read that follows.
+  }
+  if (count <= 0) {
+    return false;
+  }
+  sink->pipe_ = std::move(pipe);
+  sink->send_pipe();
+  sink->flush_soon();
+  handler_->on_shortcut_taken(static_cast<size_t>(count));
+  return true;
 }
 
 void Socket::flush() {
   if (state_ != State::open || kernel_full_) {
     return;
   }
-  const bool had_output = !output_.empty();
-  if (had_output) {
+  const bool was_flushed = flushed();
+  if (send_pipe() && !output_.empty()) {
     send({});
   }
   if (error_ != 0) {
     give_up_sending();
-  } else if (output_.empty() && output_state_ == Output::ending) {
+  } else if (unsent() == 0 && output_state_ == Output::ending) {
     output_state_ = Output::ended;
     ::shutdown(fd_.get(), SHUT_WR);
   }
-  if (had_output && state_ == State::open) {
+  if (!was_flushed && state_ == State::open) {
     handler_->on_sent();
   }
+}
+
+// Tells whether nothing is left in it.
+bool Socket::send_pipe() {
+  if (pipe_) {
+    const size_t wanted = pipe_->size();
+    if (count_sent(pipe_->empty_into(fd_.get()), wanted) == wanted) {
+      pipe_.reset();
+    }
+  }
+  return !pipe_;
 }
 
 // Sends the output and then `extra`, and returns how much of `extra` is dealt with.
@@ -195,43 +203,36 @@ size_t Socket::send(std::string_view extra) {
     output_.clear();
     return extra.size();
   }
-  ssize_t count = 0;
+  ssize_t result = 0;
   if (extra.empty()) {
-    count = ::send(fd_.get(), queued.data(), queued.size(), MSG_NOSIGNAL);
+    result = ::send(fd_.get(), queued.data(), queued.size(), MSG_NOSIGNAL);
   } else {
     const auto piece = [](std::string_view bytes) {
-      // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): iovec also serves for reading.
       return iovec{.iov_base = const_cast<char*>(bytes.data()), .iov_len = bytes.size()};
     };
     std::array pieces{piece(queued), piece(extra)};
     const msghdr message{.msg_iov = pieces.data(), .msg_iovlen = pieces.size()};
-    count = ::sendmsg(fd_.get(), &message, MSG_NOSIGNAL);
+    result = ::sendmsg(fd_.get(), &message, MSG_NOSIGNAL);
   }
-  if (count < 0 && errno != EAGAIN && errno != EINTR) {
-    error_ = errno;
-    output_.clear();
-    return extra.size();
-  }
-  const size_t sent = count < 0 ? 0 : static_cast<size_t>(count);
-  const size_t from_queue = std::min(sent, queued.size());
-  bytes_sent_ += sent;
-  kernel_full_ = sent < queued.size() + extra.size();
+  const size_t done = count_sent(result, queued.size() + extra.size());
+  const size_t from_queue = std::min(done, queued.size());
   output_.consume(from_queue);
-  return sent - from_queue;
+  return done - from_queue;
 }
 
-void Socket::give_up_sending() {
-  output_.clear();
-  kernel_full_ = false;
-  if (std::exchange(output_state_, Output::failed) != Output::failed) {
-    handler_->on_send_failed();
+// How many of the `wanted` bytes are dealt with: all of them, if they can never be sent.
+size_t Socket::count_sent(ssize_t result, size_t wanted) {
+  if (result < 0 && errno != EAGAIN && errno != EINTR) {
+    error_ = error_ != 0 ? error_ : errno;  // Any later one is EPIPE, which hides a reset.
+    return wanted;
   }
+  const size_t sent = result < 0 ? 0 : static_cast<size_t>(result);
+  bytes_sent_ += sent;
+  kernel_full_ = sent < wanted;
+  return sent;
 }
 
-void Socket::fail(int error) {
-  close();
-  handler_->on_error(error);
-}
+void Socket::fail_with(int error) { fail({.cause = std::generic_category().message(error)}); }
 
 void Socket::update_watch() {
   if (state_ != State::open || !poll_) {
@@ -242,6 +243,10 @@ void Socket::update_watch() {
     events |= UV_READABLE | UV_DISCONNECT;
   } else if (!hung_up_) {
     events |= UV_DISCONNECT;
+  } else if (output_state_ == Output::open) {
+    // libuv watches for errors only beside some event. This one never comes after a half-close,
+    // and so a reset or a failed keep-alive probe is still seen.
+    events |= UV_PRIORITIZED;
   }
   poll_->watch(events);
 }

@@ -30,10 +30,7 @@ Access in_cluster_access(const Surroundings& around) {
 
 Identity IdentityFiles::read() const {
   const auto content = [](const std::filesystem::path& file, const std::string& otherwise) {
-    std::string text = file.empty() ? otherwise : read_file(file);
-    if (constexpr std::string_view mark = "\xEF\xBB\xBF"; text.starts_with(mark)) {
-      text.erase(0, mark.size());
-    }
+    std::string text(without_byte_order_mark(file.empty() ? otherwise : read_file(file)));
     if (!file.empty() && trim(text).empty()) {
       throw std::runtime_error(file.string() + " is empty");
     }

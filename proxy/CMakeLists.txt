@@ -1,1 +1,3 @@
-rouse_folder(proxy PUBLIC rouse_activator llhttp::llhttp)
+rouse_folder(proxy
+  PUBLIC rouse_activator rouse_certs llhttp::llhttp
+  PRIVATE PkgConfig::nghttp2 OpenSSL::SSL)

@@ -79,7 +79,7 @@ void AccessLog::write(const Outcome& outcome) {
   line.text("client", outcome.client);
   line.text("method", request.method);
   line.text("host", request.authority);
-  line.text("path", request.path());  // A query may hold a secret.
+  line.text("path", outcome.path);
   line.text("protocol", name_of(request.version));
   line.number("status", outcome.status);
   line.text("reason", facts_of(outcome.reason).name);

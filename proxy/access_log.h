@@ -14,6 +14,7 @@ namespace rouse::proxy {
 // All that is known of a request at its end.
 struct Outcome {
   const Head& request;
+  std::string_view path;  // As it arrived, and without the query, which may hold a secret.
   std::string_view client;
   std::string_view service;
   std::optional<SocketAddress> backend;

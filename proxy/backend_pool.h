@@ -1,31 +1,33 @@
 #pragma once
 
+#include <memory>
+
 #include "activator/balancer.h"
-#include "base/loop.h"
-#include "base/roster.h"
+#include "certs/client_tls.h"
+#include "config/model.h"
+#include "proxy/connection.h"
 #include "proxy/stream.h"
 
 namespace rouse::proxy {
 
-// A connection to a backend, in any protocol. Its worker owns it, since it may outlive its pool by
-// the rest of a callback.
-class BackendConnection : public RosterMember {
- public:
-  virtual ~BackendConnection() = default;
+// All that it takes to make a connection to one backend. The worker owns that connection, since it
+// may outlive its pool by the rest of a callback.
+struct Dialer {
+  Connections& connections;
+  const config::ServiceTimeouts& timeouts;
+  size_t header_bytes;
+  SocketAddress address;
+  const certs::ClientTls* tls;
+
+  [[nodiscard]] Link dial(Channel::Handler& handler, config::Protocol protocol) const;
 };
 
 // One worker's connections to one backend. It outlives the streams that it opens.
 class BackendPool : public activator::Backend::Connections {
  public:
-  // `fresh` rules out a connection that has been used before.
-  virtual StreamPtr open(StreamHandler& handler, bool fresh) = 0;
-};
+  enum class Reuse : bool { never, if_possible };
 
-// What every pool of a worker needs.
-struct PoolContext {
-  Loop& loop;
-  Roster<BackendConnection>& connections;
-  size_t header_bytes;
+  virtual StreamPtr open(const Head& request, StreamHandler& handler, Reuse reuse) = 0;
 };
 
 }  // namespace rouse::proxy

@@ -2,10 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "base/url_path.h"
 #include "proxy/forwarder.h"
-#include "proxy/forwarding_fields.h"
-#include "proxy/local_response.h"
+#include "proxy/grpc.h"
 
 namespace rouse::proxy {
 namespace {
@@ -16,8 +14,15 @@ constexpr size_t kept_body_bytes = size_t{64} << 10;
 // its response if that comes without a longer silence than this.
 constexpr Duration hangup_patience = 1s;
 
-// A backend that has answered with success may still be reading the upload, or may never.
+// After a success the backend may still read the upload, or may never; and a client that has not
+// begun it may never.
 constexpr Duration late_upload_patience = 2s;
+
+// HTTP/2 has no flow control for heads. Further ones are dropped, as a client loses nothing by it.
+constexpr unsigned most_interim_responses = 32;
+
+// A backend that keeps refusing a stream is broken, not busy.
+constexpr unsigned most_refusals = 8;
 
 bool is_idempotent(std::string_view method) {
   return method == "GET" || method == "HEAD" || method == "OPTIONS" || method == "TRACE" ||
@@ -55,27 +60,27 @@ void Exchange::expire() {
 
 void Exchange::on_head(Head&& head) {
   request_ = std::move(head);
-  std::string storage;
-  const auto path = normalize_path(request_.path(), storage);
-  if (!path || request_.target.find('#') != Text::npos) {
-    on_invalid(400, "the path has a dot segment or a fragment");
+  const auto verdict = forwarder_.router().route(request_, peer_);
+  if (const auto* own = std::get_if<Answer>(&verdict)) {
+    answer(*own);
     return;
   }
-  gate_ = forwarder_.route(request_.authority, *path);
-  if (gate_ == nullptr) {
-    fail(Reason::no_route);
-    return;
+  const auto& [destination, stripped_prefix] = std::get<Router::Forward>(verdict);
+  destination_ = destination;
+  destination.gate->note_visit(arrival_, peer_.ip, request_.method, request_.path(),
+                               request_.fields.find(FieldKind::user_agent).value_or(""));
+  if (!stripped_prefix.empty()) {
+    original_path_ = request_.path();
+    strip_prefix(request_, stripped_prefix);
   }
-  set_forwarding_fields(request_, peer_);
-  gate_->note_visit(arrival_, peer_.ip, request_.method, request_.path(),
-                    request_.fields.find(FieldKind::user_agent).value_or(""));
-  ticket_.emplace(*gate_, static_cast<Holder&>(*this), arrival_);
+  grpc_timeout_ = grpc_timeout(request_);
+  ticket_.emplace(*destination.gate, static_cast<Holder&>(*this), arrival_);
   ask_for_backend();
 }
 
 void Exchange::on_data(std::string_view data) {
-  bytes_in_ += data.size();
   if (!may_send_body()) {
+    bytes_in_ += data.size();
     body_.append(data);
     if (body_.size() >= kept_body_bytes) {
       client_->pause();
@@ -89,6 +94,15 @@ void Exchange::on_data(std::string_view data) {
     forget_body();
   }
   backend_->send_data(data);
+  on_data_passed(data.size());
+}
+
+Socket* Exchange::data_sink() {
+  return may_send_body() && !body_is_whole_ ? backend_->data_sink() : nullptr;
+}
+
+void Exchange::on_data_passed(size_t bytes) {
+  bytes_in_ += bytes;
   if (backend_->full()) {
     client_->pause();
   }
@@ -120,7 +134,7 @@ void Exchange::on_backend_drained() {
 }
 
 void Exchange::on_invalid(unsigned status, std::string_view cause) {
-  fail(Reason::bad_request, {.status = status, .detail = cause});
+  answer({.reason = Reason::bad_request, .status = status, .detail = cause});
 }
 
 void Exchange::on_hangup() {
@@ -141,21 +155,25 @@ void Exchange::on_lost(Loss /*loss*/, std::string_view /*cause*/) {
 void Exchange::ask_for_backend() {
   backend_.reset();
   backend_address_.reset();
-  timer_.stop();
+  timer_.start_at(after(arrival_, grpc_timeout_.value_or(never)));
   request_state_ = Request::held;
   ticket_->enter(sizeof(*this) + request_.bytes() + body_.size());
 }
 
 void Exchange::on_refused(activator::Refusal refusal, Duration retry_after) {
   const Reason reason = reason_for(refusal);
-  fail(reason, facts_of(reason).status == 503 ? Answer{.retry_after = retry_after} : Answer{});
+  answer(
+      {.reason = reason,
+       .retry_after = facts_of(reason).status == 503 ? std::optional(retry_after) : std::nullopt});
 }
 
 void Exchange::on_admitted(activator::Backend& backend) {
   request_state_ = Request::connecting;
   backend_address_ = backend.address();
-  // After one stale connection the others in the pool are suspect too.
-  backend_ = forwarder_.pool_of(backend, gate_->settings()).open(backend_side_, repeated_);
+  // After a stale connection, or several refusals, the others in the pool are suspect too.
+  using Reuse = BackendPool::Reuse;
+  const Reuse reuse = repeated_ || turned_away_ > 2 ? Reuse::never : Reuse::if_possible;
+  backend_ = forwarder_.open_stream(destination_, backend, request_, backend_side_, reuse);
   if (!backend_->full()) {
     send_request();
   }
@@ -164,6 +182,9 @@ void Exchange::on_admitted(activator::Backend& backend) {
 void Exchange::send_request() {
   request_state_ = Request::sending;
   ticket_->reached_backend();
+  if (grpc_timeout_ && ticket_->time_held() > 0s) {
+    set_grpc_timeout(request_, *grpc_timeout_ - ticket_->time_held());
+  }
   backend_->send_head(request_);
   if (may_send_body()) {
     send_kept_body();
@@ -201,10 +222,11 @@ void Exchange::on_backend_lost(Loss loss, std::string_view cause) {
     finish(Reason::client_closed);
   } else if (may_repeat(loss)) {
     repeated_ = repeated_ || loss == Loss::stale;
+    turned_away_ += loss == Loss::unsent ? 1 : 0;
     ask_for_backend();
   } else {
     if (response_state_ != Response::ended) {
-      forwarder_.report_backend_error(gate_->settings(), request_, cause);
+      forwarder_.report_backend_error(service(), request_, cause);
     }
     fail(Reason::backend_error);
   }
@@ -214,14 +236,27 @@ bool Exchange::may_repeat(Loss loss) const {
   if (!body_is_whole_ || response_state_ != Response::awaited || loss == Loss::broken) {
     return false;
   }
-  return loss != Loss::stale || (is_idempotent(request_.method) && !repeated_);
+  if (loss == Loss::stale) {
+    return is_idempotent(request_.method) && !repeated_;
+  }
+  return loss == Loss::unreachable || turned_away_ < most_refusals;
 }
 
 // The response.
 
 void Exchange::on_response_head(Head&& head) {
+  if (request_.version == Version::http2 && !request_.upgrade.empty() && head.status / 100 == 2) {
+    // To this client any 2xx would mean that the tunnel is open.
+    on_backend_lost(Loss::broken, "it ignored the request to upgrade");
+    return;
+  }
   if (head.interim()) {
     response_state_ = Response::interim;
+    const bool unpaced = head.version == Version::http2 || request_.version == Version::http2;
+    if (unpaced && ++interim_responses_ > most_interim_responses) {
+      restart_timer();
+      return;
+    }
   } else {
     response_state_ = Response::streaming;
     status_ = head.status;
@@ -245,8 +280,12 @@ void Exchange::on_response_head(Head&& head) {
 }
 
 void Exchange::on_response_data(std::string_view data) {
-  bytes_out_ += data.size();
   client_->send_data(data);
+  after_response_data(data.size());
+}
+
+void Exchange::after_response_data(size_t bytes) {
+  bytes_out_ += bytes;
   if (client_->full()) {
     backend_->pause();
   }
@@ -274,12 +313,13 @@ void Exchange::on_drained() {
 // Its end.
 
 void Exchange::restart_timer() {
-  const config::ServiceTimeouts& timeouts = gate_->settings().timeouts;
+  const config::ServiceTimeouts& timeouts = service().timeouts;
   Duration wait = status_ == 0 ? timeouts.first_byte : timeouts.stream_idle;
   if (!request_ended_) {
     wait = std::min(wait, timeouts.stream_idle);
   }
-  if (response_state_ == Response::ended && status_ != 101) {
+  if (response_state_ == Response::ended && status_ != 101 &&
+      (bytes_in_ == 0 || backend_->full())) {
     wait = std::min(wait, late_upload_patience);
   }
   // A client that is being sent to, however slowly, shows by a reset if it has left.
@@ -291,33 +331,25 @@ void Exchange::on_timeout() {
   if (client_hung_up_ && response_state_ != Response::ended) {
     finish(Reason::client_closed);
   } else {
-    fail(Reason::backend_timeout);
+    expire();
   }
 }
 
 // Once a response has begun it cannot be replaced, and finishing resets it instead.
-void Exchange::fail(Reason reason, const Answer& answer) {
+void Exchange::answer(const Answer& answer) {
   if (status_ == 0) {
-    const ReasonFacts facts = facts_of(reason);
-    status_ = answer.status != 0 ? answer.status : facts.status;
-    LocalResponse response{.status = status_,
-                           .body = fmt::format("{}{}{}\n", facts.text,
-                                               answer.detail.empty() ? "." : ": ", answer.detail)};
-    response.fields.add("Rouse-Reason", facts.name);
-    if (answer.retry_after) {
-      const auto seconds = std::chrono::ceil<std::chrono::seconds>(*answer.retry_after);
-      response.fields.add("Retry-After", std::to_string(seconds.count()));
-    }
-    bytes_out_ = respond(*client_, request_, std::move(response));
+    status_ = answer.status;
+    bytes_out_ = respond(*client_, request_, response_for(answer, request_));
   }
-  finish(response_state_ == Response::ended ? Reason::proxied : reason);
+  finish(response_state_ == Response::ended ? Reason::proxied : answer.reason);
 }
 
 void Exchange::finish(Reason reason) {
-  if (AccessLog& log = forwarder_.access_log(); log.enabled()) {
+  if (AccessLog& log = forwarder_.access_log(); log.enabled() && reason != Reason::health) {
     log.write({.request = request_,
+               .path = original_path_.empty() ? request_.path() : original_path_,
                .client = peer_.text,
-               .service = gate_ != nullptr ? std::string_view(gate_->settings().name) : "",
+               .service = destination_.gate != nullptr ? std::string_view(service().name) : "",
                .backend = backend_address_,
                .status = status_ != 0 ? status_ : facts_of(reason).status,
                .reason = reason,

@@ -5,7 +5,8 @@
 
 #include "activator/gate.h"
 #include "base/roster.h"
-#include "proxy/reason.h"
+#include "proxy/answer.h"
+#include "proxy/router.h"
 #include "proxy/stream.h"
 
 namespace rouse::proxy {
@@ -32,6 +33,8 @@ class Exchange final : public RosterMember, public RequestHandler, activator::Ti
     void on_head(Head&& head) override { exchange_.on_response_head(std::move(head)); }
     void on_data(std::string_view data) override { exchange_.on_response_data(data); }
     void on_end(Fields&& trailers) override { exchange_.on_response_end(std::move(trailers)); }
+    Socket* data_sink() override { return exchange_.client_->data_sink(); }
+    void on_data_passed(size_t bytes) override { exchange_.after_response_data(bytes); }
     void on_drained() override { exchange_.on_backend_drained(); }
     void on_lost(Loss loss, std::string_view cause) override {
       exchange_.on_backend_lost(loss, cause);
@@ -44,6 +47,8 @@ class Exchange final : public RosterMember, public RequestHandler, activator::Ti
   // From the client.
   void on_head(Head&& head) override;
   void on_data(std::string_view data) override;
+  Socket* data_sink() override;
+  void on_data_passed(size_t bytes) override;
   void on_end(Fields&& trailers) override;
   void on_drained() override;
   void on_lost(Loss loss, std::string_view cause) override;
@@ -57,6 +62,7 @@ class Exchange final : public RosterMember, public RequestHandler, activator::Ti
   // From the backend.
   void on_response_head(Head&& head);
   void on_response_data(std::string_view data);
+  void after_response_data(size_t bytes);
   void on_response_end(Fields&& trailers);
   void on_backend_drained();
   void on_backend_lost(Loss loss, std::string_view cause);
@@ -69,21 +75,17 @@ class Exchange final : public RosterMember, public RequestHandler, activator::Ti
   void on_timeout();
   [[nodiscard]] bool may_send_body() const;
   [[nodiscard]] bool may_repeat(Loss loss) const;
+  [[nodiscard]] const config::Service& service() const { return destination_.gate->settings(); }
 
-  struct Answer {
-    unsigned status = 0;  // If not the reason's usual one.
-    std::string_view detail;
-    std::optional<Duration> retry_after;
-  };
-  void fail(Reason reason) { fail(reason, Answer{.status = 0}); }
-  void fail(Reason reason, const Answer& answer);
+  void fail(Reason reason) { answer({.reason = reason}); }
+  void answer(const Answer& answer);
   void finish(Reason reason);
 
   Forwarder& forwarder_;
   const Peer& peer_;
   Instant arrival_;
   Timer timer_;
-  activator::Gate* gate_ = nullptr;
+  Destination destination_;
   // A stream to a backend must go before the ticket that keeps its pool alive.
   std::optional<activator::Ticket> ticket_;
   BackendSide backend_side_{*this};
@@ -92,12 +94,16 @@ class Exchange final : public RosterMember, public RequestHandler, activator::Ti
   std::optional<SocketAddress> backend_address_;
 
   Head request_;
+  Text original_path_;  // If the request no longer has it.
+  std::optional<Duration> grpc_timeout_;
   // The body so far, for as long as the request might have to be sent again.
   Buffer body_;
   Fields trailers_;
   uint64_t bytes_in_ = 0;
   uint64_t bytes_out_ = 0;
   unsigned status_ = 0;
+  unsigned interim_responses_ = 0;
+  unsigned turned_away_ = 0;  // How often a backend did not take the request.
   Request request_state_ = Request::held;
   Response response_state_ = Response::awaited;
   bool request_ended_ = false;

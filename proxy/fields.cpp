@@ -19,12 +19,15 @@ constexpr std::array known_names{
     KnownName{"date", FieldKind::date},
     KnownName{"expect", FieldKind::expect},
     KnownName{"forwarded", FieldKind::forwarding},
+    KnownName{"grpc-timeout", FieldKind::grpc_timeout},
     KnownName{"host", FieldKind::host},
     KnownName{"http2-settings", FieldKind::hop_by_hop},
     KnownName{"keep-alive", FieldKind::hop_by_hop},
     KnownName{"proxy-authenticate", FieldKind::hop_by_hop},
     KnownName{"proxy-authorization", FieldKind::hop_by_hop},
     KnownName{"proxy-connection", FieldKind::hop_by_hop},
+    KnownName{"sec-websocket-accept", FieldKind::websocket_accept},
+    KnownName{"sec-websocket-key", FieldKind::websocket_key},
     KnownName{"te", FieldKind::te},
     KnownName{"transfer-encoding", FieldKind::transfer_encoding},
     KnownName{"upgrade", FieldKind::upgrade},
@@ -83,6 +86,10 @@ std::optional<std::string_view> Fields::find(std::string_view name) const {
     }
   }
   return std::nullopt;
+}
+
+void remove_unsafe_trailers(Fields& trailers) {
+  trailers.remove_if([](const Field& field) { return field.kind != FieldKind::other; });
 }
 
 bool lists_token(std::string_view list, std::string_view token) {

@@ -22,13 +22,19 @@ enum class FieldKind : uint8_t {
   forwarded_host,
   forwarded_proto,
   forwarding,  // Any other field by which a proxy tells of the client.
+  grpc_timeout,
   hop_by_hop,  // Keep-Alive and its like.
   host,
   te,
   transfer_encoding,
   upgrade,
   user_agent,
+  websocket_accept,
+  websocket_key,
 };
+
+// In a head or in trailers.
+inline constexpr size_t max_fields = 1000;
 
 FieldKind kind_of(std::string_view name);
 
@@ -89,6 +95,9 @@ class Fields {
   std::vector<Entry, PoolAllocator<Entry>> entries_;
   uint32_t committed_ = 0;
 };
+
+// A trailer must not pass for a field that was checked or removed in the head.
+void remove_unsafe_trailers(Fields& trailers);
 
 // Whether a comma-separated list has `token`, in any letter case.
 bool lists_token(std::string_view list, std::string_view token);

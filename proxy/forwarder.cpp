@@ -1,15 +1,13 @@
 #include "proxy/forwarder.h"
 
 #include "proxy/http1/backend_connection.h"
+#include "proxy/http2/backend_connection.h"
+#include "proxy/tcp/tunnel.h"
 
 namespace rouse::proxy {
 
 Forwarder::Forwarder(Loop& loop, const config::Config& config, AccessLog& access_log)
-    : loop_(loop),
-      config_(config),
-      access_log_(access_log),
-      backend_connections_(loop),
-      exchanges_(loop) {}
+    : config_(config), access_log_(access_log), backend_connections_(loop), exchanges_(loop) {}
 
 RequestHandler& Forwarder::accept(StreamPtr stream, const Peer& peer) {
   return exchanges_.add(*this, std::move(stream), peer);
@@ -19,32 +17,38 @@ void Forwarder::expire_all() {
   exchanges_.for_each([](Exchange& exchange) { exchange.expire(); });
 }
 
-activator::Gate* Forwarder::route(std::string_view authority, std::string_view path) const {
-  const auto service = routing_.table->find(authority, path);
-  return service ? routing_.gates[*service] : nullptr;
-}
-
-BackendPool& Forwarder::pool_of(activator::Backend& backend, const config::Service& service) {
-  auto& pool = backend.connections();
-  if (!pool) {
-    const PoolContext context{.loop = loop_,
-                              .connections = backend_connections_,
-                              .header_bytes = config_.limits.header_bytes};
-    pool = std::make_unique<http1::Pool>(context, service, backend.address());
+StreamPtr Forwarder::open_stream(const Destination& destination, activator::Backend& backend,
+                                 const Head& request, StreamHandler& handler,
+                                 BackendPool::Reuse reuse) {
+  const Dialer dialer{.connections = backend_connections_,
+                      .timeouts = destination.gate->settings().timeouts,
+                      .header_bytes = config_.limits.header_bytes,
+                      .address = backend.address(),
+                      .tls = destination.tls};
+  if (request.version == Version::tcp) {
+    return tcp::BackendTunnel::open(dialer, handler);
   }
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-static-cast-downcast): nothing else puts one there.
-  return static_cast<BackendPool&>(*pool);
+  auto& pool = backend.connections();
+  if (!pool && backend.protocol() == config::Protocol::http2) {
+    pool = std::make_unique<http2::Pool>(dialer);
+  } else if (!pool) {
+    pool = std::make_unique<http1::Pool>(dialer);
+  }
+  return static_cast<BackendPool&>(*pool).open(request, handler, reuse);
 }
 
 // A backend that fails one request tends to fail them all, so only one a second is told of.
 void Forwarder::report_backend_error(const config::Service& service, const Head& request,
                                      std::string_view cause) {
-  if (loop_.now() >= next_warning_) {
-    next_warning_ = loop_.now() + 1s;
-    Log(service.name)
-        .warn("the backend failed {} {}: {}", std::string_view(request.method),
-              request.path().substr(0, 256), cause);
+  if (loop().now() < next_warning_) {
+    return;
   }
+  next_warning_ = loop().now() + 1s;
+  const std::string what =
+      request.version == Version::tcp
+          ? "a tunnel"
+          : fmt::format("{} {}", std::string_view(request.method), request.path().substr(0, 256));
+  Log(service.name).warn("the backend failed {}: {}", what, cause);
 }
 
 }  // namespace rouse::proxy

@@ -1,47 +1,44 @@
 #pragma once
 
-#include <memory>
-#include <vector>
-
-#include "activator/gate.h"
 #include "base/roster.h"
 #include "proxy/access_log.h"
 #include "proxy/backend_pool.h"
 #include "proxy/exchange.h"
-#include "proxy/route_table.h"
+#include "proxy/router.h"
 
 namespace rouse::proxy {
-
-// Where requests go, for one worker. It is replaced whole, never changed.
-struct Routing {
-  std::shared_ptr<const RouteTable> table;
-  std::vector<activator::Gate*> gates;  // By the table's service index.
-};
 
 // One worker's requests, and what they share.
 class Forwarder final : public Acceptor, Pinned {
  public:
   Forwarder(Loop& loop, const config::Config& config, AccessLog& access_log);
+  virtual ~Forwarder() = default;
 
-  void set_routing(Routing routing) { routing_ = std::move(routing); }
-  RequestHandler& accept(StreamPtr stream, const Peer& peer) override;
+  void set_router(Router router) { router_ = std::move(router); }
   void expire_all();
 
+  // Acceptor
+  RequestHandler& accept(StreamPtr stream, const Peer& peer) override;
+  [[nodiscard]] bool has_passthrough() const override { return router_.table->has_passthrough(); }
+  [[nodiscard]] bool passes_through(std::string_view server_name) const override {
+    return router_.table->find_passthrough(server_name) != nullptr;
+  }
+
   // For the exchanges.
-  [[nodiscard]] Loop& loop() const { return loop_; }
+  [[nodiscard]] Loop& loop() const { return backend_connections_.loop(); }
   [[nodiscard]] AccessLog& access_log() const { return access_log_; }
-  [[nodiscard]] activator::Gate* route(std::string_view authority, std::string_view path) const;
-  BackendPool& pool_of(activator::Backend& backend, const config::Service& service);
+  [[nodiscard]] const Router& router() const { return router_; }
+  StreamPtr open_stream(const Destination& destination, activator::Backend& backend,
+                        const Head& request, StreamHandler& handler, BackendPool::Reuse reuse);
   void report_backend_error(const config::Service& service, const Head& request,
                             std::string_view cause);
   void retire(Exchange& exchange) { exchanges_.retire(exchange); }
 
  private:
-  Loop& loop_;
   const config::Config& config_;
   AccessLog& access_log_;
-  Routing routing_;
-  Roster<BackendConnection> backend_connections_;
+  Router router_;
+  Connections backend_connections_;
   Roster<Exchange> exchanges_;
   Instant next_warning_;
 };

@@ -27,7 +27,7 @@ void set_forwarding_fields(Head& request, const Peer& client) {
   });
   request.fields.add("X-Forwarded-For", chain.append(client.text));
   if (!has_proto) {
-    request.fields.add("X-Forwarded-Proto", "http");
+    request.fields.add("X-Forwarded-Proto", client.secure ? "https" : "http");
   }
   if (!has_host && !request.authority.empty()) {
     request.fields.add("X-Forwarded-Host", request.authority);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <charconv>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -9,7 +11,7 @@
 
 namespace rouse::proxy {
 
-enum class Version : uint8_t { http10, http11 };
+enum class Version : uint8_t { http10, http11, http2, tcp };
 
 // The start of a request or a response, in a form that belongs to no version of HTTP. What
 // concerns one connection or the framing is not among the fields: each codec takes it out on the
@@ -43,11 +45,38 @@ struct Head {
 };
 
 constexpr std::string_view name_of(Version version) {
-  return version == Version::http10 ? "HTTP/1.0" : "HTTP/1.1";
+  constexpr std::array names{"HTTP/1.0", "HTTP/1.1", "HTTP/2", "TCP"};
+  return names.at(static_cast<size_t>(version));
 }
+
+constexpr bool status_allows_body(unsigned status) {
+  return status >= 200 && status != 204 && status != 304;
+}
+
+// The usual one, for a response that has none of its own.
+std::string_view reason_phrase(unsigned status);
+
+// After an upgrade to h2c the client could send the backend requests that rouse never saw.
+bool is_h2c(std::string_view upgrade);
+
+// A number as text, without an allocation.
+class Digits {
+ public:
+  explicit Digits(uint64_t number, int base = 10)
+      : size_(static_cast<size_t>(std::to_chars(text_.begin(), text_.end(), number, base).ptr -
+                                  text_.begin())) {}
+  [[nodiscard]] std::string_view view() const { return {text_.data(), size_}; }
+
+ private:
+  std::array<char, 20> text_{};
+  size_t size_;
+};
 
 // Whether `text` is a host with an optional port, as RFC 3986 has them.
 bool is_authority(std::string_view text);
+
+// Whether both name one host and port, under https or else under http.
+bool same_authority(std::string_view a, std::string_view b, bool https);
 
 // The host of an authority, without its port or a final dot.
 std::string_view host_of(std::string_view authority);

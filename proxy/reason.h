@@ -10,8 +10,10 @@ namespace rouse::proxy {
 enum class Reason : uint8_t {
   proxied,
   client_closed,
+  health,
   bad_request,
   no_route,
+  redirect,
   hold_full,
   hold_timeout,
   wake_failed,
@@ -20,24 +22,36 @@ enum class Reason : uint8_t {
   backend_error,
 };
 
+enum class GrpcStatus : uint8_t {
+  cancelled = 1,
+  deadline_exceeded = 4,
+  unimplemented = 12,
+  internal = 13,
+  unavailable = 14,
+};
+
 struct ReasonFacts {
   std::string_view name;
   unsigned status;
-  std::string_view text;  // For the client, who is told no cause.
+  GrpcStatus grpc_status;
+  std::string_view text;  // For the client, who is not told what went wrong behind rouse.
 };
 
 constexpr ReasonFacts facts_of(Reason reason) {
+  using enum GrpcStatus;
   constexpr auto facts = std::to_array<ReasonFacts>({
-      {"proxied", 0, ""},
-      {"client_closed", 499, ""},
-      {"bad_request", 400, "The request is not acceptable"},
-      {"no_route", 404, "No service has a route for this host and path"},
-      {"hold_full", 503, "Too many requests are waiting for the service"},
-      {"hold_timeout", 504, "The service was not ready in time"},
-      {"wake_failed", 503, "The service failed to start"},
-      {"no_backend", 503, "The service has no backend that accepts connections"},
-      {"backend_timeout", 504, "The service did not answer in time"},
-      {"backend_error", 502, "The service gave no valid answer"},
+      {"proxied", 0, internal, ""},
+      {"client_closed", 499, cancelled, ""},
+      {"health", 200, unimplemented, "rouse"},
+      {"bad_request", 400, internal, "The request is not acceptable"},
+      {"no_route", 404, unimplemented, "No service has a route for this host and path"},
+      {"redirect", 308, unimplemented, "The service is only served over TLS"},
+      {"hold_full", 503, unavailable, "Too many requests are waiting for the service"},
+      {"hold_timeout", 504, deadline_exceeded, "The service was not ready in time"},
+      {"wake_failed", 503, unavailable, "The service failed to start"},
+      {"no_backend", 503, unavailable, "The service has no backend that accepts connections"},
+      {"backend_timeout", 504, deadline_exceeded, "The service did not answer in time"},
+      {"backend_error", 502, unavailable, "The service gave no valid answer"},
   });
   return facts.at(static_cast<size_t>(reason));
 }

@@ -7,16 +7,26 @@
 #include <vector>
 
 #include "config/model.h"
+#include "proxy/fields.h"
 
 namespace rouse::proxy {
 
 // Finds a request's service, in a time that does not grow with the number of routes.
 class RouteTable {
  public:
+  struct Match {
+    size_t service;  // Its index.
+    const config::Route* route;
+  };
+
   explicit RouteTable(const std::vector<config::Service>& services);
 
-  // The service's index. `path` is as normalize_path() gives it.
-  [[nodiscard]] std::optional<size_t> find(std::string_view authority, std::string_view path) const;
+  // `path` is as normalize_path() gives it.
+  [[nodiscard]] const Match* find(std::string_view authority, std::string_view path,
+                                  const Fields& fields) const;
+
+  [[nodiscard]] bool has_passthrough() const { return !passthrough_.empty(); }
+  [[nodiscard]] const Match* find_passthrough(std::string_view server_name) const;
 
  private:
   struct Hash : std::hash<std::string_view> {
@@ -25,18 +35,37 @@ class RouteTable {
   template <typename Value>
   using Map = std::unordered_map<std::string, Value, Hash, std::equal_to<>>;
 
-  struct Paths {
-    Map<size_t> exact;
-    Map<size_t> prefixes;  // Without a final slash, so "/" is "".
-    size_t longest_prefix = 0;
+  // The routes of one host and path.
+  class Choices {
+   public:
+    void add(const Match& match);
+    [[nodiscard]] const Match* find(const Fields& fields) const;
 
-    [[nodiscard]] std::optional<size_t> find(std::string_view path) const;
+   private:
+    struct SameNames {
+      std::vector<std::string> names;
+      Map<Match> by_values;
+    };
+    std::vector<SameNames> groups_;  // Those with the most names first.
   };
 
-  [[nodiscard]] const Paths& paths_of(std::string_view authority) const;
+  class Paths {
+   public:
+    void add(const Match& match);
+    [[nodiscard]] const Match* find(std::string_view path, const Fields& fields) const;
 
+   private:
+    Map<Choices> exact_;
+    Map<Choices> prefixes_;  // Without a final slash, so "/" is "".
+    size_t longest_prefix_ = 0;
+  };
+
+  template <typename Value>
+  static const Value* find_host(const Map<Value>& hosts, std::string_view authority);
+
+  // "*.a.test" is under ".a.test", which no host can be.
   Map<Paths> hosts_;
-  Map<Paths> wildcards_;  // "*.a.test" is under ".a.test".
+  Map<Match> passthrough_;
   Paths any_host_;
 };
 

@@ -1,10 +1,9 @@
 #include "proxy/server.h"
 
-#include <algorithm>
 #include <system_error>
 
 #include "base/log.h"
-#include "proxy/http1/client_connection.h"
+#include "proxy/greeting.h"
 
 namespace rouse::proxy {
 namespace {
@@ -14,22 +13,24 @@ constexpr int accepts_per_turn = 64;
 
 }  // namespace
 
-Server::Listener::Listener(Server& server, Descriptor listening)
-    : socket(std::move(listening)), poll(server.loop_, socket.get(), [this, &server](int) {
-        for (int count = 0; count < accepts_per_turn && server.accept_one(*this); ++count) {
-        }
-      }) {}
+Server::Listener::Listener(Server& server, Descriptor listening, const Entrance& way_in)
+    : entrance(way_in), socket(std::move(listening)) {
+  poll.emplace(server.loop(), socket.get(), [this, &server](int) {
+    for (int count = 0; count < accepts_per_turn && server.accept_one(*this); ++count) {
+    }
+  });
+  poll->watch(UV_READABLE);
+}
 
-Server::Server(Loop& loop, const config::Config& config, Quota& connections, Acceptor& acceptor)
-    : loop_(loop),
-      config_(config),
-      connection_quota_(connections),
+Server::Server(Loop& loop, const config::Config& config, Quota& places, Acceptor& acceptor)
+    : config_(config),
+      places_(places),
       acceptor_(acceptor),
       connections_(loop),
       rest_timer_(loop, [this] { watch_listeners(UV_READABLE); }) {}
 
-void Server::listen(Descriptor socket) {
-  listeners_.emplace_back(*this, std::move(socket)).poll.watch(UV_READABLE);
+void Server::listen(Descriptor socket, const Entrance& entrance) {
+  listeners_.emplace_back(*this, std::move(socket), entrance);
 }
 
 void Server::drain(std::function<void()> on_drained) {
@@ -39,26 +40,20 @@ void Server::drain(std::function<void()> on_drained) {
     }
   }
   listeners_.clear();
-  connections_.for_each([](ClientConnection& connection) { connection.drain(); });
-  on_drained_ = std::move(on_drained);
-  tell_if_drained();
+  connections_.drain(std::move(on_drained));
 }
 
-void Server::retire(ClientConnection& connection) {
-  connections_.retire(connection);
-  tell_if_drained();
-}
-
-void Server::tell_if_drained() {
-  if (on_drained_ && connections_.empty()) {
-    std::exchange(on_drained_, nullptr)();
+void Server::warn(std::string_view message) {
+  if (loop().now() >= next_warning_) {
+    next_warning_ = loop().now() + 10s;
+    Log().warn("{}", message);
   }
 }
 
 bool Server::accept_one(const Listener& listener) {
-  Quota::Share place(connection_quota_);
+  Quota::Share place(places_);
   if (!place.take(1)) {
-    rest(fmt::format("limits.connections ({}) is reached", connection_quota_.limit()));
+    rest(fmt::format("the limit of {} connections is reached", places_.limit()));
     return false;
   }
   NativeAddress from;
@@ -70,28 +65,21 @@ bool Server::accept_one(const Listener& listener) {
     }
     return false;
   }
-  const Ip ip = SocketAddress::from_native(from.get()).ip;
-  const bool trusted = std::ranges::any_of(config_.trusted_proxies,
-                                           [&ip](const Cidr& range) { return range.contains(ip); });
-  connections_.add<http1::ClientConnection>(*this, std::move(socket),
-                                            Peer{.ip = ip, .text = ip.text(), .trusted = trusted},
-                                            std::move(place));
+  connections_.add<Greeting>(*this, listener.entrance, std::move(socket),
+                             SocketAddress::from_native(from.get()).ip, std::move(place));
   return true;
 }
 
 // New clients wait in the kernel's backlog meanwhile, and so are not lost.
 void Server::rest(std::string_view cause) {
-  if (loop_.now() >= next_warning_) {
-    next_warning_ = loop_.now() + 10s;
-    Log().warn("new connections have to wait: {}", cause);
-  }
+  warn(fmt::format("new connections have to wait: {}", cause));
   watch_listeners(0);
   rest_timer_.start(10ms);
 }
 
 void Server::watch_listeners(int events) {
   for (Listener& listener : listeners_) {
-    listener.poll.watch(events);
+    listener.poll->watch(events);
   }
 }
 

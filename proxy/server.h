@@ -5,58 +5,55 @@
 
 #include "base/descriptor.h"
 #include "base/poll.h"
-#include "base/quota.h"
-#include "base/roster.h"
+#include "certs/server_tls.h"
 #include "config/model.h"
+#include "proxy/connection.h"
 #include "proxy/stream.h"
 
 namespace rouse::proxy {
 
-// A connection from a client, in any protocol.
-class ClientConnection : public RosterMember {
- public:
-  virtual ~ClientConnection() = default;
-
-  // Finishes what has begun, and then closes.
-  virtual void drain() = 0;
+// How a listener's connections are to be treated.
+struct Entrance {
+  const config::Listener* settings = nullptr;
+  const certs::ServerTls* tls = nullptr;
 };
 
 // Accepts connections on one loop, and hands their requests to an Acceptor.
 class Server : Pinned {
  public:
-  Server(Loop& loop, const config::Config& config, Quota& connections, Acceptor& acceptor);
+  Server(Loop& loop, const config::Config& config, Quota& places, Acceptor& acceptor);
 
-  void listen(Descriptor socket);
+  void listen(Descriptor socket, const Entrance& entrance);
   // Closes the listeners, and calls back once the last connection has closed.
   void drain(std::function<void()> on_drained);
 
   // For the connections.
-  [[nodiscard]] Loop& loop() const { return loop_; }
+  [[nodiscard]] Loop& loop() const { return connections_.loop(); }
   [[nodiscard]] const config::Config& config() const { return config_; }
   [[nodiscard]] Acceptor& acceptor() const { return acceptor_; }
-  void retire(ClientConnection& connection);
+  Connections& connections() { return connections_; }
+  // At most one in ten seconds is logged, since clients can cause any number.
+  void warn(std::string_view message);
 
  private:
   struct Listener {
-    Listener(Server& server, Descriptor listening);
+    Listener(Server& server, Descriptor listening, const Entrance& way_in);
+    Entrance entrance;
     Descriptor socket;
-    Poll poll;
+    std::optional<Poll> poll;
   };
 
   bool accept_one(const Listener& listener);
   void rest(std::string_view cause);
   void watch_listeners(int events);
-  void tell_if_drained();
 
-  Loop& loop_;
   const config::Config& config_;
-  Quota& connection_quota_;
+  Quota& places_;
   Acceptor& acceptor_;
   std::list<Listener> listeners_;
-  Roster<ClientConnection> connections_;
+  Connections connections_;
   Timer rest_timer_;
   Instant next_warning_;
-  std::function<void()> on_drained_;
 };
 
 }  // namespace rouse::proxy

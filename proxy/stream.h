@@ -6,7 +6,12 @@
 #include <string_view>
 
 #include "base/address.h"
+#include "config/model.h"
 #include "proxy/head.h"
+
+namespace rouse {
+class Socket;
+}
 
 namespace rouse::proxy {
 
@@ -26,6 +31,9 @@ class Stream {
   // Data that has already been read still arrives.
   virtual void pause() = 0;
   virtual void resume() = 0;
+
+  // Where data could go without passing through send_data(), since it would go there unchanged.
+  virtual Socket* data_sink() { return nullptr; }
 
   // For StreamPtr alone.
   virtual void close() = 0;
@@ -56,6 +64,9 @@ class StreamHandler {
   virtual void on_head(Head&& head) = 0;
   virtual void on_data(std::string_view data) = 0;
   virtual void on_end(Fields&& trailers) = 0;
+  // Where data may go instead of to on_data(), and that so much has gone there.
+  virtual Socket* data_sink() { return nullptr; }
+  virtual void on_data_passed(size_t /*bytes*/) {}
   // Some of what was sent has left, and the stream is not full.
   virtual void on_drained() = 0;
   // The last callback. The handler must let go of the stream.
@@ -80,14 +91,21 @@ class RequestHandler : public StreamHandler {
 
 // The client of a connection. It outlives the connection's streams.
 struct Peer {
+  const config::Listener* listener = nullptr;
   Ip ip;
   std::string text;
   bool trusted = false;
+  bool secure = false;  // rouse has terminated its TLS.
 };
 
 class Acceptor {
  public:
   virtual RequestHandler& accept(StreamPtr stream, const Peer& peer) = 0;
+  // Whether any TLS connection, and whether one for this name, is a tunnel.
+  [[nodiscard]] virtual bool has_passthrough() const { return false; }
+  [[nodiscard]] virtual bool passes_through(std::string_view /*server_name*/) const {
+    return false;
+  }
 
  protected:
   ~Acceptor() = default;

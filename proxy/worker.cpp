@@ -7,11 +7,8 @@ namespace rouse::proxy {
 Worker::Worker(const config::Config& config, Quota& connections, AccessLog& access_log)
     : forwarder_(loop_, config, access_log), server_(loop_, config, connections, forwarder_) {}
 
-void Worker::start(Routing routing, std::vector<Descriptor> sockets) {
-  forwarder_.set_routing(std::move(routing));
-  for (Descriptor& socket : sockets) {
-    server_.listen(std::move(socket));
-  }
+void Worker::start(Router router) {
+  forwarder_.set_router(std::move(router));
   thread_ = std::thread([this] {
     pthread_setname_np(pthread_self(), "worker");
     loop_.run();

@@ -17,7 +17,11 @@ class Worker : Pinned {
 
   Executor& executor() { return loop_; }
 
-  void start(Routing routing, std::vector<Descriptor> sockets);
+  // Before start().
+  void listen(Descriptor socket, const Entrance& entrance) {
+    server_.listen(std::move(socket), entrance);
+  }
+  void start(Router router);
   // Stops accepting. Calls back, on the worker's thread, once the last connection has closed.
   void drain(std::function<void()> on_drained);
   // Ends the requests that are left, and joins the thread.

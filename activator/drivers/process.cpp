@@ -73,6 +73,11 @@ class ProcessDriver final : public Driver {
     }
   }
 
+  void give_up(const std::string& cause) override {
+    const bool started = copy_ && !copy_->tree.stopping();
+    on_failure({.cause = cause, .output = started ? copy_->tree.output_tail() : ""});
+  }
+
   void shut_down() override {
     shut_down_ = true;
     size_ = 0;

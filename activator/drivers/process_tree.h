@@ -32,6 +32,7 @@ class ProcessTree : Pinned {
   // SIGTERM now, and SIGKILL after the stop timeout.
   void stop();
   [[nodiscard]] bool stopping() const { return stopping_; }
+  [[nodiscard]] std::string output_tail() const { return output_.tail(); }
 
  private:
   void read_notes();

@@ -16,13 +16,6 @@ TEST(StaticDriver, ReportsEachIpOnceAndAtOnce) {
   EXPECT_EQ(driver->report(), (Report{.synced = true, .size = 2, .instances = {first, second}}));
 }
 
-TEST(StaticDriver, InstancesSpeakTheServicesProtocol) {
-  Loop loop;
-  const auto driver = make_static_driver(
-      loop, {.protocol = config::Protocol::http2, .driver = config::Static{{{"::1", 1}}}});
-  EXPECT_EQ(driver->report().instances.at(0).protocol, config::Protocol::http2);
-}
-
 TEST(StaticDriver, ResolvesNamesAndNamesOneThatFails) {
   Loop loop;
   // Too long a label for any name server to be asked.

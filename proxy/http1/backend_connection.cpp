@@ -3,19 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <system_error>
 
 namespace rouse::proxy::http1 {
 
 Pool::~Pool() {
   while (!idle_.empty()) {
-    idle_.front()->finish();
+    idle_.front()->part();
   }
 }
 
-StreamPtr Pool::open(StreamHandler& handler, bool fresh) {
-  if (fresh || idle_.empty()) {
-    return context_.connections.add<BackendConnection>(*this).begin_stream(handler);
+StreamPtr Pool::open(const Head& /*request*/, StreamHandler& handler, Reuse reuse) {
+  if (reuse == Reuse::never || idle_.empty()) {
+    return dialer_.connections.add<BackendConnection>(*this).begin_stream(handler);
   }
   BackendConnection* connection = idle_.back();
   idle_.pop_back();
@@ -24,17 +23,17 @@ StreamPtr Pool::open(StreamHandler& handler, bool fresh) {
 
 BackendConnection::BackendConnection(Pool& pool)
     : pool_(pool),
-      roster_(pool.context_.connections),
-      socket_(pool.context_.loop, pool.address_, *this),
-      parser_(HTTP_RESPONSE, pool.context_.header_bytes, *this),
-      timer_(pool.context_.loop, [this] { on_timeout(); }) {
-  timer_.start(pool.service_.timeouts.connect);
+      link_(pool.dialer_.dial(*this, config::Protocol::http1)),
+      channel_(*link_.channel),
+      parser_(HTTP_RESPONSE, pool.dialer_.header_bytes, *this),
+      timer_(pool.dialer_.connections.loop(), [this] { on_timeout(); }) {
+  timer_.start(pool.dialer_.timeouts.connect);
 }
 
 StreamPtr BackendConnection::begin_stream(StreamHandler& handler) {
   handler_ = &handler;
   request_ended_ = false;
-  sent_before_stream_ = socket_.bytes_sent();
+  sent_before_stream_ = channel_.bytes_sent();
   if (state_ == State::idle) {
     state_ = State::awaiting;
     reused_ = true;
@@ -51,23 +50,29 @@ void BackendConnection::send_head(const Head& head) {
   wants_upgrade_ = !head.upgrade.empty();
   request_ended_ = wants_upgrade_;
   parser_.expect_no_body(head.method == "HEAD");
-  writer_.write_request(head, pool_.host_);
+  reusable_ = reusable_ && pool_.dialer_.timeouts.backend_keepalive > 0s;
+  writer_.write_request(head, pool_.host_, reusable_ || wants_upgrade_);
 }
 
 void BackendConnection::send_end(const Fields& trailers) {
   request_ended_ = true;
   if (state_ == State::tunnel) {
-    socket_.end_output();
+    channel_.end_output();
   } else {
     writer_.write_end(trailers);
   }
 }
 
+// An upload that cannot be sent is dropped, so that its client goes on to read the response. A
+// tunnel's bytes have no end, and so must wait.
+bool BackendConnection::full() const {
+  return state_ == State::connecting || channel_.full() ||
+         (state_ == State::tunnel && channel_.send_failed());
+}
+
 void BackendConnection::on_sent() {
-  if (handler_ != nullptr && !socket_.full()) {
+  if (handler_ != nullptr && !full()) {
     handler_->on_drained();
-  } else if (state_ == State::finishing && socket_.flushed()) {
-    finish();
   }
 }
 
@@ -101,6 +106,18 @@ size_t BackendConnection::on_bytes(std::string_view bytes) {
   return bytes.size();
 }
 
+Channel::Shortcut BackendConnection::shortcut() {
+  const uint64_t left = state_ == State::receiving ? parser_.plain_body_left() : 0;
+  return {.sink = left > 0 ? handler_->data_sink() : nullptr, .limit = left};
+}
+
+void BackendConnection::on_shortcut_taken(size_t bytes) {
+  handler_->on_data_passed(bytes);
+  if (parser_.skip_body(bytes) == Parser::Event::end) {
+    receive_end(false);
+  }
+}
+
 void BackendConnection::receive_head() {
   Head head = parser_.take_head();
   interim_ = head.interim();
@@ -110,11 +127,10 @@ void BackendConnection::receive_head() {
       return;
     }
     state_ = State::tunnel;
-    request_ended_ = reusable_ = false;
-  } else if (!interim_) {
-    // A backend that refuses an upgrade may have stopped reading HTTP all the same.
-    reusable_ = reusable_ && parser_.keep_alive() && !wants_upgrade_;
+    request_ended_ = false;
   }
+  // A backend that refuses an upgrade may have stopped reading HTTP all the same.
+  reusable_ = reusable_ && parser_.keep_alive() && !wants_upgrade_;
   handler_->on_head(std::move(head));
 }
 
@@ -137,6 +153,9 @@ void BackendConnection::on_input_end() {
   reusable_ = false;
   if (state_ == State::tunnel) {
     handler_->on_end({});
+    if (handler_ != nullptr && channel_.send_failed()) {
+      on_send_failed();
+    }
   } else if (state_ == State::receiving && parser_.ends_at_eof()) {
     receive_end(false);
   } else {
@@ -145,20 +164,29 @@ void BackendConnection::on_input_end() {
   }
 }
 
-void BackendConnection::on_error(int error) { lose(std::generic_category().message(error)); }
+// Until its input has ended, reading tells of the failure, after any response that came before it.
+void BackendConnection::on_send_failed() {
+  reusable_ = false;
+  if (channel_.input_ended()) {
+    lose("it reset the connection");
+  }
+}
+
+void BackendConnection::on_error(const Channel::Error& error) {
+  lose(error.of_protocol ? Loss::broken : loss(), error.cause);
+}
 
 // While a stream is under way its handler keeps the time, and this timer is left to run out.
 void BackendConnection::on_timeout() {
   if (state_ == State::connecting) {
     lose("no answer within timeouts.connect");
   } else if (handler_ == nullptr) {
-    finish();
+    part();
   }
 }
 
-void BackendConnection::lose(std::string_view cause) {
-  const Loss how = loss();
-  finish();
+void BackendConnection::lose(Loss how, std::string_view cause) {
+  abandon();
   if (handler_ != nullptr) {
     handler_->on_lost(how, cause);
   }
@@ -174,33 +202,41 @@ Loss BackendConnection::loss() const {
 void BackendConnection::close() {
   handler_ = nullptr;
   const bool whole = request_ended_ && (state_ == State::received || state_ == State::tunnel);
-  const Duration keepalive = pool_.service_.timeouts.backend_keepalive;
-  if (whole && !socket_.flushed()) {
-    // The backend has answered, and the last of the request is still on its way.
-    state_ = State::finishing;
-    timer_.start(pool_.service_.timeouts.connect);
-  } else if (whole && reusable_ && keepalive > 0s) {
+  if (!whole) {
+    if (state_ == State::tunnel) {
+      channel_.reset_on_close();
+    }
+    abandon();
+  } else if (reusable_ && channel_.flushed()) {
     state_ = State::idle;
     pool_.idle_.push_back(this);
-    timer_.start(keepalive);
-    socket_.resume();
+    timer_.start(pool_.dialer_.timeouts.backend_keepalive);
+    channel_.resume();
   } else {
-    if (state_ == State::tunnel && !whole) {
-      socket_.reset_on_close();
-    }
-    finish();
+    part();
   }
 }
 
-void BackendConnection::finish() {
-  if (state_ == State::idle) {
+// The last of a request may still be on its way, and TLS has to say goodbye.
+void BackendConnection::part() {
+  const Dialer& dialer = pool_.dialer_;
+  dialer.connections.close_gently(std::move(link_), dialer.timeouts.connect, Linger::no);
+  retire();
+}
+
+void BackendConnection::abandon() {
+  if (state_ != State::closed) {
+    channel_.close();
+    retire();
+  }
+}
+
+void BackendConnection::retire() {
+  if (std::exchange(state_, State::closed) == State::idle) {
     pool_.idle_.erase(std::ranges::find(pool_.idle_, this));
   }
-  if (std::exchange(state_, State::closed) != State::closed) {
-    timer_.stop();
-    socket_.close();
-    roster_.retire(*this);
-  }
+  timer_.stop();
+  pool_.dialer_.connections.retire(*this);
 }
 
 }  // namespace rouse::proxy::http1

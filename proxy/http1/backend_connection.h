@@ -4,8 +4,6 @@
 #include <deque>
 #include <string>
 
-#include "base/socket.h"
-#include "config/model.h"
 #include "proxy/backend_pool.h"
 #include "proxy/http1/parser.h"
 #include "proxy/http1/writer.h"
@@ -16,32 +14,26 @@ class BackendConnection;
 
 class Pool final : public BackendPool {
  public:
-  Pool(const PoolContext& context, const config::Service& service, const SocketAddress& address)
-      : context_(context), service_(service), address_(address), host_(address.text()) {}
+  explicit Pool(const Dialer& dialer) : dialer_(dialer), host_(dialer.address.text()) {}
   ~Pool() override;
 
-  StreamPtr open(StreamHandler& handler, bool fresh) override;
+  StreamPtr open(const Head& request, StreamHandler& handler, Reuse reuse) override;
 
  private:
   friend class BackendConnection;
-  PoolContext context_;
-  const config::Service& service_;
-  SocketAddress address_;
+  Dialer dialer_;
   std::string host_;
   // The latest is used first, so that those which are not needed expire.
   std::deque<BackendConnection*> idle_;
 };
 
 // An HTTP/1.1 connection to a backend. It carries one stream at a time, and is that stream.
-class BackendConnection final : public proxy::BackendConnection,
-                                Stream,
-                                Socket::Handler,
-                                Parser::BodySink {
+class BackendConnection final : public Connection, Stream, Channel::Handler, Parser::BodySink {
  public:
   explicit BackendConnection(Pool& pool);
 
   StreamPtr begin_stream(StreamHandler& handler);
-  void finish();
+  void part();
 
  private:
   enum class State : uint8_t {
@@ -51,7 +43,6 @@ class BackendConnection final : public proxy::BackendConnection,
     receiving,
     received,
     tunnel,
-    finishing,  // The stream has gone, and perhaps the pool, but output is left.
     closed,
   };
 
@@ -59,18 +50,21 @@ class BackendConnection final : public proxy::BackendConnection,
   void send_head(const Head& head) override;
   void send_data(std::string_view data) override { writer_.write_data(data); }
   void send_end(const Fields& trailers) override;
-  [[nodiscard]] bool full() const override { return state_ == State::connecting || socket_.full(); }
-  void pause() override { socket_.pause(); }
-  void resume() override { socket_.resume(); }
+  [[nodiscard]] bool full() const override;
+  void pause() override { channel_.pause(); }
+  void resume() override { channel_.resume(); }
+  Socket* data_sink() override { return writer_.data_sink(); }
   void close() override;
 
-  // Socket::Handler
+  // Channel::Handler
   void on_connected() override;
   size_t on_bytes(std::string_view bytes) override;
+  Channel::Shortcut shortcut() override;
+  void on_shortcut_taken(size_t bytes) override;
   void on_input_end() override;
   void on_sent() override;
-  void on_send_failed() override { reusable_ = false; }
-  void on_error(int error) override;
+  void on_send_failed() override;
+  void on_error(const Channel::Error& error) override;
 
   // Parser::BodySink
   void on_body(std::string_view data) override;
@@ -78,15 +72,18 @@ class BackendConnection final : public proxy::BackendConnection,
   void receive_head();
   void receive_end(bool more_follows);
   void on_timeout();
-  void lose(std::string_view cause);
+  void lose(std::string_view cause) { lose(loss(), cause); }
+  void lose(Loss how, std::string_view cause);
+  void abandon();
+  void retire();
   [[nodiscard]] Loss loss() const;
-  [[nodiscard]] bool nothing_sent() const { return socket_.bytes_sent() == sent_before_stream_; }
+  [[nodiscard]] bool nothing_sent() const { return channel_.bytes_sent() == sent_before_stream_; }
 
   Pool& pool_;
-  Roster<proxy::BackendConnection>& roster_;
-  Socket socket_;
+  Link link_;
+  Channel& channel_;  // Stays valid after the link is handed on, until this is destroyed.
   Parser parser_;
-  Writer writer_{socket_};
+  Writer writer_{channel_};
   Timer timer_;
   StreamHandler* handler_ = nullptr;
   uint64_t sent_before_stream_ = 0;

@@ -1,25 +1,15 @@
 #include "proxy/http1/client_connection.h"
 
 namespace rouse::proxy::http1 {
-namespace {
 
-// Closing with input unread sends a reset, which can destroy a response that the client has not
-// read yet. So input is dropped until the client stops sending, within these bounds.
-constexpr Duration linger_silence = 2s;
-constexpr Duration longest_linger = 30s;
-
-// At shutdown a request may already be on its way over an idle connection.
-constexpr Duration drain_grace = 500ms;
-
-}  // namespace
-
-ClientConnection::ClientConnection(Server& server, Descriptor socket, Peer peer, Quota::Share place)
+ClientConnection::ClientConnection(Server& server, Link link, Peer peer)
     : server_(server),
-      place_(std::move(place)),
+      link_(std::move(link)),
+      channel_(*link_.channel),
       peer_(std::move(peer)),
-      socket_(server.loop(), std::move(socket), *this),
       parser_(HTTP_REQUEST, server.config().limits.header_bytes, *this),
       timer_(server.loop(), [this] { on_timeout(); }) {
+  channel_.set_handler(*this);
   timer_.start(server.config().timeouts.request_head);
 }
 
@@ -55,19 +45,27 @@ size_t ClientConnection::on_bytes(std::string_view bytes) {
   }
   if (input_ == Input::head && parser_.in_message() && !std::exchange(head_begun_, true)) {
     timer_.start(server_.config().timeouts.request_head);
-  } else if (input_ == Input::closing) {
-    if (socket_.flushed()) {
-      continue_closing();
-    }
-    rest = {};
   }
   return bytes.size() - rest.size();
+}
+
+Channel::Shortcut ClientConnection::shortcut() {
+  const uint64_t left = handler_ != nullptr ? parser_.plain_body_left() : 0;
+  return {.sink = left > 0 ? handler_->data_sink() : nullptr, .limit = left};
+}
+
+void ClientConnection::on_shortcut_taken(size_t bytes) {
+  handler_->on_data_passed(bytes);
+  if (parser_.skip_body(bytes) == Parser::Event::end) {
+    end_request();
+  }
 }
 
 void ClientConnection::begin_request() {
   Head head = parser_.take_head();
   input_ = Input::body;
   version_ = head.version;
+  is_head_ = head.method == "HEAD";
   keep_alive_ = parser_.keep_alive();
   wants_upgrade_ = !head.upgrade.empty();
   wants_continue_ = head.has_body && head.fields.find(FieldKind::expect);
@@ -97,7 +95,7 @@ void ClientConnection::end_request() {
     return;
   }
   input_ = Input::complete;
-  socket_.pause();
+  channel_.pause();
   if (handler_ == nullptr) {
     await_request();
     return;
@@ -105,7 +103,7 @@ void ClientConnection::end_request() {
   if (!wants_upgrade_) {
     handler_->on_end(std::move(trailers));
   }
-  if (socket_.hung_up()) {
+  if (channel_.hung_up()) {
     on_hangup();
   }
 }
@@ -120,7 +118,7 @@ void ClientConnection::reject(unsigned status, std::string_view cause) {
   if (handler_ != nullptr) {
     handler_->on_invalid(status, cause);
   } else if (input_ == Input::body) {
-    begin_closing(true);
+    part(Linger::yes);
   }
 }
 
@@ -128,7 +126,7 @@ void ClientConnection::send_head(const Head& head) {
   if (head.interim()) {
     wants_continue_ = wants_continue_ && head.status != 100;
     if (version_ != Version::http10) {
-      writer_.write_response(head, version_, keep_alive_);
+      writer_.write_response(head, version_, keep_alive_, is_head_);
     }
     return;
   }
@@ -136,10 +134,10 @@ void ClientConnection::send_head(const Head& head) {
   ends_by_closing_ = head.status == 101 || Writer::ends_by_closing(head, version_);
   // A client that was never told to continue may or may not send its body now.
   keep_alive_ = keep_alive_ && !draining_ && !ends_by_closing_ && !wants_continue_;
-  writer_.write_response(head, version_, keep_alive_);
+  writer_.write_response(head, version_, keep_alive_, is_head_);
   if (head.status == 101) {
     input_ = Input::tunnel;
-    socket_.resume();
+    channel_.resume();
   }
 }
 
@@ -147,13 +145,13 @@ void ClientConnection::send_end(const Fields& trailers) {
   response_ = Response::ended;
   writer_.write_end(trailers);
   if (ends_by_closing_) {
-    socket_.end_output();
+    channel_.end_output();
   }
 }
 
 void ClientConnection::resume() {
   if (input_ != Input::complete) {
-    socket_.resume();
+    channel_.resume();
   }
 }
 
@@ -163,35 +161,33 @@ void ClientConnection::close() {
     return;
   }
   if (response_ == Response::begun && ends_by_closing_) {
-    socket_.reset_on_close();
-    finish();
+    channel_.reset_on_close();
+    abandon();
   } else if (response_ != Response::ended || !keep_alive_) {
     const bool client_is_done = input_ == Input::complete && !parser_.keep_alive();
-    begin_closing(!client_is_done);
+    part(client_is_done ? Linger::no : Linger::yes);
   } else if (input_ == Input::body) {
     give_up_at_ = server_.loop().now() + longest_linger;
     timer_.start(std::min(longest_linger, server_.config().timeouts.request_head));
-    socket_.resume();
+    channel_.resume();
   } else {
     await_request();
   }
 }
 
 void ClientConnection::await_request() {
-  timer_.start(draining_ && !socket_.full() ? drain_grace : server_.config().timeouts.client_idle);
-  if (!socket_.full()) {
+  timer_.start(draining_ && !channel_.full() ? drain_grace : server_.config().timeouts.client_idle);
+  if (!channel_.full()) {
     input_ = Input::head;
-    socket_.resume();
+    channel_.resume();
   }
 }
 
 void ClientConnection::on_sent() {
   if (handler_ != nullptr) {
-    if (!socket_.full()) {
+    if (!channel_.full()) {
       handler_->on_drained();
     }
-  } else if (input_ == Input::closing) {
-    continue_closing();
   } else if (input_ == Input::complete) {
     await_request();
   }
@@ -205,7 +201,7 @@ void ClientConnection::on_hangup() {
 
 void ClientConnection::on_input_end() {
   if (handler_ == nullptr) {
-    begin_closing(false);
+    part(Linger::no);
   } else if (input_ == Input::tunnel) {
     handler_->on_end({});
   } else {
@@ -222,32 +218,20 @@ void ClientConnection::on_timeout() {
   if (input_ == Input::head && head_begun_) {
     reject(408, "the head did not arrive within timeouts.request_head");
   } else if (input_ == Input::head || input_ == Input::body) {
-    begin_closing(false);
+    part(Linger::no);
   } else {
-    finish();
+    abandon();
   }
 }
 
-void ClientConnection::begin_closing(bool linger) {
-  input_ = Input::closing;
-  lingering_ = linger;
-  give_up_at_ = server_.loop().now() + longest_linger;
-  socket_.resume();
-  socket_.end_output();
-  continue_closing();
-}
-
-void ClientConnection::continue_closing() {
-  if (!socket_.flushed()) {
-    timer_.start(server_.config().timeouts.client_idle);
-  } else if (lingering_ && !socket_.input_ended()) {
-    timer_.start_at(std::min(give_up_at_, server_.loop().now() + linger_silence));
-  } else {
-    finish();
-  }
+void ClientConnection::part(Linger linger) {
+  server_.connections().close_gently(std::move(link_), server_.config().timeouts.client_idle,
+                                     linger);
+  finish();
 }
 
 void ClientConnection::abandon() {
+  channel_.close();
   finish();
   if (handler_ != nullptr) {
     handler_->on_lost(Loss::broken, "the client's connection broke");
@@ -255,11 +239,9 @@ void ClientConnection::abandon() {
 }
 
 void ClientConnection::finish() {
-  if (std::exchange(input_, Input::closed) != Input::closed) {
-    timer_.stop();
-    socket_.close();
-    server_.retire(*this);
-  }
+  input_ = Input::closed;
+  timer_.stop();
+  server_.connections().retire(*this);
 }
 
 }  // namespace rouse::proxy::http1

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "base/socket.h"
+#include "proxy/connection.h"
 #include "proxy/http1/parser.h"
 #include "proxy/http1/writer.h"
 #include "proxy/server.h"
@@ -12,12 +12,9 @@ namespace rouse::proxy::http1 {
 
 // An HTTP/1.x connection from a client. It carries one stream at a time, and is that stream;
 // pipelined requests wait unparsed.
-class ClientConnection final : public proxy::ClientConnection,
-                               Stream,
-                               Socket::Handler,
-                               Parser::BodySink {
+class ClientConnection final : public Connection, Stream, Channel::Handler, Parser::BodySink {
  public:
-  ClientConnection(Server& server, Descriptor socket, Peer peer, Quota::Share place);
+  ClientConnection(Server& server, Link link, Peer peer);
 
   void drain() override;
 
@@ -27,7 +24,6 @@ class ClientConnection final : public proxy::ClientConnection,
     body,      // Without a handler, the rest of a body is read and dropped.
     complete,  // Waiting for the response to be sent, or for the client to take it.
     tunnel,
-    closing,  // Sending what is left.
     closed,
   };
   enum class Response : uint8_t { none, begun, ended };
@@ -36,18 +32,21 @@ class ClientConnection final : public proxy::ClientConnection,
   void send_head(const Head& head) override;
   void send_data(std::string_view data) override { writer_.write_data(data); }
   void send_end(const Fields& trailers) override;
-  [[nodiscard]] bool full() const override { return socket_.full(); }
-  void pause() override { socket_.pause(); }
+  [[nodiscard]] bool full() const override { return channel_.full(); }
+  void pause() override { channel_.pause(); }
   void resume() override;
+  Socket* data_sink() override { return writer_.data_sink(); }
   void close() override;
 
-  // Socket::Handler
+  // Channel::Handler
   size_t on_bytes(std::string_view bytes) override;
+  Channel::Shortcut shortcut() override;
+  void on_shortcut_taken(size_t bytes) override;
   void on_input_end() override;
   void on_hangup() override;
   void on_sent() override;
   void on_send_failed() override { abandon(); }
-  void on_error(int /*error*/) override { abandon(); }
+  void on_error(const Channel::Error& /*error*/) override { abandon(); }
 
   // Parser::BodySink
   void on_body(std::string_view data) override;
@@ -58,17 +57,16 @@ class ClientConnection final : public proxy::ClientConnection,
   void open_stream();
   void await_request();
   void on_timeout();
-  void begin_closing(bool linger);
-  void continue_closing();
+  void part(Linger linger);
   void abandon();
   void finish();
 
   Server& server_;
-  Quota::Share place_;
+  Link link_;
+  Channel& channel_;  // Stays valid after the link is handed on, until this is destroyed.
   Peer peer_;
-  Socket socket_;
   Parser parser_;
-  Writer writer_{socket_};
+  Writer writer_{channel_};
   Timer timer_;
   RequestHandler* handler_ = nullptr;
   Instant give_up_at_;  // On input that is being dropped.
@@ -80,7 +78,7 @@ class ClientConnection final : public proxy::ClientConnection,
   bool wants_upgrade_ = false;
   bool wants_continue_ = false;
   bool ends_by_closing_ = false;
-  bool lingering_ = false;
+  bool is_head_ = false;
   bool draining_ = false;
 };
 

@@ -5,15 +5,9 @@
 namespace rouse::proxy::http1 {
 namespace {
 
-constexpr size_t max_fields = 1000;
 constexpr size_t max_nominated_bytes = 512;
 
 bool is_control(char c) { return (static_cast<unsigned char>(c) < ' ' && c != '\t') || c == 0x7f; }
-
-std::string_view without_default_port(std::string_view authority, std::string_view port) {
-  return authority.ends_with(port) ? authority.substr(0, authority.size() - port.size())
-                                   : authority;
-}
 
 // Rewrites "http://host/path" as "/path". False if it is no such URL, or names another host.
 bool take_authority_from_target(Head& head) {
@@ -29,13 +23,11 @@ bool take_authority_from_target(Head& head) {
   if (head.authority.empty()) {
     head.authority = authority;
   }
-  const std::string_view port = secure ? ":443" : ":80";
-  if (!is_authority(authority) ||
-      !equal_ignoring_case(without_default_port(authority, port),
-                           without_default_port(head.authority, port))) {
+  if (!is_authority(authority) || !same_authority(authority, head.authority, secure)) {
     return false;
   }
-  Text target(rest.starts_with('/') ? "" : rest.empty() && head.method == "OPTIONS" ? "*" : "/");
+  const char* missing_path = rest.empty() && head.method == "OPTIONS" ? "*" : "/";
+  Text target(rest.starts_with('/') ? "" : missing_path);
   head.target = std::move(target.append(rest));
   return true;
 }
@@ -143,6 +135,16 @@ Parser::Event Parser::parse(std::string_view& input) {
   return stage_ == Stage::ended ? finish_message() : finish_head();
 }
 
+uint64_t Parser::plain_body_left() const {
+  const bool plain = (llhttp_.flags & (F_CONTENT_LENGTH | F_SKIPBODY)) == F_CONTENT_LENGTH;
+  return stage_ == Stage::body && plain ? llhttp_.content_length : 0;
+}
+
+Parser::Event Parser::skip_body(size_t bytes) {
+  llhttp_.content_length -= bytes;  // llhttp counts a body down in this field.
+  return llhttp_.content_length == 0 ? finish_message() : Event::need_more;
+}
+
 Parser::Event Parser::reject(unsigned status, std::string_view cause) {
   fault_ = {.status = status, .cause = cause};
   return Event::invalid;
@@ -165,7 +167,6 @@ Parser::Event Parser::finish_head() {
   }
 
   Text host;
-  Text nominated;
   size_t hosts = 0;
   size_t codings = 0;
   bool only_chunked = (llhttp_.flags & F_CHUNKED) != 0 && head_.version == Version::http11;
@@ -177,7 +178,7 @@ Parser::Event Parser::finish_head() {
       only_chunked = only_chunked && ++codings == 1 && equal_ignoring_case(value, "chunked");
       head_.has_body = true;
     } else if (kind == FieldKind::connection && !equal_ignoring_case(value, "keep-alive")) {
-      nominated.append(value).push_back(',');
+      nominated_.append(value).push_back(',');
     } else if (kind == FieldKind::upgrade && head_.upgrade.empty()) {
       head_.upgrade = value;
     }
@@ -185,22 +186,22 @@ Parser::Event Parser::finish_head() {
   if (head_.has_body && !only_chunked) {
     return reject(400, "the transfer coding is not HTTP/1.1's chunked");
   }
-  if (!remove_connection_fields(nominated)) {
+  if (!remove_connection_fields()) {
     return reject(400, "Connection names too many fields");
   }
-  if (!lists_token(nominated, "upgrade")) {
+  if (!lists_token(nominated_, "upgrade")) {
     head_.upgrade.clear();
   }
   // Whether the protocol changes is for the connection to say, once it has seen the answer.
   llhttp_.upgrade = 0;
   const Event event = llhttp_.type == HTTP_REQUEST ? finish_request_head(std::move(host), hosts)
                                                    : finish_response_head();
-  keep_alive_ = llhttp_should_keep_alive(&llhttp_) != 0 && !lists_token(nominated, "close");
+  keep_alive_ = llhttp_should_keep_alive(&llhttp_) != 0 && !lists_token(nominated_, "close");
   return event;
 }
 
-bool Parser::remove_connection_fields(std::string_view nominated) {
-  if (nominated.size() > max_nominated_bytes) {
+bool Parser::remove_connection_fields() {
+  if (nominated_.size() > max_nominated_bytes) {
     return false;
   }
   bool takes_trailers = false;
@@ -217,7 +218,7 @@ bool Parser::remove_connection_fields(std::string_view nominated) {
       case FieldKind::upgrade:
         return true;
       default:
-        return lists_token(nominated, field.name);
+        return lists_token(nominated_, field.name);
     }
   });
   if (takes_trailers && llhttp_.type == HTTP_REQUEST) {
@@ -244,8 +245,7 @@ Parser::Event Parser::finish_request_head(Text host, size_t hosts) {
   if (head_.version == Version::http10) {
     head_.fields.remove(FieldKind::expect);
   }
-  // After an upgrade to h2c the client could send the backend requests that rouse never saw.
-  if (head_.version == Version::http10 || head_.has_body || lists_token(head_.upgrade, "h2c")) {
+  if (head_.version == Version::http10 || head_.has_body || is_h2c(head_.upgrade)) {
     head_.upgrade.clear();
   }
   return Event::head;
@@ -265,7 +265,7 @@ Parser::Event Parser::finish_response_head() {
   if (head_.status < 200 || head_.status == 204) {
     head_.length.reset();
   }
-  if (expect_no_body_ || head_.status < 200 || head_.status == 204 || head_.status == 304) {
+  if (expect_no_body_ || !status_allows_body(head_.status)) {
     llhttp_.flags |= F_SKIPBODY;
     head_.has_body = false;
   } else {
@@ -276,8 +276,9 @@ Parser::Event Parser::finish_response_head() {
 }
 
 Parser::Event Parser::finish_message() {
-  // A trailer must not pass for a field that was checked or removed in the head.
-  head_.fields.remove_if([](const Field& field) { return field.kind != FieldKind::other; });
+  remove_unsafe_trailers(head_.fields);
+  head_.fields.remove_if([this](const Field& f) { return lists_token(nominated_, f.name); });
+  nominated_.clear();
   llhttp_reset(&llhttp_);
   stage_ = Stage::between;
   return Event::end;

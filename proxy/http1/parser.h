@@ -35,6 +35,9 @@ class Parser : Pinned {
   // Consumes `input` up to the next event. Call it again even if no input is left: a head may be
   // the whole message.
   Event parse(std::string_view& input);
+  // How much is to come of a body without framing, and that some of it went past the parser.
+  [[nodiscard]] uint64_t plain_body_left() const;
+  Event skip_body(size_t bytes);
   // Whether the end of the input is the proper end of the message.
   [[nodiscard]] bool ends_at_eof() const { return ends_at_eof_; }
 
@@ -59,11 +62,12 @@ class Parser : Pinned {
   Event finish_request_head(Text host, size_t hosts);
   Event finish_response_head();
   Event finish_message();
-  bool remove_connection_fields(std::string_view nominated);
+  bool remove_connection_fields();
 
   llhttp_t llhttp_{};
   BodySink& sink_;
   Head head_;
+  Text nominated_;  // What Connection lists, which holds for the trailers too.
   Fault fault_;
   size_t limit_;
   size_t overhead_ = 0;  // Bytes since the head or the last data.

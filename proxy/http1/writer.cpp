@@ -1,8 +1,5 @@
 #include "proxy/http1/writer.h"
 
-#include <array>
-#include <charconv>
-
 namespace rouse::proxy::http1 {
 namespace {
 
@@ -10,78 +7,74 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view crlf = "\r\n";
 
-class Digits {
- public:
-  explicit Digits(uint64_t number, int base = 10)
-      : size_(static_cast<size_t>(std::to_chars(text_.begin(), text_.end(), number, base).ptr -
-                                  text_.begin())) {}
-  [[nodiscard]] std::string_view view() const { return {text_.data(), size_}; }
-
- private:
-  std::array<char, 20> text_{};
-  size_t size_;
-};
-
 }  // namespace
 
-void Writer::write_request(const Head& head, std::string_view fallback_host) {
-  Buffer& out = socket_.output();
+void Writer::write_request(const Head& head, std::string_view fallback_host, bool keep_alive) {
+  Buffer& out = channel_.output();
   out.append(head.method, " "sv, head.target, " HTTP/1.1\r\nHost: "sv,
              head.authority.empty() ? fallback_host : head.authority, crlf);
   if (head.fields.find(FieldKind::te)) {
     out.append("Connection: TE\r\n"sv);
   }
+  if (!keep_alive) {
+    out.append("Connection: close\r\n"sv);
+  }
   finish_head(head, true);
 }
 
-void Writer::write_response(const Head& head, Version client, bool keep_alive) {
-  Buffer& out = socket_.output();
+void Writer::write_response(const Head& head, Version client, bool keep_alive, bool answers_head) {
+  Buffer& out = channel_.output();
   out.append("HTTP/1.1 "sv, Digits(head.status).view(), " "sv, head.reason, crlf);
   if (head.status >= 200 && !keep_alive) {
     out.append("Connection: close\r\n"sv);
   } else if (client == Version::http10) {
     out.append("Connection: keep-alive\r\n"sv);
   }
+  if (!head.has_body && !head.length && !answers_head && status_allows_body(head.status)) {
+    out.append("Content-Length: 0\r\n"sv);
+  }
   finish_head(head, client != Version::http10);
 }
 
 void Writer::finish_head(const Head& head, bool may_chunk) {
-  Buffer& out = socket_.output();
+  Buffer& out = channel_.output();
   write_fields(head.fields);
-  chunked_ = head.has_body && !head.length && may_chunk;
-  if (head.length) {
-    out.append("Content-Length: "sv, Digits(*head.length).view(), crlf);
-  } else if (chunked_) {
+  // HTTP/2 can have both a length and trailers. Here one of them must go.
+  const bool announces_trailers = head.version == Version::http2 && head.fields.find("trailer");
+  chunked_ = head.has_body && may_chunk && (!head.length || announces_trailers);
+  if (chunked_) {
     out.append("Transfer-Encoding: chunked\r\n"sv);
+  } else if (head.length) {
+    out.append("Content-Length: "sv, Digits(*head.length).view(), crlf);
   }
   if (!head.upgrade.empty()) {
     out.append("Connection: Upgrade\r\nUpgrade: "sv, head.upgrade, crlf);
   }
   out.append(crlf);
-  socket_.flush_soon();
+  channel_.flush_soon();
 }
 
 void Writer::write_data(std::string_view data) {
   if (!chunked_) {
-    socket_.write(data);
+    channel_.write(data);
   } else if (!data.empty()) {
-    socket_.output().append(Digits(data.size(), 16).view(), crlf);
-    socket_.write(data);
-    socket_.output().append(crlf);
+    channel_.output().append(Digits(data.size(), 16).view(), crlf);
+    channel_.write(data);
+    channel_.write(crlf);
   }
 }
 
 void Writer::write_end(const Fields& trailers) {
   if (chunked_) {
-    socket_.output().append("0\r\n"sv);
+    channel_.output().append("0\r\n"sv);
     write_fields(trailers);
-    socket_.write(crlf);
+    channel_.write(crlf);
   }
 }
 
 void Writer::write_fields(const Fields& fields) {
   for (const Field field : fields.all()) {
-    socket_.output().append(field.name, ": "sv, field.value, crlf);
+    channel_.output().append(field.name, ": "sv, field.value, crlf);
   }
 }
 

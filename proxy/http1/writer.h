@@ -3,21 +3,22 @@
 #include <cstdint>
 #include <string_view>
 
-#include "base/socket.h"
+#include "base/channel.h"
 #include "proxy/head.h"
 
 namespace rouse::proxy::http1 {
 
-// Writes heads, data and ends to a socket as HTTP/1.1.
+// Writes heads, data and ends to a channel as HTTP/1.1.
 class Writer {
  public:
-  explicit Writer(Socket& socket) : socket_(socket) {}
+  explicit Writer(Channel& channel) : channel_(channel) {}
 
   // `fallback_host` serves if the client named none.
-  void write_request(const Head& head, std::string_view fallback_host);
-  void write_response(const Head& head, Version client, bool keep_alive);
+  void write_request(const Head& head, std::string_view fallback_host, bool keep_alive);
+  void write_response(const Head& head, Version client, bool keep_alive, bool answers_head);
   void write_data(std::string_view data);
   void write_end(const Fields& trailers);
+  [[nodiscard]] Socket* data_sink() const { return chunked_ ? nullptr : channel_.plain(); }
 
   // Whether only closing the connection can end this response's body.
   static bool ends_by_closing(const Head& response, Version client) {
@@ -28,7 +29,7 @@ class Writer {
   void write_fields(const Fields& fields);
   void finish_head(const Head& head, bool may_chunk);
 
-  Socket& socket_;
+  Channel& channel_;
   bool chunked_ = false;
 };
 

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "base/buffer.h"
+#include "base/clock.h"
+
+namespace rouse {
+
+class Socket;
+
+// Bytes to and from one peer, in the clear or not. What is written during a turn of the loop
+// leaves together at its end. No method calls the handler.
+class Channel : Pinned {
+ public:
+  struct Error {
+    std::string_view cause;
+    bool of_protocol = false;  // The peer is there, but cannot be talked to.
+  };
+
+  // The next `limit` bytes may go straight to `sink`, without being copied or seen.
+  struct Shortcut {
+    Socket* sink = nullptr;
+    uint64_t limit = 0;
+  };
+
+  class Handler {
+   public:
+    virtual void on_connected() {}
+    // Returns how many it used. The others are offered again with the next that arrive, after
+    // resume(), or to the next handler.
+    virtual size_t on_bytes(std::string_view bytes) = 0;
+    virtual Shortcut shortcut() { return {}; }
+    virtual void on_shortcut_taken(size_t /*bytes*/) {}
+    // The peer has sent its last byte, and all have been offered.
+    virtual void on_input_end() = 0;
+    // The peer has sent its last byte while reading is paused.
+    virtual void on_hangup() {}
+    // Some output has left.
+    virtual void on_sent() {}
+    // Output is discarded from now on, but what the peer has sent can still be read.
+    virtual void on_send_failed() {}
+    // Connecting or reading failed. The channel is closed.
+    virtual void on_error(const Error& error) = 0;
+
+   protected:
+    ~Handler() = default;
+  };
+
+  virtual ~Channel() = default;
+
+  void set_handler(Handler& handler);
+
+  // Append to it, then call flush_soon().
+  Buffer& output() { return output_; }
+  void flush_soon() { chores_.start_soon(); }
+  // For last words before a close. Unlike the rest, it may call on_sent().
+  void flush_now() { do_chores(); }
+  // Like appending, but much at once may be spared the copy.
+  virtual void write(std::string_view bytes) = 0;
+  // Half-closes once the output has left.
+  void end_output();
+
+  virtual void pause() { paused_ = true; }
+  virtual void resume();
+
+  // Drops the output and ends the callbacks. The descriptor goes with this object.
+  virtual void close();
+  // Makes the close a reset, which the peer cannot take for the end of a message.
+  virtual void reset_on_close() = 0;
+
+  // Itself, if bytes reach the kernel as they are written.
+  virtual Socket* plain() { return nullptr; }
+
+  [[nodiscard]] virtual size_t unsent() const = 0;
+  // Whoever feeds this channel should wait for on_sent().
+  [[nodiscard]] bool full() const { return unsent() >= high_watermark; }
+  [[nodiscard]] bool flushed() const { return unsent() == 0 && output_state_ != Output::ending; }
+  [[nodiscard]] bool send_failed() const { return output_state_ == Output::failed; }
+  [[nodiscard]] bool hung_up() const { return hung_up_; }
+  [[nodiscard]] bool input_ended() const { return input_ended_; }
+  [[nodiscard]] uint64_t bytes_sent() const { return bytes_sent_; }
+
+ protected:
+  enum class State : uint8_t { connecting, open, closed };
+  enum class Output : uint8_t { open, ending, ended, failed };
+
+  Channel(Clock& clock, Handler& handler, State state)
+      : handler_(&handler), chores_(clock, [this] { do_chores(); }), state_(state) {}
+
+  virtual void do_chores() = 0;
+  void offer(std::string_view fresh);
+  void end_input();
+  void note_hangup();
+  void give_up_sending();
+  void fail(const Error& error);
+  [[nodiscard]] bool reading() const { return state_ == State::open && !paused_ && !input_ended_; }
+
+  Handler* handler_;
+  Timer chores_;
+  Buffer input_;
+  Buffer output_;
+  uint64_t bytes_sent_ = 0;
+  State state_;
+  Output output_state_ = Output::open;
+  bool paused_ = false;
+  bool offer_again_ = false;
+  bool hung_up_ = false;
+  bool input_ended_ = false;
+
+ private:
+  static constexpr size_t high_watermark = size_t{64} << 10;
+};
+
+}  // namespace rouse

@@ -1,0 +1,34 @@
+#include "proxy/answer.h"
+
+#include <fmt/core.h>
+
+#include "proxy/grpc.h"
+
+namespace rouse::proxy {
+
+LocalResponse response_for(const Answer& answer, const Head& request) {
+  const ReasonFacts facts = facts_of(answer.reason);
+  const std::string text =
+      fmt::format("{}{}{}.", facts.text, answer.detail.empty() ? "" : ": ", answer.detail);
+  LocalResponse response;
+  response.fields.add("Rouse-Reason", facts.name);
+  if (answer.retry_after) {
+    const auto seconds = std::chrono::ceil<std::chrono::seconds>(*answer.retry_after);
+    response.fields.add("Retry-After", Digits(static_cast<uint64_t>(seconds.count())).view());
+  }
+  if (!answer.location.empty()) {
+    response.fields.add("Location", answer.location);
+  }
+  if (is_grpc(request)) {
+    // gRPC's "trailers only" form, in which the HTTP status is 200 whatever went wrong.
+    response.content_type = request.fields.find("content-type").value_or("");
+    response.fields.add("grpc-status", Digits(static_cast<uint64_t>(facts.grpc_status)).view());
+    response.fields.add("grpc-message", text);
+  } else {
+    response.status = answer.status;
+    response.body = text + '\n';
+  }
+  return response;
+}
+
+}  // namespace rouse::proxy

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/time.h"
+#include "proxy/local_response.h"
+#include "proxy/reason.h"
+
+namespace rouse::proxy {
+
+// What rouse says in place of a backend.
+struct Answer {
+  Reason reason;
+  unsigned status = facts_of(reason).status;
+  std::string_view detail;
+  std::optional<Duration> retry_after;
+  std::string location;
+};
+
+// In the terms of the request: plain HTTP, or a gRPC status.
+LocalResponse response_for(const Answer& answer, const Head& request);
+
+}  // namespace rouse::proxy

@@ -1,0 +1,90 @@
+#include "proxy/connection.h"
+
+namespace rouse::proxy {
+namespace {
+
+constexpr Duration linger_silence = 2s;
+
+class Parting final : public Connection, Channel::Handler {
+ public:
+  Parting(Connections& connections, Link link, Duration patience, Linger linger)
+      : connections_(connections),
+        link_(std::move(link)),
+        patience_(patience),
+        linger_(linger),
+        timer_(connections.loop(), [this] { finish(); }),
+        first_check_(connections.loop(), [this] { on_sent(); }) {
+    link_.channel->set_handler(*this);
+    link_.channel->end_output();
+    first_check_.start_soon();
+  }
+
+ private:
+  size_t on_bytes(std::string_view bytes) override {
+    check();
+    return bytes.size();
+  }
+  void on_sent() override {
+    timer_.start(patience_);
+    check();
+  }
+  void on_input_end() override { check(); }
+  void on_send_failed() override { finish(); }
+  void on_error(const Channel::Error& /*error*/) override { finish(); }
+
+  void check() {
+    if (!link_.channel->flushed()) {
+      return;
+    }
+    if (linger_ == Linger::no || link_.channel->input_ended()) {
+      finish();
+      return;
+    }
+    const Instant now = connections_.loop().now();
+    give_up_at_ = std::min(give_up_at_, now + longest_linger);
+    timer_.start_at(std::min(give_up_at_, now + linger_silence));
+  }
+
+  void finish() {
+    if (!link_.channel->flushed()) {
+      link_.channel->reset_on_close();
+    }
+    timer_.stop();
+    first_check_.stop();
+    link_.channel->close();
+    connections_.retire(*this);
+  }
+
+  Connections& connections_;
+  Link link_;
+  Duration patience_;
+  Linger linger_;
+  Instant give_up_at_ = end_of_time;
+  Timer timer_;
+  Timer first_check_;
+};
+
+}  // namespace
+
+void Connections::retire(Connection& connection) {
+  roster_.retire(connection);
+  tell_if_drained();
+}
+
+void Connections::close_gently(Link link, Duration patience, Linger linger) {
+  add<Parting>(*this, std::move(link), patience, linger);
+}
+
+void Connections::drain(std::function<void()> on_drained) {
+  roster_.for_each([](Connection& connection) { connection.drain(); });
+  on_drained_ = std::move(on_drained);
+  tell_if_drained();
+}
+
+void Connections::tell_if_drained() {
+  if (on_drained_ && roster_.empty()) {
+    std::exchange(on_drained_, nullptr)();
+  }
+}
+
+}  // namespace rouse::proxy

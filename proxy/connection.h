@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "base/channel.h"
+#include "base/loop.h"
+#include "base/quota.h"
+#include "base/roster.h"
+
+namespace rouse::proxy {
+
+// Whatever speaks a protocol over a channel, to a client or to a backend.
+class Connection : public RosterMember {
+ public:
+  virtual ~Connection() = default;
+
+  // Finishes what has begun, and then closes.
+  virtual void drain() {}
+};
+
+// A channel, and for a client's its place under limits.connections.
+struct Link {
+  std::unique_ptr<Channel> channel;
+  std::optional<Quota::Share> place;
+};
+
+// At shutdown a request may already be on its way over an idle connection.
+inline constexpr Duration drain_grace = 500ms;
+// For how long input that nobody wants is read at most, so that the peer can read its answer.
+inline constexpr Duration longest_linger = 30s;
+
+enum class Linger : bool { no, yes };
+
+// Owns connections on one loop.
+class Connections : Pinned {
+ public:
+  explicit Connections(Loop& loop) : loop_(loop), roster_(loop) {}
+
+  [[nodiscard]] Loop& loop() const { return loop_; }
+
+  template <typename Kind, typename... Args>
+  Kind& add(Args&&... args) {
+    return roster_.add<Kind>(std::forward<Args>(args)...);
+  }
+  void retire(Connection& connection);
+
+  // Takes over a link, and closes it once its output has left or has not moved for `patience`.
+  // Closing with input unread sends a reset, which can destroy what the peer has not read yet; to
+  // linger is to drop input until the peer stops sending.
+  void close_gently(Link link, Duration patience, Linger linger);
+
+  // Calls back once the last connection has closed.
+  void drain(std::function<void()> on_drained);
+
+ private:
+  void tell_if_drained();
+
+  Loop& loop_;
+  Roster<Connection> roster_;
+  std::function<void()> on_drained_;
+};
+
+}  // namespace rouse::proxy

@@ -1,0 +1,155 @@
+#include "proxy/greeting.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "base/socket.h"
+#include "proxy/http1/client_connection.h"
+#include "proxy/http2/client_connection.h"
+#include "proxy/proxy_protocol.h"
+#include "proxy/tcp/tunnel.h"
+#include "proxy/tls_channel.h"
+
+namespace rouse::proxy {
+
+Greeting::Greeting(Server& server, const Entrance& entrance, Descriptor socket, const Ip& from,
+                   Quota::Share place)
+    : server_(server),
+      entrance_(entrance),
+      link_{.channel = std::make_unique<Socket>(server.loop(), std::move(socket),
+                                                static_cast<Handler&>(*this)),
+            .place = std::move(place)},
+      peer_{.listener = entrance.settings},
+      timer_(server.loop(), [this] { on_timer(); }) {
+  timer_.start(server.config().timeouts.request_head);
+  identify(from, true);
+  if (!entrance.settings->proxy_protocol || !peer_.trusted) {
+    await_first_bytes();
+  }
+}
+
+void Greeting::drain() {
+  draining_ = true;
+  const bool is_tunnel = entrance_.settings->tcp && awaiting_ == Awaiting::first_bytes;
+  if (!is_tunnel && awaiting_ != Awaiting::handshake) {
+    timer_.start(drain_grace);
+  }
+}
+
+void Greeting::identify(const Ip& client, bool may_be_trusted) {
+  peer_.ip = client;
+  peer_.text = client.text();
+  peer_.trusted = may_be_trusted && std::ranges::any_of(server_.config().trusted_proxies,
+                                                        [&client](const Cidr& range) {
+                                                          return range.contains(client);
+                                                        });
+}
+
+size_t Greeting::on_bytes(std::string_view bytes) {
+  if (awaiting_ == Awaiting::proxy_header) {
+    return read_proxy_header(bytes);
+  }
+  if (entrance_.settings->tcp) {
+    hand_over<tcp::ClientTunnel>("");
+  } else if (entrance_.tls != nullptr && bytes.front() == tls_handshake_record) {
+    greet_tls(bytes);
+  } else {
+    greet_plain(bytes);
+  }
+  return 0;
+}
+
+size_t Greeting::read_proxy_header(std::string_view bytes) {
+  const ProxyHeader header = parse_proxy_header(bytes);
+  if (header.verdict == ProxyHeader::Verdict::invalid) {
+    server_.warn(
+        fmt::format("closed a connection from {}, which is in trusted_proxies but sent no "
+                    "valid PROXY protocol header",
+                    peer_.text));
+    finish();
+  } else if (header.verdict == ProxyHeader::Verdict::valid) {
+    // Such a proxy passes the client's own headers on, so its being trusted says nothing of them.
+    identify(header.client.value_or(peer_.ip), header.client.has_value());
+    await_first_bytes();
+    if (bytes.size() > header.size) {
+      on_bytes(bytes.substr(header.size));
+    }
+  }
+  return header.size;
+}
+
+void Greeting::await_first_bytes() {
+  awaiting_ = Awaiting::first_bytes;
+  if (entrance_.settings->tcp) {  // Its server may be the one to speak first.
+    timer_.start_soon();
+  }
+}
+
+void Greeting::greet_tls(std::string_view bytes) {
+  if (server_.acceptor().has_passthrough()) {
+    const auto name = hello_.server_name(bytes);
+    if (!name) {
+      return;
+    }
+    if (server_.acceptor().passes_through(*name)) {
+      hand_over<tcp::ClientTunnel>(*name);
+      return;
+    }
+  }
+  awaiting_ = Awaiting::handshake;
+  auto tls =
+      std::make_unique<TlsChannel>(server_.loop(), std::move(link_.channel),
+                                   entrance_.tls->new_session(), static_cast<Handler&>(*this));
+  tls_ = tls.get();
+  link_.channel = std::move(tls);
+}
+
+void Greeting::on_connected() {
+  peer_.secure = true;
+  if (tls_->chose_http2()) {
+    hand_over<http2::ClientConnection>();
+  } else {
+    hand_over<http1::ClientConnection>();
+  }
+}
+
+void Greeting::greet_plain(std::string_view bytes) {
+  constexpr std::string_view http2_start = "PRI * HTTP/2.0";
+  if (bytes.starts_with(http2_start)) {
+    hand_over<http2::ClientConnection>();
+  } else if (!http2_start.starts_with(bytes)) {
+    hand_over<http1::ClientConnection>();
+  }
+}
+
+template <typename Successor, typename... Args>
+void Greeting::hand_over(Args&&... args) {
+  timer_.stop();
+  auto& successor = server_.connections().add<Successor>(
+      server_, std::move(link_), std::move(peer_), std::forward<Args>(args)...);
+  if (draining_) {
+    successor.drain();
+  }
+  server_.connections().retire(*this);
+}
+
+void Greeting::on_timer() {
+  if (entrance_.settings->tcp && awaiting_ == Awaiting::first_bytes) {
+    hand_over<tcp::ClientTunnel>("");
+  } else {
+    finish();
+  }
+}
+
+void Greeting::on_error(const Channel::Error& error) {
+  Log().debug("lost a new connection from {}: {}", peer_.text, error.cause);
+  finish();
+}
+
+void Greeting::finish() {
+  timer_.stop();
+  link_.channel->close();
+  server_.connections().retire(*this);
+}
+
+}  // namespace rouse::proxy

@@ -1,0 +1,143 @@
+#include "proxy/http2/backend_connection.h"
+
+#include <algorithm>
+
+#include "proxy/http2/backend_stream.h"
+#include "proxy/tls_channel.h"
+
+namespace rouse::proxy::http2 {
+namespace {
+
+// A backend may allow any number, but all of them share one congestion window and one failure.
+constexpr size_t most_streams_per_connection = 1000;
+
+}  // namespace
+
+Pool::~Pool() {
+  while (!connections_.empty()) {
+    connections_.back()->leave_pool();
+  }
+}
+
+StreamPtr Pool::open(const Head& request, StreamHandler& handler, Reuse reuse) {
+  const bool is_upgrade = !request.upgrade.empty();
+  if (is_upgrade && !takes_upgrades_) {
+    return for_upgrades_.open(request, handler, reuse);
+  }
+  const auto roomy = std::ranges::find_if(connections_, &BackendConnection::has_room);
+  if (reuse == Reuse::if_possible && roomy != connections_.end()) {
+    return (*roomy)->open(handler, is_upgrade);
+  }
+  connections_.push_back(&dialer_.connections.add<BackendConnection>(*this));
+  return connections_.back()->open(handler, is_upgrade);
+}
+
+BackendConnection::BackendConnection(Pool& pool)
+    : Session(pool.dialer_.connections, Role::client, pool.dialer_.header_bytes),
+      dialer_(pool.dialer_),
+      pool_(&pool),
+      timer_(connections_.loop(), [this] { on_timeout(); }),
+      max_streams_(pool.streams_per_connection_) {
+  adopt(dialer_.dial(*this, config::Protocol::http2));
+  timer_.start(dialer_.timeouts.connect);
+}
+
+bool BackendConnection::has_room() const {
+  return streams_.size() < max_streams_ && nghttp2_session_check_request_allowed(nghttp2()) != 0;
+}
+
+StreamPtr BackendConnection::open(StreamHandler& handler, bool is_upgrade) {
+  return StreamPtr(&streams_.add<BackendStream>(*this, handler, is_upgrade));
+}
+
+void BackendConnection::leave_pool() {
+  if (Pool* pool = std::exchange(pool_, nullptr)) {
+    std::erase(pool->connections_, this);
+    count_in_use(0);
+  }
+}
+
+void BackendConnection::on_connected() {
+  if (dialer_.tls != nullptr && !static_cast<TlsChannel&>(channel()).chose_http2()) {
+    finish({.cause = "it did not choose h2 by ALPN", .of_protocol = true}, parting_patience());
+    return;
+  }
+  send_settings({{NGHTTP2_SETTINGS_ENABLE_PUSH, 0},
+                 {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, 256 << 10},
+                 {NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1}});
+}
+
+void BackendConnection::on_connection_frame(const nghttp2_frame& frame) {
+  if (frame.hd.type == NGHTTP2_GOAWAY) {
+    leave_pool();
+  } else if (frame.hd.type == NGHTTP2_SETTINGS && (frame.hd.flags & NGHTTP2_FLAG_ACK) == 0) {
+    on_settings();
+  }
+}
+
+void BackendConnection::on_settings() {
+  const auto setting = [this](nghttp2_settings_id id) {
+    return nghttp2_session_get_remote_settings(nghttp2(), id);
+  };
+  max_streams_ = std::min<size_t>(setting(NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS),
+                                  most_streams_per_connection);
+  const bool takes_upgrades = setting(NGHTTP2_SETTINGS_ENABLE_CONNECT_PROTOCOL) == 1;
+  if (pool_ != nullptr) {
+    pool_->streams_per_connection_ = std::max<size_t>(max_streams_, 1);
+    pool_->takes_upgrades_ = takes_upgrades;
+  }
+  if (std::exchange(connected_, true)) {
+    return;
+  }
+  // Streams were given to it on a guess. They go in the order they came, and the rest elsewhere.
+  std::vector<BackendStream*> waiting;
+  streams_.for_each([&](Stream& s) { waiting.push_back(static_cast<BackendStream*>(&s)); });
+  size_t started = 0;
+  for (BackendStream* stream : waiting | std::views::reverse) {
+    if (started < max_streams_ && (takes_upgrades || !stream->is_upgrade())) {
+      ++started;
+      stream->on_connected();
+    } else {
+      stream->lose(Loss::unsent, "it takes no more streams");
+    }
+  }
+  count_in_use(0);
+}
+
+void BackendConnection::on_unused() {
+  if (!connected_) {
+    return;
+  }
+  if (!streams_.empty()) {  // Their last frames have yet to leave.
+    timer_.start(std::max(dialer_.timeouts.connect, dialer_.timeouts.backend_keepalive));
+  } else {
+    timer_.start(pool_ != nullptr ? dialer_.timeouts.backend_keepalive : 0s);
+  }
+}
+
+// While a stream is in use its handler keeps the time, and this timer is left to run out.
+void BackendConnection::on_timeout() {
+  if (!connected_) {
+    finish({.cause = "no HTTP/2 answer within timeouts.connect"}, std::nullopt);
+  } else if (!in_use()) {
+    end();
+  }
+}
+
+void BackendConnection::on_finishing() {
+  leave_pool();
+  timer_.stop();
+}
+
+void BackendConnection::lose(Stream& stream, const Channel::Error& error) {
+  if (!connected_) {
+    stream.lose(error.of_protocol ? Loss::broken : Loss::unreachable, error.cause);
+  } else if (!stream.head_sent()) {
+    stream.lose(Loss::unsent, error.cause);
+  } else {
+    const bool reused = static_cast<BackendStream&>(stream).reuses_connection();
+    stream.lose(reused && !stream.has_received() ? Loss::stale : Loss::broken, error.cause);
+  }
+}
+
+}  // namespace rouse::proxy::http2

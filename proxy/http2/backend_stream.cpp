@@ -1,0 +1,89 @@
+#include "proxy/http2/backend_stream.h"
+
+#include "base/text.h"
+#include "proxy/http2/backend_connection.h"
+#include "proxy/http2/field_list.h"
+#include "proxy/http2/websocket.h"
+
+namespace rouse::proxy::http2 {
+
+BackendStream::BackendStream(BackendConnection& connection, StreamHandler& handler, bool is_upgrade)
+    : Stream(connection, 0, NGHTTP2_CANCEL),
+      connection_(connection),
+      is_upgrade_(is_upgrade),
+      reuses_connection_(connection.connected()) {
+  attach(handler);
+}
+
+bool BackendStream::full() const { return !connection_.connected() || Stream::full(); }
+
+void BackendStream::send_head(const Head& head) {
+  is_head_ = head.method == "HEAD";
+  upgrade_ = head.upgrade;
+  std::ranges::transform(upgrade_, upgrade_.begin(), [](char c) { return to_lower(c); });
+  const Dialer& dialer = connection_.dialer();
+  const std::string fallback_authority = head.authority.empty() ? dialer.address.text() : "";
+  const Digits length(head.length.value_or(0));
+
+  FieldList list(head.fields.count());
+  list.add(":method", is_upgrade_ ? "CONNECT" : std::string_view(head.method));
+  list.add(":scheme", dialer.tls != nullptr ? "https" : "http");
+  list.add(":authority", head.authority.empty() ? std::string_view(fallback_authority)
+                                                : std::string_view(head.authority));
+  list.add(":path", head.target);
+  if (is_upgrade_) {
+    list.add(":protocol", upgrade_);
+    if (const auto key = head.fields.find(FieldKind::websocket_key)) {
+      websocket_accept_ = websocket_accept(*key);
+    }
+  } else if (head.length) {
+    list.add("content-length", length.view());
+  }
+  list.add(head.fields, FieldKind::websocket_key);
+  const int32_t id = nghttp2_submit_request(session_.nghttp2(), nullptr, list.data(), list.size(),
+                                            body_provider(head.has_body || is_upgrade_),
+                                            static_cast<Stream*>(this));
+  id_ = std::max(id, 0);
+}
+
+void BackendStream::take_pseudo_field(std::string_view /*name*/, std::string_view value) {
+  arriving_.status = parse_number<unsigned>(value).value_or(0);  // nghttp2 allows only :status.
+}
+
+void BackendStream::take_head(Head&& head, bool last) {
+  if (head.status < 100) {
+    reject("its status is below 100");
+    return;
+  }
+  head.fields.remove(FieldKind::te);
+  if (is_upgrade_ && head.status / 100 == 2) {
+    is_tunnel_ = true;
+    head.status = 101;
+    head.upgrade = upgrade_;
+    if (!websocket_accept_.empty()) {
+      head.fields.add("Sec-WebSocket-Accept", websocket_accept_);
+    }
+  }
+  head.reason = reason_phrase(head.status);
+  if (head.status < 200 || head.status == 204) {
+    head.length.reset();
+  }
+  head.has_body = head.has_body && !is_head_ && status_allows_body(head.status);
+  const Received so_far = head.interim() ? Received::interim : Received::head;
+  received_ = last ? Received::end : so_far;
+  if (handler_ != nullptr) {
+    handler_->on_head(std::move(head));
+  }
+}
+
+void BackendStream::take_oversized_block(unsigned /*status*/) {
+  reject("its header fields are too large or too many");
+}
+
+void BackendStream::reject(std::string_view cause) {
+  if (handler_ != nullptr) {
+    handler_->on_lost(Loss::broken, cause);
+  }
+}
+
+}  // namespace rouse::proxy::http2

@@ -1,0 +1,87 @@
+#include "proxy/http2/client_connection.h"
+
+#include "proxy/http2/client_stream.h"
+
+namespace rouse::proxy::http2 {
+namespace {
+
+constexpr uint32_t streams_per_client = 256;
+
+}  // namespace
+
+ClientConnection::ClientConnection(Server& server, Link link, Peer peer)
+    : Session(server.connections(), Role::server, server.config().limits.header_bytes),
+      server_(server),
+      peer_(std::move(peer)),
+      idle_timer_(server.loop(), [this] { on_idle_timeout(); }),
+      farewell_timer_(server.loop(), [this] { refuse_new_streams(); }) {
+  adopt(std::move(link));
+  channel().set_handler(*this);
+  send_settings({{NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, streams_per_client},
+                 {NGHTTP2_SETTINGS_ENABLE_CONNECT_PROTOCOL, 1},
+                 // Nothing here uses the priority tree, and keeping it costs time on every frame.
+                 {NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1}});
+  idle_timer_.start(server.config().timeouts.request_head);
+}
+
+// Requests may be on their way, so the last stream is named only after a round trip
+// (RFC 9113, 6.8).
+void ClientConnection::drain() {
+  if (farewell_ == Farewell::none) {
+    farewell_ = Farewell::announced;
+    nghttp2_submit_shutdown_notice(nghttp2());
+    flush_soon();
+    farewell_timer_.start(drain_grace);
+  }
+}
+
+void ClientConnection::refuse_new_streams() {
+  farewell_ = Farewell::final;
+  farewell_timer_.stop();
+  nghttp2_submit_goaway(nghttp2(), NGHTTP2_FLAG_NONE,
+                        nghttp2_session_get_last_proc_stream_id(nghttp2()), NGHTTP2_NO_ERROR,
+                        nullptr, 0);
+  flush_soon();
+}
+
+void ClientConnection::on_new_stream(int32_t id) {
+  Stream& stream = streams_.add<ClientStream>(*this, id);
+  nghttp2_session_set_stream_user_data(nghttp2(), id, &stream);
+  if (!in_use()) {
+    idle_timer_.start(server_.config().timeouts.request_head);
+  }
+}
+
+RequestHandler& ClientConnection::accept(Stream& stream) {
+  return server_.acceptor().accept(StreamPtr(&stream), peer_);
+}
+
+void ClientConnection::on_unused() { idle_timer_.start(server_.config().timeouts.client_idle); }
+
+// While a stream is in use its handler keeps the time, and this timer is left to run out.
+void ClientConnection::on_idle_timeout() {
+  if (in_use()) {
+    return;
+  }
+  if (farewell_ == Farewell::none && streams_.empty()) {
+    drain();
+    idle_timer_.start(2 * drain_grace);
+  } else {
+    end();
+  }
+}
+
+void ClientConnection::on_finishing() {
+  idle_timer_.stop();
+  farewell_timer_.stop();
+}
+
+void ClientConnection::lose(Stream& stream, const Channel::Error& error) {
+  stream.lose(Loss::broken, error.cause);
+}
+
+Duration ClientConnection::parting_patience() const {
+  return server_.config().timeouts.client_idle;
+}
+
+}  // namespace rouse::proxy::http2

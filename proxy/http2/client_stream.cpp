@@ -1,0 +1,121 @@
+#include "proxy/http2/client_stream.h"
+
+#include "base/text.h"
+#include "proxy/http2/client_connection.h"
+#include "proxy/http2/field_list.h"
+#include "proxy/http2/websocket.h"
+
+namespace rouse::proxy::http2 {
+namespace {
+
+// nghttp2 has refused what RFC 9113 calls malformed. This is what is left to go wrong when the
+// request is written as HTTP/1.1. Empty if there is nothing.
+std::string_view fault_in(const Head& request, bool https) {
+  if (request.method == "CONNECT" && request.upgrade.empty()) {
+    return "rouse is not a forward proxy";
+  }
+  for (const Field field : request.fields.all()) {
+    if (field.kind == FieldKind::host && !same_authority(field.value, request.authority, https)) {
+      return "Host and :authority disagree";
+    }
+  }
+  if (!is_authority(request.authority)) {
+    return "there must be one valid :authority";
+  }
+  if (!request.target.starts_with('/') && !(request.target == "*" && request.method == "OPTIONS")) {
+    return ":path is not a path";
+  }
+  const auto in_token = [](char c) {
+    return is_alphanumeric(c) || c == '-' || c == '.' || c == '/';
+  };
+  if (!std::ranges::all_of(request.upgrade, in_token) || is_h2c(request.upgrade)) {
+    return ":protocol is not one that rouse can switch to";
+  }
+  return {};
+}
+
+// RFC 8441's CONNECT is HTTP/1.1's upgrade.
+void restate_as_upgrade(Head& request) {
+  request.method = "GET";
+  request.has_body = false;
+  request.length.reset();
+  if (equal_ignoring_case(request.upgrade, "websocket")) {
+    request.fields.remove(FieldKind::websocket_key);
+    request.fields.add("Sec-WebSocket-Key", new_websocket_key());
+  }
+}
+
+}  // namespace
+
+ClientStream::ClientStream(ClientConnection& connection, int32_t id)
+    : Stream(connection, id, NGHTTP2_INTERNAL_ERROR), connection_(connection) {}
+
+void ClientStream::take_pseudo_field(std::string_view name, std::string_view value) {
+  if (name == ":method") {
+    arriving_.method = value;
+  } else if (name == ":path") {
+    arriving_.target = value;
+  } else if (name == ":authority") {
+    arriving_.authority = value;
+  } else if (name == ":scheme") {
+    https_ = equal_ignoring_case(value, "https");
+  } else if (name == ":protocol") {
+    arriving_.upgrade = value;
+  }
+}
+
+void ClientStream::take_head(Head&& head, bool last) {
+  received_ = last ? Received::end : Received::head;
+  if (head.authority.empty()) {
+    head.authority = head.fields.find(FieldKind::host).value_or("");
+  }
+  if (const std::string_view fault = fault_in(head, https_); !fault.empty()) {
+    request_handler().on_invalid(400, fault);
+    return;
+  }
+  head.fields.remove(FieldKind::host);
+  if (!head.upgrade.empty()) {
+    restate_as_upgrade(head);
+    is_tunnel_ = true;
+  } else if (last && (head.method == "POST" || head.method == "PUT" || head.method == "PATCH")) {
+    head.length = 0;  // Or an HTTP/1.1 backend may answer 411.
+  }
+  request_handler().on_head(std::move(head));
+}
+
+void ClientStream::take_oversized_block(unsigned status) {
+  if (!has_received() || handler_ != nullptr) {
+    received_ = Received::head;
+    request_handler().on_invalid(status, "the header fields are too large or too many");
+  }
+}
+
+RequestHandler& ClientStream::request_handler() {
+  if (request_handler_ == nullptr) {
+    request_handler_ = &connection_.accept(*this);
+    attach(*request_handler_);
+  }
+  return *request_handler_;
+}
+
+void ClientStream::send_head(const Head& head) {
+  const bool switches = head.status == 101;
+  const Digits status(switches ? 200 : head.status);
+  const Digits length(head.length.value_or(0));
+  FieldList list(head.fields.count());
+  list.add(":status", status.view());
+  list.add(head.fields, FieldKind::websocket_accept);
+  if (head.length) {
+    list.add("content-length", length.view());
+  }
+  if (head.interim()) {
+    nghttp2_submit_headers(session_.nghttp2(), NGHTTP2_FLAG_NONE, id_, nullptr, list.data(),
+                           list.size(), nullptr);
+    session_.flush_soon();
+  } else {
+    nghttp2_submit_response(session_.nghttp2(), id_, list.data(), list.size(),
+                            body_provider(head.has_body || switches));
+  }
+}
+
+}  // namespace rouse::proxy::http2

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <nghttp2/nghttp2.h>
+
+#include <string_view>
+#include <vector>
+
+#include "base/block_pool.h"
+#include "proxy/fields.h"
+
+namespace rouse::proxy::http2 {
+
+// Views of names and values, as nghttp2 takes them. It copies them, with the names in lower case.
+class FieldList {
+ public:
+  explicit FieldList(size_t count) { list_.reserve(count + 6); }
+
+  void add(std::string_view name, std::string_view value) {
+    const auto bytes = [](std::string_view text) {
+      return reinterpret_cast<uint8_t*>(const_cast<char*>(text.data()));
+    };
+    list_.push_back({bytes(name), bytes(value), name.size(), value.size(), NGHTTP2_NV_FLAG_NONE});
+  }
+
+  // But for the one kind that HTTP/2 has no use for here.
+  void add(const Fields& fields, FieldKind except) {
+    for (const Field field : fields.all()) {
+      if (field.kind != except) {
+        add(field.name, field.value);
+      }
+    }
+  }
+
+  [[nodiscard]] const nghttp2_nv* data() const { return list_.data(); }
+  [[nodiscard]] size_t size() const { return list_.size(); }
+
+ private:
+  std::vector<nghttp2_nv, PoolAllocator<nghttp2_nv>> list_;
+};
+
+}  // namespace rouse::proxy::http2

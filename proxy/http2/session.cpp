@@ -1,0 +1,215 @@
+#include "proxy/http2/session.h"
+
+#include <new>
+
+namespace rouse::proxy::http2 {
+namespace {
+
+// Streams are paced by their own windows. This one is credited on arrival, so that a stream which
+// is held or slow never stalls the others.
+constexpr int32_t connection_window = 16 << 20;
+// A peer that keeps asking and does not read would otherwise queue answers without end.
+constexpr size_t max_queued_frames = 10000;
+
+std::string_view view_of(const uint8_t* bytes, size_t size) {
+  return {reinterpret_cast<const char*>(bytes), size};
+}
+
+Session& session_at(void* user_data) { return *static_cast<Session*>(user_data); }
+
+}  // namespace
+
+Session::Session(Connections& connections, Role role, size_t header_limit)
+    : connections_(connections),
+      streams_(connections.loop()),
+      flush_timer_(connections.loop(), [this] { flush(); }),
+      header_limit_(header_limit) {
+  nghttp2_option* option = nullptr;
+  if (nghttp2_option_new(&option) != 0) {
+    throw std::bad_alloc();
+  }
+  nghttp2_option_set_no_auto_window_update(option, 1);
+  nghttp2_option_set_no_closed_streams(option, 1);
+  // Its estimate of a block's size is generous, and rouse adds fields of its own.
+  nghttp2_option_set_max_send_header_block_length(option, (4 * header_limit) + (64 << 10));
+  nghttp2_session* session = nullptr;
+  const auto create =
+      role == Role::server ? nghttp2_session_server_new2 : nghttp2_session_client_new2;
+  const int result = create(&session, callbacks(), this, option);
+  nghttp2_option_del(option);
+  if (result != 0) {
+    throw std::bad_alloc();
+  }
+  session_.reset(session);
+}
+
+const nghttp2_session_callbacks* Session::callbacks() {
+  static const nghttp2_session_callbacks* const shared = [] {
+    nghttp2_session_callbacks* made = nullptr;
+    nghttp2_session_callbacks_new(&made);
+    // With priorities off nghttp2 skips these frames, also those that RFC 9113, 6.3 makes an error.
+    nghttp2_session_callbacks_set_on_begin_frame_callback(
+        made, [](nghttp2_session* session, const nghttp2_frame_hd* frame, void*) {
+          const bool misplaced = frame->type == NGHTTP2_PRIORITY && frame->stream_id == 0;
+          return misplaced ? nghttp2_session_terminate_session(session, NGHTTP2_PROTOCOL_ERROR) : 0;
+        });
+    nghttp2_session_callbacks_set_on_begin_headers_callback(
+        made, [](nghttp2_session*, const nghttp2_frame* frame, void* self) {
+          if (session_at(self).stream_of(frame->hd.stream_id) == nullptr) {
+            session_at(self).on_new_stream(frame->hd.stream_id);
+          }
+          return 0;
+        });
+    nghttp2_session_callbacks_set_on_header_callback(
+        made, [](nghttp2_session*, const nghttp2_frame* frame, const uint8_t* name,
+                 size_t name_size, const uint8_t* value, size_t value_size, uint8_t, void* self) {
+          Stream* stream = session_at(self).stream_of(frame->hd.stream_id);
+          const bool bearable = stream == nullptr || stream->take_field(view_of(name, name_size),
+                                                                        view_of(value, value_size));
+          return bearable ? 0 : int{NGHTTP2_ERR_CALLBACK_FAILURE};
+        });
+    nghttp2_session_callbacks_set_on_data_chunk_recv_callback(
+        made, [](nghttp2_session* session, uint8_t, int32_t id, const uint8_t* data, size_t size,
+                 void* self) {
+          nghttp2_session_consume_connection(session, size);
+          if (Stream* stream = session_at(self).stream_of(id)) {
+            stream->take_data(view_of(data, size));
+          }
+          return 0;
+        });
+    nghttp2_session_callbacks_set_on_frame_recv_callback(
+        made, [](nghttp2_session*, const nghttp2_frame* frame, void* self) {
+          session_at(self).on_frame(*frame);
+          return 0;
+        });
+    nghttp2_session_callbacks_set_send_data_callback(
+        made, [](nghttp2_session*, nghttp2_frame*, const uint8_t* frame_header, size_t size,
+                 nghttp2_data_source* source, void* self) {
+          constexpr size_t frame_header_size = 9;
+          static_cast<Stream*>(source->ptr)
+              ->write_data_frame(view_of(frame_header, frame_header_size), size);
+          return session_at(self).channel().full() ? int{NGHTTP2_ERR_PAUSE} : 0;
+        });
+    nghttp2_session_callbacks_set_on_frame_send_callback(
+        made, [](nghttp2_session*, const nghttp2_frame* frame, void* self) {
+          if (Stream* stream = session_at(self).stream_of(frame->hd.stream_id)) {
+            stream->on_frame_sent(frame->hd);
+          }
+          return 0;
+        });
+    nghttp2_session_callbacks_set_on_stream_close_callback(
+        made, [](nghttp2_session*, int32_t id, uint32_t error, void* self) {
+          if (Stream* stream = session_at(self).stream_of(id)) {
+            stream->on_closed(error);
+          }
+          return 0;
+        });
+    return made;
+  }();
+  return shared;
+}
+
+void Session::adopt(Link link) {
+  link_ = std::move(link);
+  channel_ = link_.channel.get();
+}
+
+void Session::send_settings(std::initializer_list<nghttp2_settings_entry> settings) {
+  nghttp2_submit_settings(nghttp2(), NGHTTP2_FLAG_NONE, settings.begin(), settings.size());
+  nghttp2_session_set_local_window_size(nghttp2(), NGHTTP2_FLAG_NONE, 0, connection_window);
+  flush_soon();
+}
+
+void Session::count_in_use(int change) {
+  streams_in_use_ += change;
+  if (!in_use() && !finished_) {
+    on_unused();
+  }
+}
+
+void Session::retire(Stream& stream) {
+  streams_.retire(stream);
+  count_in_use(0);
+}
+
+Stream* Session::stream_of(int32_t id) const {
+  return static_cast<Stream*>(nghttp2_session_get_stream_user_data(nghttp2(), id));
+}
+
+size_t Session::on_bytes(std::string_view bytes) {
+  const ssize_t result = nghttp2_session_mem_recv(
+      nghttp2(), reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
+  if (result < 0) {
+    finish({.cause = nghttp2_strerror(static_cast<int>(result)), .of_protocol = true},
+           parting_patience());
+  } else if (nghttp2_session_get_outbound_queue_size(nghttp2()) > max_queued_frames) {
+    finish({.cause = "it does not read its answers", .of_protocol = true}, std::nullopt);
+  } else {
+    flush_soon();
+  }
+  return bytes.size();
+}
+
+void Session::on_frame(const nghttp2_frame& frame) {
+  if (frame.hd.stream_id == 0) {
+    on_connection_frame(frame);
+    return;
+  }
+  Stream* stream = stream_of(frame.hd.stream_id);
+  const bool last = (frame.hd.flags & NGHTTP2_FLAG_END_STREAM) != 0;
+  if (stream != nullptr && frame.hd.type == NGHTTP2_HEADERS) {
+    stream->take_header_block(last);
+  } else if (stream != nullptr && frame.hd.type == NGHTTP2_DATA && last) {
+    stream->take_end();
+  }
+}
+
+void Session::on_sent() {
+  if (nghttp2_session_want_write(nghttp2()) != 0) {
+    flush_soon();
+  }
+}
+
+void Session::flush() {
+  while (!finished_ && !channel_->full()) {
+    const uint8_t* bytes = nullptr;
+    const ssize_t size = nghttp2_session_mem_send(nghttp2(), &bytes);
+    if (size < 0) {
+      finish({.cause = nghttp2_strerror(static_cast<int>(size))}, std::nullopt);
+    }
+    if (size <= 0) {
+      break;
+    }
+    channel_->output().append(view_of(bytes, static_cast<size_t>(size)));
+  }
+  if (finished_) {
+    return;
+  }
+  channel_->flush_soon();
+  if (nghttp2_session_want_read(nghttp2()) == 0 && nghttp2_session_want_write(nghttp2()) == 0) {
+    finish({.cause = "it broke the rules of HTTP/2", .of_protocol = true}, parting_patience());
+  }
+}
+
+void Session::end() {
+  nghttp2_session_terminate_session(nghttp2(), NGHTTP2_NO_ERROR);
+  flush();
+  finish({.cause = "it does not read"}, std::nullopt);
+}
+
+void Session::finish(const Channel::Error& error, std::optional<Duration> patience) {
+  if (std::exchange(finished_, true)) {
+    return;
+  }
+  on_finishing();
+  streams_.for_each([&](Stream& stream) { lose(stream, error); });
+  flush_timer_.stop();
+  if (patience) {
+    connections_.close_gently(std::move(link_), *patience, Linger::yes);
+  } else {
+    channel_->close();
+  }
+  connections_.retire(*this);
+}
+
+}  // namespace rouse::proxy::http2

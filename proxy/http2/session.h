@@ -1,0 +1,81 @@
+#pragma once
+
+#include <nghttp2/nghttp2.h>
+
+#include <memory>
+#include <string_view>
+
+#include "proxy/connection.h"
+#include "proxy/http2/stream.h"
+
+namespace rouse::proxy::http2 {
+
+// One HTTP/2 connection, as far as it is the same towards a client and towards a backend.
+// nghttp2 must not send from inside its own callbacks, so frames are only queued as things happen,
+// and leave together at the end of the turn.
+class Session : public Connection, protected Channel::Handler {
+ public:
+  [[nodiscard]] nghttp2_session* nghttp2() const { return session_.get(); }
+  [[nodiscard]] Channel& channel() const { return *channel_; }
+  [[nodiscard]] size_t header_limit() const { return header_limit_; }
+
+  void flush_soon() { flush_timer_.start_soon(); }
+  // A stream has got or lost its handler.
+  void count_in_use(int change);
+  void retire(Stream& stream);
+
+ protected:
+  enum class Role : bool { server, client };
+
+  Session(Connections& connections, Role role, size_t header_limit);
+
+  void adopt(Link link);
+  void send_settings(std::initializer_list<nghttp2_settings_entry> settings);
+  // Says GOAWAY, and closes once that has left.
+  void end();
+  // Loses every stream. If `patience` is set, what is queued may still leave.
+  void finish(const Channel::Error& error, std::optional<Duration> patience);
+
+  // The start of a header block on a stream that is not known.
+  virtual void on_new_stream(int32_t /*id*/) {}
+  // Any frame about the connection itself.
+  virtual void on_connection_frame(const nghttp2_frame& /*frame*/) {}
+  // The last stream has lost its handler, or output has moved since.
+  virtual void on_unused() = 0;
+  virtual void on_finishing() {}
+  // Tells a stream's handler that the connection has gone.
+  virtual void lose(Stream& stream, const Channel::Error& error) = 0;
+  [[nodiscard]] virtual Duration parting_patience() const = 0;
+
+  // Channel::Handler
+  size_t on_bytes(std::string_view bytes) override;
+  void on_input_end() override { finish({.cause = "it closed the connection"}, std::nullopt); }
+  void on_sent() override;
+  void on_error(const Channel::Error& error) override { finish(error, std::nullopt); }
+
+  [[nodiscard]] bool in_use() const { return streams_in_use_ > 0; }
+  [[nodiscard]] bool finished() const { return finished_; }
+
+  Connections& connections_;
+  Roster<Stream> streams_;
+
+ private:
+  struct DeleteSession {
+    void operator()(nghttp2_session* session) const { nghttp2_session_del(session); }
+  };
+
+  static const nghttp2_session_callbacks* callbacks();
+  [[nodiscard]] Stream* stream_of(int32_t id) const;
+  void on_frame(const nghttp2_frame& frame);
+  void flush();
+
+  Link link_;
+  Channel* channel_ = nullptr;  // Stays valid after the link is handed on, until this is destroyed.
+  std::unique_ptr<nghttp2_session, DeleteSession> session_;
+  Timer flush_timer_;
+  size_t header_limit_;
+  int streams_in_use_ = 0;
+  bool finished_ = false;
+};
+
+}  // namespace rouse::proxy::http2

@@ -1,0 +1,107 @@
+#include "proxy/router.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/url_path.h"
+#include "proxy/forwarding_fields.h"
+
+namespace rouse::proxy {
+namespace {
+
+// By rouse's own word, or by that of a trusted proxy in front of it.
+bool came_over_https(const Head& request) {
+  std::string_view protocols = request.fields.find(FieldKind::forwarded_proto).value_or("");
+  const std::string_view first = trim(take_until(protocols, ','));
+  return equal_ignoring_case(first, "https") || equal_ignoring_case(first, "wss");
+}
+
+std::string_view without_final_slashes(std::string_view path) {
+  return path.substr(0, path.find_last_not_of('/') + 1);
+}
+
+}  // namespace
+
+std::variant<Router::Forward, Answer> Router::route(Head& request, const Peer& peer) const {
+  if (request.version == Version::tcp) {
+    return route_tunnel(request, peer);
+  }
+  if (peer.listener->tls && !peer.secure) {
+    return Answer{.reason = Reason::bad_request,
+                  .detail = "plain HTTP was sent to a TLS port, so use https://"};
+  }
+  std::string storage;
+  const auto path = normalize_path(request.path(), storage);
+  if (!path || request.target.find('#') != Text::npos) {
+    return Answer{.reason = Reason::bad_request,
+                  .detail = "the path has a dot segment or a fragment"};
+  }
+  if (peer.listener->health_path == *path) {
+    return *ready ? Answer{.reason = Reason::health, .detail = "ready"}
+                  : Answer{.reason = Reason::health, .status = 503, .detail = "not ready"};
+  }
+  set_forwarding_fields(request, peer);
+  const RouteTable::Match* match = table->find(request.authority, *path, request.fields);
+  if (match == nullptr) {
+    return Answer{.reason = Reason::no_route};
+  }
+  const Destination& destination = destinations[match->service];
+  const config::Service& service = destination.gate->settings();
+  if (service.redirect_https && !peer.secure && !came_over_https(request) &&
+      !path->starts_with("/.well-known/acme-challenge/")) {
+    return redirect(request);
+  }
+  return Forward{
+      .destination = destination,
+      .stripped_prefix = service.strip_prefix ? without_final_slashes(match->route->path) : ""};
+}
+
+std::variant<Router::Forward, Answer> Router::route_tunnel(const Head& request,
+                                                           const Peer& peer) const {
+  activator::Gate* gate = nullptr;
+  if (const auto& name = peer.listener->tcp) {
+    const auto name_of = [](const Destination& d) -> auto& { return d.gate->settings().name; };
+    gate = std::ranges::lower_bound(destinations, *name, {}, name_of)->gate;
+  } else if (const auto* match = table->find_passthrough(request.authority)) {
+    gate = destinations[match->service].gate;
+  } else {
+    return Answer{.reason = Reason::no_route};
+  }
+  return Forward{.destination = {.gate = gate}};  // A tunnel's bytes go as they are, without TLS.
+}
+
+// A client that used the default port reaches rouse through something that maps the default ports.
+// One that named a port has come to a listener directly, and needs the TLS listener's.
+Answer Router::redirect(const Head& request) const {
+  const std::string_view authority = request.authority;
+  if (authority.empty()) {
+    return {.reason = Reason::bad_request, .detail = "it names no host to redirect to"};
+  }
+  const std::string_view host = host_of(authority);
+  const bool named_port =
+      authority.find(':', host.size()) != std::string_view::npos && !authority.ends_with(":80");
+  const uint16_t port = named_port ? https_port.value_or(443) : 443;
+  return {
+      .reason = Reason::redirect,
+      .location = fmt::format("https://{}{}{}", host, port == 443 ? "" : fmt::format(":{}", port),
+                              request.target == "*" ? "/" : std::string_view(request.target))};
+}
+
+void strip_prefix(Head& request, std::string_view prefix) {
+  // By segments, since the target may spell the prefix with escapes.
+  size_t end = 0;
+  for (auto segments = std::ranges::count(prefix, '/'); segments > 0; --segments) {
+    end = std::min(request.target.find_first_of("/?", end + 1), request.target.size());
+  }
+  const bool path_remains = end < request.target.size() && request.target[end] == '/';
+  request.target.replace(0, end, path_remains ? "" : "/");
+
+  constexpr std::string_view name = "X-Forwarded-Prefix";
+  Text whole(without_final_slashes(request.fields.find(name).value_or("")));
+  request.fields.remove_if([name](const Field& f) { return equal_ignoring_case(f.name, name); });
+  request.fields.add(name, whole.append(prefix));
+}
+
+}  // namespace rouse::proxy

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "activator/gate.h"
+#include "certs/client_tls.h"
+#include "proxy/answer.h"
+#include "proxy/route_table.h"
+#include "proxy/stream.h"
+
+namespace rouse::proxy {
+
+// A service, as one worker reaches it.
+struct Destination {
+  activator::Gate* gate = nullptr;
+  const certs::ClientTls* tls = nullptr;
+};
+
+// Where one worker's requests go. It is replaced whole, never changed.
+struct Router {
+  std::shared_ptr<const RouteTable> table;
+  std::vector<Destination> destinations;  // In the order of the configuration's services.
+  std::optional<uint16_t> https_port;
+  const std::atomic<bool>* ready = nullptr;
+
+  struct Forward {
+    Destination destination;
+    // The start of the path that the backend is not to see.
+    std::string_view stripped_prefix;
+  };
+
+  // Also gives the request its forwarding fields.
+  [[nodiscard]] std::variant<Forward, Answer> route(Head& request, const Peer& peer) const;
+
+ private:
+  [[nodiscard]] std::variant<Forward, Answer> route_tunnel(const Head& request,
+                                                           const Peer& peer) const;
+  [[nodiscard]] Answer redirect(const Head& request) const;
+};
+
+// Removes as many segments from the target as `prefix` has, and tells the backend of them.
+void strip_prefix(Head& request, std::string_view prefix);
+
+}  // namespace rouse::proxy

@@ -1,0 +1,148 @@
+#include "proxy/tcp/tunnel.h"
+
+#include <limits>
+
+namespace rouse::proxy::tcp {
+
+void Tunnel::send_end(const Fields& /*trailers*/) {
+  ended_ = true;
+  link_.channel->end_output();
+}
+
+void Tunnel::close() {
+  handler_ = nullptr;
+  if (ended_) {
+    connections_.close_gently(std::move(link_), patience_, Linger::yes);
+  } else {
+    link_.channel->reset_on_close();
+    link_.channel->close();
+  }
+  connections_.retire(*this);
+}
+
+size_t Tunnel::on_bytes(std::string_view bytes) {
+  last_read_ = bytes.size();
+  handler_->on_data(bytes);
+  return bytes.size();
+}
+
+// Small messages are cheaper to copy, and the last read is the best guess at the next.
+Channel::Shortcut Tunnel::shortcut() {
+  constexpr size_t bulk = size_t{16} << 10;
+  return {.sink = last_read_ >= bulk ? handler_->data_sink() : nullptr,
+          .limit = std::numeric_limits<uint64_t>::max()};
+}
+
+void Tunnel::on_shortcut_taken(size_t bytes) {
+  last_read_ = bytes;
+  handler_->on_data_passed(bytes);
+}
+
+void Tunnel::on_sent() {
+  if (!full()) {
+    handler_->on_drained();
+  }
+}
+
+void Tunnel::lose(Loss loss, std::string_view cause) {
+  ended_ = false;
+  handler_->on_lost(loss, cause);
+}
+
+ClientTunnel::ClientTunnel(Server& server, Link link, Peer peer, std::string_view server_name)
+    : Tunnel(server.connections(), server.config().timeouts.client_idle),
+      server_(server),
+      peer_(std::move(peer)),
+      server_name_(server_name),
+      begin_timer_(server.loop(), [this] { begin(); }) {
+  link_ = std::move(link);
+  // The stream could end as soon as it begins, which must not be inside this constructor.
+  link_.channel->set_handler(*this);
+  link_.channel->pause();
+  begin_timer_.start_soon();
+}
+
+void ClientTunnel::begin() {
+  link_.channel->resume();
+  handler_ = request_handler_ = &server_.acceptor().accept(StreamPtr(this), peer_);
+  handler_->on_head({.version = Version::tcp, .authority = server_name_, .upgrade = "tcp"});
+}
+
+// A refusal has words only for HTTP. Here it is a reset.
+void ClientTunnel::send_data(std::string_view data) {
+  if (accepted_) {
+    Tunnel::send_data(data);
+  }
+}
+
+void ClientTunnel::send_end(const Fields& trailers) {
+  if (accepted_) {
+    Tunnel::send_end(trailers);
+  }
+}
+
+size_t ClientTunnel::on_bytes(std::string_view bytes) {
+  has_spoken_ = true;
+  return Tunnel::on_bytes(bytes);
+}
+
+// A held client that has said something may be waiting for the answer. One that has said nothing,
+// or only the start of a TLS handshake, has left.
+void ClientTunnel::on_input_end() {
+  if (!accepted_ && (!has_spoken_ || !server_name_.empty())) {
+    request_handler_->on_hangup();
+  }
+  if (handler_ != nullptr) {
+    Tunnel::on_input_end();
+  }
+}
+
+StreamPtr BackendTunnel::open(const Dialer& dialer, StreamHandler& handler) {
+  return StreamPtr(&dialer.connections.add<BackendTunnel>(dialer, handler));
+}
+
+BackendTunnel::BackendTunnel(const Dialer& dialer, StreamHandler& handler)
+    : Tunnel(dialer.connections, dialer.timeouts.stream_idle),
+      timer_(dialer.connections.loop(), [this] { on_timer(); }) {
+  handler_ = &handler;
+  link_ = dialer.dial(*this, config::Protocol::http1);
+  timer_.start(dialer.timeouts.connect);
+}
+
+void BackendTunnel::close() {
+  timer_.stop();
+  Tunnel::close();
+}
+
+void BackendTunnel::on_connected() {
+  connected_ = true;
+  handler_->on_drained();
+}
+
+void BackendTunnel::on_timer() {
+  if (connected_) {
+    handler_->on_head({.version = Version::tcp, .status = 101, .upgrade = "tcp"});
+  } else {
+    lose(Loss::unreachable, "no answer within timeouts.connect");
+  }
+}
+
+void BackendTunnel::on_input_end() {
+  Tunnel::on_input_end();
+  if (handler_ != nullptr && link_.channel->send_failed()) {
+    on_send_failed();
+  }
+}
+
+// Until its input has ended, reading tells of the failure, after all that came before it.
+void BackendTunnel::on_send_failed() {
+  if (link_.channel->input_ended()) {
+    lose(Loss::broken, "it reset the connection");
+  }
+}
+
+void BackendTunnel::on_error(const Channel::Error& error) {
+  lose(connected_ ? Loss::broken : Loss::unreachable, error.cause);
+}
+
+}  // namespace rouse::proxy::tcp

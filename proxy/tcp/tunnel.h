@@ -1,0 +1,94 @@
+#pragma once
+
+#include <string_view>
+
+#include "proxy/backend_pool.h"
+#include "proxy/connection.h"
+#include "proxy/server.h"
+#include "proxy/stream.h"
+
+// A plain connection as a stream. It looks like an upgrade that always succeeds, so it is held,
+// counted, timed and logged by the same code as a request.
+namespace rouse::proxy::tcp {
+
+class Tunnel : public Connection, protected Stream, protected Channel::Handler {
+ protected:
+  Tunnel(Connections& connections, Duration patience)
+      : connections_(connections), patience_(patience) {}
+
+  // Stream
+  void send_data(std::string_view data) override { link_.channel->write(data); }
+  void send_end(const Fields& trailers) override;
+  [[nodiscard]] bool full() const override {
+    return link_.channel->full() || link_.channel->send_failed();
+  }
+  void pause() override { link_.channel->pause(); }
+  void resume() override { link_.channel->resume(); }
+  Socket* data_sink() override { return link_.channel->plain(); }
+  void close() override;
+
+  // Channel::Handler
+  size_t on_bytes(std::string_view bytes) override;
+  Channel::Shortcut shortcut() override;
+  void on_shortcut_taken(size_t bytes) override;
+  void on_input_end() override { handler_->on_end({}); }
+  void on_sent() override;
+  void on_error(const Channel::Error& error) override { lose(Loss::broken, error.cause); }
+
+  void lose(Loss loss, std::string_view cause);
+
+  Connections& connections_;
+  Link link_;
+  StreamHandler* handler_ = nullptr;
+
+ private:
+  Duration patience_;
+  size_t last_read_ = 0;
+  bool ended_ = false;
+};
+
+class ClientTunnel final : public Tunnel {
+ public:
+  // `server_name` is that of a TLS connection that is passed through.
+  ClientTunnel(Server& server, Link link, Peer peer, std::string_view server_name);
+
+ private:
+  void send_head(const Head& head) override { accepted_ = head.status == 101; }
+  void send_data(std::string_view data) override;
+  void send_end(const Fields& trailers) override;
+  size_t on_bytes(std::string_view bytes) override;
+  void on_input_end() override;
+  void on_send_failed() override { lose(Loss::broken, "the client's connection broke"); }
+
+  void begin();
+
+  Server& server_;
+  Peer peer_;
+  RequestHandler* request_handler_ = nullptr;
+  Text server_name_;
+  Timer begin_timer_;
+  bool accepted_ = false;
+  bool has_spoken_ = false;
+};
+
+class BackendTunnel final : public Tunnel {
+ public:
+  static StreamPtr open(const Dialer& dialer, StreamHandler& handler);
+  BackendTunnel(const Dialer& dialer, StreamHandler& handler);
+
+ private:
+  void send_head(const Head& /*head*/) override { timer_.start_soon(); }
+  [[nodiscard]] bool full() const override { return !connected_ || Tunnel::full(); }
+  void close() override;
+  void on_connected() override;
+  void on_input_end() override;
+  void on_send_failed() override;
+  void on_error(const Channel::Error& error) override;
+
+  void on_timer();
+
+  Timer timer_;
+  bool connected_ = false;
+};
+
+}  // namespace rouse::proxy::tcp
