@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from . import cluster, cost, wake
+from .proxies import PEER_PACKAGES
 from .report import BenchError, SkipError, Table, describe_machine, progress
 from .setting import Setting
 from .workloads import WORKLOADS
@@ -26,9 +27,7 @@ BENCHMARKS = {
     "wake": Benchmark(wake.SUMMARY, wake.run),
     "cluster": Benchmark(cluster.SUMMARY, cluster.run),
 } | {
-    name: Benchmark(
-        f"CPU a request: {work.summary}", partial(cost.run, work), (cost.ORIGIN, *work.peers)
-    )
+    name: Benchmark(f"CPU a request: {work.summary}", partial(cost.run, work), PEER_PACKAGES)
     for name, work in WORKLOADS.items()
 }
 

@@ -11,17 +11,17 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import median
 
 from .client import get
-from .processes import Server, accepts, free_port, running
+from .processes import Server, accepts, free_port, output_of, running
 from .proxies import PROXIES, Hop, nginx_command
 from .report import BenchError, SkipError, Table, progress, spread
 from .setting import Setting
 from .workloads import Workload
 
-ORIGIN = "nginx"
-WARM_UP_S = 0.5  # Connections, pools and heaps are set up before the count starts.
+WARM_UP_S = 0.8  # Connections, pools and heaps are set up before the count starts.
 
 
 @dataclass(frozen=True)
@@ -68,16 +68,29 @@ def requests_served(origin: int) -> int:
     return int(re.findall(rb"requests\s+\d+ \d+ (\d+)", get(origin, "/count"))[0])
 
 
+def make_identity(file: Path) -> None:
+    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc", "-keyout", "-"]
+    file.write_text(output_of(["openssl", "req", "-x509", "-subj", "/CN=localhost", *key]))
+
+
+def check_answer(name: str, hop: Hop) -> None:
+    flag, version = ("--http1.1", "1.1")
+    if hop.work.http2:
+        flag, version = ("--http2" if hop.work.tls else "--http2-prior-knowledge", "2")
+    answer = output_of(["curl", "-sSk", "--noproxy", "*", flag, "-w%{http_version}", hop.url])
+    if answer != body_of(hop.work) + version:
+        raise BenchError(f"{name} did not give the body over HTTP/{version}")
+
+
 def measure(name: str, hop: Hop) -> Round:
     setting = hop.setting
     with serving(setting, name, [*on_cpu(0), *PROXIES[name](hop)], hop.port) as proxy:
-        if get(hop.port, "/body").decode() != body_of(hop.work):
-            raise BenchError(f"{name} changed the body")
+        check_answer(name, hop)
 
         def counters() -> tuple[float, ...]:
             return requests_served(hop.origin), proxy.cpu_seconds(), time.monotonic()
 
-        with hop.work.load(on_cpu(-1), f"http://127.0.0.1:{hop.port}/body", setting.seconds + 5):
+        with hop.work.load(on_cpu(-1), hop.url, WARM_UP_S + setting.seconds + 0.2):
             time.sleep(WARM_UP_S)
             before = counters()
             time.sleep(setting.seconds)
@@ -99,9 +112,10 @@ def row(name: str, rounds: Sequence[Round], ours: Sequence[Round]) -> list[str]:
 def run(work: Workload, setting: Setting) -> Table:
     if on_cpu(0) == on_cpu(-1):
         raise SkipError("it needs two CPUs")
-    rounds: dict[str, list[Round]] = {name: [] for name in ("rouse", *work.peers)}
+    rounds: dict[str, list[Round]] = {name: [] for name in PROXIES}
     order = list(rounds)
     origin = free_port()
+    make_identity(Path(Hop(setting, work, 0, origin).identity))
     with serving(setting, "origin", [*on_cpu(-1), *origin_command(setting, work, origin)], origin):
         for turn in range(1, setting.rounds + 1):
             for name in order:

@@ -12,9 +12,9 @@ from .setting import ROUSE, Setting
 LISTENING = re.compile(r"listening on http://127\.0\.0\.1:(\d+)")
 
 
-def rouse_command(setting: Setting, port: int = 0, **settings: object) -> list[str]:
+def rouse_command(setting: Setting, **settings: object) -> list[str]:
     addresses = {
-        "listeners": [{"address": f"127.0.0.1:{port}"}],
+        "listeners": [{"address": "127.0.0.1:0"}],
         "admin": {"address": "127.0.0.1:0"},
     }
     file = setting.folder / "rouse.json"

@@ -3,6 +3,8 @@
 import itertools
 import random
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 from .client import get
 from .report import Table, progress, spread
@@ -38,14 +40,21 @@ def service(name: str, wake: Wake) -> dict[str, object]:
     return {"process": {"command": command}}
 
 
+def is_ready(journal: Path) -> bool:
+    """That line has the right time, but another thread writes it, perhaps after the answer."""
+    return " ready" in journal.read_text()
+
+
 def run(setting: Setting) -> Table:
     wakes = plan(setting.rounds)
     services = {name: service(name, wake) for name, wake in wakes.items()}
     lags: dict[tuple[str, str], list[float]] = {}
-    with running_rouse(setting, services) as (_, port):
+    with running_rouse(setting, services) as (rouse, port):
         for number, (name, wake) in enumerate(wakes.items(), 1):
             get(port, host=name)
-            journal = (setting.folder / f"{name}.journal").read_text()
+            file = setting.folder / f"{name}.journal"
+            rouse.wait_until("get a ready backend", partial(is_ready, file))
+            journal = file.read_text()
             lag = (time_of("request", journal) - time_of("ready", journal)) / 1e6
             lags.setdefault(wake.row, []).append(lag)
             progress(f"{number}/{len(wakes)}: {wake.row[0]} for {wake.delay_ms} ms: {lag:.2f} ms")

@@ -5,13 +5,13 @@ import re
 import signal
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from .report import BenchError
 
-# (wrapper command, URL, most seconds): sends load while it is entered, and fails if a request does.
-Load = Callable[[Sequence[str], str, int], contextlib.AbstractContextManager[None]]
+# (wrapper command, URL, least seconds): sends load while entered, and fails if a request does.
+Load = Callable[[Sequence[str], str, float], contextlib.AbstractContextManager[None]]
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,8 @@ class Workload:
     summary: str
     body_bytes: int
     load: Load
-    peers: tuple[str, ...]
+    http2: bool = False
+    tls: bool = False
 
     @property
     def large(self) -> bool:
@@ -27,8 +28,8 @@ class Workload:
 
 
 @contextlib.contextmanager
-def wrk(connections: int, wrapper: Sequence[str], url: str, seconds: int) -> Iterator[None]:
-    command = [*wrapper, "wrk", "-t1", f"-c{connections}", f"-d{seconds}s", url]
+def wrk(connections: int, wrapper: Sequence[str], url: str, seconds: float) -> Iterator[None]:
+    command = [*wrapper, "wrk", "-t1", f"-c{connections}", f"-d{seconds + 5:.0f}s", url]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as client:
         try:
             yield
@@ -39,11 +40,26 @@ def wrk(connections: int, wrapper: Sequence[str], url: str, seconds: int) -> Ite
         raise BenchError(f"requests failed: {' '.join(report.split())}")
 
 
+@contextlib.contextmanager
+def h2load(wrapper: Sequence[str], url: str, seconds: float) -> Iterator[None]:
+    # It reports only when its time is up.
+    command = [*wrapper, "h2load", "-t1", "-c8", "-m16", f"-D{seconds * 1000:.0f}ms", url]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as client:
+        try:
+            yield
+        finally:
+            report = client.communicate()[0]
+    if not re.search(r"[1-9]\d* succeeded, 0 failed", report):
+        raise BenchError(f"requests failed: {' '.join(report.split())}")
+
+
+H1 = Workload("HTTP/1.1, 128-byte responses, 64 connections", 128, partial(wrk, 64))
+H2 = Workload("HTTP/2, 128-byte responses, 8 connections of 16 streams", 128, h2load, http2=True)
+
 WORKLOADS = {
-    "h1": Workload(
-        "HTTP/1.1, 128-byte responses, 64 connections", 128, partial(wrk, 64), ("nginx", "haproxy")
-    ),
-    "big": Workload(
-        "HTTP/1.1, 1 MiB responses, 8 connections", 1 << 20, partial(wrk, 8), ("nginx", "haproxy")
-    ),
+    "h1": H1,
+    "h2": H2,
+    "tls": replace(H1, summary="h1 over TLS 1.3", tls=True),
+    "h2tls": replace(H2, summary="h2 over TLS 1.3", tls=True),
+    "big": Workload("HTTP/1.1, 1 MiB responses, 8 connections", 1 << 20, partial(wrk, 8)),
 }
