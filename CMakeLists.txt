@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(rouse VERSION 0.1.0 DESCRIPTION "An activating reverse proxy" LANGUAGES CXX)
 
 option(BUILD_TESTING "Build the tests" OFF)
+set(ROUSE_TESTED_FOLDERS "" CACHE STRING "The folders whose unit tests are built; empty for all")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(GNUInstallDirs)

@@ -1,3 +1,11 @@
+# These programs only drive the binary, so a sanitizer would slow them down to no purpose. A
+# sanitized binary is tested by the release build's, which must have been built.
+if(ROUSE_SANITIZE)
+  configure_file(borrow_tests.cmake.in borrow_tests.cmake @ONLY)
+  set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/borrow_tests.cmake)
+  return()
+endif()
+
 add_subdirectory(backend)
 add_subdirectory(harness)
 
@@ -6,6 +14,4 @@ add_executable(conformance_test ${suites})
 target_link_libraries(conformance_test PRIVATE rouse_harness)
 rouse_register_tests(conformance_test conformance)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cluster/CMakeLists.txt)
-  add_subdirectory(cluster)
-endif()
+add_subdirectory(cluster)

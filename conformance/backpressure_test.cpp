@@ -7,10 +7,6 @@
 namespace rouse::conformance {
 namespace {
 
-constexpr size_t mebibyte = size_t{1} << 20;
-// Far below the bodies, and above what a sanitizer takes for code that runs for the first time.
-constexpr size_t flat_memory = 16 * mebibyte;
-
 // Sends until the sender is stalled, and the rest once `release` has let the receiver read.
 void send_against_pressure(Connection& sender, std::string_view bytes,
                            const std::function<void()>& release) {
@@ -79,6 +75,55 @@ TEST_P(Backpressure, PacesAnUploadDuringAWake) {
 INSTANTIATE_TEST_SUITE_P(Bodies, Backpressure,
                          testing::Values(Fields{}, Fields{{"Transfer-Encoding", "chunked"}}),
                          [](const auto& row) { return row.param.empty() ? "Sized" : "Chunked"; });
+
+// What follows each body is already waiting behind it, so one byte too many or too few shows.
+TEST(LargeBodies, EndExactlyWhereTheyShouldOnKeptConnections) {
+  const std::vector<size_t> sizes{20 * mebibyte + 1, 65536, 1, 300'007, 0, 4 * mebibyte - 1};
+  std::string requests;
+  for (const size_t size : sizes) {
+    requests += to_http1(Request{.method = "PUT", .body = pattern(size)});
+  }
+  Scripted stage("timeouts: {backend_keepalive: 1m}");
+  Connection client = stage.rouse.connect();
+  auto backend = std::async(std::launch::async, [&] {
+    Connection server = stage.backend.accept();
+    for (const size_t size : sizes) {
+      server.read_request_head();
+      std::this_thread::sleep_for(a_moment / 2);
+      expect_pattern(server, size);
+      server.send(Response{.body = pattern(size)});
+    }
+  });
+  auto sender = std::async(std::launch::async, [&] { client.send(requests); });
+  for (const size_t size : sizes) {
+    EXPECT_EQ(verdict(client.read_response_head()), "200");
+    std::this_thread::sleep_for(a_moment / 2);
+    expect_pattern(client, size);
+  }
+  sender.get();
+  backend.get();
+}
+
+TEST(LargeBodies, ThatAreCutLeaveNothingForTheNextResponse) {
+  Scripted stage("", "workers: 1");
+  {
+    Ends left = stage.ask();
+    left.server.send_until_stalled(to_http1(Response{.body = std::string(32 * mebibyte, '!')}),
+                                   a_moment);
+    left.client.reset();
+    EXPECT_TRUE(stage.rouse.carries(0));
+  }
+  Ends ends = stage.ask();
+  auto backend = std::async(std::launch::async, [&] {
+    const std::string whole = to_http1(Response{.body = pattern(2 * mebibyte)});
+    ends.server.send(whole.substr(0, whole.size() - 1));
+    ends.server.close();
+  });
+  const Response response = ends.client.read_response();
+  EXPECT_FALSE(response.complete);
+  EXPECT_TRUE(response.body == pattern(response.body.size()));
+  backend.get();
+}
 
 std::string repeated_to(size_t size, const std::string& message) {
   std::string run;

@@ -6,14 +6,26 @@ namespace {
 TEST(BrokenBackend, AMalformedHeadGives502) {
   const std::string ok = "HTTP/1.1 200 OK\r\n";
   for (const std::string& answer : std::vector<std::string>{
-           "SSH-2.0-OpenSSH\r\n", "HTTP/1.1 20 OK\r\n\r\n", "HTTP/1.1 2000 OK\r\n\r\n",
-           "HTTP/1.1 099 Low\r\n\r\n", "HTTP/7.1 200 OK\r\n\r\n",
+           "SSH-2.0-OpenSSH\r\n",
+           "HTTP/1.1 20 OK\r\n\r\n",
+           "HTTP/1.1 2000 OK\r\n\r\n",
+           "HTTP/1.1 099 Low\r\n\r\n",
+           "HTTP/7.1 200 OK\r\n\r\n",
            "HTTP/1.1 101 Unasked\r\nConnection: upgrade\r\nUpgrade: websocket\r\n\r\n",
-           ok + "no colon\r\n\r\n", ok + "X-A : 1\r\n\r\n", ok + "X-A: 1\r2\r\n\r\n",
-           ok + "X-A: 1\r\n folded\r\n\r\n", ok + "Content-Length: -1\r\n\r\n",
+           ok + "no colon\r\n\r\n",
+           ok + "X-A : 1\r\n\r\n",
+           ok + "X-A: 1\r2\r\n\r\n",
+           ok + "X-A: 1\r\n folded\r\n\r\n",
+           ok + "Content-Length: -1\r\n\r\n",
            ok + "Content-Length: 1\r\nContent-Length: 2\r\n\r\nab",
            ok + "Content-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n",
            ok + "Transfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n",
+           "HTTP/1.1 200 O\rK\r\n\r\n",
+           ok + " X-A: 1\r\n\r\n",
+           ok + "Content-Length: 1, 2\r\n\r\nab",
+           ok + "Content-Length: 18446744073709551617\r\n\r\na",
+           ok + "Transfer-Encoding: chunked, chunked\r\n\r\n0\r\n\r\n",
+           "HTTP/1.0 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n",
            ok + "X-Endless: " + pattern(300'000)}) {
     SCOPED_TRACE(answer.substr(0, 80));
     Scripted stage;
@@ -60,6 +72,7 @@ TEST(BrokenBackend, ACutResponseNeverLooksComplete) {
                         {chunked, "5\r\nab"},
                         {chunked, "0\r\n"},
                         {chunked, "0\r\nX-Sum: 1\r\n"},
+                        {chunked, "10000000000000001\r\nb\r\n0\r\n\r\n"},
                         {chunked, "zz\r\n0\r\n\r\n"}}) {
     SCOPED_TRACE(start + rest);
     Scripted stage;

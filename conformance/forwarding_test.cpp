@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "conformance/harness/pairs.h"
 #include "conformance/harness/stage.h"
 
 namespace rouse::conformance {
@@ -118,7 +119,7 @@ void expect_same_content(const Message& arrived, const Message& sent) {
   EXPECT_TRUE(arrived.complete);
 }
 
-void play_backend(Connection& server, const Passage& passage) {
+void play_backend(Party& server, const Passage& passage) {
   const Request arrived = server.read_request();
   EXPECT_EQ(arrived.method, passage.request.method);
   EXPECT_EQ(arrived.target, passage.request.target);
@@ -129,7 +130,7 @@ void play_backend(Connection& server, const Passage& passage) {
   server.send(passage.response);
 }
 
-void play_client(Connection& client, const Passage& passage) {
+void play_client(Party& client, const Passage& passage) {
   client.send(passage.request);
   std::vector<Response> expected = passage.interim;
   expected.push_back(passage.response);
@@ -140,24 +141,41 @@ void play_client(Connection& client, const Passage& passage) {
   }
 }
 
-class Forwarding : public testing::TestWithParam<Passage> {};
+class Forwarding : public testing::TestWithParam<ProtocolPair> {};
 
-// Twice over the same connections, which shows that each message ended where it should.
+// Each row has a service and connections of its own, and uses them twice, which shows that each
+// message ended where it should.
 TEST_P(Forwarding, CarriesBothMessagesUnchanged) {
-  Scripted stage("timeouts: {backend_keepalive: 1m}");
-  Connection client = stage.rouse.connect();
-  auto backend = std::async(std::launch::async, [&stage] {
-    Connection server = stage.backend.accept();
-    play_backend(server, GetParam());
-    play_backend(server, GetParam());
-  });
-  play_client(client, GetParam());
-  play_client(client, GetParam());
-  backend.get();
+  std::vector<Passage> table = passages();
+  std::vector<ScriptedBackend> backends(table.size());
+  const Wiring wiring(GetParam());
+  std::string yaml = wiring.settings() + "services:\n";
+  for (size_t row = 0; row < table.size(); ++row) {
+    yaml += fmt::format("  row{0}: {{{1}, routes: [{{headers: {{x-row: '{0}'}}}}]}}\n", row,
+                        backends[row].driver());
+    table[row].request.headers.push_back({"x-row", std::to_string(row)});
+  }
+  const Rouse rouse(yaml);
+
+  for (size_t row = 0; row < table.size(); ++row) {
+    const Passage& passage = table[row];
+    SCOPED_TRACE(passage.name);
+    const auto client = wiring.connect(rouse);
+    auto backend = std::async(std::launch::async, [&] {
+      SCOPED_TRACE(passage.name);
+      auto server = wiring.accept(backends[row]);
+      play_backend(*server, passage);
+      play_backend(*server, passage);
+      return server;
+    });
+    EXPECT_NO_THROW(play_client(*client, passage));
+    EXPECT_NO_THROW(play_client(*client, passage));
+    EXPECT_NO_THROW(backend.get());
+  }
 }
 
-INSTANTIATE_TEST_SUITE_P(Http1ToHttp1, Forwarding, testing::ValuesIn(passages()),
-                         [](const auto& row) { return row.param.name; });
+INSTANTIATE_TEST_SUITE_P(Pairs, Forwarding, testing::ValuesIn(ProtocolPair::all()),
+                         [](const auto& row) { return row.param.name(); });
 
 }  // namespace
 }  // namespace rouse::conformance

@@ -119,6 +119,15 @@ TEST(Framing, AResponseWithoutABodyEndsAtItsHeadWhateverItDeclares) {
   }
 }
 
+TEST(Framing, AnInterimResponseLosesItsTransferCoding) {
+  Scripted stage;
+  Ends ends = stage.ask();
+  ends.server.send("HTTP/1.1 103 Early Hints\r\nTransfer-Encoding: chunked\r\n\r\n" +
+                   to_http1(Response{.body = "a"}));
+  EXPECT_FALSE(ends.client.read_response().headers.has("Transfer-Encoding"));
+  EXPECT_EQ(ends.client.read_response().body, "a");
+}
+
 TEST(Framing, AResponseGainsADateAndNeedsNoReasonPhrase) {
   Scripted stage("routes: [{host: localhost}]");
   Ends ends = stage.ask();

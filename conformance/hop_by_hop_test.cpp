@@ -52,6 +52,12 @@ TEST(HopByHop, TeKeepsOnlyTrailers) {
   EXPECT_EQ(after_one_hop({{"TE", "gzip;q=0.5, Trailers"}}).headers.get("TE"), "trailers");
 }
 
+TEST(HopByHop, TeIsNamedInConnection) {
+  const Request request = after_one_hop({{"TE", "chunked, trailers"}});
+  EXPECT_EQ(request.headers.get("TE"), "trailers");
+  EXPECT_EQ(request.headers.get("Connection"), "TE");
+}
+
 TEST(HopByHop, AnUpgradeToH2cIsDropped) {
   const Request request = after_one_hop({{"Connection", "Upgrade, HTTP2-Settings"},
                                          {"Upgrade", "h2c"},

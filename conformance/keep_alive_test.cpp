@@ -136,5 +136,18 @@ TEST(LeavingClient, ThatOnlyHalfClosesStillGetsItsResponse) {
   EXPECT_TRUE(ends.client.ends());
 }
 
+TEST(BackendConnection, ThatWillNotBeKeptSaysSo) {
+  Scripted stage("timeouts: {backend_keepalive: 0}");
+  EXPECT_EQ(stage.open(Request{}).server.read_request().headers.get("Connection"), "close");
+}
+
+TEST(BackendConnection, HonoursACloseInAnInterimResponse) {
+  Scripted stage("timeouts: {backend_keepalive: 10m}");
+  Ends ends = stage.ask();
+  ends.server.send("HTTP/1.1 103 Early Hints\r\nConnection: close\r\n\r\n");
+  ends.server.send(Response{});
+  EXPECT_TRUE(ends.server.ends());
+}
+
 }  // namespace
 }  // namespace rouse::conformance

@@ -82,15 +82,17 @@ TEST(Malformed, Hosts) {
       {"X-No-Host: a", "Host: a\r\nHost: b", "Host: a\r\nhost: a", "Host: a b", "Host: a/b",
        "Host: user@a", "Host: a:b", "Host: a:1:2", "Host: [::1", "Host: a?b", "Host: a\\b"},
       "\r\n\r\n"));
+  expect_all_refused({"GET http://a/ HTTP/1.1\r\n\r\n", "GET / HTTP/1.0\r\nHost: a b\r\n\r\n",
+                      "GET / HTTP/1.0\r\nHost: a\r\nHost: b\r\n\r\n"});
 }
 
 TEST(Malformed, FieldLines) {
-  expect_all_refused(
-      each_between("GET / HTTP/1.1\r\nHost: a\r\n",
-                   {"X-A : 1", "X-A\t: 1", "X A: 1", ": 1", "X-A", "X(A): 1", "X-\xc3\xa9: 1",
-                    "X\0A: 1"s, "X-A: 1\0 2"s, "X-A: 1\rX-B: 2", "X-A: 1\nX-B: 2",
-                    "X-A: 1\r\n folded", "X-A: 1\r\n\tfolded", "X-A:\r\n folded"},
-                   "\r\n\r\n"));
+  expect_all_refused(each_between(
+      "GET / HTTP/1.1\r\nHost: a\r\n",
+      {"X-A : 1", "X-A\t: 1", "X A: 1", ": 1", "X-A", "X(A): 1", "X-\xc3\xa9: 1", "X\0A: 1"s,
+       "X-A: 1\0 2"s, "X-A: 1\rX-B: 2", "X-A: 1\nX-B: 2", "X-A: \xe2\nX-B: 2", "X-A: 1\r\n folded",
+       "X-A: 1\r\n\tfolded", "X-A:\r\n folded"},
+      "\r\n\r\n"));
   expect_all_refused({"GET / HTTP/1.1\r\n X-A: 1\r\nHost: a\r\n\r\n"});
 }
 
@@ -121,13 +123,13 @@ TEST(Malformed, TransferCodings) {
 }
 
 TEST(Malformed, Chunks) {
-  expect_all_refused(
-      each_between("POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n",
-                   {"g\r\na\r\n0", "-1\r\na\r\n0", "+1\r\na\r\n0", "0x1\r\na\r\n0", " 1\r\na\r\n0",
-                    "1_0\r\na\r\n0", "\r\n0", "10000000000000001\r\na\r\n0", "1\na\r\n0",
-                    "1\ra\r\n0", "1;x\na\r\n0", "1;x=\"\n\"\r\na\r\n0", "1\r\nab\r\n0", "1\r\na\n0",
-                    "1\r\na0", "0\r\nnot a field", "0\r\nContent-Length: 5"},
-                   "\r\n\r\n"));
+  expect_all_refused(each_between(
+      "POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n",
+      {"g\r\na\r\n0", "-1\r\na\r\n0", "+1\r\na\r\n0", "0x1\r\na\r\n0", " 1\r\na\r\n0",
+       "1_0\r\na\r\n0", "\r\n0", "10000000000000001\r\na\r\n0", "1\na\r\n0", "1\ra\r\n0",
+       "1;x\na\r\n0", "1;x=\"\n\"\r\na\r\n0", "1\r\nab\r\n0", "1\r\na\n0", "1\r\na0",
+       "0\r\nnot a field", "0\r\nContent-Length: 5", "0\r\nX-A: 1\r\n folded", "0\r\nX-A: 1\r2"},
+      "\r\n\r\n"));
 }
 
 TEST(Malformed, RequestsWakeNothing) {
@@ -147,8 +149,11 @@ TEST(Unusual, EmptyLinesBeforeARequestAndSpaceAroundAValueAreDropped) {
 }
 
 TEST(Unusual, TargetsReachTheBackendInOriginForm) {
-  for (const auto& [sent, arriving] : std::map<std::string, std::string>{
-           {"http://a.test/b?c", "/b?c"}, {"http://a.test?c", "/?c"}, {"*", "*"}}) {
+  for (const auto& [sent, arriving] :
+       std::map<std::string, std::string>{{"http://a.test/b?c", "/b?c"},
+                                          {"http://a.test?c", "/?c"},
+                                          {"http://a.test", "*"},
+                                          {"*", "*"}}) {
     Scripted stage;
     Ends ends =
         stage.open(Request{.method = "OPTIONS", .target = sent, .headers = {{"Host", "a.test"}}});

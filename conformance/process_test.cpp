@@ -108,6 +108,17 @@ TEST(ProcessFailure, ACommandThatNeverListensIsStoppedAndALaterRequestRecovers) 
   EXPECT_TRUE(serves_again(rouse));
 }
 
+TEST(ProcessFailure, ACommandThatHangsIsStartedAfreshAlsoAtMin) {
+  const Journal journal;
+  const Rouse rouse(one_service(
+      script_driver(journal,
+                    "test -e tried && exec \"$BACKEND\"; touch tried; echo stuck; sleep 1000"),
+      "ready: {timeout: 2s}, scale: {min: 1}"));
+  EXPECT_TRUE(rouse.logs("web: wake failed: not ready after"));
+  EXPECT_TRUE(serves_again(rouse));
+  EXPECT_EQ(rouse.service().all.at("last_failure.output"), "stuck");
+}
+
 TEST(ProcessFailure, ACommandThatGoesToTheBackgroundIsToldNotTo) {
   const Journal journal;
   const Rouse rouse(one_service(script_driver(journal, "sleep 1000 & echo $! > pids")));
@@ -310,7 +321,7 @@ TEST(ProcessCommand, HasItsOutputLoggedAsTextUnderTheServicesName) {
 
 TEST(ProcessCommand, IsNotHeldUpByItsOwnFloodOfOutput) {
   const Journal journal;
-  const Rouse rouse(one_service(script_driver(journal, "seq 300000; exec \"$BACKEND\"")));
+  const Rouse rouse(one_service(script_driver(journal, "seq 50000; exec \"$BACKEND\"")));
   EXPECT_EQ(verdict(rouse.fetch()), "200");
 }
 

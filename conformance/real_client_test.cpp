@@ -1,5 +1,8 @@
 // Clients that others wrote, each from a sleeping service.
 
+#include <csignal>
+
+#include "conformance/harness/certificates.h"
 #include "conformance/harness/stage.h"
 
 namespace rouse::conformance {
@@ -44,6 +47,67 @@ TEST_F(RealClient, WrkSeesNoError) {
   EXPECT_THAT(wrk.output, Not(HasSubstr("Non-2xx")));
   EXPECT_EQ(journal_.count("start"), 1U);
 }
+
+// The parameter is the scheme.
+class RealHttp2Client : public testing::TestWithParam<std::string> {
+ protected:
+  [[nodiscard]] static bool secure() { return GetParam() == "https"; }
+  [[nodiscard]] std::string url(const std::string& target) const {
+    return GetParam() + "://" + rouse_.address().text() + target;
+  }
+
+  Journal journal_;
+  Certificates certificates_;
+  std::string body_ = pattern(3'000'000);
+  Rouse rouse_{one_service(journal_.driver({"--listen-delay", "100"}), "",
+                           one_listener(secure() ? certificates_.listener() : "")),
+               {.files = {{"body", body_}, {"small", "body"}}}};
+};
+
+TEST_P(RealHttp2Client, CurlUploadsAndDownloads) {
+  REQUIRE_TOOL("curl");
+  const Outcome curl =
+      run({"curl", "-sS", "--fail", "--noproxy", "*", "--cacert", certificates_.cert("ca"),
+           secure() ? "--http2" : "--http2-prior-knowledge", "-w", "%{stderr}HTTP/%{http_version}",
+           "--data-binary", "@body", url("/echo")},
+          {}, rouse_.folder().path());
+  EXPECT_EQ(curl.errors, "HTTP/2");
+  EXPECT_EQ(Digest::of(curl.output), Digest::of(body_));
+}
+
+TEST_P(RealHttp2Client, NghttpUploadsWithPaddingAndDownloadsThroughASmallWindow) {
+  REQUIRE_TOOL("nghttp");
+  const Outcome nghttp =
+      run({"nghttp", "--padding=100", "--window-bits=14", "--continuation", "--expect-continue",
+           "--trailer=x-sum: 1", "--data=body", url("/echo")},
+          {}, rouse_.folder().path());
+  EXPECT_EQ(nghttp.status, 0);
+  EXPECT_EQ(Digest::of(nghttp.output), Digest::of(body_)) << nghttp.errors;
+}
+
+TEST_P(RealHttp2Client, H2loadSeesNoError) {
+  REQUIRE_TOOL("h2load");
+  const Outcome h2load =
+      run({"h2load", "-n", "2000", "-c", "4", "-m", "50", "-d", "small", url("/echo")}, {},
+          rouse_.folder().path());
+  EXPECT_THAT(h2load.output, HasSubstr("2000 succeeded, 0 failed, 0 errored"));
+  EXPECT_EQ(journal_.count("request"), 2000U);
+  EXPECT_EQ(journal_.count("start"), 1U);
+}
+
+TEST_P(RealHttp2Client, H2loadGetsEveryAnswerThroughAShutdown) {
+  REQUIRE_TOOL("h2load");
+  Child h2load({"h2load", "-n", "100000", "-c", "4", "-m", "10", url("/?ms=20")});
+  journal_.wait_for("request", 200);
+  rouse_.signal(SIGTERM);
+  EXPECT_EQ(rouse_.wait(), 0);
+  h2load.wait();
+  EXPECT_THAT(h2load.output(), HasSubstr(fmt::format("status codes: {} 2xx, 0 3xx, 0 4xx, 0 5xx",
+                                                     journal_.count("request"))));
+}
+
+INSTANTIATE_TEST_SUITE_P(Schemes, RealHttp2Client, testing::Values("http", "https"),
+                         [](const auto& row) { return row.param; });
 
 }  // namespace
 }  // namespace rouse::conformance

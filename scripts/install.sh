@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # What ./dev needs, and how it gets what is missing.
 #
-# A requirement is `PACKAGE:PROOF`: a Debian package, and the program or header that shows it to be
-# present on any system. `PACKAGE` alone is its own program.
+# A requirement is `PACKAGE:PROOF`: a Debian package, and the program, header or Python module
+# (`NAME.py`) that shows it to be present on any system. `PACKAGE` alone is its own program.
 
 deps=${root:?}/build/deps
 
@@ -10,11 +10,15 @@ build_packages=(
     g++:c++ cmake ninja-build:ninja pkgconf:pkg-config
     libcli11-dev:CLI/CLI.hpp libcurl4-openssl-dev:curl/curl.h libfmt-dev:fmt/core.h
     libssl-dev:openssl/ssl.h libuv1-dev:uv.h libyaml-cpp-dev:yaml-cpp/yaml.h
-    nlohmann-json3-dev:nlohmann/json.hpp
+    libnghttp2-dev:nghttp2/nghttp2.h nlohmann-json3-dev:nlohmann/json.hpp
 )
-test_packages=(libgmock-dev:gmock/gmock.h curl hey wrk)
+python_packages=(python3-grpcio:grpc.py python3-websockets:websockets.py)
+test_packages=(
+    libgmock-dev:gmock/gmock.h curl hey nghttp2-client:h2load nghttp2-server:/usr/sbin/nghttpd
+    openssl redis-tools:redis-check-rdb wrk "${python_packages[@]}"
+)
 if ((EUID == 0)); then # Only root can start the test cluster.
-    test_packages+=(iproute2:ip jq openssl procps:pkill)
+    test_packages+=(iproute2:ip jq procps:pkill)
 fi
 ruff_version=0.16.9
 
@@ -23,6 +27,7 @@ compiles() { c++ -E -x c++ - >/dev/null 2>&1; }
 is_present() {
     case $1 in
     *.h | *.hpp) printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | compiles ;;
+    *.py) /usr/bin/python3 -c "import ${1%.py}" 2>/dev/null ;;
     *) has "$1" ;;
     esac
 }

@@ -64,7 +64,8 @@ check() {
 dev_lint() {
     need git
     find_sources "$@"
-    need_to_build libgmock-dev:gmock/gmock.h clang-format-19 clang-tidy-19 mypy python3 shellcheck
+    need_to_build libgmock-dev:gmock/gmock.h clang-format-19 clang-tidy-19 mypy python3 shellcheck \
+        "${python_packages[@]:?}"
     ((${#python_files[@]} == 0)) || need_ruff
     configure lint
 

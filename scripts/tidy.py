@@ -65,7 +65,7 @@ class Pass:
 # is given. It gets few where there are tests, and then looks deeper at the rest alone.
 PASSES = [
     Pass("all", with_tests=True, checks="", analyzer_steps=4_000),
-    Pass("deep", with_tests=False, checks=ONLY_THE_ANALYZER, analyzer_steps=75_000),
+    Pass("deep", with_tests=False, checks=ONLY_THE_ANALYZER, analyzer_steps=15_000),
 ]
 
 

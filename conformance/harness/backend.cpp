@@ -30,9 +30,7 @@ Arguments Journal::command(const Arguments& flags) const {
   return words;
 }
 
-std::string Journal::driver(const Arguments& flags) const {
-  return "process: {command: " + yaml_list(command(flags)) + "}";
-}
+std::string Journal::driver(const Arguments& flags) const { return process_driver(command(flags)); }
 
 std::vector<Event> Journal::events(std::string_view kind) const {
   std::vector<Event> all = events();
@@ -67,6 +65,10 @@ std::string yaml_list(const Arguments& words) {
   }
   list << ']';
   return list.str();
+}
+
+std::string process_driver(const Arguments& command) {
+  return "process: {command: " + yaml_list(command) + "}";
 }
 
 }  // namespace rouse::conformance

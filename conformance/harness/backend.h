@@ -64,5 +64,7 @@ class RunningBackend {
 
 // ["a", "b"], with each word quoted.
 std::string yaml_list(const Arguments& words);
+// For a service's YAML: `process: {command: [...]}`.
+std::string process_driver(const Arguments& command);
 
 }  // namespace rouse::conformance

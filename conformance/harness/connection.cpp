@@ -12,8 +12,6 @@
 #include <stdexcept>
 #include <utility>
 
-#include "base/pinned.h"
-
 namespace rouse::conformance {
 
 // Reads one message, strictly: whatever rouse sends must be beyond doubt.
@@ -96,7 +94,16 @@ Connection::Connection(Connection&& other) noexcept = default;
 Connection& Connection::operator=(Connection&& other) noexcept = default;
 Connection::~Connection() = default;
 
+void Connection::encrypt(std::unique_ptr<Cipher> cipher) {
+  cipher_ = std::move(cipher);
+  input_ = cipher_->open(input_);
+}
+
 bool Connection::send(std::string_view bytes) {
+  const std::string sealed = cipher_ ? cipher_->seal(bytes) : "";
+  if (cipher_) {
+    bytes = sealed;
+  }
   if (send_until_stalled(bytes, limit_) == bytes.size()) {
     return true;
   }
@@ -161,7 +168,7 @@ Response Connection::read_response_head(std::string_view method) {
 
 std::string Connection::read_piece() {
   while (parser_->body.empty() && !parser_->complete) {
-    if (input_.empty() && !receive()) {
+    if (ends()) {
       if (!was_reset_) {
         parser_->finish();
       }
@@ -191,13 +198,24 @@ std::string Connection::read_bytes(size_t count) {
   return bytes;
 }
 
+std::string Connection::read_some() { return ends() ? "" : std::exchange(input_, {}); }
+
 std::string Connection::read_to_end() { return read_bytes(std::string::npos); }
 
-bool Connection::ends() { return input_.empty() && !receive(); }
+bool Connection::ends() {
+  while (input_.empty() && receive()) {
+  }
+  return input_.empty();
+}
 
 bool Connection::silent_for(Duration span) { return input_.empty() && !ready_within(POLLIN, span); }
 
-void Connection::half_close() { ::shutdown(socket_.get(), SHUT_WR); }
+void Connection::half_close() {
+  if (cipher_) {
+    send_until_stalled(cipher_->closure(), limit_);
+  }
+  ::shutdown(socket_.get(), SHUT_WR);
+}
 
 void Connection::reset() {
   const linger at_once{.l_onoff = 1, .l_linger = 0};
@@ -211,16 +229,24 @@ bool Connection::ready_within(short events, Duration span) const {
 }
 
 bool Connection::receive() {
+  if (cipher_ && cipher_->peer_closed()) {
+    return false;
+  }
   if (!ready_within(POLLIN, limit_)) {
     throw std::runtime_error("the peer is silent; unread so far: " + input_.substr(0, 1000));
   }
   std::array<char, 32768> buffer;  // NOLINT(*-member-init): recv fills it.
   const ssize_t count = ::recv(socket_.get(), buffer.data(), buffer.size(), 0);
   if (count <= 0) {
-    was_reset_ = was_reset_ || count < 0;
+    was_reset_ = was_reset_ || count < 0 || cipher_;
     return false;
   }
-  input_.append(buffer.data(), static_cast<size_t>(count));
+  const std::string_view bytes(buffer.data(), static_cast<size_t>(count));
+  if (cipher_) {
+    input_ += cipher_->open(bytes);
+  } else {
+    input_ += bytes;
+  }
   return true;
 }
 

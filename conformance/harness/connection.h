@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/descriptor.h"
+#include "base/pinned.h"
 #include "base/time.h"
 #include "conformance/harness/message.h"
 
@@ -13,6 +14,18 @@ namespace rouse::conformance {
 
 // How long a test waits for something that must happen.
 inline constexpr Duration patience = 30s;
+
+// TLS after its handshake. It is abstract so that test_backend needs no OpenSSL.
+class Cipher : Pinned {
+ public:
+  virtual ~Cipher() = default;
+
+  virtual std::string seal(std::string_view plain) = 0;
+  virtual std::string open(std::string_view sealed) = 0;
+  // The alert that ends this direction, and whether the peer's has come.
+  virtual std::string closure() = 0;
+  [[nodiscard]] virtual bool peer_closed() const = 0;
+};
 
 // One end of a TCP connection, with blocking calls, for clients and backends alike. A call throws
 // if the peer keeps it waiting for longer than `limit`, or sends a malformed message.
@@ -23,11 +36,13 @@ class Connection {
   Connection& operator=(Connection&& other) noexcept;
   ~Connection();
 
+  void encrypt(std::unique_ptr<Cipher> cipher);
+
   // Each is false if the peer has gone.
   bool send(std::string_view bytes);
   bool send(const Request& request) { return send(to_http1(request)); }
   bool send(const Response& response) { return send(to_http1(response)); }
-  // Gives up once the peer has taken nothing for `stall`. Returns how much was sent.
+  // Gives up once the peer has taken nothing for `stall`. Returns how much was sent. Not for TLS.
   size_t send_until_stalled(std::string_view bytes, Duration stall);
 
   // A whole message. These throw if the peer closes before the head has ended.
@@ -48,13 +63,14 @@ class Connection {
 
   // Bytes, whatever they mean. The first stops short if the peer closes.
   std::string read_bytes(size_t count);
+  std::string read_some();
   std::string read_to_end();
 
   // Waits for the peer's next move: true if that is to close, false if it is to send.
   [[nodiscard]] bool ends();
   // True if the peer neither sends nor closes for that long.
   [[nodiscard]] bool silent_for(Duration span);
-  // Whether the connection ended with an error, and not with an orderly close.
+  // Whether the connection ended with an error, or under TLS without the closure alert.
   [[nodiscard]] bool was_reset() const { return was_reset_; }
 
   void half_close();
@@ -72,6 +88,7 @@ class Connection {
   Duration limit_;
   std::string input_;
   std::unique_ptr<Parser> parser_;
+  std::unique_ptr<Cipher> cipher_;
   bool was_reset_ = false;
 };
 

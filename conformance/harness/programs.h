@@ -4,21 +4,30 @@
 
 #include <string>
 
+#include "conformance/harness/child.h"
+
 // The programs that tests run: those of this build, and tools that others wrote.
 namespace rouse::conformance {
 
 std::string rouse_program();
 std::string backend_program();
+// Its folder is not on every user's PATH.
+inline constexpr const char* nghttpd_program = "/usr/sbin/nghttpd";
+// The command for a script in peers/.
+Arguments peer(const std::string& script, const Arguments& arguments = {});
 
 [[nodiscard]] bool is_installed(const std::string& tool);
+[[nodiscard]] bool has_python_module(const std::string& name);
 
 // Skips the test, or fails it if CI=true, since nobody reads a skip there. The caller must return.
 void cannot_run(const std::string& reason);
 
 }  // namespace rouse::conformance
 
-#define REQUIRE_TOOL(tool)                                                            \
-  if (!::rouse::conformance::is_installed(tool)) {                                    \
-    return ::rouse::conformance::cannot_run(std::string(tool) + " is not installed"); \
+#define REQUIRE_INSTALLED(check, name)                                                \
+  if (!::rouse::conformance::check(name)) {                                           \
+    return ::rouse::conformance::cannot_run(std::string(name) + " is not installed"); \
   }                                                                                   \
   static_assert(true, "a semicolon follows")
+#define REQUIRE_TOOL(tool) REQUIRE_INSTALLED(is_installed, tool)
+#define REQUIRE_PYTHON_MODULE(name) REQUIRE_INSTALLED(has_python_module, name)

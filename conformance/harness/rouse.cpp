@@ -10,7 +10,7 @@
 namespace rouse::conformance {
 namespace {
 
-constexpr std::string_view listener_announcement = "listening on http://";
+constexpr std::string_view listener_announcement = "listening on ";
 
 std::string with_free_ports(std::string yaml) {
   for (const std::string_view line : {"\nworkers: 2", "\nlisteners: [{address: '127.0.0.1:0'}]",
@@ -36,14 +36,20 @@ Arguments prepare_launch(const Folder& folder, const std::string& yaml, const La
   return joined(joined(launch.prefix, {rouse_program()}), launch.arguments);
 }
 
+Environment with_own_state(Environment environment, const Folder& folder) {
+  environment.emplace("XDG_STATE_HOME", folder.path() / "state");
+  return environment;
+}
+
 }  // namespace
 
 Rouse::Rouse(const std::string& yaml, const Launch& launch)
     : launch_(launch),
-      child_(prepare_launch(folder_, yaml, launch), launch.environment, folder_.path()) {
+      child_(prepare_launch(folder_, yaml, launch), with_own_state(launch.environment, folder_),
+             folder_.path()) {
   const bool settled =
       eventually([this] { return announced(listener_announcement, 0) || !running(); });
-  const auto admin = announced("admin on http://", 0);
+  const auto admin = announced("admin on ", 0);
   const auto listener = announced(listener_announcement, 0);
   if (!settled || !admin || !listener) {
     throw std::runtime_error("rouse did not start:\n" + log());
@@ -115,6 +121,10 @@ bool Rouse::holds(int requests, const std::string& name) const {
   return eventually([&] { return service(name).held == requests; });
 }
 
+bool Rouse::carries(int requests, const std::string& name) const {
+  return eventually([&] { return service(name).in_flight == requests; });
+}
+
 bool Rouse::logs(std::string_view text, Duration limit) const {
   return eventually([&] { return log().find(text) != std::string::npos; }, limit);
 }
@@ -140,6 +150,12 @@ std::optional<SocketAddress> Rouse::announced(std::string_view words, size_t ind
     }
     start += words.size();
   }
+  constexpr std::string_view after_scheme = "://";
+  start = text.find(after_scheme, start);
+  if (start == std::string::npos) {
+    return std::nullopt;
+  }
+  start += after_scheme.size();
   const size_t end = text.find_first_of(" \"/\n", start);
   const auto address = HostPort::parse(text.substr(start, end - start));
   if (end == std::string::npos || !address) {

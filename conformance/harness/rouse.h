@@ -31,7 +31,8 @@ struct ServiceStatus {
   Json all;  // Such as all.at("last_failure.cause").
 };
 
-// The real binary, running in a folder of its own, and listening once this is constructed.
+// The real binary, running in a folder of its own, and listening once this is constructed. Its
+// XDG_STATE_HOME is "state" in that folder.
 //
 // At the end it gets SIGTERM, and the test fails unless it exits with 0 and without a sanitizer's
 // report. Declare connections after it, so that they close first. A failed test prints its log.
@@ -62,6 +63,7 @@ class Rouse {
   [[nodiscard]] bool becomes(std::string_view state, const std::string& name = "web",
                              Duration limit = patience) const;
   [[nodiscard]] bool holds(int requests, const std::string& name = "web") const;
+  [[nodiscard]] bool carries(int requests, const std::string& name = "web") const;
   [[nodiscard]] bool logs(std::string_view text, Duration limit = patience) const;
 
   [[nodiscard]] std::string log() const { return child_.errors(); }

@@ -8,6 +8,15 @@ namespace rouse::conformance {
 // How long a test watches for something that must not happen.
 inline constexpr Duration a_moment = 100ms;
 
+inline constexpr size_t mebibyte = size_t{1} << 20;
+// Far below a large body, and above what a sanitizer takes for code that runs for the first time.
+inline constexpr size_t flat_memory = 16 * mebibyte;
+
+// Top-level YAML for one listener on a free port, with `settings` in flow style.
+inline std::string one_listener(const std::string& settings) {
+  return "listeners: [{address: '127.0.0.1:0', " + settings + "}]\n";
+}
+
 // Both ends of a request that rouse has forwarded.
 struct Ends {
   Connection client;
