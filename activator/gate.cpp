@@ -170,14 +170,18 @@ void Ticket::grow(size_t bytes) {
 
 void Ticket::reached_backend() {
   if (Balancer::mark_reachable(*backend_)) {
-    gate_.log_.info("backend {} accepts connections again", backend_->address().text());
+    if (std::exchange(gate_.warned_, false)) {
+      gate_.log_.info("backend {} accepts connections again", backend_->address().text());
+    }
     gate_.queue_timer_.start_soon();
   }
 }
 
 void Ticket::missed_backend(std::string_view cause) {
   ++misses_;
-  if (Balancer::mark_unreachable(*backend_, now())) {
+  if (Balancer::mark_unreachable(*backend_, now()) && now() >= gate_.next_warning_) {
+    gate_.next_warning_ = now() + 5s;  // An overloaded backend comes and goes all the time.
+    gate_.warned_ = true;
     gate_.log_.warn("cannot connect to backend {}: {}", backend_->address().text(), cause);
   }
 }

@@ -65,6 +65,8 @@ class Gate : Pinned {
   Timer queue_timer_;
   bool demand_told_ = false;
   bool batch_posted_ = false;
+  bool warned_ = false;
+  Instant next_warning_;
   std::optional<Instant> last_end_;
   std::optional<Visit> last_visit_;
 };

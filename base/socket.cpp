@@ -5,7 +5,10 @@
 
 #include <array>
 #include <cerrno>
+#include <random>
 #include <system_error>
+
+#include "base/backoff.h"
 
 namespace rouse {
 namespace {
@@ -13,6 +16,18 @@ namespace {
 constexpr size_t read_size = size_t{64} << 10;
 constexpr size_t worth_sending_uncopied = size_t{16} << 10;
 constexpr size_t worth_a_shortcut = size_t{32} << 10;
+
+bool awaits_answer(int fd) {
+  tcp_info info{};
+  socklen_t size = sizeof(info);
+  return ::getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 &&
+         info.tcpi_state == TCP_SYN_SENT;
+}
+
+Duration jittered(Duration wait) {
+  static thread_local std::minstd_rand random;
+  return wait / 2 + wait / 2 * static_cast<int>(random() % 1000) / 1000;
+}
 
 }  // namespace
 
@@ -39,7 +54,23 @@ Socket::Socket(Loop& loop, Descriptor accepted, Handler& handler)
 }
 
 Socket::Socket(Loop& loop, const SocketAddress& peer, Handler& handler)
-    : Channel(loop, handler, State::connecting), fd_(open_tcp_socket(peer.ip)) {
+    : Channel(loop, handler, State::connecting) {
+  if (peer.ip.is_loopback()) {
+    redial_ =
+        std::make_unique<Timer>(loop, [this, &loop, peer, waits = Backoff(4ms, 200ms)]() mutable {
+          if (state_ == State::connecting && error_ == 0 && awaits_answer(fd_.get())) {
+            dial(loop, peer);
+            redial_->start(jittered(waits.next()));
+          }
+        });
+    redial_->start(2ms);
+  }
+  dial(loop, peer);
+}
+
+void Socket::dial(Loop& loop, const SocketAddress& peer) {
+  poll_.reset();
+  fd_ = open_tcp_socket(peer.ip);
   NativeAddress native = peer.native();
   if (!fd_ || (::connect(fd_.get(), native.get(), native.size) < 0 && errno != EINPROGRESS)) {
     error_ = errno;
@@ -101,6 +132,7 @@ void Socket::on_events_while_not_reading(int events) {
 }
 
 void Socket::finish_connecting() {
+  redial_.reset();
   if (error_ == 0) {
     socklen_t size = sizeof(error_);
     ::getsockopt(fd_.get(), SOL_SOCKET, SO_ERROR, &error_, &size);

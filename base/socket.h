@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -31,6 +32,7 @@ class Socket final : public Channel {
   }
 
  private:
+  void dial(Loop& loop, const SocketAddress& peer);
   void on_events(int events);
   void on_events_while_not_reading(int events);
   void finish_connecting();
@@ -46,6 +48,9 @@ class Socket final : public Channel {
 
   Descriptor fd_;
   std::optional<Poll> poll_;
+  // On loopback a connect ends at once, unless the listener's backlog is full. The kernel would try
+  // again only after whole seconds, and for a burst of requests all at the same instant.
+  std::unique_ptr<Timer> redial_;
   // Output that came by a shortcut. It is older than any in the buffer.
   SplicePipe::Loan pipe_;
   int error_ = 0;  // Of a connect or a send, kept until it can be reported.

@@ -37,6 +37,17 @@ TEST_F(RealClient, HeySeesNoError) {
   EXPECT_EQ(journal_.count("start"), 1U);
 }
 
+// Python's server listens with a backlog of 5, and closes each connection.
+TEST(RealServer, WithAShortBacklogLosesNoneOfABurst) {
+  REQUIRE_TOOL("hey");
+  REQUIRE_TOOL("python3");
+  const Rouse rouse(one_service(process_driver(
+                        {"python3", "-m", "http.server", "--bind", "127.0.0.1", "${PORT}"})),
+                    {.files = {{"index.html", "hello"}}});
+  const Outcome hey = run({"hey", "-n", "400", "-c", "200", rouse.url()});
+  EXPECT_THAT(hey.output, HasSubstr("[200]\t400 responses"));
+}
+
 TEST_F(RealClient, WrkSeesNoError) {
   REQUIRE_TOOL("wrk");
   const Outcome wrk =
