@@ -99,6 +99,7 @@ TEST(AccessLog, HasOneWholeLineForEachRequestByTheExit) {
   constexpr size_t count = 300;
   Served stage("", json_access_log);
   std::vector<Connection> clients;
+  clients.reserve(count);
   for (size_t i = 0; i < count; ++i) {
     clients.push_back(stage.rouse.send({.target = fmt::format("/{}", i)}));
   }

@@ -14,6 +14,7 @@ void expect_hold_full(const Response& response) {
 TEST(Hold, RefusesTheNewestPastItsCount) {
   const Gated stage("hold: {requests: 5}");
   std::vector<Connection> clients;
+  clients.reserve(5);
   for (size_t id = 0; id < 5; ++id) {
     clients.push_back(stage.rouse.send(numbered(id)));
   }
@@ -103,6 +104,7 @@ TEST(Hold, DoesNotLimitAnAwakeService) {
   stage.open_gate();
   ASSERT_TRUE(stage.rouse.becomes("awake"));
   std::vector<Connection> clients;
+  clients.reserve(20);
   for (int i = 0; i < 20; ++i) {
     clients.push_back(stage.rouse.send({.target = "/sleep?ms=50"}));
   }

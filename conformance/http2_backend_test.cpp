@@ -89,6 +89,7 @@ TEST_F(Http2Backend, SplitCookiesAreJoinedAndAuthoritiesNormalised) {
 TEST_F(Http2Backend, GetsAnotherConnectionWhenOneIsFull) {
   settings_ = {{NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, 2}};
   std::vector<Connection> clients;
+  clients.reserve(7);
   for (size_t i = 0; i < 7; ++i) {
     clients.push_back(stage_.rouse.send(numbered(i)));
   }

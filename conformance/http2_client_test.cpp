@@ -13,6 +13,7 @@ TEST(Http2Client, EachStreamIsHeldAndCountsAsLoad) {
   const Gated stage("scale: {retention: 50ms}");
   Http2 client(stage.rouse.connect());
   std::vector<StreamId> streams;
+  streams.reserve(20);
   for (int i = 0; i < 20; ++i) {
     streams.push_back(client.begin(numbered(streams.size())));
   }

@@ -185,10 +185,13 @@ TEST(HeadLimit, RefusesWhatNeverEndsWithoutWaitingForItsEnd) {
   const Served stage("", "timeouts: {request_head: 1h}");
   const std::string chunked = "POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n";
   const std::string letters = pattern(300'000);
-  for (const std::string& endless :
-       {"GET /" + letters, "GET / HTTP/1.1\r\n" + letters, "GET / HTTP/1.1\r\nX-A: " + letters,
-        "GET / HTTP/1.1\r\nX-A:" + std::string(letters.size(), ' '), chunked + "1;" + letters,
-        chunked + "0\r\nX-A: " + letters}) {
+  const std::vector<std::string> lines{"GET /" + letters,
+                                       "GET / HTTP/1.1\r\n" + letters,
+                                       "GET / HTTP/1.1\r\nX-A: " + letters,
+                                       "GET / HTTP/1.1\r\nX-A:" + std::string(letters.size(), ' '),
+                                       chunked + "1;" + letters,
+                                       chunked + "0\r\nX-A: " + letters};
+  for (const std::string& endless : lines) {
     SCOPED_TRACE(endless.substr(0, 70));
     Connection client = stage.rouse.connect();
     client.send(endless);

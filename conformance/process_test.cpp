@@ -265,7 +265,7 @@ TEST(ProcessCommand, GetsItsPortArgumentsEnvironmentAndDirectory) {
   const Folder directory;
   const Arguments command{"sh",
                           "-c",
-                          "printf '%s\\n' \"$@\" \"$OWN\" \"$INHERITED\" > seen; exec \"$0\"",
+                          R"(printf '%s\n' "$@" "$OWN" "$INHERITED" > seen; exec "$0")",
                           backend_program(),
                           "${PORT}x",
                           "$PORT",

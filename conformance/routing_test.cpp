@@ -10,7 +10,8 @@ class RoutedServices {
       : rouse_(start(routes)) {}
 
   // The name of the service that answers, or else rouse's verdict.
-  std::string who_gets(const std::string& host, const std::string& target = "/") const {
+  [[nodiscard]] std::string who_gets(const std::string& host,
+                                     const std::string& target = "/") const {
     const Response response = rouse_.fetch({.target = target, .headers = {{"Host", host}}});
     for (const auto& [name, backend] : backends_) {
       if (response.headers.get("X-Pid") == std::to_string(backend.pid())) {

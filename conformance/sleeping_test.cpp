@@ -132,6 +132,7 @@ TEST(Sleeping, NeitherLosesNorDoublesARequestAtTheMomentOfSleep) {
   }
   const Rouse rouse(yaml);
   std::vector<std::future<void>> races;
+  races.reserve(journals.size());
   for (unsigned seed = 0; seed < journals.size(); ++seed) {
     races.push_back(std::async(std::launch::async, race_with_sleep, std::cref(rouse),
                                std::cref(journals.at(seed)), seed));

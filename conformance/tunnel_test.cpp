@@ -191,13 +191,13 @@ class Passthrough : public testing::Test {
   // The common name of whoever answers a request under that name.
   std::string answerer(const std::string& name, size_t record_size = 16384,
                        size_t packet_size = 16384) {
-    auto backend =
-        std::async(name == "localhost" ? std::launch::deferred : std::launch::async, [this] {
-          Connection server = backend_.accept();
-          accept_tls(server, certificates_, "inner");
-          EXPECT_FALSE(server.read_request().headers.has("X-Forwarded-For"));
-          server.send(Response{.body = "hello"});
-        });
+    const bool passed_through = name != "localhost";
+    auto backend = std::async(passed_through ? std::launch::async : std::launch::deferred, [this] {
+      Connection server = backend_.accept();
+      accept_tls(server, certificates_, "inner");
+      EXPECT_FALSE(server.read_request().headers.has("X-Forwarded-For"));
+      server.send(Response{.body = "hello"});
+    });
     Connection client = rouse_.connect();
     const auto send_hello = [&](const std::string& record) {
       const std::string bytes = in_records_of(record_size, record);
@@ -209,6 +209,9 @@ class Passthrough : public testing::Test {
     const Handshake handshake =
         start_tls(client, certificates_, {.server_name = name, .send_hello = send_hello});
     EXPECT_EQ(client.fetch().body, "hello");
+    if (passed_through) {
+      backend.get();
+    }
     return handshake.certificate;
   }
 

@@ -9,6 +9,7 @@ TEST(Waking, AThousandRequestsCauseOneStartAndEachArrivesOnce) {
   constexpr size_t count = 1000;
   const Gated stage;
   std::vector<Connection> clients;
+  clients.reserve(count);
   for (size_t id = 0; id < count; ++id) {
     clients.push_back(stage.rouse.send(numbered(id)));
   }
@@ -29,6 +30,7 @@ TEST(Waking, LosesNoRequestThatArrivesAsTheBackendBecomesReady) {
   constexpr size_t count = 600;
   const Gated stage;
   std::vector<Connection> clients;
+  clients.reserve(count);
   for (size_t id = 0; id < count; ++id) {
     clients.push_back(stage.rouse.send(numbered(id)));
     if (id == count / 4) {
