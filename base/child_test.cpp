@@ -53,7 +53,7 @@ TEST(Child, IsKilledAndReapedWhenDestroyed) {
   bool called = false;
   {
     Loop loop;  // Its destructor waits for the process.
-    const Child child(loop, {.arguments = {"sleep", "1000"}}, [&](auto) { called = true; });
+    const Child child(loop, {.arguments = {"sleep", "1000"}}, [&](const auto&) { called = true; });
   }
   EXPECT_FALSE(called);
 }

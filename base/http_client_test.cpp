@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "base/socket.h"
 #include "base/testing.h"
 #include "base/testing_server.h"
 
@@ -56,7 +57,7 @@ TEST_F(HttpClientTest, StatusOnlyHangsUpAfterTheFinalHead) {
 }
 
 TEST_F(HttpClientTest, TellsErrorsApart) {
-  const Descriptor bound(::socket(AF_INET, SOCK_STREAM, 0));
+  const Descriptor bound = open_tcp_socket(Ip::loopback_v4());
   NativeAddress native = SocketAddress{.ip = Ip::loopback_v4()}.native();
   ASSERT_EQ(::bind(bound.get(), native.get(), native.size), 0);
   ASSERT_EQ(::getsockname(bound.get(), native.get(), &native.size), 0);
@@ -78,13 +79,17 @@ TEST_F(HttpClientTest, ReadsRetryAfter) {
 }
 
 TEST_F(HttpClientTest, UsesProxyVariablesOnlyIfAsked) {
-  ScriptedServer proxy(loop, [](const Exchange& exchange) { exchange.reply(200, "proxied"); });
-  ::setenv("http_proxy", proxy.url().c_str(), 1);
+  const auto proxy = std::make_unique<ScriptedServer>(
+      loop, [](const Exchange& exchange) { exchange.reply(200, "proxied"); });
+  // NOLINTBEGIN(concurrency-mt-unsafe): libcurl reads the environment, and this test has one
+  // thread.
+  ::setenv("http_proxy", proxy->url().c_str(), 1);
   ::setenv("no_proxy", "elsewhere.test", 1);
   EXPECT_EQ(fetch({.url = server.url()}).body, "ok");
   EXPECT_EQ(fetch({.url = server.url(), .proxy_from_environment = true}).body, "proxied");
   ::unsetenv("http_proxy");
-  EXPECT_EQ(fetch({.url = server.url(), .proxy = proxy.url()}).body, "proxied");
+  // NOLINTEND(concurrency-mt-unsafe)
+  EXPECT_EQ(fetch({.url = server.url(), .proxy = proxy->url()}).body, "proxied");
 }
 
 TEST_F(HttpClientTest, StreamsUntilACallbackDestroysItsOwnCall) {

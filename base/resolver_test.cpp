@@ -29,7 +29,7 @@ TEST(Resolver, NamesWhatItCannotResolve) {
 TEST(Lookup, MayBeDestroyedByItsCallbackOrBeforeIt) {
   Loop loop;
   std::optional<Lookup> lookup;
-  lookup.emplace(loop, HostPort{.host = "localhost"}, [](auto) { ADD_FAILURE(); });
+  lookup.emplace(loop, HostPort{.host = "localhost"}, [](const auto&) { ADD_FAILURE(); });
   Lookup::Answer answer;
   lookup.emplace(loop, impossible_name(), [&](Lookup::Answer given) {
     lookup.reset();
