@@ -9,7 +9,7 @@
 namespace rouse {
 namespace {
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef ROUSE_SANITIZED
 constexpr size_t kept_bytes_per_size = 0;  // Reuse would hide a use after free.
 #else
 constexpr size_t kept_bytes_per_size = size_t{512} * 1024;

@@ -32,7 +32,7 @@ TEST(BlockPool, NeverGivesOutOverlappingBlocks) {
   }
 }
 
-#ifndef __SANITIZE_ADDRESS__
+#ifndef ROUSE_SANITIZED
 TEST(BlockPool, ReusesAFreedBlockForAnySizeOfItsClass) {
   void* block = take_block(100);
   const auto address = reinterpret_cast<uintptr_t>(block);

@@ -15,6 +15,6 @@ set(ROUSE_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize"
 if(ROUSE_SANITIZE)
   add_compile_options(-fsanitize=${ROUSE_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
-  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS ROUSE_SANITIZED)
   add_link_options(-fsanitize=${ROUSE_SANITIZE})
 endif()

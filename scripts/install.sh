@@ -25,6 +25,10 @@ test_packages=(
 if ((EUID == 0)); then # Only root can start the test cluster.
     test_packages+=(buildah ca-certificates:/usr/sbin/update-ca-certificates iproute2:ip jq procps:pkill)
 fi
+sanitizer_packages=(
+    clang-19:clang++-19 llvm-19:llvm-symbolizer-19
+    libclang-rt-19-dev:/usr/lib/llvm-19/lib/clang/19/include/sanitizer
+)
 ruff_version=0.16.9
 
 compiles() { c++ -E -x c++ - >/dev/null 2>&1; }
