@@ -4,11 +4,16 @@
 
 #include <algorithm>
 #include <ranges>
+#include <tuple>
 #include <utility>
 
 #include "activator/service.h"
 
 namespace rouse::activator {
+
+bool Needs::ByName::operator()(const Needs* a, const Needs* b) const {
+  return std::tie(a->owner_.settings().name, a) < std::tie(b->owner_.settings().name, b);
+}
 
 Needs::~Needs() {
   set({});
@@ -111,11 +116,7 @@ bool Needs::may_be_needed() const {
 }
 
 std::string Needs::dependant() const {
-  const auto name_of = [](const Needs* each) -> const std::string& {
-    return each->owner_.settings().name;
-  };
-  return claimants_.empty() ? ""
-                            : name_of(std::ranges::min(claimants_ | std::views::keys, {}, name_of));
+  return claimants_.empty() ? "" : claimants_.begin()->first->owner_.settings().name;
 }
 
 }  // namespace rouse::activator

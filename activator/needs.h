@@ -50,15 +50,20 @@ class Needs : Pinned {
   [[nodiscard]] std::string dependant() const;
 
  private:
+  // So that news goes round in the same order in every run.
+  struct ByName {
+    bool operator()(const Needs* a, const Needs* b) const;
+  };
+
   void set_claim_on(Needs& need, std::optional<Instant> since);
   [[nodiscard]] bool shares_workload_with(const Needs& other) const;
 
   const Service& owner_;
   Callbacks callbacks_;
   std::vector<Needs*> needs_;
-  std::set<Needs*> former_;
-  std::set<Needs*> dependants_;
-  std::map<Needs*, Instant> claimants_;  // The dependants that are up.
+  std::set<Needs*, ByName> former_;
+  std::set<Needs*, ByName> dependants_;
+  std::map<Needs*, Instant, ByName> claimants_;  // The dependants that are up.
   Instant needed_since_ = end_of_time;
   std::optional<Instant> claim_;
 };

@@ -70,8 +70,9 @@ std::optional<std::string> Service::wake(const Visit& visit, std::optional<Durat
   retry_at_ = {};
   if (pin) {
     pinned_until_ = after(control_.now(), *pin);
-    driver_->remember(
-        {.last_size = report().memo.last_size, .pinned_until = to_wall_time(*pinned_until_)});
+    const WallTime now = workloads_.wall_time();
+    driver_->remember({.last_size = report().memo.last_size,
+                       .pinned_until = now + std::min<Duration>(*pin, WallTime::max() - now)});
   }
   reconcile();
   return std::nullopt;

@@ -114,7 +114,7 @@ void Shrinker::absorb(const Usage& usage) {
   }
   std::optional<Instant> pin = std::max(usage.pinned_until, senders_.scheduled_until());
   if (const auto& remembered = senders_.report().memo.pinned_until) {
-    const Duration left = *remembered - std::chrono::system_clock::now();
+    const Duration left = *remembered - callbacks_.wall_time();
     pin = std::max(pin, std::optional(after(now, std::max<Duration>(left, 0s))));
   }
   scaler_.pin(pin);

@@ -35,6 +35,7 @@ class Shrinker : Pinned {
   struct Callbacks {
     std::function<bool()> may_shrink;  // Otherwise it only sees through what it has begun.
     std::function<void()> on_change;   // Must only take note.
+    std::function<WallTime()> wall_time;
     std::function<void(unsigned to)> on_resize;
     // The size is `to` if it worked. Otherwise there is a wait before the next try.
     std::function<void(unsigned from, unsigned to, Duration wait)> on_done;

@@ -35,6 +35,7 @@ Workload::Workload(Workloads& all, std::string name)
       shrinker_(all.clock, senders_, scaler_,
                 {.may_shrink = [this] { return scaled_ && leading(); },
                  .on_change = [this] { take_note(); },
+                 .wall_time = all.wall_time,
                  .on_resize = [this](unsigned to) { asked_size_ = to; },
                  .on_done = [this](unsigned from, unsigned to,
                                    Duration wait) { on_shrunk(from, to, wait); }}),

@@ -31,6 +31,7 @@ struct Workloads : Pinned {
   [[nodiscard]] std::shared_ptr<Workload> find(const std::string& name) const;
 
   Clock& clock;
+  std::function<WallTime()> wall_time = std::chrono::system_clock::now;
   MakeChecks make_checks;
   Replicas* replicas = nullptr;
   Duration drain_timeout = 30s;

@@ -31,24 +31,21 @@ void PeerLink::exchange() {
   }
   exchanging_ = true;
   asked_ = std::exchange(queued_, {});
-  call_ = caller_.http.send(request_for(std::exchange(next_, {}), patience),
-                            [this](const HttpResponse& response) { on_response(response); });
+  call_ = ask(std::exchange(next_, {}), PeerNetwork::patience,
+              std::bind_front(&PeerLink::end_exchange, this));
 }
 
-void PeerLink::on_response(const HttpResponse& response) {
+void PeerLink::end_exchange(const std::optional<wire::Answer>& answer, const std::string& error) {
   exchanging_ = false;
   flush_.start_soon();
-  const bool whole = response.status == 200 && response.error == HttpResponse::Error::none;
-  const auto answer = whole ? wire::read_answer(response.body, caller_.loop.now()) : std::nullopt;
-  leads_home_ = leads_home_ || (answer && answer->from == caller_.identity);
+  leads_home_ = leads_home_ || (answer && answer->from == caller_.network.identity());
   const std::vector<OnUsage> asked = std::exchange(asked_, {});
   for (size_t index = 0; index < asked.size(); ++index) {
     Usage usage;
     if (answer && answer->usages.size() == asked.size()) {
       usage = answer->usages[index];
     } else if (!leads_home_) {
-      usage.doubt = response.status == 0 ? response.error_text
-                                         : fmt::format("it answers {}", response.status);
+      usage.doubt = error.empty() ? "its answer is malformed" : error;
     }
     if (!usage.doubt.empty()) {
       usage.doubt = fmt::format("replica {} has not confirmed that it is idle: {}", address_.text(),
@@ -60,12 +57,11 @@ void PeerLink::on_response(const HttpResponse& response) {
 
 void PeerLink::order(const wire::SleepOrder& order, Duration limit, OnAnswer on_answer) {
   const auto entry = orders_.insert(orders_.end(), {.on_answer = std::move(on_answer)});
-  entry->call = caller_.http.send(request_for({.sleep = order}, limit),
-                                  [this, entry](const HttpResponse& response) {
-                                    const OnAnswer callback = std::move(entry->on_answer);
-                                    orders_.erase(entry);
-                                    callback(wire::read_answer(response.body, caller_.loop.now()));
-                                  });
+  entry->call = ask({.sleep = order}, limit, [this, entry](const auto& answer, const auto&) {
+    const OnAnswer callback = std::move(entry->on_answer);
+    orders_.erase(entry);
+    callback(answer);
+  });
 }
 
 void PeerLink::abandon() {
@@ -81,17 +77,15 @@ void PeerLink::abandon() {
   }
 }
 
-HttpRequest PeerLink::request_for(wire::Question question, Duration limit) const {
-  question.from = caller_.identity;
+PeerNetwork::Call PeerLink::ask(wire::Question question, Duration limit, OnReply on_reply) {
+  question.from = caller_.network.identity();
   question.serial = ++caller_.serial;
-  return {.method = "POST",
-          .url = fmt::format("http://{}{}", address_.text(), wire::exchange_path),
-          .headers = {"Authorization: Bearer " + caller_.token, "Content-Type: application/json",
-                      "User-Agent: rouse", "Expect:"},
-          .body = wire::write(question, caller_.loop.now()),
-          .connect_timeout = patience,
-          .timeout = limit,
-          .response_limit = wire::longest_message};
+  return caller_.network.send(
+      address_, wire::write(question, caller_.loop.now()), limit,
+      [&clock = caller_.loop, on_reply = std::move(on_reply)](const PeerNetwork::Reply& reply) {
+        on_reply(reply.body ? wire::read_answer(*reply.body, clock.now()) : std::nullopt,
+                 reply.error);
+      });
 }
 
 }  // namespace rouse::activator

@@ -5,17 +5,16 @@
 #include <string>
 #include <vector>
 
+#include "activator/peers/network.h"
 #include "activator/peers/wire.h"
-#include "base/http_client.h"
+#include "base/loop.h"
 
 namespace rouse::activator {
 
 // How this replica speaks to others.
 struct Caller {
-  Loop& loop;
-  HttpClient& http;
-  std::string identity;
-  std::string token;
+  Executor& loop;
+  PeerNetwork& network;
   unsigned serial = 0;
 };
 
@@ -26,8 +25,6 @@ class PeerLink : Pinned {
  public:
   using OnUsage = std::function<void(const Usage&)>;
   using OnAnswer = std::function<void(const std::optional<wire::Answer>&)>;
-
-  static constexpr Duration patience = 2s;
 
   PeerLink(Caller& caller, const SocketAddress& address);
 
@@ -41,14 +38,16 @@ class PeerLink : Pinned {
   void abandon();
 
  private:
+  using OnReply = std::function<void(const std::optional<wire::Answer>&, const std::string& error)>;
+
   struct Order {
     OnAnswer on_answer;
-    HttpClient::Call call;
+    PeerNetwork::Call call;
   };
 
   void exchange();
-  void on_response(const HttpResponse& response);
-  [[nodiscard]] HttpRequest request_for(wire::Question question, Duration limit) const;
+  void end_exchange(const std::optional<wire::Answer>& answer, const std::string& error);
+  [[nodiscard]] PeerNetwork::Call ask(wire::Question question, Duration limit, OnReply on_reply);
 
   Caller& caller_;
   SocketAddress address_;
@@ -57,7 +56,7 @@ class PeerLink : Pinned {
   std::vector<OnUsage> queued_;
   std::vector<OnUsage> asked_;
   bool exchanging_ = false;
-  HttpClient::Call call_;
+  PeerNetwork::Call call_;
   std::list<Order> orders_;
   Timer flush_;
 };

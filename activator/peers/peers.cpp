@@ -1,17 +1,12 @@
 #include "activator/peers/peers.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <climits>
-#include <random>
 #include <set>
 #include <utility>
 
 #include "activator/gather.h"
-#include "base/file.h"
 
 namespace rouse::activator {
 namespace {
@@ -19,58 +14,24 @@ namespace {
 constexpr Duration longest_handover = 5s;
 constexpr Duration serial_memory = 1min;
 
-// A restarted container has the same name, and must not be taken for the holder that it was.
-std::string new_identity() {
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  ::gethostname(host.data(), host.size() - 1);
-  std::random_device random;
-  return fmt::format("{}_{:08x}{:08x}", host.data(), random(), random());
-}
-
-std::optional<uint16_t> admin_port_of(const kube::EndpointSlice& slice) {
-  const auto port = slice.ports.size() == 1
-                        ? slice.ports.begin()
-                        : std::ranges::find(slice.ports, "admin", &kube::Port::name);
-  return port == slice.ports.end() ? std::nullopt : std::optional(port->number);
-}
-
 }  // namespace
 
-Peers::Peers(kube::Cluster& cluster, HttpClient& http, const config::Config& config,
-             Workloads& workloads, std::function<void()> on_lead_change)
-    : workloads_(workloads),
-      service_(config.cluster.peers->service),
+Peers::Peers(Executor& control, std::unique_ptr<PeerNetwork> network, Workloads& workloads,
+             std::function<void()> on_lead_change)
+    : network_(std::move(network)),
+      workloads_(workloads),
       on_lead_change_(std::move(on_lead_change)),
-      caller_{.loop = cluster.client.loop(),
-              .http = http,
-              .identity = new_identity(),
-              .token = read_token_file(*config.admin.token_file)},
-      started_(caller_.loop.now()),
-      members_timer_(caller_.loop, [this] { follow_members(); }),
-      slices_(cluster.watches.store<kube::EndpointSlice>(kube::resources::endpoint_slices,
-                                                         service_.namespace_name),
-              service_.namespace_name, {{kube::EndpointSlice::service_label, service_.name}},
-              [this] { members_timer_.start_soon(); }),
-      lease_(cluster.client, service_.namespace_name, service_.name, caller_.identity,
-             [this] { follow_lease(); }, {}),
-      handover_(caller_.loop, [this] { hand_over(); }) {}
-
-std::string Peers::leader() const {
-  const std::string holder = lease_.holder();
-  return holder.substr(0, holder.rfind('_'));
+      caller_{.loop = control, .network = *network_},
+      started_(control.now()),
+      members_timer_(control, [this] { follow_members(); }),
+      handover_(control, [this] { hand_over(); }) {
+  network_->listen({.on_members_change = [this] { members_timer_.start_soon(); },
+                    .on_lease_change = [this] { follow_lease(); }});
+  members_timer_.start_soon();
 }
 
-// Every endpoint counts: one that is not ready yet, or is terminating, may still have requests.
 void Peers::follow_members() {
-  std::set<SocketAddress> members;
-  for (const kube::EndpointSlice* slice : slices_.objects()) {
-    const std::optional<uint16_t> port = admin_port_of(*slice);
-    for (const auto& endpoint : slice->endpoints) {
-      if (port) {
-        members.insert({.ip = endpoint.ip, .port = *port});
-      }
-    }
-  }
+  const std::set<SocketAddress> members = network_->members();
   for (const SocketAddress& member : members) {
     links_.try_emplace(member, caller_, member);
   }
@@ -130,15 +91,12 @@ void Peers::survey(const std::string& workload, const Withdrawal& withdrawal,
 }
 
 std::string Peers::doubt_of_members() const {
-  if (const kube::Watch::Health& health = slices_.watch().health();
-      !health.synced || health.error) {
-    return "the other replicas are not known" +
-           (health.error ? ": " + health.error->message : " yet");
+  if (std::string doubt = network_->doubt_of_members(); !doubt.empty()) {
+    return doubt;
   }
   if (std::ranges::none_of(links_, [](const auto& entry) { return entry.second.leads_home(); })) {
-    return fmt::format(
-        "Service {} does not lead to this replica's admin port, so it may miss others too",
-        service_.text());
+    return fmt::format("{} does not lead to this replica's admin port, so it may miss others too",
+                       network_->directory());
   }
   return {};
 }
@@ -172,10 +130,10 @@ void Peers::answer(std::string_view body,
     return;
   }
   const auto send = [this, reply](wire::Answer answer) {
-    answer.from = caller_.identity;
+    answer.from = network_->identity();
     reply(wire::write(answer, caller_.loop.now()));
   };
-  if (question->from == caller_.identity) {
+  if (question->from == network_->identity()) {
     send({});
     return;
   }
@@ -252,7 +210,7 @@ void Peers::hand_over() {
   if (shrinking) {
     handover_.start(20ms);
   } else {
-    lease_.release();
+    network_->release_lease();
   }
 }
 

@@ -2,15 +2,13 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 
 #include "activator/peers/link.h"
+#include "activator/peers/network.h"
 #include "activator/replicas.h"
 #include "activator/workload.h"
-#include "config/model.h"
-#include "kube/cluster.h"
-#include "kube/lease.h"
-#include "kube/objects.h"
 
 namespace rouse::activator {
 
@@ -18,12 +16,11 @@ namespace rouse::activator {
 // or is due to shrink, they say nothing to each other.
 class Peers final : public Replicas {
  public:
-  // Throws std::runtime_error if the token cannot be read.
-  Peers(kube::Cluster& cluster, HttpClient& http, const config::Config& config,
-        Workloads& workloads, std::function<void()> on_lead_change);
+  Peers(Executor& control, std::unique_ptr<PeerNetwork> network, Workloads& workloads,
+        std::function<void()> on_lead_change);
 
-  [[nodiscard]] bool leading() const override { return lease_.held() && !stepping_down_; }
-  [[nodiscard]] std::string leader() const override;
+  [[nodiscard]] bool leading() const override { return network_->holds_lease() && !stepping_down_; }
+  [[nodiscard]] std::string leader() const override { return network_->lease_holder(); }
   void share(const std::string& workload, const Share& share) override;
   void survey(const std::string& workload, const Withdrawal& withdrawal,
               std::function<void(const Usage&)> callback) override;
@@ -32,10 +29,11 @@ class Peers final : public Replicas {
   // Takes the body of another replica's request. The answer's is unset if that is not acceptable.
   void answer(std::string_view body, const std::function<void(std::optional<std::string>)>& reply);
 
-  void set_token(std::string token) { caller_.token = std::move(token); }
+  void set_token(std::string token) { network_->set_token(std::move(token)); }
   void step_down();
   [[nodiscard]] bool delays_exit() const {
-    return (handover_.running() && caller_.loop.now() < handover_deadline_) || lease_.releasing();
+    return (handover_.running() && caller_.loop.now() < handover_deadline_) ||
+           network_->releasing_lease();
   }
 
  private:
@@ -55,16 +53,14 @@ class Peers final : public Replicas {
                     const std::function<void(const wire::Answer&)>& reply);
   [[nodiscard]] std::string doubt_of_members() const;
 
+  std::unique_ptr<PeerNetwork> network_;
   Workloads& workloads_;
-  config::ObjectName service_;
   std::function<void()> on_lead_change_;
   Caller caller_;
   Instant started_;
   Timer members_timer_;
-  kube::Store<kube::EndpointSlice>::Selection slices_;
   std::map<SocketAddress, PeerLink> links_;
   std::map<std::string, Heard> heard_;  // By identity.
-  kube::Lease lease_;
   bool stepping_down_ = false;
   Instant handover_deadline_;
   Timer handover_;
