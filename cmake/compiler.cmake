@@ -11,6 +11,10 @@ if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_compile_options(-Wno-subobject-linkage)
 endif()
 
+if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+  include(cmake/hardening.cmake)
+endif()
+
 set(ROUSE_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
 if(ROUSE_SANITIZE)
   add_compile_options(-fsanitize=${ROUSE_SANITIZE} -fno-sanitize-recover=all

@@ -21,6 +21,12 @@ if ldd bin/rouse | grep -F -e "$root" -e 'not found'; then
     exit 1
 fi
 
+readelf --wide --program-headers --dynamic --dyn-syms bin/rouse >elf
+for mark in 'FLAGS_1.* PIE' 'FLAGS_1.* NOW' GNU_RELRO 'GNU_STACK.* RW ' __stack_chk_fail '_chk@' \
+    glibcxx_assert_fail; do
+    grep -q "$mark" elf || { echo "the binary is not hardened: it lacks $mark" >&2; exit 1; }
+done
+
 bin/rouse run --listen 127.0.0.1:0 --admin 127.0.0.1:0 -- ./demo_backend 2>log &
 for _ in {1..200}; do
     url=$(sed -n 's/.*listening on \(http:[^ ]*\).*/\1/p' log)
