@@ -26,6 +26,20 @@ TEST(Resolver, NamesWhatItCannotResolve) {
               testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("x.invalid:80")));
 }
 
+TEST(Lookup, AnswersLaterAlsoWhenNoNameServerIsNeeded) {
+  Loop loop;
+  const auto answer_for = [&loop](const std::string& host) {
+    std::optional<Lookup::Answer> answer;
+    const Lookup lookup(loop, {.host = host, .port = 80}, [&](auto given) { answer = given; });
+    EXPECT_FALSE(answer);
+    EXPECT_TRUE(run_until(loop, [&] { return answer.has_value(); }));
+    return answer.value_or(Lookup::Answer{});
+  };
+  EXPECT_EQ(answer_for("::1").addresses.at(0).text(), "[::1]:80");
+  EXPECT_EQ(answer_for("localhost").addresses.at(0).text(), "127.0.0.1:80");
+  EXPECT_THAT(answer_for(std::string(300, 'x')).error, testing::StartsWith("cannot resolve xxx"));
+}
+
 TEST(Lookup, MayBeDestroyedByItsCallbackOrBeforeIt) {
   Loop loop;
   std::optional<Lookup> lookup;
