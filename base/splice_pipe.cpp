@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <vector>
 
 namespace rouse {
@@ -11,6 +12,13 @@ namespace {
 
 constexpr size_t pipe_bytes = size_t{1} << 20;
 constexpr int pipes_per_thread = 8;
+// Half of what Linux lets one user have. Past that, every new pipe of the user's would be tiny.
+constexpr int most_large_pipes = 32;
+
+std::atomic<int>& large_pipes() {
+  static std::atomic<int> count;
+  return count;
+}
 
 struct PipeStock {
   std::vector<std::unique_ptr<SplicePipe>> spare;
@@ -34,13 +42,18 @@ SplicePipe::Loan SplicePipe::borrow() {
     SplicePipe& pipe = *stock.spare.emplace_back(std::make_unique<SplicePipe>());
     pipe.read_end_ = Descriptor(ends[0]);
     pipe.write_end_ = Descriptor(ends[1]);
-    ::fcntl(ends[0], F_SETPIPE_SZ, pipe_bytes);  // If refused, it only takes more calls.
+    // A small one only takes more calls.
+    pipe.large_ =
+        large_pipes() < most_large_pipes && ::fcntl(ends[0], F_SETPIPE_SZ, pipe_bytes) > 0;
+    large_pipes() += pipe.large_ ? 1 : 0;
   }
   Loan loan(stock.spare.back().release());
   stock.spare.pop_back();
   ++stock.lent;
   return loan;
 }
+
+SplicePipe::~SplicePipe() { large_pipes() -= large_ ? 1 : 0; }
 
 void SplicePipe::GiveBack::operator()(SplicePipe* pipe) const {
   std::unique_ptr<SplicePipe> owned(pipe);

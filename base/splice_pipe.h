@@ -5,11 +5,12 @@
 #include <memory>
 
 #include "base/descriptor.h"
+#include "base/pinned.h"
 
 namespace rouse {
 
 // A pipe through which the kernel moves bytes from one socket to another without a copy.
-class SplicePipe {
+class SplicePipe : Pinned {
   struct GiveBack {
     void operator()(SplicePipe* pipe) const;
   };
@@ -19,6 +20,8 @@ class SplicePipe {
 
   // Each thread has only a few, as they take descriptors and kernel memory. Null if none is free.
   static Loan borrow();
+
+  ~SplicePipe();
 
   // As splice(2) returns.
   ssize_t fill_from(int socket, size_t limit);
@@ -30,6 +33,7 @@ class SplicePipe {
   Descriptor read_end_;
   Descriptor write_end_;
   size_t size_ = 0;
+  bool large_ = false;
 };
 
 }  // namespace rouse
