@@ -17,9 +17,12 @@ TlsChannel::TlsChannel(Clock& clock, std::unique_ptr<Channel> wire, certs::SslPt
     : Channel(clock, handler, State::connecting),
       wire_(std::move(wire)),
       session_(std::move(session)) {
-  BIO* bio = BIO_new(wire_method());
-  BIO_set_data(bio, this);
-  SSL_set_bio(session_.get(), bio, bio);
+  if (BIO* bio = session_ ? BIO_new(wire_method()) : nullptr) {
+    BIO_set_data(bio, this);
+    SSL_set_bio(session_.get(), bio, bio);
+  } else {
+    session_.reset();
+  }
   wire_->set_handler(*this);
 }
 
@@ -96,10 +99,17 @@ size_t TlsChannel::on_bytes(std::string_view bytes) {
     decrypt();
   }
   arriving_ = {};
+  if (state_ == State::open && !output_.empty()) {
+    flush_soon();  // It may have been waiting for the rest of a handshake message.
+  }
   return bytes.size();
 }
 
 void TlsChannel::shake_hands() {
+  if (!session_) {
+    fail({.cause = "TLS: cannot make a session"});
+    return;
+  }
   ERR_clear_error();
   const int result = SSL_do_handshake(session_.get());
   if (result == 1) {
@@ -113,23 +123,33 @@ void TlsChannel::shake_hands() {
 void TlsChannel::decrypt() {
   static thread_local std::array<char, 5 * record_bytes> space;
   size_t filled = 0;
-  int error = SSL_ERROR_NONE;
-  while (error == SSL_ERROR_NONE && (!arriving_.empty() || SSL_has_pending(session_.get()) == 1)) {
+  bool starved = false;
+  ERR_clear_error();
+  while (!starved && !at_end_ && (!arriving_.empty() || SSL_has_pending(session_.get()) == 1)) {
+    const size_t unsent_before = wire_->unsent();
     size_t count = 0;
-    if (SSL_read_ex(session_.get(), &space[filled], space.size() - filled, &count) != 1) {
-      error = SSL_get_error(session_.get(), 0);
+    const int result = SSL_read_ex(session_.get(), &space[filled], space.size() - filled, &count);
+    const int error = result == 1 ? SSL_ERROR_NONE : SSL_get_error(session_.get(), result);
+    starved = error == SSL_ERROR_WANT_READ;
+    if (error != SSL_ERROR_NONE && !starved) {
+      stop_decrypting(error == SSL_ERROR_ZERO_RETURN ? "" : "TLS: " + certs::last_ssl_error());
+    } else if (wire_->unsent() > unsent_before && wire_->full()) {
+      // Each refused renegotiation is answered by an alert, which nothing else paces.
+      stop_decrypting("TLS: it does not read its alerts");
     }
     filled += count;
     if (filled == space.size()) {
       deliver({space.data(), std::exchange(filled, 0)});
     }
   }
-  if (error != SSL_ERROR_NONE && error != SSL_ERROR_WANT_READ) {
-    at_end_ = true;
-    end_error_ = error == SSL_ERROR_ZERO_RETURN ? "" : "TLS: " + certs::last_ssl_error();
-  }
   deliver({space.data(), filled});
   report_end();
+}
+
+void TlsChannel::stop_decrypting(std::string error) {
+  if (!std::exchange(at_end_, true)) {
+    end_error_ = std::move(error);
+  }
 }
 
 void TlsChannel::deliver(std::string_view bytes) {
@@ -146,9 +166,8 @@ void TlsChannel::on_input_end() {
     return;
   }
   // Anyone on the path can end TCP, so that alone must not complete a response (RFC 9112, 9.8).
-  if (!std::exchange(at_end_, true) && SSL_is_server(session_.get()) == 0) {
-    end_error_ = "it closed the connection without ending TLS";
-  }
+  const bool is_server = SSL_is_server(session_.get()) == 1;
+  stop_decrypting(is_server ? "" : "it closed the connection without ending TLS");
   report_end();
 }
 
@@ -157,9 +176,7 @@ void TlsChannel::on_error(const Error& error) {
     fail(error);
     return;
   }
-  if (!std::exchange(at_end_, true)) {
-    end_error_ = error.cause;
-  }
+  stop_decrypting(std::string(error.cause));
   if (!reading()) {
     give_up_sending();
   }
@@ -190,7 +207,9 @@ void TlsChannel::do_chores() {
     return;
   }
   encrypt({});
-  if (output_state_ == Output::ending) {
+  if (cannot_encrypt_) {
+    give_up_sending();
+  } else if (output_state_ == Output::ending && output_.empty()) {
     output_state_ = Output::ended;
     SSL_shutdown(session_.get());
     ERR_clear_error();
@@ -198,16 +217,34 @@ void TlsChannel::do_chores() {
   }
 }
 
-// Encrypts the output and then `bytes`.
+// Encrypts the output and then `bytes`. What has to wait stays in the output.
 void TlsChannel::encrypt(std::string_view bytes) {
-  for (const std::string_view piece : {output_.view(), bytes}) {
-    size_t count = 0;
-    if (!piece.empty() && SSL_write_ex(session_.get(), piece.data(), piece.size(), &count) != 1) {
-      ERR_clear_error();  // The session has failed, which reading reports.
+  if (seal(output_.view())) {
+    output_.clear();
+    if (seal(bytes)) {
+      return;
     }
-    bytes_sent_ += count;
   }
-  output_.clear();
+  output_.append(bytes);
+}
+
+// False while the peer is in the middle of a handshake message, such as a session ticket.
+bool TlsChannel::seal(std::string_view bytes) {
+  if (bytes.empty() || cannot_encrypt_) {
+    return true;
+  }
+  // To finish that message OpenSSL would read on, and `decrypt` may be doing so too.
+  const std::string_view unread = std::exchange(arriving_, {});
+  size_t count = 0;
+  const bool sealed = SSL_write_ex(session_.get(), bytes.data(), bytes.size(), &count) == 1;
+  arriving_ = unread;
+  bytes_sent_ += count;
+  if (!sealed && (at_end_ || !SSL_want_read(session_.get()))) {
+    ERR_clear_error();
+    cannot_encrypt_ = true;
+    chores_.start_soon();
+  }
+  return sealed || cannot_encrypt_;
 }
 
 void TlsChannel::on_sent() {

@@ -40,9 +40,11 @@ class TlsChannel final : public Channel, Channel::Handler {
   void do_chores() override;
   void shake_hands();
   void decrypt();
+  void stop_decrypting(std::string error);
   void deliver(std::string_view bytes);
   void report_end();
   void encrypt(std::string_view bytes);
+  bool seal(std::string_view bytes);
   void fail_by_protocol();
 
   std::unique_ptr<Channel> wire_;
@@ -50,6 +52,7 @@ class TlsChannel final : public Channel, Channel::Handler {
   std::string_view arriving_;  // What OpenSSL has not yet taken of the bytes being offered.
   // No more will be decrypted. The handler is told once it has taken what was.
   bool at_end_ = false;
+  bool cannot_encrypt_ = false;
   std::string end_error_;
 };
 
