@@ -86,6 +86,17 @@ TEST_F(Http2Backend, SplitCookiesAreJoinedAndAuthoritiesNormalised) {
   EXPECT_EQ(client.read_response(id).headers.get("cookie"), "a=1; b=2");
 }
 
+// RFC 7541, section 7.1.3.
+TEST_F(Http2Backend, IsToldWhichFieldsMustNeverBeIndexed) {
+  Http2 client(stage_.rouse.connect());
+  const std::string fields = field_block(to_http2(Request{.headers = {{"x-open", "1"}}}));
+  client.connection().send(frame(NGHTTP2_HEADERS,
+                                 NGHTTP2_FLAG_END_HEADERS | NGHTTP2_FLAG_END_STREAM, 1,
+                                 fields + "\x10\x05x-key\x01v"));
+  const Arrival arrival = next();
+  EXPECT_THAT(arrival.server.stream(arrival.id).never_indexed, testing::ElementsAre("x-key"));
+}
+
 TEST_F(Http2Backend, GetsAnotherConnectionWhenOneIsFull) {
   settings_ = {{NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, 2}};
   std::vector<Connection> clients;

@@ -87,6 +87,21 @@ TEST(Http2Client, AClosedWindowStallsOnlyItsStreamAndCostsNoMemory) {
   EXPECT_LT(rouse.peak_memory(), before + flat_memory);
 }
 
+TEST(Http2Client, ResponsesTakeTurns) {
+  const Served stage;
+  Http2 client(stage.rouse.connect(), Http2::Role::client,
+               {{NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, 60000}});
+  client.connection().send(settings_frame({{NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, 0}}));
+  const StreamId older = client.send({.target = "/bytes?count=60000"});
+  const StreamId newer = client.send({.target = "/bytes?count=60000"});
+  client.read_response_head(older);
+  client.read_response_head(newer);
+  ASSERT_TRUE(eventually([&] { return stage.rouse.service().in_flight == 0; }));
+  client.connection().send(settings_frame({{NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, 60000}}));
+  ASSERT_TRUE(client.read_until([&] { return client.stream(older).ended; }));
+  EXPECT_NE(client.stream(newer).body, "");
+}
+
 // RFC 9113, section 6.9.2.
 TEST(Http2Client, MayShrinkAWindowBelowZeroAndWidenItBySettings) {
   const Served stage;

@@ -72,17 +72,26 @@ FieldKind kind_of(std::string_view name) {
 }
 
 void Fields::commit_pieces(size_t name_size) {
-  constexpr size_t usual_count = 16;
-  const std::string_view pieces = text_.view().substr(committed_);
-  std::string_view value = pieces.substr(name_size);
-  while (value.ends_with(' ') || value.ends_with('\t')) {
+  std::string_view value = text_.view();
+  value.remove_prefix(committed_);
+  const std::string_view name(value.data(), name_size);
+  value.remove_prefix(name_size);
+  while (!value.empty() && (value.back() == ' ' || value.back() == '\t')) {
     value.remove_suffix(1);
   }
-  entries_.reserve(usual_count);
+  commit({name, value, kind_of(name)});
+}
+
+void Fields::commit(const Field& field) {
+  constexpr size_t usual_count = 16;
+  if (entries_.capacity() == 0) {
+    entries_.reserve(usual_count);
+  }
   entries_.push_back({.start = committed_,
-                      .name_size = static_cast<uint32_t>(name_size),
-                      .value_size = static_cast<uint32_t>(value.size()),
-                      .kind = kind_of(pieces.substr(0, name_size))});
+                      .name_size = static_cast<uint32_t>(field.name.size()),
+                      .value_size = static_cast<uint32_t>(field.value.size()),
+                      .kind = field.kind,
+                      .never_indexed = field.never_indexed});
   committed_ = static_cast<uint32_t>(text_.size());
 }
 

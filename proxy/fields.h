@@ -42,16 +42,18 @@ struct Field {
   std::string_view name;
   std::string_view value;
   FieldKind kind;
+  // HTTP/2 must keep it out of its compression tables at every hop (RFC 7541, 7.1.3).
+  bool never_indexed = false;
 };
 
 // Headers or trailers, in their order and with their letter case. A change ends the life of every
 // view into them.
 class Fields {
  public:
-  void add(std::string_view name, std::string_view value) {
-    append_piece(name);
-    append_piece(value);
-    commit_pieces(name.size());
+  void add(std::string_view name, std::string_view value) { add({name, value, kind_of(name)}); }
+  void add(const Field& field) {
+    text_.append(field.name, field.value);
+    commit(field);
   }
 
   // For a parser: a name and then a value in any number of pieces, and then a commit.
@@ -82,13 +84,17 @@ class Fields {
     uint32_t name_size;
     uint32_t value_size;
     FieldKind kind;
+    bool never_indexed;
   };
+
+  void commit(const Field& field);
 
   [[nodiscard]] Field field(const Entry& entry) const {
     const char* name = text_.view().data() + entry.start;
     return {.name = {name, entry.name_size},
             .value = {name + entry.name_size, entry.value_size},
-            .kind = entry.kind};
+            .kind = entry.kind,
+            .never_indexed = entry.never_indexed};
   }
 
   Buffer text_;

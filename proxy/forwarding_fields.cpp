@@ -25,12 +25,13 @@ void set_forwarding_fields(Head& request, const Peer& client) {
         return false;
     }
   });
-  request.fields.add("X-Forwarded-For", chain.append(client.text));
+  request.fields.add({"X-Forwarded-For", chain.append(client.text), FieldKind::forwarded_for});
   if (!has_proto) {
-    request.fields.add("X-Forwarded-Proto", client.secure ? "https" : "http");
+    request.fields.add(
+        {"X-Forwarded-Proto", client.secure ? "https" : "http", FieldKind::forwarded_proto});
   }
   if (!has_host && !request.authority.empty()) {
-    request.fields.add("X-Forwarded-Host", request.authority);
+    request.fields.add({"X-Forwarded-Host", request.authority, FieldKind::forwarded_host});
   }
 }
 

@@ -23,7 +23,8 @@ nghttp2_hd_inflater* new_inflater() {
   return inflater;
 }
 
-Fields inflate_fields(nghttp2_hd_inflater* inflater, std::string_view block) {
+Fields inflate_fields(nghttp2_hd_inflater* inflater, std::string_view block,
+                      std::vector<std::string>& never_indexed) {
   Fields fields;
   for (int flags = 0; (flags & NGHTTP2_HD_INFLATE_FINAL) == 0;) {
     nghttp2_nv field{};
@@ -34,6 +35,9 @@ Fields inflate_fields(nghttp2_hd_inflater* inflater, std::string_view block) {
     if ((flags & NGHTTP2_HD_INFLATE_EMIT) != 0) {
       fields.push_back(
           {{field.name, field.name + field.namelen}, {field.value, field.value + field.valuelen}});
+      if ((field.flags & NGHTTP2_NV_FLAG_NO_INDEX) != 0) {
+        never_indexed.emplace_back(field.name, field.name + field.namelen);
+      }
     }
   }
   nghttp2_hd_inflate_end_headers(inflater);
@@ -299,7 +303,8 @@ void Http2::on_data(StreamId id, const std::string& data, bool last) {
 
 void Http2::on_fields(StreamId id) {
   Stream& to = streams_[id];
-  const Fields fields = inflate_fields(inflater_.get(), std::exchange(block_, {}));
+  const Fields fields =
+      inflate_fields(inflater_.get(), std::exchange(block_, {}), to.never_indexed);
   check_fields(fields, to.past_heads);
   require_of_peer(!to.ended && (block_is_last_ || !to.past_heads), "misplaced a field block");
   to.ended = block_is_last_;

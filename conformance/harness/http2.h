@@ -21,6 +21,7 @@ class Http2 {
     std::deque<Fields> heads;
     std::string body;
     Fields trailers;
+    std::vector<std::string> never_indexed;  // Their names.
     bool ended = false;
     std::optional<uint32_t> reset;
 

@@ -170,7 +170,7 @@ Parser::Event Parser::finish_head() {
   size_t hosts = 0;
   size_t codings = 0;
   bool only_chunked = (llhttp_.flags & F_CHUNKED) != 0 && head_.version == Version::http11;
-  for (const auto [name, value, kind] : head_.fields.all()) {
+  for (const auto [name, value, kind, never_indexed] : head_.fields.all()) {
     if (kind == FieldKind::host) {
       host = value;
       ++hosts;

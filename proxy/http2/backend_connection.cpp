@@ -62,9 +62,9 @@ void BackendConnection::on_connected() {
     finish({.cause = "it did not choose h2 by ALPN", .of_protocol = true}, parting_patience());
     return;
   }
-  send_settings({{NGHTTP2_SETTINGS_ENABLE_PUSH, 0},
-                 {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, 256 << 10},
-                 {NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1}});
+  // Priorities stay on, since without them nghttp2 sends the oldest upload to its end first.
+  send_settings(
+      {{NGHTTP2_SETTINGS_ENABLE_PUSH, 0}, {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, 256 << 10}});
 }
 
 void BackendConnection::on_connection_frame(const nghttp2_frame& frame) {

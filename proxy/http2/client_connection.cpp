@@ -47,6 +47,10 @@ void ClientConnection::refuse_new_streams() {
 void ClientConnection::on_new_stream(int32_t id) {
   Stream& stream = streams_.add<ClientStream>(*this, id);
   nghttp2_session_set_stream_user_data(nghttp2(), id, &stream);
+  // Responses take turns unless the client asks otherwise. By default the oldest would go first,
+  // and one that never ends would starve the rest.
+  constexpr nghttp2_extpri in_turn{.urgency = NGHTTP2_EXTPRI_DEFAULT_URGENCY, .inc = 1};
+  nghttp2_session_change_extpri_stream_priority(nghttp2(), id, &in_turn, 0);
   if (!in_use()) {
     idle_timer_.start(server_.config().timeouts.request_head);
   }

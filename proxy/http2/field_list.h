@@ -15,18 +15,19 @@ class FieldList {
  public:
   explicit FieldList(size_t count) { list_.reserve(count + 6); }
 
-  void add(std::string_view name, std::string_view value) {
+  void add(std::string_view name, std::string_view value, uint8_t flags = NGHTTP2_NV_FLAG_NONE) {
     const auto bytes = [](std::string_view text) {
       return reinterpret_cast<uint8_t*>(const_cast<char*>(text.data()));
     };
-    list_.push_back({bytes(name), bytes(value), name.size(), value.size(), NGHTTP2_NV_FLAG_NONE});
+    list_.push_back({bytes(name), bytes(value), name.size(), value.size(), flags});
   }
 
   // But for the one kind that HTTP/2 has no use for here.
   void add(const Fields& fields, FieldKind except) {
     for (const Field field : fields.all()) {
       if (field.kind != except) {
-        add(field.name, field.value);
+        add(field.name, field.value,
+            field.never_indexed ? NGHTTP2_NV_FLAG_NO_INDEX : NGHTTP2_NV_FLAG_NONE);
       }
     }
   }

@@ -63,11 +63,14 @@ const nghttp2_session_callbacks* Session::callbacks() {
           return 0;
         });
     nghttp2_session_callbacks_set_on_header_callback(
-        made, [](nghttp2_session*, const nghttp2_frame* frame, const uint8_t* name,
-                 size_t name_size, const uint8_t* value, size_t value_size, uint8_t, void* self) {
+        made,
+        [](nghttp2_session*, const nghttp2_frame* frame, const uint8_t* name, size_t name_size,
+           const uint8_t* value, size_t value_size, uint8_t flags, void* self) {
           Stream* stream = session_at(self).stream_of(frame->hd.stream_id);
-          const bool bearable = stream == nullptr || stream->take_field(view_of(name, name_size),
-                                                                        view_of(value, value_size));
+          const bool bearable =
+              stream == nullptr ||
+              stream->take_field(view_of(name, name_size), view_of(value, value_size),
+                                 (flags & NGHTTP2_NV_FLAG_NO_INDEX) != 0);
           return bearable ? 0 : int{NGHTTP2_ERR_CALLBACK_FAILURE};
         });
     nghttp2_session_callbacks_set_on_data_chunk_recv_callback(

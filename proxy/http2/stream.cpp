@@ -16,15 +16,17 @@ constexpr int32_t flowing_window = 512 << 10;
 // HTTP/2 may split Cookie for better compression, and HTTP/1.1 allows only one (RFC 9113, 8.2.3).
 void normalize_fields(Fields& fields) {
   Text cookies;
-  fields.remove_if([&cookies](const Field& field) {
+  bool never_indexed = false;
+  fields.remove_if([&](const Field& field) {
     if (field.name == "cookie") {
+      never_indexed = never_indexed || field.never_indexed;
       cookies.append(cookies.empty() ? "" : "; ").append(field.value);
       return true;
     }
     return field.kind == FieldKind::content_length || field.kind == FieldKind::hop_by_hop;
   });
   if (!cookies.empty()) {
-    fields.add("cookie", cookies);
+    fields.add({"cookie", cookies, FieldKind::other, never_indexed});
   }
 }
 
@@ -56,7 +58,7 @@ void Stream::send_data(std::string_view data) {
 void Stream::send_end(const Fields& trailers) {
   ending_ = true;
   for (const Field field : trailers.all()) {
-    trailers_.add(field.name, field.value);
+    trailers_.add(field);
   }
   wake_provider();
 }
@@ -140,7 +142,7 @@ void Stream::stop_unwanted_input() {
   }
 }
 
-bool Stream::take_field(std::string_view name, std::string_view value) {
+bool Stream::take_field(std::string_view name, std::string_view value, bool never_indexed) {
   const size_t limit = session_.header_limit();
   block_bytes_ += name.size() + value.size() + 4;  // As HTTP/1.1 would write it.
   if (arriving_.fields.count() >= max_fields) {
@@ -153,7 +155,7 @@ bool Stream::take_field(std::string_view name, std::string_view value) {
   if (name.starts_with(':')) {
     take_pseudo_field(name, value);
   } else {
-    arriving_.fields.add(name, value);
+    arriving_.fields.add({name, value, kind_of(name), never_indexed});
   }
   return true;
 }

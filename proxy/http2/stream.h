@@ -27,7 +27,7 @@ class Stream : public Pooled, public RosterMember, public proxy::Stream {
   void close() override;
 
   // From the session. False if the header block is too large to be worth reading to its end.
-  bool take_field(std::string_view name, std::string_view value);
+  bool take_field(std::string_view name, std::string_view value, bool never_indexed);
   void take_header_block(bool last);
   void take_data(std::string_view data);
   void take_end();
