@@ -1,7 +1,10 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstddef>
+#include <new>
+#include <utility>
 
 namespace rouse {
 
@@ -9,8 +12,48 @@ namespace rouse {
 // that it frees, so a warm request does not call malloc and an idle connection owns no buffer.
 
 constexpr size_t block_size_for(size_t bytes) { return std::bit_ceil(bytes < 64 ? 64 : bytes); }
-void* take_block(size_t bytes);
-void return_block(void* block, size_t bytes) noexcept;
+
+// Those of one size. Threads last as long as the process, so nothing empties it at their end.
+struct FreeBlocks {
+#ifdef ROUSE_SANITIZED
+  static constexpr size_t most_bytes = 0;  // Reuse would hide a use after free.
+#else
+  static constexpr size_t most_bytes = size_t{512} << 10;
+#endif
+
+  struct Link {
+    Link* next;
+  };
+
+  static FreeBlocks& of_size(size_t size) {
+    static constinit thread_local std::array<FreeBlocks, 65> by_size;
+    return by_size[static_cast<size_t>(std::countr_zero(size))];
+  }
+
+  Link* first = nullptr;
+  size_t bytes = 0;
+};
+
+inline void* take_block(size_t bytes) {
+  const size_t size = block_size_for(bytes);
+  FreeBlocks& blocks = FreeBlocks::of_size(size);
+  if (blocks.first == nullptr) {
+    return ::operator new(size);
+  }
+  blocks.bytes -= size;
+  return std::exchange(blocks.first, blocks.first->next);
+}
+
+inline void return_block(void* block, size_t bytes) noexcept {
+  const size_t size = block_size_for(bytes);
+  FreeBlocks& blocks = FreeBlocks::of_size(size);
+  if (blocks.bytes + size > FreeBlocks::most_bytes) {
+    ::operator delete(block);
+    return;
+  }
+  blocks.bytes += size;
+  blocks.first = new (block) FreeBlocks::Link{blocks.first};
+}
 
 template <typename T>
 struct PoolAllocator {

@@ -3,11 +3,26 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <optional>
 #include <system_error>
 
 #include "base/poll.h"
 
 namespace rouse {
+namespace {
+
+// It belongs to the thread, since another may ask a loop for the time.
+struct EventTime {
+  bool in_event = false;
+  std::optional<Instant> first_read;
+};
+
+EventTime& event_time() {
+  static constinit thread_local EventTime time;
+  return time;
+}
+
+}  // namespace
 
 void check_uv(int status, const char* what) {
   if (status < 0) {
@@ -60,6 +75,14 @@ void Loop::post(std::function<void()> task) {
   uv_async_send(doorbell_.get());
 }
 
+Instant Loop::now() const {
+  EventTime& time = event_time();
+  if (!time.in_event || !time.first_read) {
+    time.first_read = Clock::now();
+  }
+  return *time.first_read;
+}
+
 int Loop::milliseconds_to_wait() const {
   if (stopping_ || uv_backend_timeout(&loop_) == 0) {
     return 0;
@@ -81,7 +104,9 @@ void Loop::take_events(int timeout) {
     if (event.data.ptr == this) {
       uv_run(&loop_, UV_RUN_NOWAIT);
     } else if (event.data.ptr != nullptr) {
+      event_time() = {.in_event = true};
       static_cast<Poll*>(event.data.ptr)->report(event.events);
+      event_time() = {};
     }
   }
   unreported_ = {};

@@ -49,6 +49,8 @@ class Loop final : public Executor {
   void run();
   void stop() { stopping_ = true; }
   void post(std::function<void()> task) override;
+  // It stands still while one descriptor's event is handled, which may begin many requests.
+  [[nodiscard]] Instant now() const override;
   using Clock::run_due_timers;
 
   uv_loop_t* uv() { return &loop_; }

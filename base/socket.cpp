@@ -237,7 +237,9 @@ size_t Socket::send(std::string_view extra) {
   }
   ssize_t result = 0;
   if (extra.empty()) {
-    result = ::send(fd_.get(), queued.data(), queued.size(), MSG_NOSIGNAL);
+    // The half-close that follows at once then shares a packet with the last bytes.
+    const int corked = output_state_ == Output::ending ? MSG_MORE : 0;
+    result = ::send(fd_.get(), queued.data(), queued.size(), MSG_NOSIGNAL | corked);
   } else {
     const auto piece = [](std::string_view bytes) {
       return iovec{.iov_base = const_cast<char*>(bytes.data()), .iov_len = bytes.size()};

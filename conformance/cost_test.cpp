@@ -81,9 +81,12 @@ TEST_F(Cost, ANewConnectionAddsOnlyItsAcceptItsWatchAndItsClose) {
   });
   EXPECT_THAT(counts["allocation"], testing::AllOf(testing::Gt(0), testing::Le(4)));
   counts.erase("allocation");
-  EXPECT_EQ(
-      counts,
-      (Counts{{"accept4", 2}, {"epoll_ctl", 2}, {"recvfrom", 2}, {"sendto", 2}, {"close", 1}}));
+  EXPECT_EQ(counts, (Counts{{"accept4", 2},
+                            {"epoll_ctl", 2},
+                            {"recvfrom", 2},
+                            {"sendto", 2},
+                            {"shutdown", 1},
+                            {"close", 1}}));
 }
 
 }  // namespace

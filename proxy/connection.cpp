@@ -15,10 +15,7 @@ class Parting final : public Connection, Channel::Handler {
         timer_(connections.loop(), [this] { finish(); }),
         first_check_(connections.loop(), [this] { on_sent(); }) {
     link_.channel->set_handler(*this);
-    // The close that follows at once says the same, but for TLS.
-    if (linger == Linger::yes || link_.channel->plain() == nullptr) {
-      link_.channel->end_output();
-    }
+    link_.channel->end_output();
     first_check_.start_soon();
   }
 

@@ -1,5 +1,6 @@
 #include "proxy/tcp/tunnel.h"
 
+#include <algorithm>
 #include <limits>
 
 namespace rouse::proxy::tcp {
@@ -21,20 +22,23 @@ void Tunnel::close() {
 }
 
 size_t Tunnel::on_bytes(std::string_view bytes) {
-  last_read_ = bytes.size();
+  note_read(bytes.size());
   handler_->on_data(bytes);
   return bytes.size();
 }
 
-// Small messages are cheaper to copy, and the last read is the best guess at the next.
+// A short read in a run of long ones is mostly the end of one message, or the head of the next.
+void Tunnel::note_read(size_t bytes) { expected_read_ = std::max(bytes, expected_read_ / 2); }
+
+// Small messages are cheaper to copy.
 Channel::Shortcut Tunnel::shortcut() {
   constexpr size_t bulk = size_t{16} << 10;
-  return {.sink = last_read_ >= bulk ? handler_->data_sink() : nullptr,
+  return {.sink = expected_read_ >= bulk ? handler_->data_sink() : nullptr,
           .limit = std::numeric_limits<uint64_t>::max()};
 }
 
 void Tunnel::on_shortcut_taken(size_t bytes) {
-  last_read_ = bytes;
+  note_read(bytes);
   handler_->on_data_passed(bytes);
 }
 

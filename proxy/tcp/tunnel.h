@@ -42,8 +42,10 @@ class Tunnel : public Connection, protected Stream, protected Channel::Handler {
   StreamHandler* handler_ = nullptr;
 
  private:
+  void note_read(size_t bytes);
+
   Duration patience_;
-  size_t last_read_ = 0;
+  size_t expected_read_ = 0;
   bool ended_ = false;
 };
 
