@@ -33,8 +33,16 @@ void append_to(CurlList& list, const std::string& item) {
   list.reset(curl_slist_append(list.release(), item.c_str()));
 }
 
+// To libcurl, 0 is no limit.
 long curl_milliseconds(Duration limit) {
-  return limit == never ? 0 : std::chrono::ceil<std::chrono::milliseconds>(limit).count();
+  return limit == never
+             ? 0
+             : std::max(std::chrono::ceil<std::chrono::milliseconds>(limit), 1ms).count();
+}
+
+CURLM* new_curl_multi() {
+  [[maybe_unused]] static const CURLcode once = curl_global_init(CURL_GLOBAL_DEFAULT);
+  return curl_multi_init();
 }
 
 // libcurl's own sockets would be inherited by child processes.
@@ -118,6 +126,13 @@ class HttpClient::Transfer : Pinned, public std::enable_shared_from_this<Transfe
     return (static_cast<Transfer*>(self)->*take)({data, size}) ? size : 0;
   }
 
+  static int before_sending(void* self, char* /*remote_ip*/, char* /*local_ip*/,
+                            int /*remote_port*/, int /*local_port*/) {
+    auto& transfer = *static_cast<Transfer*>(self);
+    transfer.response_.resent = std::exchange(transfer.sent_, true);
+    return CURL_PREREQFUNC_OK;
+  }
+
   void set_message(const HttpRequest& request);
   void set_connection(const HttpRequest& request);
   void set_tls(const HttpRequest::Tls& tls);
@@ -135,6 +150,7 @@ class HttpClient::Transfer : Pinned, public std::enable_shared_from_this<Transfe
 
   HttpResponse response_;
   std::optional<std::string> streamed_;  // Not yet delivered.
+  bool sent_ = false;
   bool finished_ = false;
   bool over_ = false;  // The caller hears no more.
 
@@ -144,7 +160,7 @@ class HttpClient::Transfer : Pinned, public std::enable_shared_from_this<Transfe
   std::unique_ptr<CURL, CurlFree<curl_easy_cleanup>> easy_{curl_easy_init()};
 };
 
-HttpClient::Engine::Engine(Loop& loop) : loop_(loop), multi_(curl_multi_init()) {
+HttpClient::Engine::Engine(Loop& loop) : loop_(loop), multi_(new_curl_multi()) {
   const curl_socket_callback on_socket = [](CURL*, curl_socket_t fd, int what, void* self, void*) {
     static_cast<Engine*>(self)->watch(fd, what);
     return 0;
@@ -229,6 +245,8 @@ void HttpClient::Transfer::start(const HttpRequest& request) {
   set(CURLOPT_HEADERDATA, this);
   set(CURLOPT_WRITEFUNCTION, &receive<&Transfer::take_body>);
   set(CURLOPT_WRITEDATA, this);
+  set(CURLOPT_PREREQFUNCTION, &before_sending);
+  set(CURLOPT_PREREQDATA, this);
   set_message(request);
   set_connection(request);
   set_tls(request.tls);
@@ -377,10 +395,13 @@ HttpClient::Call::~Call() {
   }
 }
 
-HttpClient::HttpClient(Loop& loop) : engine_(std::make_unique<Engine>(loop)) {}
+HttpClient::HttpClient(Loop& loop) : loop_(loop) {}
 HttpClient::~HttpClient() = default;
 
 HttpClient::Call HttpClient::send(const HttpRequest& request, OnDone on_done, OnData on_data) {
+  if (!engine_) {
+    engine_ = std::make_unique<Engine>(loop_);
+  }
   Call call;
   call.transfer_ = std::make_shared<Transfer>(*engine_, std::move(on_done), std::move(on_data));
   call.transfer_->start(request);

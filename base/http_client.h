@@ -48,6 +48,9 @@ struct HttpResponse {
   int status = 0;  // Also set if an error came after the head.
   std::string body;
   std::optional<Duration> retry_after;
+  // A kept connection ended without an answer, and libcurl sent the request again, whatever its
+  // method. The server may have acted on both.
+  bool resent = false;
 };
 
 // The control plane's client. It follows no redirect, and has no timer while it is idle. Its calls
@@ -84,7 +87,8 @@ class HttpClient : Pinned {
   [[nodiscard]] Call send(const HttpRequest& request, OnDone on_done, OnData on_data = {});
 
  private:
-  std::unique_ptr<Engine> engine_;
+  Loop& loop_;
+  std::unique_ptr<Engine> engine_;  // From the first call on, since it starts OpenSSL.
 };
 
 }  // namespace rouse

@@ -71,6 +71,7 @@ TEST_F(HttpClientTest, TellsErrorsApart) {
   EXPECT_EQ(fetch({.url = server.url()}).error, Error::other);
   script = [](const Exchange&) {};
   EXPECT_EQ(fetch({.url = server.url(), .timeout = 20ms}).error, Error::timeout);
+  EXPECT_EQ(fetch({.url = server.url(), .timeout = 0s}).error, Error::timeout);
 }
 
 TEST_F(HttpClientTest, ReadsRetryAfter) {

@@ -145,6 +145,12 @@ void Client::give_up_after(const Call& call, Duration wait, std::string message)
 void Client::finish(const Call& call, unsigned identity_serial, const HttpResponse& response) {
   const Request& request = call->request;
   call->deadline.reset();
+  // The refusal may be of the second copy, and due to the first.
+  if (response.resent && !request.body.empty() && response.status / 100 == 4) {
+    call->on_reply(
+        {.error = Error{.message = fmt::format("cannot {}: the answer was lost", request.text())}});
+    return;
+  }
   // A kubelet may be set to take no tokens at all, which is no reason to renew one.
   if (response.status == 401 && !request.kubelet && !std::exchange(call->repeated, true) &&
       credentials_.rejected(identity_serial)) {

@@ -87,6 +87,22 @@ TEST_F(ScaleTest, AShrinkWhoseAnswerWasLostLastsUntilTheWatchTells) {
   EXPECT_FALSE(web.write_error());
 }
 
+TEST_F(ScaleTest, AShrinkThatConflictsWithItsOwnFirstCopyIsInDoubt) {
+  Scale web = deployment(2);
+  web.write(2, 3);
+  next_patch(9, 3).reply(200, scale(10, 3));
+  finish(web);
+
+  web.write(3, 1);
+  next_patch(10, 1).cut();
+  next_patch(10, 1).reply(409, "{}");
+  wait_until([&] { return web.write_error().has_value(); });
+  EXPECT_TRUE(web.writing());
+  web.observe(at(11, 1));
+  EXPECT_FALSE(web.writing());
+  EXPECT_EQ(web.size(), 1);
+}
+
 TEST_F(ScaleTest, AShrinkInDoubtEndsEvenIfTheWatchNeverTells) {
   Scale web = deployment(1);
   web.write(1, 0);
