@@ -14,8 +14,10 @@ constexpr std::chrono::seconds server_time_limit = 4s;
 constexpr Duration scale_timeout = server_time_limit + 1s;
 constexpr Duration reread_pause = 2s;
 constexpr unsigned write_attempts = 8;
+// A write that demanded "" or "0" would demand nothing.
+constexpr const char* oldest_version = "1";
 
-// The versions of one resource are decimal numbers of any length, which only grow.
+// The versions of one resource are decimal numbers of any length.
 bool is_newer(const std::string& version, const std::string& than) {
   return version.size() != than.size() ? version.size() > than.size() : version > than;
 }
@@ -39,6 +41,10 @@ Scale::Scale(Client& client, Resource resource, std::string namespace_name,
 }
 
 void Scale::observe(const Workload& workload) {
+  // A watch goes back only when etcd has been restored from a backup.
+  if (is_newer(std::exchange(watched_version_, workload.version), workload.version)) {
+    version_ = oldest_version;
+  }
   const std::string spec =
       workload.generation ? std::to_string(*workload.generation) : workload.version;
   if (has_size_in_spec(resource_)) {
@@ -114,6 +120,10 @@ void Scale::on_written(const Reply& reply) {
       if (reread.error) {
         on_write_error(*reread.error);
       } else {
+        // This read is later than all that the write was based on, whatever its version says.
+        if (version_ == write_->based_on) {
+          version_ = oldest_version;
+        }
         learn(reread.body);
         attempt_write();
       }

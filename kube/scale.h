@@ -59,6 +59,7 @@ class Scale : Pinned {
   std::function<void()> on_change_;
 
   std::string version_;
+  std::string watched_version_;
   std::optional<unsigned> size_;
 
   std::string observed_;  // Tells one spec of the workload from another.

@@ -62,6 +62,19 @@ TEST_F(ScaleTest, TriesAgainAfterAConflictOnlyIfTheSizeIsUnchanged) {
   EXPECT_EQ(server.exchanges().size(), 4);
 }
 
+TEST_F(ScaleTest, FollowsVersionsThatARestoreHasTurnedBack) {
+  Scale web = deployment(2);
+  web.observe(at(7, 0));
+  EXPECT_EQ(web.size(), 0);
+
+  web.write(0, 1);
+  next_patch(7, 1).reply(409, "{}");
+  next().reply(200, scale(5, 0));
+  next_patch(5, 1).reply(200, scale(8, 1));
+  finish(web);
+  EXPECT_EQ(web.size(), 1);
+}
+
 TEST_F(ScaleTest, GivesUpOnEndlessConflicts) {
   handle = [](const Exchange& exchange) {
     exchange.reply(exchange.method == "PATCH" ? 409 : 200, scale(9, 0));
