@@ -50,6 +50,11 @@ TEST_F(AccessTest, DataBeatsFilesAndATokenFileBeatsAToken) {
   EXPECT_EQ(identity.key, "key from file");
 }
 
+TEST_F(AccessTest, ASocksProxyLooksUpTheServersName) {
+  EXPECT_EQ(read(kubeconfig("server: a.test, proxy-url: 'socks5://p.test:1080'", "")).proxy,
+            "socks5h://p.test:1080");
+}
+
 TEST_F(AccessTest, ReadsAFileSavedOnWindows) {
   const Access access = read(
       "\xEF\xBB\xBF"

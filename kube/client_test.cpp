@@ -92,6 +92,16 @@ TEST_F(ClientTest, RunsAPluginAgainWhenItsTokenExpires) {
   EXPECT_EQ(read_file(folder.path() / "runs"), "xx");
 }
 
+TEST_F(ClientTest, AnExpiryThatGoLeftUnsetIsNone) {
+  folder.write("out", R"({"status":{"token":"one","expirationTimestamp":"0001-01-01T00:00:00Z"}})");
+  Client client(loop, http, with_plugin("printf x >>runs; cat out"));
+  EXPECT_EQ(ask(client), "ok");
+  const Instant past_shortest_life = loop.now() + 1s;
+  wait_until([&] { return loop.now() > past_shortest_life; });
+  EXPECT_EQ(ask(client), "ok");
+  EXPECT_EQ(read_file(folder.path() / "runs"), "x");
+}
+
 TEST_F(ClientTest, ExplainsAFailingPluginWithoutQuotingItsOutput) {
   Client failing(loop, http, with_plugin("echo secret; echo log in first >&2; exit 3"));
   EXPECT_EQ(ask(failing), "the exec plugin sh exited with status 3: log in first");

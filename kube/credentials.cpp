@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ctime>
+#include <chrono>
 #include <stdexcept>
 
 #include "base/text.h"
 #include "kube/json.h"
+#include "kube/values.h"
 
 namespace rouse::kube {
 namespace {
@@ -18,22 +19,17 @@ constexpr Duration renewal_lead = 6min;
 constexpr Duration plugin_time_limit = 1min;
 constexpr size_t plugin_errors_shown = 500;
 
-// How long until an RFC 3339 time.
-std::optional<Duration> time_until(const std::string& text) {
-  std::tm fields{};
-  const char* rest = ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &fields);
-  if (rest == nullptr) {
+// The first second of the year 1 is Go's time that was never set.
+std::optional<Duration> time_until(const std::string& expiry) {
+  const auto time = parse_rfc3339(expiry);
+  if (!time) {
     return std::nullopt;
   }
-  while (*rest == '.' || is_digit(*rest)) {
-    ++rest;
+  if (time == parse_rfc3339("0001-01-01T00:00:00Z")) {
+    return never;
   }
-  if (::strptime(rest, "%z", &fields) == nullptr) {
-    return std::nullopt;
-  }
-  const long offset = fields.tm_gmtoff;  // timegm() clears it.
-  const std::chrono::seconds left(::timegm(&fields) - offset - std::time(nullptr));
-  return std::clamp<std::chrono::seconds>(left, 0s, std::chrono::years(1));
+  const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+  return std::clamp<std::chrono::seconds>(*time - now, 0s, std::chrono::years(1));
 }
 
 }  // namespace

@@ -191,6 +191,10 @@ Access read_kubeconfig(const std::vector<std::filesystem::path>& files,
   if (chosen.has("user")) {
     read_user(find_entry(configs, "user", chosen.text("user")), access);
   }
+  // kubectl leaves names to a SOCKS proxy, which libcurl does only under this scheme.
+  if (constexpr std::string_view socks = "socks5:"; access.proxy.starts_with(socks)) {
+    access.proxy.replace(0, socks.size(), "socks5h:");
+  }
   return access;
 }
 

@@ -7,6 +7,8 @@
 #include <ctime>
 #include <utility>
 
+#include "base/text.h"
+
 namespace rouse::kube {
 
 std::optional<double> parse_quantity(std::string_view text) {
@@ -37,13 +39,29 @@ std::optional<double> parse_quantity(std::string_view text) {
   return number * suffix->second;
 }
 
-std::optional<WallTime> parse_time(const std::string& text) {
+std::optional<std::chrono::sys_seconds> parse_rfc3339(const std::string& text) {
   std::tm fields{};
-  const bool parsed = ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &fields) != nullptr;
-  if (!parsed || !text.ends_with('Z') || fields.tm_year < 70 || fields.tm_year > 300) {
+  const char* rest = ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &fields);
+  if (rest == nullptr) {
     return std::nullopt;
   }
-  return std::chrono::system_clock::from_time_t(::timegm(&fields));
+  while (*rest == '.' || is_digit(*rest)) {
+    ++rest;
+  }
+  if (::strptime(rest, "%z", &fields) != text.c_str() + text.size()) {
+    return std::nullopt;
+  }
+  const long offset = fields.tm_gmtoff;  // timegm() clears it.
+  return std::chrono::sys_seconds(std::chrono::seconds(::timegm(&fields) - offset));
+}
+
+std::optional<WallTime> parse_time(const std::string& text) {
+  const auto time = parse_rfc3339(text);
+  if (!time || time->time_since_epoch() < 0s ||
+      time->time_since_epoch() > std::chrono::years(230)) {
+    return std::nullopt;
+  }
+  return *time;
 }
 
 }  // namespace rouse::kube

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,7 +12,9 @@ namespace rouse::kube {
 // "1503217n", "2Gi", "1e3".
 std::optional<double> parse_quantity(std::string_view text);
 
-// RFC 3339 in UTC, as the API writes every time. Fractions of a second are dropped.
+// Fractions of a second are dropped.
+std::optional<std::chrono::sys_seconds> parse_rfc3339(const std::string& text);
+// The same, for the years that a WallTime can hold.
 std::optional<WallTime> parse_time(const std::string& text);
 
 }  // namespace rouse::kube
