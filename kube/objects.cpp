@@ -114,6 +114,12 @@ std::map<std::string, double> pod_requests(const Json& spec) {
   for (const Json& container : spec["containers"].items()) {
     add(container, true);
   }
+  // The pod's own request replaces its containers', and its limit stands in where there is neither.
+  for (const auto& [resource, amount] : requests_of(spec)) {
+    if (spec["resources"]["requests"][resource] || !highest.contains(resource)) {
+      highest[resource] = amount;
+    }
+  }
   return highest;
 }
 
