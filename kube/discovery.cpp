@@ -60,8 +60,10 @@ void Discovery::on_version(const Reply& reply) {
   }
   for (const Json& resource : reply.body["resources"].items()) {
     if (goes_by(resource, wanted_.plural)) {
-      finish(Resource{
-          .group = wanted_.group, .version = versions_.front(), .plural = resource["name"].text()});
+      finish(Resource{.group = wanted_.group,
+                      .version = versions_.front(),
+                      .plural = resource["name"].text(),
+                      .kind = resource["kind"].text()});
       return;
     }
   }

@@ -123,6 +123,15 @@ std::map<std::string, double> pod_requests(const Json& spec) {
   return highest;
 }
 
+std::string kind_of_controller(const Json& metadata) {
+  for (const Json& owner : metadata["ownerReferences"].items()) {
+    if (owner["controller"].flag().value_or(false)) {
+      return owner["kind"].text();
+    }
+  }
+  return {};
+}
+
 std::string size_manager(const Json& metadata) {
   std::pair<std::string, std::string> latest;
   for (const Json& entry : metadata["managedFields"].items()) {
@@ -175,6 +184,7 @@ Pod Pod::parse(const Json& json) {
   Pod pod{.name = metadata["name"].text(),
           .labels = metadata["labels"].text_members(),
           .uid = metadata["uid"].text(),
+          .controller_kind = kind_of_controller(metadata),
           .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
           .finished = phase == "Succeeded" || phase == "Failed",
           .readiness_gates = !spec["readinessGates"].items().empty(),
@@ -207,7 +217,6 @@ Workload Workload::parse(const Json& json) {
   const Json status = json["status"];
   Workload workload{
       .name = metadata["name"].text(),
-      .kind = json["kind"].text(),
       .labels = json["spec"]["template"]["metadata"]["labels"].text_members(),
       .selector = json["spec"]["selector"]["matchLabels"].text_members(),
       .uid = metadata["uid"].text(),

@@ -102,6 +102,7 @@ struct Pod {
   std::string name;
   Labels labels;
   std::string uid;
+  std::string controller_kind;  // Empty if it has none.
   bool terminating = false;
   bool finished = false;  // It has succeeded or failed, and will not run again.
   bool readiness_gates = false;
@@ -126,9 +127,8 @@ struct Workload {
   static constexpr const char* pin_annotation = "rouse/pinned-until";
 
   std::string name;
-  std::string kind;  // Left out of the lists of Kubernetes' own kinds.
-  Labels labels;     // Of its pods, so that a Service's selector finds it.
-  Labels selector;   // Empty if it is not known.
+  Labels labels;    // Of its pods, so that a Service's selector finds it.
+  Labels selector;  // Empty if it is not known.
   std::string uid;
   std::string version;
   std::optional<unsigned> generation;

@@ -10,6 +10,7 @@ struct Resource {
   std::string version;  // Empty if it has yet to be discovered.
   std::string plural;
   std::string fields;  // A field selector, for watching only some: "type=kubernetes.io/tls".
+  std::string kind;    // Of a workload. The items of a list need not say.
 
   // "deployments.apps".
   [[nodiscard]] std::string text() const { return group.empty() ? plural : plural + "." + group; }

@@ -148,7 +148,7 @@ class KubernetesDriver final : public Driver {
       autoscalers_.reset();
       workload_resource_ = view.workload_resource;
       workload_ = {.api_version = workload_resource_.group + "/" + workload_resource_.version,
-                   .kind = view.workload_kind(),
+                   .kind = workload_resource_.kind,
                    .namespace_name = namespace_name,
                    .name = view.workload->name,
                    .uid = view.workload->uid};

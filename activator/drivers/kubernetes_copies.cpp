@@ -63,13 +63,12 @@ void add_copies(const Target::View& view, Instant now, Condemned& condemned, Rep
     }
     return;
   }
-  const std::string kind = view.workload_kind();
   const std::vector<const kube::Pod*>& pods = view.exposed_pods;
-  if (kind == "StatefulSet") {
+  if (view.is_stateful_set()) {
     follow_condemned(view, report, now, condemned);
   }
   for (const kube::Pod* pod : pods) {
-    const auto ordinal = kind == "StatefulSet" ? ordinal_of(*pod, *view.workload) : std::nullopt;
+    const auto ordinal = view.is_stateful_set() ? ordinal_of(*pod, *view.workload) : std::nullopt;
     if (!pod->live()) {
       continue;
     }
@@ -87,7 +86,7 @@ void add_copies(const Target::View& view, Instant now, Condemned& condemned, Rep
                                                  !container.running_since.empty();
                                         }),
          .ordinal = ordinal,
-         .goes_first = kind == "Deployment" && !pod->ready,
+         .goes_first = view.is_deployment() && !pod->ready,
          .node = pod->node,
          .node_ip = pod->node_ip});
   }
@@ -100,7 +99,7 @@ void add_copies(const Target::View& view, Instant now, Condemned& condemned, Rep
       size > report.copies.size()) {
     report.unschedulable += size - static_cast<unsigned>(report.copies.size());
   }
-  report.steerable = kind == "Deployment";
+  report.steerable = view.is_deployment();
   if (report.steerable && in_mid_rollout(*view.workload, pods)) {
     report.why_frozen = view.workload_title() + " is in mid-rollout";
   }

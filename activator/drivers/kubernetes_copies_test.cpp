@@ -35,5 +35,20 @@ TEST(Copies, AReprievedPodIsLeftOutUntilItsControllerCanNoLongerDeleteIt) {
   EXPECT_EQ(listed_at(2, Condemned::watch_lag), 2);
 }
 
+TEST(Copies, AnotherGroupsStatefulSetMaySkipOrdinals) {
+  const kube::Workload set{.name = "web", .replicas = 1};
+  const kube::Pod only{.name = "web-1", .uid = "a"};
+  const Target::View view{
+      .has_selector = true,
+      .workload = &set,
+      .workload_resource = {.group = "a.test", .plural = "statefulsets", .kind = "StatefulSet"},
+      .exposed_pods = {&only}};
+  Condemned condemned;
+  Report report{.size = 1, .instances = {{.copy = "a"}}};
+  add_copies(view, Instant{24h}, condemned, report);
+  EXPECT_EQ(report.instances.size(), 1);
+  EXPECT_EQ(report.copies.at(0).ordinal, std::nullopt);
+}
+
 }  // namespace
 }  // namespace rouse::activator

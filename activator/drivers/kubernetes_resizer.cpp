@@ -110,7 +110,7 @@ void Resizer::follow_shrink(const Target::View& view, const Report& report) {
                                ? static_cast<size_t>(std::ranges::count_if(pods, &kube::Pod::live))
                                : report.instances.size();
   // Such a controller may take long to come to the next pod, which is condemned meanwhile.
-  const bool stops_in_turn = view.workload_kind() == "StatefulSet" && !view.workload->parallel &&
+  const bool stops_in_turn = view.is_stateful_set() && !view.workload->parallel &&
                              std::ranges::any_of(pods, &kube::Pod::terminating);
   if (!shrink_->reached || survivors <= *shrink_->reached || stops_in_turn ||
       now >= shrink_->deadline) {

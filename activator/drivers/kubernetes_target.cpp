@@ -9,8 +9,9 @@ namespace rouse::activator {
 namespace {
 
 std::vector<kube::Resource> workload_resources(const std::optional<config::Workload>& named) {
-  std::vector<kube::Resource> usual{{.group = "apps", .version = "v1", .plural = "deployments"},
-                                    {.group = "apps", .version = "v1", .plural = "statefulsets"}};
+  std::vector<kube::Resource> usual{
+      {.group = "apps", .version = "v1", .plural = "deployments", .kind = "Deployment"},
+      {.group = "apps", .version = "v1", .plural = "statefulsets", .kind = "StatefulSet"}};
   if (!named) {
     return usual;
   }
@@ -29,18 +30,23 @@ std::string Target::View::workload_title() const {
   return workload_resource.text() + "/" + workload->name;
 }
 
-std::string Target::View::workload_kind() const {
-  if (workload_resource.text() == "deployments.apps") {
-    return "Deployment";
-  }
-  return workload_resource.text() == "statefulsets.apps" ? "StatefulSet" : workload->kind;
+bool Target::View::is_deployment() const { return workload_resource.text() == "deployments.apps"; }
+
+bool Target::View::is_stateful_set() const {
+  return workload_resource.text() == "statefulsets.apps";
+}
+
+bool Target::View::is_foreign(const kube::Pod& pod) const {
+  return workload != nullptr && !pod.controller_kind.empty() &&
+         ((is_deployment() && pod.controller_kind != "ReplicaSet") ||
+          (is_stateful_set() && pod.controller_kind != "StatefulSet"));
 }
 
 std::vector<const kube::Pod*> Target::View::workload_pods() const {
   std::vector<const kube::Pod*> own = pods;
   if (workload != nullptr && !workload->selector.empty()) {
     std::erase_if(own, [this](const kube::Pod* pod) {
-      return !kube::selects(workload->selector, pod->labels);
+      return !kube::selects(workload->selector, pod->labels) || is_foreign(*pod);
     });
   }
   return own;
@@ -80,6 +86,7 @@ Target::View Target::look() {
     }
   }
   find_exposed_pods(view);
+  std::erase_if(view.exposed_pods, [&view](const kube::Pod* pod) { return view.is_foreign(*pod); });
   return view;
 }
 

@@ -36,7 +36,11 @@ class Target : Pinned {
 
     // "deployments.apps/web".
     [[nodiscard]] std::string workload_title() const;
-    [[nodiscard]] std::string workload_kind() const;
+    // Another group may have a kind of the same name, with other ways.
+    [[nodiscard]] bool is_deployment() const;
+    [[nodiscard]] bool is_stateful_set() const;
+    // Its labels may match, but no controller takes another's pod.
+    [[nodiscard]] bool is_foreign(const kube::Pod& pod) const;
     // The pods that are the workload's, since a Service may select others too.
     [[nodiscard]] std::vector<const kube::Pod*> workload_pods() const;
   };

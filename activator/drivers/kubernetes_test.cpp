@@ -130,6 +130,35 @@ TEST_F(KubernetesDriverTest, APodThatTheServiceDoesNotSelectIsStillOneThatAShrin
   EXPECT_EQ(start({.workload = config::Workload{"deployments", "apps", "web"}}).copies.size(), 2);
 }
 
+TEST_F(KubernetesDriverTest, AJobsPodWithTheSameLabelsIsNotTheDeployments) {
+  objects["pods"] =
+      pod(R"("ownerReferences":[{"kind":"Other"},{"kind":"ReplicaSet","controller":true}],)") +
+      R"(,{"metadata":{"name":"b","uid":"v","labels":{"app":"web"},)"
+      R"("ownerReferences":[{"kind":"Job","controller":true}]}})";
+  const Report& report = start();
+  ASSERT_EQ(report.copies.size(), 1);
+  EXPECT_EQ(report.copies.front().name, "a");
+}
+
+TEST_F(KubernetesDriverTest, FindsTheAutoscalerOfAKindThatItsListLeavesOut) {
+  objects["replicasets"] = workload(1, 1);
+  objects["horizontalpodautoscalers"] =
+      R"({"metadata":{"name":"h"},"spec":{"scaleTargetRef":{"kind":"ReplicaSet","name":"web"}}})";
+  handle = [usual = handle](const Exchange& exchange) {
+    if (exchange.target != "/apis/apps" && exchange.target != "/apis/apps/v1") {
+      return usual(exchange);
+    }
+    exchange.reply(200, R"({"versions":[{"version":"v1"}],)"
+                        R"("resources":[{"name":"replicasets","kind":"ReplicaSet"}]})");
+    return true;
+  };
+  const config::Kubernetes settings{.service = "web",
+                                    .workload = config::Workload{"replicasets", "apps", "web"}};
+  const auto driver = make_kubernetes_driver(cluster, {.driver = settings, .scale = {.max = 3}});
+  EXPECT_TRUE(
+      run_until(loop, [&] { return driver->report().autoscaler == "HorizontalPodAutoscaler h"; }));
+}
+
 TEST_F(KubernetesDriverTest, AShrinkThatLeavesPodsIsNotRepeatedAfterAConflict) {
   objects["deployments"] = workload(1, 2);
   const Report& report = start();
