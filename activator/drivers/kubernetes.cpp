@@ -43,7 +43,7 @@ class KubernetesDriver final : public Driver {
                        report().why_frozen == planned_by.why_frozen));
     const Target::View view = target_->look();
     // Pods that rouse could not find would run for nothing.
-    if (resizer_ && as_planned && (to < from || view.problem.empty())) {
+    if (resizer_ && as_planned && (to < from || view.problem.empty() || view.orphaned)) {
       written_while_stale_ = view.stale;
       resizer_->resize(view, report(), from, to, victims);
       refresh();
@@ -97,7 +97,8 @@ class KubernetesDriver final : public Driver {
   void follow_settings(const config::Service& service) {
     const auto& wanted = std::get<config::Kubernetes>(service.driver);
     if (!target_ || target_->settings() != wanted) {
-      target_.emplace(cluster_.watches, wanted, [this] { take_note(); });
+      target_.emplace(cluster_.watches, wanted, service.tenancy.has_value(),
+                      [this] { take_note(); });
     }
     scaled_ = service.scaled();
     sized_ = scaled_ && service.scale.max;
@@ -211,7 +212,13 @@ class KubernetesDriver final : public Driver {
     if (!view.outage.empty()) {
       next.obstacle = view.outage;
     }
-    if (!view.problem.empty() && (scaled_ || !view.lacks_only_workload)) {
+    if (view.orphaned) {
+      // Its last wake goes on until the size is written.
+      if (next.size > 0U) {
+        next.failure = {
+            .cause = fmt::format("{}, so {} is left running", view.problem, view.workload_title())};
+      }
+    } else if (!view.problem.empty() && (scaled_ || !view.lacks_only_workload)) {
       next.failure = {.cause = view.problem};
     }
   }

@@ -52,9 +52,11 @@ std::vector<const kube::Pod*> Target::View::workload_pods() const {
   return own;
 }
 
-Target::Target(kube::Watches& watches, config::Kubernetes settings, std::function<void()> on_change)
+Target::Target(kube::Watches& watches, config::Kubernetes settings, bool from_tenant,
+               std::function<void()> on_change)
     : watches_(watches),
       settings_(std::move(settings)),
+      from_tenant_(from_tenant),
       on_change_(std::move(on_change)),
       service_(watches.store<kube::Service>(kube::resources::services, settings_.namespace_name),
                settings_.namespace_name, kube::named(settings_.service), on_change_),
@@ -68,8 +70,10 @@ Target::Target(kube::Watches& watches, config::Kubernetes settings, std::functio
 Target::View Target::look() {
   const auto services = service_.objects();
   const kube::Service* service = services.empty() ? nullptr : services.front();
+  // A tenant's service ends with its Service, and must still find the workload to wake it.
+  const bool outlives_service = service == nullptr && from_tenant_;
   if (const kube::Labels selector = service == nullptr ? kube::Labels() : service->selector;
-      selector != pods_->selector()) {
+      selector != pods_->selector() && !outlives_service) {
     select(selector);
   }
 
@@ -83,6 +87,7 @@ Target::View Target::look() {
     if (view.problem.empty()) {
       view.problem = port_problem.empty() ? workload_problem : port_problem;
       view.lacks_only_workload = port_problem.empty() && !workload_problem.empty();
+      view.orphaned = outlives_service && workload_problem.empty();
     }
   }
   find_exposed_pods(view);

@@ -33,6 +33,7 @@ class Target : Pinned {
     std::string outage;   // Why it is stale, if that should pass.
     std::string problem;  // What someone must put right.
     bool lacks_only_workload = false;
+    bool orphaned = false;  // The only problem is that a tenant's Service has been deleted.
 
     // "deployments.apps/web".
     [[nodiscard]] std::string workload_title() const;
@@ -46,7 +47,8 @@ class Target : Pinned {
   };
 
   // `on_change` must only take note.
-  Target(kube::Watches& watches, config::Kubernetes settings, std::function<void()> on_change);
+  Target(kube::Watches& watches, config::Kubernetes settings, bool from_tenant,
+         std::function<void()> on_change);
 
   View look();
   [[nodiscard]] const config::Kubernetes& settings() const { return settings_; }
@@ -64,6 +66,7 @@ class Target : Pinned {
 
   kube::Watches& watches_;
   config::Kubernetes settings_;
+  bool from_tenant_;
   std::function<void()> on_change_;
   Selection<kube::Service> service_;
   Selection<kube::EndpointSlice> slices_;

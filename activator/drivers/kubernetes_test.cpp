@@ -212,6 +212,24 @@ TEST_F(KubernetesDriverTest, ARefusedWriteFailsAndAThrottledOneDoesNot) {
   EXPECT_THAT(report.obstacle, testing::HasSubstr("429"));
 }
 
+TEST_F(KubernetesDriverTest, OnlyATenantsWorkloadCanBeWokenOnceItsServiceIsDeleted) {
+  objects["deployments"] = workload(1, 0);
+  const Report& of_file = start();
+  const auto tenant =
+      make_kubernetes_driver(cluster, {.driver = config::Kubernetes{.service = "web"},
+                                       .tenancy = config::Tenancy{.opted_in = true}});
+  wait_until([&] { return tenant->report().synced; });
+  emit("services", service_with(), "DELETED");
+  expect_failure(of_file, "there is no Service default/web");
+  EXPECT_EQ(of_file.size, std::nullopt);
+
+  tenant->resize(0, 1, {});
+  EXPECT_FALSE(tenant->report().failure);
+  next().reply(200, scale(2, 1));
+  expect_failure(tenant->report(),
+                 "there is no Service default/web, so deployments.apps/web is left running");
+}
+
 TEST_F(KubernetesDriverTest, KeepsInstancesWhileAWatchIsBroken) {
   const Report& report = start();
   handle = [](const Exchange&) { return false; };
