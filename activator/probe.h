@@ -26,6 +26,7 @@ struct Probe {
   std::optional<std::string> server_name;  // For SNI and Host, in place of the backend's IP.
   config::Protocol protocol = config::Protocol::http1;
   std::optional<Invocation> command;  // After the rest has passed, this must exit with 0.
+  bool redirect_passes = true;        // For Kind::get.
 
   bool operator==(const Probe&) const = default;
 };

@@ -28,10 +28,10 @@ Duration pause_when_silent(Duration waited) {
   return std::max<Duration>(pause_when_closed(waited), 20ms);
 }
 
-bool answer_passes(Probe::Kind kind, const HttpResponse& answer) {
+bool answer_passes(const Probe& probe, const HttpResponse& answer) {
   const int status = answer.status;
-  if (kind == Probe::Kind::get) {
-    return status >= 200 && status < 400;
+  if (probe.kind == Probe::Kind::get) {
+    return status / 100 == 2 || (status / 100 == 3 && probe.redirect_passes);
   }
   // Some gRPC servers refuse a HEAD by resetting its stream, which shows that they are up.
   return status == 0 ? answer.error == HttpResponse::Error::stream_reset
@@ -119,7 +119,7 @@ class Prober::Target : Pinned {
   }
 
   void on_answer(const HttpResponse& answer) {
-    if (answer_passes(prober_.probe_.kind, answer)) {
+    if (answer_passes(prober_.probe_, answer)) {
       prober_.on_target_passed(address_);
       return;
     }

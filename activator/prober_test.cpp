@@ -112,6 +112,14 @@ TEST_F(ProberTest, GetPassesOn2xxAnd3xxAndFollowsNoRedirect) {
   }
 }
 
+TEST_F(ProberTest, ARedirectMayBeNoAnswer) {
+  status = 301;
+  start({served()}, {.kind = Probe::Kind::get, .redirect_passes = false});
+  ASSERT_TRUE(reports("GET / answers 301"));
+  status = 204;
+  EXPECT_TRUE(passes());
+}
+
 TEST_F(ProberTest, DialsTheProbesPortAndReportsTheAddressAsGiven) {
   const ClosedPort traffic;
   start({traffic.address}, {.port = served().port, .headers = {"X-A: b"}});

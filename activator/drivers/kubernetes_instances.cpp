@@ -47,11 +47,13 @@ std::optional<Probe> as_direct_probe(const kube::ReadinessProbe& probe, uint16_t
   if (probe.kind == tcp_socket) {
     return Probe{.kind = Probe::Kind::connect, .port = port};
   }
+  // The kubelet follows a redirect within the pod, and goes by what it finds there.
   return Probe{.kind = Probe::Kind::get,
                .path = probe.path.starts_with('/') ? probe.path : "/" + probe.path,
                .port = port,
                .tls = probe.https,
-               .headers = probe.headers};
+               .headers = probe.headers,
+               .redirect_passes = false};
 }
 
 // Also true of a pod that lost its readiness before rouse started.

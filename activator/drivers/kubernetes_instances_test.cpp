@@ -84,7 +84,8 @@ TEST_F(InstanceListerTest, RunsThePodsOwnProbe) {
                                  .path = "/up",
                                  .port = 9000,
                                  .tls = true,
-                                 .headers = {"Host: a.test"}}));
+                                 .headers = {"Host: a.test"},
+                                 .redirect_passes = false}));
   set_ready(true);
   EXPECT_EQ(list().at(0),
             (Instance{.id = before.id, .addresses = before.addresses, .copy = before.copy}));
