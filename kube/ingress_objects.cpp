@@ -105,6 +105,7 @@ ExposedService ExposedService::parse(const Json& json) {
                          .created = metadata["creationTimestamp"].text(),
                          .annotations = annotations_under(own_annotation_prefix, metadata),
                          .external_name = plain.external_name,
+                         .selector = std::move(plain.selector),
                          .ports = std::move(plain.ports),
                          .addresses = balancer_addresses(json)};
   for (const char* others : {"externalIPs", "clusterIPs"}) {

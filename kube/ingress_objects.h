@@ -90,6 +90,7 @@ struct ExposedService {
   Annotations annotations;  // rouse's own, without their prefix.
 
   bool external_name = false;
+  Labels selector;
   std::vector<Port> ports;
   // Its load balancer's, or else its external IPs, or else its cluster IPs.
   std::vector<std::string> addresses;

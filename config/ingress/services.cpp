@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <string_view>
+#include <tuple>
 #include <utility>
 
 #include "config/cycles.h"
 #include "config/diagnostics.h"
+#include "config/formats.h"
 
 namespace rouse::config::ingress {
 namespace {
@@ -76,12 +78,55 @@ std::vector<std::string> resolve_needs(const Target& target, const std::vector<s
   return names;
 }
 
+using TargetsByName = std::map<std::string_view, std::pair<Target*, const Settings*>>;
+
+// Services of one workload are up together, so a cycle may enter by one and leave by another. They
+// are known by the workload that they name, or else by their selector.
+void break_cycles_of_workloads(NeedGraph& needs, const TargetsByName& targets, Problems& problems) {
+  std::map<std::tuple<std::string, std::string, kube::Labels>, std::string> firsts;
+  const auto stand_in = [&](const std::string& name) -> const std::string& {
+    const auto& [target, settings] = targets.at(name);
+    const auto& named = std::get<Kubernetes>(settings->service.driver).workload;
+    const kube::Labels selector = named ? kube::Labels() : target->service->selector;
+    if (!named && selector.empty()) {
+      return target->name;
+    }
+    const std::string workload = named ? format::WorkloadName::print(*named) : "";
+    return firsts.try_emplace({target->service->namespace_name, workload, selector}, name)
+        .first->second;
+  };
+  NeedGraph joined;
+  for (const auto& [name, own] : needs) {
+    for (const std::string& need : own) {
+      if (const std::string& from = stand_in(name); from != stand_in(need)) {
+        joined[from].push_back(stand_in(need));
+      }
+    }
+  }
+  if (break_cycles(joined).empty()) {
+    return;
+  }
+  for (auto& entry : needs) {
+    std::erase_if(entry.second, [&](const std::string& need) {
+      const std::string& from = stand_in(entry.first);
+      if (from == stand_in(need) || std::ranges::count(joined.at(from), stand_in(need)) > 0) {
+        return false;
+      }
+      report_need(
+          *targets.at(entry.first).first,
+          fmt::format("there is a cycle: {} leads back to this Service's workload", quote(need)),
+          problems);
+      return true;
+    });
+  }
+}
+
 }  // namespace
 
 std::vector<std::shared_ptr<const Service>> ServiceMaker::make(Targeter& targeter,
                                                                Problems& problems) {
   Readings earlier_readings = std::exchange(readings_, {});
-  std::map<std::string_view, std::pair<Target*, const Settings*>> by_name;
+  TargetsByName by_name;
   NeedGraph needs;
   for (size_t index = 0; index < targeter.targets().size(); ++index) {  // Needs add to them.
     Target* target = targeter.targets()[index];
@@ -92,6 +137,7 @@ std::vector<std::shared_ptr<const Service>> ServiceMaker::make(Targeter& targete
   for (const Cycle& cycle : break_cycles(needs)) {
     report_need(*by_name.at(cycle.service).first, "there is a cycle: " + cycle.text, problems);
   }
+  break_cycles_of_workloads(needs, by_name, problems);
 
   const auto earlier = std::exchange(services_, {});
   services_.reserve(by_name.size());

@@ -423,5 +423,24 @@ TEST(Translator, AServiceThatIsNeededBecomesOneWithoutAnIngress) {
           HasSubstr("has no TCP port 9"), HasSubstr(R"("gone" does not exist)")));
 }
 
+TEST(Translator, SeesACycleOfNeedsThroughTwoServicesOfOneWorkload) {
+  TestObjects cluster;
+  kube::ExposedService& web = cluster.service("a");
+  kube::ExposedService& twin = cluster.service("a", "twin");
+  web.selector = twin.selector = {{"app", "web"}};
+  web.annotations = {{"needs", "[db, twin]"}};
+  cluster.service("a", "db").annotations = {{"needs", "[twin]"}};
+  cluster.ingress("a", "i", {"a/"});
+  const auto cycle = testing::ElementsAre(testing::HasSubstr(
+      R"(a/web BadAnnotation: rouse/needs: there is a cycle: "a/db:80" leads back)"));
+  EXPECT_THAT(cluster.problems(), cycle);
+  EXPECT_THAT(cluster.last.routing.services.back()->needs, testing::ElementsAre("a/twin:80"));
+
+  twin.selector = {{"app", "other"}};
+  EXPECT_THAT(cluster.problems(), testing::IsEmpty());
+  web.annotations["kubernetes.workload"] = twin.annotations["kubernetes.workload"] = "deployment/a";
+  EXPECT_THAT(cluster.problems(), cycle);
+}
+
 }  // namespace
 }  // namespace rouse::config::ingress
