@@ -170,7 +170,8 @@ EndpointSlice EndpointSlice::parse(const Json& json) {
          .pod_uid = target["kind"].text() == "Pod" ? target["uid"].text() : "",
          .ready = conditions["ready"].flag().value_or(true) &&
                   conditions["serving"].flag().value_or(true),
-         .terminating = conditions["terminating"].flag().value_or(false)});
+         .terminating = conditions["terminating"].flag().value_or(false),
+         .node = endpoint["nodeName"].text()});
   }
   return slice;
 }

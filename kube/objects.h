@@ -41,6 +41,7 @@ struct EndpointSlice {
     std::string pod_uid;  // Empty if it is not a pod.
     bool ready = false;   // Truly, whatever publishNotReadyAddresses says.
     bool terminating = false;
+    std::string node;
 
     bool operator==(const Endpoint&) const = default;
   };

@@ -22,8 +22,6 @@ class Watches : Pinned {
 
   Watches(Client& client, Scope scope) : client_(client), scope_(scope) {}
 
-  Client& client() { return client_; }
-
   // It may hold other namespaces too, so name the namespace again in each Selection. An empty name
   // stands for all, or for a kind that has none.
   template <typename Object>

@@ -9,7 +9,6 @@
 
 #include "activator/busy/exposition.h"
 #include "kube/cluster.h"
-#include "kube/objects.h"
 
 namespace rouse::activator {
 namespace {
@@ -22,6 +21,12 @@ std::string pod_of_dcgm_series(const ExposedSeries& series) {
     }
   }
   return {};
+}
+
+uint16_t metrics_port_among(const std::vector<kube::Port>& ports) {
+  const auto named = std::ranges::find_if(
+      ports, [](const kube::Port& port) { return port.name.ends_with("metrics"); });
+  return (named == ports.end() ? ports.front() : *named).number;
 }
 
 }  // namespace
@@ -50,32 +55,12 @@ DcgmReport DcgmReport::parse(std::string_view text) {
   return report;
 }
 
-DcgmExporters::Slice DcgmExporters::Slice::parse(const kube::Json& json) {
-  const kube::EndpointSlice common = kube::EndpointSlice::parse(json);
-  Slice slice{.name = common.name, .labels = common.labels};
-  if (common.ports.empty()) {
-    return slice;
-  }
-  const auto named = std::ranges::find_if(
-      common.ports, [](const kube::Port& port) { return port.name.ends_with("metrics"); });
-  const uint16_t port = (named == common.ports.end() ? common.ports.front() : *named).number;
-  for (const kube::Json& endpoint : json["endpoints"].items()) {
-    const std::vector<kube::Json> addresses = endpoint["addresses"].items();
-    if (const auto ip = addresses.empty() ? std::nullopt : Ip::parse(addresses.front().text())) {
-      slice.exporters.emplace(endpoint["nodeName"].text(),
-                              Exporter{.address = {.ip = *ip, .port = port},
-                                       .ready = endpoint["conditions"]["ready"].flag() != false});
-    }
-  }
-  return slice;
-}
-
 DcgmExporters::DcgmExporters(CheckContext& context)
     : loop_(context.loop),
       http_(context.http),
       service_(context.settings.gpu_metrics->service),
-      slices_(context.cluster->watches.store<Slice>(kube::resources::endpoint_slices,
-                                                    service_.namespace_name),
+      slices_(context.cluster->watches.store<kube::EndpointSlice>(kube::resources::endpoint_slices,
+                                                                  service_.namespace_name),
               service_.namespace_name, {{kube::EndpointSlice::service_label, service_.name}},
               [] {}),
       by_node_(context.loop, context.cluster_reuse) {}
@@ -93,12 +78,16 @@ Underway DcgmExporters::read(const std::string& node, Reports::OnValue on_report
 
 std::optional<SocketAddress> DcgmExporters::find(const std::string& node) const {
   std::optional<SocketAddress> unready;
-  for (const Slice* slice : slices_.objects()) {
-    for (auto [entry, end] = slice->exporters.equal_range(node); entry != end; ++entry) {
-      if (entry->second.ready) {
-        return entry->second.address;
+  for (const kube::EndpointSlice* slice : slices_.objects()) {
+    for (const auto& endpoint : slice->endpoints) {
+      if (endpoint.node != node || slice->ports.empty()) {
+        continue;
       }
-      unready = entry->second.address;
+      const SocketAddress address{.ip = endpoint.ip, .port = metrics_port_among(slice->ports)};
+      if (endpoint.ready) {
+        return address;
+      }
+      unready = address;
     }
   }
   return unready;

@@ -8,7 +8,7 @@
 #include "activator/busy/context.h"
 #include "activator/busy/shared_fetch.h"
 #include "base/address.h"
-#include "kube/json.h"
+#include "kube/objects.h"
 #include "kube/store.h"
 
 namespace rouse::activator {
@@ -39,30 +39,13 @@ class DcgmExporters : Pinned {
   [[nodiscard]] Underway read(const std::string& node, Reports::OnValue on_report);
 
  private:
-  // An EndpointSlice, by node.
-  struct Slice {
-    struct Exporter {
-      SocketAddress address;
-      bool ready = false;
-
-      bool operator==(const Exporter&) const = default;
-    };
-
-    std::string name;
-    kube::Labels labels;
-    std::multimap<std::string, Exporter> exporters;
-
-    static Slice parse(const kube::Json& json);
-    bool operator==(const Slice&) const = default;
-  };
-
   [[nodiscard]] std::optional<SocketAddress> find(const std::string& node) const;
   Underway ask(const std::string& node, Reports::OnFetched done);
 
   Loop& loop_;
   HttpClient& http_;
   config::ObjectName service_;
-  kube::Store<Slice>::Selection slices_;
+  kube::Store<kube::EndpointSlice>::Selection slices_;
   Reports by_node_;
 };
 
