@@ -10,7 +10,8 @@
 namespace rouse::kube {
 namespace {
 
-constexpr int page_size = 250;
+// A parsed page is many times its text, and the heap keeps the room that the largest has taken.
+constexpr int page_size = 100;
 constexpr size_t event_limit = size_t{16} << 20;  // Ten times what etcd stores by default.
 
 // Requests may be held until the server is back, so the longest pause is short.

@@ -29,7 +29,7 @@ class WatchTest : public testing::Test, protected ScriptedApi {
   // Answers a list, and returns the open watch that follows it.
   Exchange sync(std::string_view items = {}) {
     const Exchange listing = next();
-    EXPECT_THAT(listing.target, testing::EndsWith("?limit=250"));
+    EXPECT_THAT(listing.target, testing::EndsWith("?limit=100"));
     listing.reply(200, list("10", items));
     Exchange watch = next();
     watch.begin_stream();
@@ -55,7 +55,7 @@ TEST_F(WatchTest, ShowsAListOnlyWhenItsLastPageHasCome) {
   start();
   next().reply(200, list("7", pod("a", 1), "more="));
   const Exchange second = next();
-  EXPECT_EQ(second.target, "/api/v1/namespaces/shop/pods?limit=250&continue=more%3D");
+  EXPECT_EQ(second.target, "/api/v1/namespaces/shop/pods?limit=100&continue=more%3D");
   EXPECT_EQ(names(), "");
   second.reply(200, list("7", pod("b", 2)));
   EXPECT_THAT(next().target, HasSubstr("?watch=true&resourceVersion=7&allowWatchBookmarks=true"));
@@ -197,7 +197,7 @@ TEST_F(WatchTest, DiscoversAKindThatThePreferredVersionLacks) {
   next().reply(
       200,
       R"({"resources":[{"name":"widgets/status","kind":"Widget"},{"name":"widgets","kind":"Widget"}]})");
-  EXPECT_EQ(next().target, "/apis/a.test/v1/namespaces/shop/widgets?limit=250");
+  EXPECT_EQ(next().target, "/apis/a.test/v1/namespaces/shop/widgets?limit=100");
 }
 
 }  // namespace
