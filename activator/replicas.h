@@ -20,6 +20,9 @@ struct Share {
 
 // Comes once an order has been carried out, or with the reason why it will not be.
 using OnOrderDone = std::function<void(const std::optional<std::string>& refusal)>;
+// The one refusal that the same order would not get with force.
+inline constexpr const char* refusal_short_of_force =
+    "a backend is busy, and only force would stop it";
 
 // The other replicas of rouse, as a workload sees them. Workloads are named as in Report, and
 // callbacks come from the control loop, within seconds.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "activator/replicas.h"
 #include "activator/service.h"
 
 namespace rouse::activator {
@@ -149,8 +150,7 @@ std::optional<std::string> Shrinker::objection_to(const SleepOrder& order,
                                                   const Usage& usage) const {
   using enum SleepOrder::Reason;
   if (checks_count() && monitor_.any_busy()) {
-    return order.reason == person ? "a backend is busy, and only force would stop it"
-                                  : "a backend is busy";
+    return order.reason == person ? refusal_short_of_force : "a backend is busy";
   }
   if ((order.reason == person && usage.needed) || (order.reason == eviction && usage.relied_on)) {
     return "another service needs it";

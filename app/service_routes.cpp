@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "activator/replicas.h"
 #include "base/text.h"
 #include "base/url_path.h"
 #include "config/diagnostics.h"
@@ -97,7 +98,7 @@ void ServiceRoutes::wake(activator::Service& service, const proxy::Head& request
                                .path = std::string(request.path().substr(0, longest_order_text)),
                                .user_agent = std::string(agent.substr(0, longest_order_text))};
   if (const auto refusal = service.wake(visit, pin == never ? endless_pin : pin)) {
-    reply(json_error(409, *refusal));
+    reply(json_refusal(*refusal, false));
     return;
   }
   if (pin) {
@@ -114,7 +115,7 @@ void ServiceRoutes::sleep(activator::Service& service, const proxy::Head& reques
   service.sleep(force,
                 lifeline_.guard([this, name, reply](const std::optional<std::string>& refusal) {
                   if (refusal) {
-                    reply(json_error(409, *refusal));
+                    reply(json_refusal(*refusal, *refusal == activator::refusal_short_of_force));
                   } else {
                     show(name, reply);
                   }

@@ -141,6 +141,10 @@ proxy::LocalResponse json_error(unsigned status, std::string_view message) {
   return json_response(status, {{"error", message}});
 }
 
+proxy::LocalResponse json_refusal(std::string_view message, bool needs_force) {
+  return json_response(409, {{"error", message}, {"needs_force", needs_force}});
+}
+
 proxy::LocalResponse json_wrong_method(std::string_view allowed) {
   auto response = json_error(405, fmt::format("this path takes only {}", allowed));
   response.fields.add("Allow", allowed);

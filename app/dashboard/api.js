@@ -4,9 +4,10 @@ const readTimeoutMs = 10_000;
 
 // `status` is 0 if no answer came.
 export class ApiError extends Error {
-  constructor(status, message) {
+  constructor(status, message, needsForce = false) {
     super(message);
     this.status = status;
+    this.needsForce = needsForce;
   }
 }
 
@@ -26,7 +27,7 @@ async function call(path, options) {
     throw new ApiError(0, "rouse does not answer");
   }
   if (!response.ok) {
-    throw new ApiError(response.status, body.error ?? `rouse answers ${response.status}`);
+    throw new ApiError(response.status, body.error ?? `rouse answers ${response.status}`, body.needs_force);
   }
   return body;
 }

@@ -95,8 +95,7 @@ async function give(name, action) {
     await order(name, action);
   } catch (error) {
     setText(byId("reason"), `${name}: ${error.message}`);
-    const busy = action === "sleep" && error.status === 409 && error.message.includes("busy");
-    byId("force").hidden = !busy || shown?.name !== name;
+    byId("force").hidden = !error.needsForce || shown?.name !== name;
     byId("refusal").hidden = false;
   }
   document.dispatchEvent(new Event("order"));
