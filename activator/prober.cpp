@@ -10,6 +10,7 @@
 
 #include "activator/knock.h"
 #include "activator/ready_command.h"
+#include "base/secrets.h"
 #include "base/text.h"
 
 namespace rouse::activator {
@@ -135,7 +136,8 @@ class Prober::Target : Pinned {
   }
 
   void note(std::string_view outcome) {
-    result_ = fmt::format("{} {} {}", request_.method, prober_.probe_.path, outcome);
+    result_ =
+        fmt::format("{} {} {}", request_.method, without_secrets(prober_.probe_.path), outcome);
   }
 
   Prober& prober_;

@@ -7,16 +7,17 @@
 #include <utility>
 
 #include "base/printable.h"
+#include "base/secrets.h"
 #include "base/text.h"
 
 namespace rouse::activator {
 namespace {
 
-std::string last_words(const Child::Result& result) {
+std::string last_words(const Child::Result& result, const SecretFilter& secrets) {
   constexpr size_t longest = 200;
   const std::string_view errors = trim(result.errors);
   const std::string_view text = errors.empty() ? trim(result.output) : errors;
-  return printable(text.substr(text.find_last_of("\r\n") + 1, longest));
+  return printable(secrets.hide(text.substr(text.find_last_of("\r\n") + 1)).substr(0, longest));
 }
 
 }  // namespace
@@ -43,7 +44,7 @@ void ReadyCommand::take(const Child::Result& result) {
     std::exchange(on_pass_, nullptr)();
     return;
   }
-  const std::string words = last_words(result);
+  const std::string words = last_words(result, SecretFilter(command_.environment()));
   try_again(
       fmt::format("ready.command {}{}{}", result.status.text(), words.empty() ? "" : ": ", words));
 }

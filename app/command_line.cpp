@@ -26,6 +26,7 @@ constexpr const char* default_config_file = "rouse.yaml";
 
 struct Arguments {
   bool check_only = false;
+  bool show_secrets = false;
   std::optional<std::string> file;
   config::Flags flags;  // Used in place of a file if it has a command.
   std::optional<RemoteCommand> remote;
@@ -50,6 +51,7 @@ class ArgumentParser {
     for (CLI::App* command : {run_, check_}) {
       add(*command, "-c,--config", "FILE", parsed_.file, "The settings (rouse.yaml)");
     }
+    check_->add_flag("--show-secrets", parsed_.show_secrets, "Print passwords and tokens too");
     config::Flags& flags = parsed_.flags;
     add(*run_, "--listen", "ADDRESS", flags.listen, "Where clients connect (127.0.0.1:8080)");
     add(*run_, "--admin", "ADDRESS", flags.admin, "The admin port (127.0.0.1:9901)");
@@ -246,7 +248,8 @@ std::variant<config::Loaded, ExitStatus> run_command_line(const std::vector<std:
     if (!parsed.check_only) {
       return loaded;
     }
-    out << config::to_yaml(std::move(*loaded.config), loaded.defaults);
+    out << config::to_yaml(std::move(*loaded.config), loaded.defaults,
+                           parsed.show_secrets ? config::Secrets::shown : config::Secrets::hidden);
   } catch (const CLI::Success& request) {
     parser.print(request, out);
   } catch (const CLI::Error& error) {

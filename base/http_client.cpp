@@ -13,6 +13,7 @@
 
 #include "base/address.h"
 #include "base/poll.h"
+#include "base/secrets.h"
 #include "base/text.h"
 
 namespace rouse {
@@ -138,7 +139,7 @@ class HttpClient::Transfer : Pinned, public std::enable_shared_from_this<Transfe
   void set_tls(const HttpRequest::Tls& tls);
   bool take_head_line(std::string_view line);
   bool take_body(std::string_view data);
-  void fail(HttpResponse::Error error, std::string text);
+  void fail(HttpResponse::Error error, std::string_view text);
   void detach();
   [[nodiscard]] bool streaming() const { return on_data_ && response_.status / 100 == 2; }
 
@@ -344,9 +345,9 @@ bool HttpClient::Transfer::take_body(std::string_view data) {
   return true;
 }
 
-void HttpClient::Transfer::fail(HttpResponse::Error error, std::string text) {
+void HttpClient::Transfer::fail(HttpResponse::Error error, std::string_view text) {
   response_.error = error;
-  response_.error_text = std::move(text);
+  response_.error_text = without_secrets(text);  // libcurl may quote a proxy's URL.
 }
 
 void HttpClient::Transfer::finish(CURLcode result) {

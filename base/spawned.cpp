@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/limits.h"
+#include "base/secrets.h"
 
 namespace rouse {
 namespace {
@@ -16,7 +17,7 @@ std::string failed_step(const Invocation& invocation) {
   const std::filesystem::path& directory = invocation.directory;
   return !directory.empty() && ::access((directory / ".").c_str(), X_OK) != 0
              ? "cannot enter the directory " + directory.string()
-             : "cannot run " + invocation.arguments.front();
+             : "cannot run " + without_secrets(invocation.arguments.front());
 }
 
 }  // namespace

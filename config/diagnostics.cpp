@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/log.h"
+#include "base/secrets.h"
 #include "base/text.h"
 
 namespace rouse::config {
@@ -56,8 +57,9 @@ void Diagnostics::warn(Position position, std::string_view setting, std::string 
 }
 
 std::string quote(std::string_view text) {
-  return json_string(text.substr(0, longest_quotation)) +
-         (text.size() > longest_quotation ? "..." : "");
+  const std::string shown = without_secrets(text);
+  return json_string(std::string_view(shown).substr(0, longest_quotation)) +
+         (shown.size() > longest_quotation ? "..." : "");
 }
 
 std::string suggest(std::string_view word, std::span<const std::string_view> names) {

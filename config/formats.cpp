@@ -238,7 +238,7 @@ size_t parse_word(std::string_view text, std::span<const std::string_view> words
 
 std::string Text::parse(std::string_view text) {
   if (text.find('\0') != std::string_view::npos) {
-    throw BadValue(text, "holds a NUL byte");
+    throw BadValue("holds a NUL byte");  // Unquoted, as it may be a secret.
   }
   return std::string(text);
 }

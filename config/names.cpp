@@ -88,6 +88,9 @@ HostPort ListenAddress::parse(std::string_view text) {
   if (trimmed.find("://") != std::string_view::npos) {
     throw BadValue(text, "is a URL; write only HOST:PORT");
   }
+  if (trimmed.find('@') != std::string_view::npos) {
+    throw BadValue("has a user or a password; write only HOST:PORT");
+  }
   const auto address = HostPort::parse(trimmed);
   if (!address || text.find('\0') != std::string_view::npos) {
     throw BadValue(text, "is not HOST:PORT, [V6]:PORT or :PORT, with a port up to 65535");
@@ -156,13 +159,14 @@ std::string RouteHeader::parse(std::string_view text) {
   return name;
 }
 
+// Its errors do not quote it, as it may be a secret.
 std::string HeaderValue::parse(std::string_view text) {
   const std::string_view value = trim(text);
   if (std::ranges::any_of(value, [](char c) { return is_control(c) && c != '\t'; })) {
-    throw BadValue(text, "must not hold a line break or another control character");
+    throw BadValue("must not hold a line break or another control character");
   }
   if (value.size() > longest_header) {
-    throw BadValue(text, fmt::format("is over {} bytes long", longest_header));
+    throw BadValue(fmt::format("is over {} bytes long", longest_header));
   }
   return std::string(value);
 }
@@ -264,7 +268,10 @@ std::string Methods::print(const std::vector<std::string>& value) {
 std::string VariableName::parse(std::string_view text) {
   if (text.empty() || text.find('=') != std::string_view::npos ||
       !std::ranges::all_of(text, is_visible_ascii)) {
-    throw BadValue(text, "is not a variable's name: ASCII without spaces or \"=\"");
+    // What follows may be its value.
+    const size_t end = std::min(text.find_first_of("= "), text.size());
+    throw BadValue(text.substr(0, end + 1),
+                   "is not a variable's name: ASCII without spaces or \"=\"");
   }
   return std::string(text);
 }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "config/schema.h"
 
@@ -35,29 +36,34 @@ std::string yaml_text(std::string_view text) {
 }
 
 // What follows a key's colon or an item's dash.
-std::string yaml_value(const Node& node, size_t depth) {
+std::string yaml_value(const Node& node, size_t depth, Secrets secrets) {
   if (!node.items.empty()) {
     std::string text = "\n";
     for (const Tree& item : node.items) {
-      text += fmt::format("{:{}}-{}", "", 2 * depth, yaml_value(*item, depth + 1));
+      text += fmt::format("{:{}}-{}", "", 2 * depth, yaml_value(*item, depth + 1, secrets));
     }
     return text;
   }
   if (node.entries.empty()) {
     constexpr std::array empty{"null", "", "[]", "{}"};
-    return fmt::format(" {}\n", node.kind == Node::Kind::scalar
-                                    ? yaml_scalar(node.text)
-                                    : empty.at(static_cast<size_t>(node.kind)));
+    return fmt::format(
+        " {}\n",
+        node.kind == Node::Kind::scalar
+            ? yaml_scalar(secrets == Secrets::hidden ? without_secrets(node.text) : node.text)
+            : empty.at(static_cast<size_t>(node.kind)));
   }
   std::string text = "\n";
   for (const auto& [key, entry] : node.entries) {
-    text += fmt::format("{:{}}{}:{}", "", 2 * depth, key, yaml_value(*entry.value, depth + 1));
+    text +=
+        fmt::format("{:{}}{}:{}", "", 2 * depth, key, yaml_value(*entry.value, depth + 1, secrets));
   }
   return text;
 }
 
 class Printer {
  public:
+  explicit Printer(Secrets secrets) : hides_secrets_(secrets == Secrets::hidden) {}
+
   std::string print(Config& config) && {
     describe(*this, config);
     return text_.substr(1) + '\n';
@@ -99,7 +105,8 @@ class Printer {
  private:
   template <typename Field, typename Format>
   void write(Field& field, const Format& format) {
-    const std::string text = format.print(field);
+    const std::string text =
+        hides_secrets_ ? without_secrets(format.print(field)) : format.print(field);
     text_ += ' ' + (std::is_base_of_v<format::Text, Format> ? yaml_text(text) : yaml_scalar(text));
   }
 
@@ -149,6 +156,9 @@ class Printer {
   void write(std::map<std::string, Value>& field, const MapOf<Key, Form>& form) {
     text_ += field.empty() ? " {}" : "";
     for (auto& [key, value] : field) {
+      if constexpr (std::is_same_v<Value, std::string>) {
+        hide_if_secret(key, value);
+      }
       setting(yaml_text(key), value, form.value);
     }
   }
@@ -169,8 +179,22 @@ class Printer {
   void write(Command& field, const CommandForm& /*form*/) {
     if (auto* script = std::get_if<std::string>(&field)) {
       write(*script, format::Text{});
-    } else {
-      write(std::get<std::vector<std::string>>(field), CommandForm::arguments);
+      return;
+    }
+    auto& arguments = std::get<std::vector<std::string>>(field);
+    for (size_t index = 1; index < arguments.size(); ++index) {
+      const std::string& flag = arguments[index - 1];
+      if (flag.starts_with("--") && flag.find('=') == std::string::npos &&
+          !arguments[index].starts_with('-')) {
+        hide_if_secret(flag, arguments[index]);
+      }
+    }
+    write(arguments, CommandForm::arguments);
+  }
+
+  void hide_if_secret(std::string_view name, std::string& value) const {
+    if (hides_secrets_ && !value.empty() && names_a_secret(name)) {
+      value = hidden_secret;
     }
   }
 
@@ -181,6 +205,7 @@ class Printer {
 
   void start_line() { text_.append("\n").append(2 * depth_, ' '); }
 
+  bool hides_secrets_;
   std::string text_;
   size_t depth_ = 0;
   bool after_dash_ = false;
@@ -189,10 +214,13 @@ class Printer {
 
 }  // namespace
 
-std::string to_yaml(Config config, const Defaults& defaults) {
-  std::string text = Printer().print(config);
+std::string to_yaml(Config config, const Defaults& defaults, Secrets secrets) {
+  std::string text = Printer(secrets).print(config);
   if (config.cluster.ingress_class) {
-    text += "defaults:" + yaml_value(*defaults.for_ingresses(), 1);
+    text += "defaults:" + yaml_value(*defaults.for_ingresses(), 1, secrets);
+  }
+  if (secrets == Secrets::hidden && text.find(hidden_secret) != std::string::npos) {
+    text += fmt::format("# {} stands for a secret, which --show-secrets prints.\n", hidden_secret);
   }
   return text;
 }

@@ -247,6 +247,9 @@ std::string explain_syntax_error(const YAML::Exception& error, std::string_view 
   }};
   // It may end in a raw byte of the file.
   std::string text = error.msg;
+  if (text.starts_with(said::UNKNOWN_ANCHOR)) {  // Its name may be a password that lacks quotes.
+    text = "the referenced anchor is not defined";
+  }
   std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
   // The parser may stumble only a line or two after the one at fault.
   for (int number = 1; number <= error.mark.line + 1; ++number) {

@@ -26,7 +26,8 @@ HttpRequest common_request(const Access& access) {
   if (!address) {
     address = HostPort::parse(authority + (tls ? ":443" : ":80"));
   }
-  if (!address || (!tls && scheme != "http")) {
+  // A password there would get into every message that names the server.
+  if (!address || authority.find('@') != std::string::npos || (!tls && scheme != "http")) {
     throw std::runtime_error("the API server's address is not like https://HOST:PORT");
   }
   const auto ip = Ip::parse(address->host);

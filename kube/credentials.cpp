@@ -6,6 +6,7 @@
 #include <chrono>
 #include <stdexcept>
 
+#include "base/secrets.h"
 #include "base/text.h"
 #include "kube/json.h"
 #include "kube/values.h"
@@ -94,7 +95,9 @@ Credentials::Renewal Credentials::read_plugin_result(const Child::Result& result
                                  problem)};
   };
   if (!result.status.success()) {
-    const std::string_view errors = trim(result.errors).substr(0, plugin_errors_shown);
+    const SecretFilter secrets(plugin_->invocation.environment());
+    const std::string errors =
+        without_secrets(secrets.hide(trim(result.errors))).substr(0, plugin_errors_shown);
     return failure(fmt::format("{}{}{}", result.status.text(), errors.empty() ? "" : ": ", errors));
   }
   const Json status = Json::parse(result.output)["status"];

@@ -63,8 +63,10 @@ Section load_kubeconfig(const std::filesystem::path& file) {
   try {
     return {YAML::Load(read_file(file)), file, "the kubeconfig"};
   } catch (const YAML::Exception& error) {
+    // After a colon it quotes the file, where that may be a token.
+    const std::string problem = error.msg.substr(0, error.msg.find(": "));
     throw std::runtime_error(fmt::format("{}:{}:{}: {}", file.string(), error.mark.line + 1,
-                                         error.mark.column + 1, error.msg));
+                                         error.mark.column + 1, problem));
   }
 }
 

@@ -11,6 +11,7 @@
 #include "activator/busy/exposition.h"
 #include "activator/busy/subject_check.h"
 #include "activator/busy/verdicts.h"
+#include "base/secrets.h"
 #include "base/text.h"
 
 namespace rouse::activator {
@@ -33,7 +34,7 @@ class AskedCheck : public SubjectCheck {
 
   [[nodiscard]] bool may_quote() const { return may_quote_; }
   [[nodiscard]] std::string told(std::string_view outcome) const {
-    return fmt::format("GET {} {}", path_, outcome);
+    return fmt::format("GET {} {}", without_secrets(path_), outcome);
   }
 
  private:

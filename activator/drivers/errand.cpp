@@ -20,7 +20,9 @@ Errand::Errand(Loop& loop, const Log& log, Order order, OnEnd on_end)
       on_end_(std::move(on_end)),
       clock_(loop),
       began_(loop.now()),
-      output_(loop, [this](std::string_view line) { log_.info("{}", line); }),
+      output_(
+          loop, [this](std::string_view line) { log_.info("{}", line); },
+          SecretFilter(order_.command.environment())),
       timer_(loop, [this] { process_ ? escalate() : finish(); }) {
   try {
     pipe_.emplace(loop, [this](std::string_view data) { output_.add(data); });

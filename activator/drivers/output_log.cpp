@@ -45,6 +45,7 @@ void OutputLog::end_line() {
   if (line_.empty()) {
     return;
   }
+  line_ = secrets_.hide(line_);
   if (++lines_this_second_ <= lines_a_second) {
     write_(line_);
   } else {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/clock.h"
+#include "base/secrets.h"
 
 namespace rouse::activator {
 
@@ -17,8 +18,9 @@ class OutputLog {
   static constexpr size_t tail_lines = 20;
   static constexpr size_t tail_bytes = 4096;
 
-  OutputLog(const Clock& clock, std::function<void(std::string_view line)> write)
-      : clock_(clock), write_(std::move(write)) {}
+  OutputLog(const Clock& clock, std::function<void(std::string_view line)> write,
+            SecretFilter secrets = {})
+      : clock_(clock), write_(std::move(write)), secrets_(std::move(secrets)) {}
 
   void add(std::string_view data);
   // Writes a last line that has no end.
@@ -32,6 +34,7 @@ class OutputLog {
 
   const Clock& clock_;
   std::function<void(std::string_view)> write_;
+  SecretFilter secrets_;
   std::string line_;
   std::string recent_;
   Instant second_ends_;

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "activator/drivers/process_table.h"
+#include "base/secrets.h"
 
 namespace rouse::activator {
 namespace {
@@ -37,7 +38,9 @@ ProcessTree::ProcessTree(Loop& loop, const Log& log, Invocation command, Duratio
       command_(std::move(command)),
       stop_timeout_(stop_timeout),
       callbacks_(std::move(callbacks)),
-      output_(loop, [this](std::string_view line) { log_.info("{}", line); }),
+      output_(
+          loop, [this](std::string_view line) { log_.info("{}", line); },
+          SecretFilter(command_.environment())),
       pipe_(loop, [this](std::string_view data) { output_.add(data); }),
       child_exits_(loop.open(uv_signal_init, this)),
       kill_timer_(loop, [this] { kill(); }),
@@ -71,7 +74,7 @@ void ProcessTree::read_notes() {
 
 void ProcessTree::take(KeeperNote note) {
   const auto error = [&note] { return std::generic_category().message(note.value); };
-  const std::string& program = command_.arguments.front();
+  const std::string program = without_secrets(command_.arguments.front());
   switch (note.kind) {
     using enum KeeperNote::Kind;
     case started:
