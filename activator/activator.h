@@ -35,6 +35,8 @@ class Activator : Pinned {
   // Takes what `config` has beside its services, and connects to a cluster if they now need one.
   // Throws std::runtime_error, with nothing changed, if there are no credentials for it.
   void apply(const config::Config& config);
+  // No service's held requests may fill all of so many client connections.
+  void share_connections(size_t limit) { surroundings_.held_connections.set_limit(limit); }
 
   // Each as in Registry.
   void configure(const std::vector<std::shared_ptr<const config::Service>>& settings) {

@@ -43,6 +43,9 @@ void Gate::apply(std::shared_ptr<const Rotation> rotation) {
   const bool was_limited = limited();
   rotation_ = std::move(rotation);
   balancer_.update(rotation_->backends);
+  if (balancer_.size() == 0) {
+    shortage_.reset();
+  }
   meter_.share_peaks(rotation_->signal == config::Signal::peak ? &commons_.load : nullptr);
   if (limited() && !was_limited) {
     for (const auto& [number, ticket] : queue_) {
@@ -67,6 +70,10 @@ Usage Gate::usage() const {
               .requests = requests_};
   std::ranges::remove_copy(latest_arrivals_, std::back_inserter(usage.arrivals), Instant{});
   balancer_.count_into(usage);
+  if (shortage_ && usage.unreachable) {
+    usage.unreachable.reset();
+    usage.shortage = shortage_->cause;
+  }
   usage.parting = rotation_->scaled ? balancer_.quiet_left_behind() : 0;
   return usage;
 }
@@ -89,6 +96,12 @@ void Gate::enter(Ticket& ticket) {
     ticket.time_out();
     return;
   }
+  // Waiting for longer would keep the very descriptors that are lacking.
+  if (ticket.met_shortage_ && shortage_ &&
+      now >= after(std::max(shortage_->since, ticket.arrival_), settings().timeouts.connect)) {
+    ticket.refuse(Refusal::overloaded);
+    return;
+  }
   if (admit_at_once(ticket, now)) {
     return;
   }
@@ -103,6 +116,8 @@ void Gate::enter_quietly(Ticket& ticket) {
   if (ticket.misses_ < balancer_.size()) {
     ticket.attach_quietly(balancer_.at_turn(ticket.number_ + ticket.misses_));
     ticket.holder_.on_admitted(*ticket.backend_);
+  } else if (ticket.met_shortage_) {
+    ticket.refuse(Refusal::overloaded);
   } else if (!rotation_->scaled) {
     ticket.refuse(Refusal::no_backend);
   } else {
@@ -146,7 +161,10 @@ bool Gate::admit_at_once(Ticket& ticket, Instant now) {
 
 void Gate::hold(Ticket& ticket, Instant now) {
   tell_demand();  // Even a request that finds no room is a reason to wake.
-  if (!ticket.place_.take(1) || !ticket.memory_.take(ticket.bytes_)) {
+  // Alone, a service may fill every connection: further clients then wait in the kernel.
+  const bool competes = ticket.keeps_connection_ && commons_.held_connections.has_rivals();
+  if (!ticket.place_.take(1) || !ticket.memory_.take(ticket.bytes_) ||
+      (competes && !ticket.connection_.take(1))) {
     ticket.refuse(Refusal::hold_full);
     return;
   }

@@ -5,7 +5,9 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
+#include <string>
 #include <string_view>
 
 #include "activator/balancer.h"
@@ -15,6 +17,7 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/quota.h"
+#include "base/throttle.h"
 #include "config/model.h"
 
 namespace rouse::activator {
@@ -24,7 +27,8 @@ class Ticket;
 // What a service's gates share. A request that finds a backend at once touches none of it, unless
 // the service has a `limit` or follows its `peak`.
 struct Commons {
-  Quota& held_bytes;
+  Quota::Party held_bytes;
+  Quota::Party held_connections;
   Quota held_requests{0};
   Slots slots;
   std::atomic<unsigned> load = 0;
@@ -66,6 +70,12 @@ class Gate final : Slots::Recipient, Pinned {
  private:
   friend class Ticket;
 
+  // rouse itself has been unable to open a connection, and none has been made since.
+  struct Shortage {
+    Instant since;
+    std::string cause;
+  };
+
   void enter(Ticket& ticket);
   void enter_quietly(Ticket& ticket);
   void dismiss_quiet();
@@ -97,7 +107,8 @@ class Gate final : Slots::Recipient, Pinned {
   bool demand_told_ = false;
   bool batch_posted_ = false;
   bool warned_ = false;
-  Instant next_warning_;
+  Throttle warnings_{5s};  // An overloaded backend comes and goes all the time.
+  std::optional<Shortage> shortage_;
   std::optional<Instant> last_end_;
   std::optional<Visit> last_visit_;
   std::array<Instant, Usage::most_arrivals> latest_arrivals_{};

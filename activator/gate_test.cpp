@@ -37,7 +37,9 @@ struct LoneGate {
 
   FakeClock clock;
   Quota held_bytes{size_t{1} << 20};
-  Commons commons{.held_bytes = held_bytes};
+  Quota held_connections{1000};
+  Commons commons{.held_bytes = Quota::Party(held_bytes),
+                  .held_connections = Quota::Party(held_connections)};
   uint64_t serial = 0;
   unsigned reports = 0;
   std::optional<Gate> gate;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <memory>
 #include <span>
 #include <vector>
@@ -30,6 +31,8 @@ struct Surroundings {
   Workloads& workloads;
   Readiness::StartProber start_prober;
   std::function<std::unique_ptr<Driver>(const config::Service&)> make_driver;
+  // The client connections that held requests keep open. Its limit is that of all connections.
+  mutable Quota held_connections{std::numeric_limits<size_t>::max()};
 };
 
 // Wakes one service, and tells its gates where requests may go. Its size from then on is for its

@@ -23,7 +23,8 @@ std::string held_clause(const Status& status) {
   const Usage& usage = status.usage;
   return (usage.held == 0 ? "" : fmt::format("; {} held", requests(usage.held))) +
          (usage.unreachable ? "; the last connection to " + usage.unreachable->text() + " failed"
-                            : "");
+                            : "") +
+         clause("; rouse cannot open a connection: ", usage.shortage);
 }
 
 const BackendStatus* busy_backend(const Status& status) {

@@ -14,6 +14,7 @@ Ticket::Ticket(Gate& gate, Holder& holder, Instant arrival, Kind kind)
       wakes_at_arrival_(gate.rotation_->wakes),
       place_(gate.commons_.held_requests),
       memory_(gate.commons_.held_bytes),
+      connection_(gate.commons_.held_connections),
       quiet_(kind == Kind::quiet) {}
 
 Ticket::~Ticket() {
@@ -24,11 +25,12 @@ Ticket::~Ticket() {
   }
 }
 
-void Ticket::enter(size_t bytes) {
+void Ticket::enter(size_t bytes, bool keeps_connection) {
   if (backend_ != nullptr) {
     let_go(now());
   }
   bytes_ = bytes;
+  keeps_connection_ = keeps_connection;
   if (quiet_) {
     gate_.enter_quietly(*this);
   } else {
@@ -43,6 +45,7 @@ void Ticket::grow(size_t bytes) {
 }
 
 void Ticket::reached_backend() {
+  gate_.shortage_.reset();
   if (slot_ && slot_->trial) {
     gate_.commons_.slots.mark_reachable(*slot_, now());
   }
@@ -55,18 +58,35 @@ void Ticket::reached_backend() {
 }
 
 void Ticket::missed_backend(std::string_view cause) {
+  met_shortage_ = false;
+  gate_.shortage_.reset();
+  if (rest_backend() && gate_.warnings_.allows(now())) {
+    gate_.warned_ = true;
+    gate_.log_.warn("cannot connect to backend {}: {}", backend_->address().text(), cause);
+  }
+}
+
+// The backend is rested all the same, since that is what paces the next attempts.
+void Ticket::lacked_resources(std::string_view cause) {
+  met_shortage_ = true;
+  if (!gate_.shortage_) {
+    gate_.shortage_ = {.since = now(), .cause = std::string(cause)};
+  }
+  if (rest_backend() && gate_.warnings_.allows(now())) {
+    gate_.log_.warn("requests have to wait, since rouse cannot open a connection: {}", cause);
+  }
+}
+
+// Tells whether that is news.
+bool Ticket::rest_backend() {
   ++misses_;
   if (quiet_) {
-    return;
+    return false;
   }
   if (slot_) {
     gate_.commons_.slots.mark_unreachable(*slot_, now());
   }
-  if (Balancer::mark_unreachable(*backend_, now()) && now() >= gate_.next_warning_) {
-    gate_.next_warning_ = now() + 5s;  // An overloaded backend comes and goes all the time.
-    gate_.warned_ = true;
-    gate_.log_.warn("cannot connect to backend {}: {}", backend_->address().text(), cause);
-  }
+  return Balancer::mark_unreachable(*backend_, now());
 }
 
 void Ticket::fall_quiet() {
@@ -127,6 +147,10 @@ void Ticket::refuse(Refusal refusal) {
 }
 
 void Ticket::time_out() {
+  if (gate_.shortage_) {
+    refuse(Refusal::overloaded);
+    return;
+  }
   const config::Service& settings = gate_.settings();
   const bool had_none =
       !gate_.rotation_->scaled && settings.timeouts.connect <= settings.hold.timeout;
@@ -157,6 +181,7 @@ void Ticket::let_go(Instant time) {
     gate_.queue_.erase(number_);
     place_.give_back();
     memory_.give_back();
+    connection_.give_back();
   }
   if (std::exchange(waits_for_slot_, false)) {
     gate_.commons_.slots.leave(place_in_line());

@@ -8,7 +8,14 @@
 
 namespace rouse::activator {
 
-enum class Refusal : uint8_t { hold_full, hold_timeout, wake_failed, no_backend, asleep };
+enum class Refusal : uint8_t {
+  hold_full,
+  hold_timeout,
+  wake_failed,
+  no_backend,
+  asleep,
+  overloaded
+};
 
 // One request's claim on a service: a place in the queue or a slot on a backend. The service
 // stays awake for as long as it has either. A quiet ticket claims nothing: it gets a backend that
@@ -33,14 +40,16 @@ class Ticket : Pinned {
   ~Ticket();
 
   // Asks for a backend, giving up the one that it had. The holder is answered now or later.
-  // `bytes` is the memory that holding the request takes.
-  void enter(size_t bytes);
+  // `bytes` is the memory that holding the request takes, and `keeps_connection` tells whether a
+  // client's connection stays open for its sake alone.
+  void enter(size_t bytes, bool keeps_connection = true);
   // The request takes that much more. If it is held, this may refuse it.
   void grow(size_t bytes);
 
   // What became of connecting to the backend. After a failure, enter() again.
   void reached_backend();
   void missed_backend(std::string_view cause);
+  void lacked_resources(std::string_view cause);  // The fault is rouse's.
 
   // The request ends here as far as the service can tell, but stays on its backend.
   void fall_quiet();
@@ -57,6 +66,7 @@ class Ticket : Pinned {
 
   void admit(Backend& backend, Instant time);
   void admit(Slots::Slot slot, Instant time);
+  bool rest_backend();
   void attach_quietly(Backend& backend);
   void wait_for_slot(Instant time);
   void refuse(Refusal refusal);
@@ -78,9 +88,12 @@ class Ticket : Pinned {
   std::optional<Instant> counted_until_;
   Quota::Share place_;
   Quota::Share memory_;
+  Quota::Share connection_;
   size_t bytes_ = 0;
   size_t misses_ = 0;
   bool quiet_;
+  bool keeps_connection_ = true;
+  bool met_shortage_ = false;  // At its latest miss.
   bool waited_for_wake_ = false;
   bool counts_as_use_ = true;
   bool waits_for_slot_ = false;

@@ -41,6 +41,7 @@ void Usage::add(const Usage& other) {
   }
   last_end_unlisted = std::max(last_end_unlisted, other.last_end_unlisted);
   unreachable = std::max(unreachable, other.unreachable);
+  shortage = std::max(shortage, other.shortage);
 
   if (other.last_visit && (!last_visit || other.last_visit->time > last_visit->time)) {
     last_visit = other.last_visit;

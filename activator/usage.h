@@ -39,6 +39,7 @@ struct Usage {
   std::map<std::string, BackendUsage> backends;  // By Copy::key.
   std::optional<Instant> last_end_unlisted;      // On any backend that has left the rotation.
   std::optional<SocketAddress> unreachable;  // A backend in the rotation that takes no connection.
+  std::string shortage;                      // Why rouse itself cannot open one.
 
   std::optional<Visit> last_visit;
   std::vector<Instant> arrivals;  // The latest, in order.

@@ -123,7 +123,8 @@ void Admin::listen(Descriptor socket, const SocketAddress& address) {
   server_.emplace(control_, config_,
                   proxy::Entrance{.socket = std::make_shared<const Descriptor>(std::move(socket))},
                   connections_, static_cast<Acceptor&>(*this));
-  server_->turn_over_when_full();  // Or anyone could keep the probes out with idle connections.
+  // Or anyone could keep the probes out with idle connections.
+  server_->when_crowded([this] { server_->connections().turn_over(); });
 }
 
 proxy::RequestHandler& Admin::accept(proxy::StreamPtr stream, const proxy::Peer& peer) {

@@ -7,6 +7,8 @@
 
 #include "app/changes.h"
 #include "base/file.h"
+#include "base/log.h"
+#include "base/shortage.h"
 #include "config/load.h"
 
 namespace rouse::app {
@@ -55,8 +57,15 @@ void ConfigFile::follow(const std::filesystem::path& file, Contents& contents) {
     if (file == path_) {
       contents.text = std::move(text);
     }
-  } catch (const std::system_error&) {
+  } catch (const std::system_error& error) {
     hash->second = 0;  // Whoever wants the file is about to fail too, and says why.
+    // No event will tell when that has passed, so the reading counts as overtaken.
+    if (is_shortage(error.code().value())) {
+      changed_ = true;
+      if (warnings_.allows(std::chrono::steady_clock::now())) {
+        Log().warn("the reload has to wait: {}", error.what());
+      }
+    }
   }
 }
 

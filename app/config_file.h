@@ -8,6 +8,7 @@
 
 #include "app/setup.h"
 #include "base/file_watcher.h"
+#include "base/throttle.h"
 
 namespace rouse::app {
 
@@ -52,6 +53,7 @@ class ConfigFile : Pinned {
   std::filesystem::path path_;
   FileWatcher watcher_;
   bool changed_ = false;
+  Throttle warnings_{10s};
 };
 
 }  // namespace rouse::app

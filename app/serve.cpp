@@ -9,6 +9,7 @@
 
 #include "activator/activator.h"
 #include "app/admin.h"
+#include "app/connection_limits.h"
 #include "app/listeners.h"
 #include "app/reloader.h"
 #include "app/routes.h"
@@ -22,27 +23,12 @@
 namespace rouse::app {
 namespace {
 
-constexpr size_t admin_connections = 64;
-
-// Each client may need a connection to a backend too, and the rest of rouse needs some as well.
-size_t connection_limit(const config::Config& config, size_t workers) {
-  const size_t descriptors = raise_descriptor_limit();
-  const size_t reserved = admin_connections + (workers * (8 + config.listeners.size())) +
-                          (4 * config.services.size()) + 32;
-  const size_t affordable = (descriptors - std::min(reserved, descriptors / 2)) / 2;
-  if (config.limits.connections > affordable) {
-    Log().warn("limits.connections is above the {} that a limit of {} open files leaves room for",
-               affordable, descriptors);
-  }
-  return config.limits.connections.value_or(affordable);
-}
-
 std::vector<Executor*> add_workers(std::list<proxy::Worker>& workers, size_t count,
-                                   const certs::Keyring& keyring, Quota& connections,
+                                   const certs::Keyring& keyring, proxy::Places& places,
                                    proxy::AccessLog& access_log) {
   std::vector<Executor*> executors;
   while (executors.size() < count) {
-    executors.push_back(&workers.emplace_back(keyring, connections, access_log).executor());
+    executors.push_back(&workers.emplace_back(keyring, places, access_log).executor());
   }
   return executors;
 }
@@ -66,7 +52,7 @@ class Rouse final : Reloader::Target, Pinned {
   explicit Rouse(const config::Config& config)
       : activator_(config, control_,
                    add_workers(workers_, config.workers ? *config.workers : usable_cpus(),
-                               *keyring_, connections_, access_log_)),
+                               *keyring_, places_, access_log_)),
         routes_(std::in_place, activator_, *keyring_, workers_),
         admin_(control_, admin_connections, activator_, workers_, ready_) {
     for (const int number : {SIGTERM, SIGINT, SIGHUP}) {
@@ -131,7 +117,11 @@ class Rouse final : Reloader::Target, Pinned {
       reopening_.reset();
       access_log_.redirect(std::move(*setup.access_log));
     }
-    connections_.set_limit(connection_limit(config, workers_.size()));
+    const auto [clients, backends] =
+        connection_limits(config, workers_.size(), raise_descriptor_limit());
+    places_.clients.set_limit(clients);
+    places_.backends.set_limit(backends);
+    activator_.share_connections(clients);
     keyring_->adopt(std::move(setup.keys));
     admin_.configure(settings_.config, std::move(setup.admin_token));
     for (size_t number = 0; proxy::Worker & worker : workers_) {
@@ -244,6 +234,13 @@ class Rouse final : Reloader::Target, Pinned {
     }
   }
 
+  // From any worker, since the idle connections may all be another's.
+  void make_room() {
+    for (proxy::Worker& worker : workers_) {
+      worker.make_room();
+    }
+  }
+
   void stop_workers() {
     for (proxy::Worker& worker : workers_) {
       worker.stop();
@@ -255,7 +252,7 @@ class Rouse final : Reloader::Target, Pinned {
   Listeners listeners_;
   std::atomic<bool> ready_ = false;
   Loop control_;
-  Quota connections_{0};
+  proxy::Places places_{.on_crowded = [this] { make_room(); }};
   proxy::AccessLog access_log_;
   // The services' gates use the workers' loops, and so must go first.
   std::list<proxy::Worker> workers_;
@@ -290,6 +287,7 @@ ConfigFile::Reading first_reading(config::Loaded loaded, ConfigFile* file) {
 
 int serve(config::Loaded loaded) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // A log has reached RLIMIT_FSIZE.
   const LogOutput log_output(loaded.config->log.level, loaded.config->log.format);
   try {
     const auto file = loaded.file ? std::make_shared<ConfigFile>(*loaded.file) : nullptr;

@@ -17,6 +17,7 @@ class Channel : Pinned {
   struct Error {
     std::string_view cause;
     bool of_protocol = false;  // The peer is there, but cannot be talked to.
+    bool of_shortage = false;  // rouse lacks the means to connect, and the peer is not at fault.
   };
 
   // The next `limit` bytes may go straight to `sink`, without being copied or seen.

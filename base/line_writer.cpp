@@ -2,6 +2,8 @@
 
 #include <poll.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <condition_variable>
 #include <mutex>
@@ -17,8 +19,8 @@ namespace {
 
 constexpr size_t max_waiting_bytes = size_t{4} << 20;
 
-// Gives up on an error such as a full disk; the next lines are tried afresh.
-void write_fully(int fd, std::string_view bytes) {
+// Leaves in `bytes` what an error has kept it from writing, and returns that error.
+int write_fully(int fd, std::string_view& bytes) {
   while (!bytes.empty()) {
     const ssize_t count = ::write(fd, bytes.data(), bytes.size());
     if (count >= 0) {
@@ -27,9 +29,10 @@ void write_fully(int fd, std::string_view bytes) {
       pollfd writable{.fd = fd, .events = POLLOUT};
       ::poll(&writable, 1, -1);
     } else if (errno != EINTR) {
-      return;
+      return errno;
     }
   }
+  return 0;
 }
 
 }  // namespace
@@ -44,6 +47,26 @@ struct LineWriter::Queue {
   bool closing = false;
   bool finished = false;
   std::thread thread;
+  std::atomic<int> error = 0;
+  std::atomic<size_t> lost = 0;
+  bool in_mid_line = false;  // An error has cut the file's last line short.
+
+  // Gives up on an error such as a full disk; the next lines are tried afresh.
+  void put(std::string_view lines) {
+    if (lines.empty()) {
+      return;
+    }
+    std::string_view line_end = in_mid_line ? "\n" : "";
+    std::string_view rest = lines;
+    int result = write_fully(file.get(), line_end);
+    if (result == 0) {
+      result = write_fully(file.get(), rest);
+      const std::string_view written = lines.substr(0, lines.size() - rest.size());
+      in_mid_line = !written.empty() && !written.ends_with('\n');
+    }
+    lost += static_cast<size_t>(std::ranges::count(rest, '\n'));
+    error = result;
+  }
 
   void drain() {
     std::string batch;
@@ -55,10 +78,12 @@ struct LineWriter::Queue {
       const size_t split = next ? bytes_before_next_file : 0;
       lock.unlock();
       if (next) {
-        write_fully(file.get(), std::string_view(batch).substr(0, split));
+        put(std::string_view(batch).substr(0, split));
         file = std::move(*next);
+        in_mid_line = false;
+        error = 0;
       }
-      write_fully(file.get(), std::string_view(batch).substr(split));
+      put(std::string_view(batch).substr(split));
       batch.clear();
       lock.lock();
     }
@@ -94,6 +119,10 @@ bool LineWriter::write(std::string_view line) {
   queue_->changed.notify_all();
   return true;
 }
+
+int LineWriter::error() const { return queue_->error; }
+
+size_t LineWriter::take_count_of_lost() { return queue_->lost.exchange(0); }
 
 void LineWriter::redirect(Descriptor file) {
   const std::scoped_lock lock(queue_->mutex);

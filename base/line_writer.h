@@ -21,6 +21,11 @@ class LineWriter : Pinned {
   // Later lines go to `file`, and the last one is closed once it has all of its own.
   void redirect(Descriptor file);
 
+  // Why the file did not take the latest lines, as for a full disk. 0 if it did.
+  [[nodiscard]] int error() const;
+  // How many lines such errors have cost since the last call.
+  size_t take_count_of_lost();
+
  private:
   struct Queue;
   std::shared_ptr<Queue> queue_;

@@ -66,6 +66,10 @@ void Log::write(LogLevel level, fmt::string_view format, fmt::format_args args) 
       to->dropped += dropped;
     }
   }
+  if (const size_t lost = to->writer.error() == 0 ? to->writer.take_count_of_lost() : 0) {
+    const auto notice = fmt::format("lost {} log lines that could not be written", lost);
+    to->writer.write(log_line(to->format, LogLevel::warn, "", notice));
+  }
 }
 
 std::string json_string(std::string_view text) {

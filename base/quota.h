@@ -13,39 +13,64 @@ class Quota : Pinned {
  public:
   explicit Quota(size_t limit) : limit_(limit) {}
 
+  // All the shares of one party, such as a service. While there are others, it must leave a third
+  // as much free as it has. So it gets three quarters at most, and so does the next, of the rest.
+  class Party : Pinned {
+   public:
+    explicit Party(Quota& quota) : quota_(quota) { ++quota_.parties_; }
+    ~Party() { --quota_.parties_; }
+
+    [[nodiscard]] bool has_rivals() const { return quota_.parties_ > 1; }
+
+   private:
+    friend class Quota;
+
+    Quota& quota_;
+    std::atomic<size_t> used_ = 0;
+  };
+
   // What one user has taken, given back when this goes.
   class Share {
    public:
     explicit Share(Quota& quota) : quota_(&quota) {}
-    Share(Share&& other) noexcept : quota_(other.quota_), taken_(std::exchange(other.taken_, 0)) {}
+    explicit Share(Party& party) : quota_(&party.quota_), party_(&party) {}
+    Share(Share&& other) noexcept
+        : quota_(other.quota_), party_(other.party_), taken_(std::exchange(other.taken_, 0)) {}
     Share& operator=(Share other) noexcept {
       std::swap(quota_, other.quota_);
+      std::swap(party_, other.party_);
       std::swap(taken_, other.taken_);
       return *this;
     }
     ~Share() { give_back(); }
 
     [[nodiscard]] bool take(size_t amount) {
-      size_t used = quota_->used_.load();
-      while (used + amount <= quota_->limit()) {
-        if (quota_->used_.compare_exchange_weak(used, used + amount)) {
-          taken_ += amount;
-          return true;
-        }
+      const size_t spared = party_ != nullptr && party_->has_rivals() ? (party_->used_ + 2) / 3 : 0;
+      if (!quota_->take(amount, spared)) {
+        return false;
       }
-      return false;
+      if (party_ != nullptr) {
+        party_->used_ += amount;
+      }
+      taken_ += amount;
+      return true;
     }
 
     void give_back() {
-      if (taken_ > 0) {
-        quota_->used_ -= std::exchange(taken_, 0);
+      if (taken_ == 0) {
+        return;
       }
+      if (party_ != nullptr) {
+        party_->used_ -= taken_;
+      }
+      quota_->used_ -= std::exchange(taken_, 0);
     }
 
     [[nodiscard]] size_t taken() const { return taken_; }
 
    private:
     Quota* quota_;
+    Party* party_ = nullptr;
     size_t taken_ = 0;
   };
 
@@ -54,8 +79,19 @@ class Quota : Pinned {
   void set_limit(size_t limit) { limit_ = limit; }
 
  private:
+  bool take(size_t amount, size_t spared) {
+    size_t used = used_.load();
+    while (used + amount + spared <= limit()) {
+      if (used_.compare_exchange_weak(used, used + amount)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   std::atomic<size_t> limit_;
   std::atomic<size_t> used_ = 0;
+  std::atomic<size_t> parties_ = 0;
 };
 
 }  // namespace rouse

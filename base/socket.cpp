@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "base/backoff.h"
+#include "base/shortage.h"
 
 namespace rouse {
 namespace {
@@ -266,7 +267,10 @@ size_t Socket::count_sent(ssize_t result, size_t wanted) {
   return sent;
 }
 
-void Socket::fail_with(int error) { fail({.cause = std::generic_category().message(error)}); }
+void Socket::fail_with(int error) {
+  fail({.cause = std::generic_category().message(error),
+        .of_shortage = state_ == State::connecting && is_shortage(error)});
+}
 
 void Socket::update_watch() {
   if (state_ != State::open || !poll_) {

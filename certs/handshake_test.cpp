@@ -124,6 +124,14 @@ TEST_F(Handshakes, ATicketWorksOnAnyThreadForItsNameUntilItsKeyIsGone) {
   }
 }
 
+TEST_F(Handshakes, ATicketsKeyLivesNoLongerForAClockThatIsSetBack) {
+  TicketKeys keys([this] { return now; });
+  const TicketKeys::Key key = keys.for_sealing().value_or(TicketKeys::Key{});
+  EXPECT_TRUE(keys.for_opening(key.name).has_value());
+  now -= 2 * TicketKeys::period;
+  EXPECT_FALSE(keys.for_opening(key.name).has_value());
+}
+
 TEST_F(Handshakes, ABackendIsVerifiedByNameOrAddress) {
   const ServerTls server = serve({first});
   const auto outcome = [&server](const std::optional<std::filesystem::path>& ca,

@@ -30,7 +30,8 @@ std::optional<TicketKeys::Key> TicketKeys::for_opening(std::span<const uint8_t, 
   const WallTime now = clock_();
   const std::lock_guard lock(mutex_);
   for (const auto& key : {current_, previous_}) {
-    if (key && std::ranges::equal(key->name, name) && now - key->made < 2 * period) {
+    if (key && std::ranges::equal(key->name, name) &&
+        std::chrono::abs(now - key->made) < 2 * period) {
       return key;
     }
   }

@@ -10,6 +10,7 @@ endif()
 
 add_subdirectory(allocations)
 add_subdirectory(backend)
+add_subdirectory(faults)
 add_subdirectory(harness)
 
 file(GLOB suites CONFIGURE_DEPENDS *.cpp)
@@ -17,7 +18,7 @@ add_executable(conformance_test ${suites})
 target_link_libraries(conformance_test PRIVATE rouse_harness)
 set_source_files_properties(prometheus_test.cpp recipes_test.cpp PROPERTIES COMPILE_DEFINITIONS
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
-add_dependencies(conformance_test allocation_marks)
+add_dependencies(conformance_test allocation_marks machine_faults)
 rouse_register_tests(conformance_test conformance)
 
 add_subdirectory(cluster)

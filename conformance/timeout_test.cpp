@@ -111,7 +111,15 @@ TEST(Timeout, StreamIdleEndsAStalledUpload) {
   Scripted stage("timeouts: {stream_idle: 200ms}");
   Ends ends = stage.open("PUT / HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\nabc");
   EXPECT_FALSE(ends.server.read_request().complete);
-  EXPECT_THAT(ends.client.read_response().status, testing::AnyOf(408, 504));
+  EXPECT_EQ(verdict(ends.client.read_response()), "408 bad_request");
+  EXPECT_TRUE(ends.client.ends());
+}
+
+TEST(Timeout, AnUploadThatWaitsToBeAskedForIsTheBackendsFault) {
+  Scripted stage("timeouts: {stream_idle: 200ms}");
+  Ends ends =
+      stage.open("PUT / HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\n");
+  EXPECT_EQ(verdict(ends.client.read_response()), "504 backend_timeout");
 }
 
 TEST(Timeout, StreamIdleLeavesAThinkingBackendToFirstByte) {

@@ -100,11 +100,15 @@ void AccessLog::write(const Outcome& outcome) {
   line.number("bytes_in", outcome.bytes_in);
   line.number("bytes_out", outcome.bytes_out);
   line.text("user_agent", request.fields.find(FieldKind::user_agent).value_or(""));
-  if (enabled_ && !writer_->write(std::move(line).finish())) {
-    if (const Instant now = std::chrono::steady_clock::now(); now >= next_warning_.load()) {
-      next_warning_ = now + 10s;
-      Log().warn("dropping access log lines, which are not read in time");
-    }
+  if (!enabled_) {
+    return;
+  }
+  const bool taken = writer_->write(std::move(line).finish());
+  const int error = writer_->error();
+  if ((!taken || error != 0) && warnings_.allows(std::chrono::steady_clock::now())) {
+    Log().warn("dropping access log lines, which {}",
+               taken ? "cannot be written: " + std::generic_category().message(error)
+                     : "are not read in time");
   }
 }
 

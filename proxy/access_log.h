@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/line_writer.h"
+#include "base/throttle.h"
 #include "config/model.h"
 #include "proxy/head.h"
 #include "proxy/reason.h"
@@ -43,7 +44,7 @@ class AccessLog : Pinned {
   std::atomic<LogFormat> format_ = LogFormat::text;
   std::optional<LineWriter> writer_;  // From before it is first enabled.
   std::atomic<bool> enabled_ = false;
-  std::atomic<Instant> next_warning_;
+  Throttle warnings_{10s};
 };
 
 }  // namespace rouse::proxy

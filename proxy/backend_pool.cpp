@@ -5,13 +5,46 @@
 
 namespace rouse::proxy {
 
-Link Dialer::dial(Channel::Handler& handler, config::Protocol protocol) const {
-  auto socket = std::make_unique<Socket>(connections.loop(), address, handler);
-  if (tls == nullptr) {
-    return {.channel = std::move(socket)};
+namespace {
+
+// Fails as a socket would that the kernel had no descriptor for.
+class Undialled final : public Channel {
+ public:
+  Undialled(Clock& clock, Handler& handler) : Channel(clock, handler, State::connecting) {
+    chores_.start_soon();
   }
-  return {.channel = std::make_unique<TlsChannel>(connections.loop(), std::move(socket),
-                                                  tls->new_session(address.ip, protocol), handler)};
+
+ private:
+  void write(std::string_view /*bytes*/) override {}
+  void reset_on_close() override {}
+  [[nodiscard]] size_t unsent() const override { return 0; }
+  void do_chores() override {
+    fail({.cause = "its limit of open files leaves room for no more connections to backends",
+          .of_shortage = true});
+  }
+};
+
+}  // namespace
+
+Link Dialer::dial(Channel::Handler& handler, config::Protocol protocol) const {
+  Loop& loop = connections.loop();
+  Quota::Share place(places);
+  if (!place.take(1)) {
+    return {.channel = std::make_unique<Undialled>(loop, handler)};
+  }
+  std::unique_ptr<Channel> channel = std::make_unique<Socket>(loop, address, handler);
+  if (tls != nullptr) {
+    channel = std::make_unique<TlsChannel>(loop, std::move(channel),
+                                           tls->new_session(address.ip, protocol), handler);
+  }
+  return {.channel = std::move(channel), .place = std::move(place)};
+}
+
+Loss loss_of_dialling(const Channel::Error& error) {
+  if (error.of_protocol) {
+    return Loss::broken;
+  }
+  return error.of_shortage ? Loss::shortage : Loss::unreachable;
 }
 
 }  // namespace rouse::proxy

@@ -14,6 +14,7 @@ namespace rouse::proxy {
 // may outlive its pool by the rest of a callback.
 struct Dialer {
   Connections& connections;
+  Quota& places;  // For the connections to all backends.
   config::ServiceTimeouts timeouts;
   const size_t& header_bytes;  // A reload may change it.
   SocketAddress address;
@@ -21,6 +22,9 @@ struct Dialer {
 
   [[nodiscard]] Link dial(Channel::Handler& handler, config::Protocol protocol) const;
 };
+
+// What an error before the first byte means for the streams that wait for a connection.
+Loss loss_of_dialling(const Channel::Error& error);
 
 // One worker's connections to one backend. It outlives the streams that it opens.
 class BackendPool : public activator::Backend::Connections {

@@ -20,7 +20,7 @@ class Connection : public RosterMember {
   virtual void drain() {}
 };
 
-// A channel, and for a client's its place under limits.connections.
+// A channel, and its place under the limit on connections from clients, or to backends.
 struct Link {
   std::unique_ptr<Channel> channel;
   std::optional<Quota::Share> place;
@@ -28,6 +28,8 @@ struct Link {
 
 // At shutdown a request may already be on its way over an idle connection.
 inline constexpr Duration drain_grace = 500ms;
+// Each turnover starts that grace afresh, so they must be further apart.
+inline constexpr Duration turnover_interval = 2 * drain_grace;
 // For how long input that nobody wants is read at most, so that the peer can read its answer.
 inline constexpr Duration longest_linger = 30s;
 

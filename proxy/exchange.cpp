@@ -25,6 +25,8 @@ constexpr unsigned most_interim_responses = 32;
 
 // A backend that keeps refusing a stream is broken, not busy.
 constexpr unsigned most_refusals = 8;
+// Less is a trickle, which no link is slow enough to explain.
+constexpr uint64_t least_progress = 1024;
 
 bool is_idempotent(std::string_view method) {
   return method == "GET" || method == "HEAD" || method == "OPTIONS" || method == "TRACE" ||
@@ -41,6 +43,8 @@ Reason reason_for(activator::Refusal refusal) {
       return Reason::wake_failed;
     case activator::Refusal::asleep:
       return Reason::asleep;
+    case activator::Refusal::overloaded:
+      return Reason::overloaded;
     case activator::Refusal::no_backend:
       break;
   }
@@ -194,7 +198,7 @@ void Exchange::ask_for_backend() {
     timer_.start(patience_of(page_load_, service().hold));
   }
   request_state_ = Request::held;
-  ticket_->enter(sizeof(*this) + request_.bytes() + body_.size());
+  ticket_->enter(sizeof(*this) + request_.bytes() + body_.size(), !client_->has_siblings());
   was_held_ = was_held_ || (ticket_ && ticket_->held());
 }
 
@@ -256,6 +260,14 @@ bool Exchange::may_send_body() const {
   return request_state_ == Request::sending && (request_.upgrade.empty() || status_ == 101);
 }
 
+// A gRPC stream may be silent for as long as it likes, so its wait is for the backend.
+bool Exchange::awaits_upload() const {
+  const bool awaits_continue = bytes_in_ == 0 && response_state_ == Response::awaited &&
+                               request_.fields.find(FieldKind::expect);
+  return status_ == 0 && may_send_body() && !request_ended_ && !backend_->full() &&
+         !awaits_continue && !is_grpc(request_);
+}
+
 void Exchange::forget_body() {
   body_is_whole_ = false;
   body_.clear();
@@ -264,6 +276,8 @@ void Exchange::forget_body() {
 void Exchange::on_backend_lost(Loss loss, std::string_view cause) {
   if (loss == Loss::unreachable) {
     ticket_->missed_backend(cause);
+  } else if (loss == Loss::shortage) {
+    ticket_->lacked_resources(cause);
   }
   if (dismissed_) {
     finish(Reason::proxied);
@@ -288,7 +302,7 @@ bool Exchange::may_repeat(Loss loss) const {
   if (loss == Loss::stale) {
     return is_idempotent(request_.method) && !repeated_;
   }
-  return loss == Loss::unreachable || turned_away_ < most_refusals;
+  return loss != Loss::unsent || turned_away_ < most_refusals;
 }
 
 // The response.
@@ -399,9 +413,31 @@ void Exchange::on_timeout() {
     finish(Reason::proxied);
   } else if (page_load_ != PageLoad::none && request_state_ == Request::held) {
     offer_page();
+  } else if (awaits_upload() || awaits_reader()) {
+    fail_slow_client();
   } else {
     expire();
   }
+}
+
+// An upload of unknown length may be a stream that has nothing to say just now.
+void Exchange::end_if_dawdling(const config::Timeouts& timeouts) {
+  const Instant now = forwarder_.loop().now();
+  const uint64_t bytes = bytes_in_ + bytes_out_;
+  const bool uploading = request_.length && awaits_upload();
+  if (!uploading && !awaits_reader()) {
+    progress_at_ = end_of_time;
+  } else if (progress_at_ == end_of_time || bytes >= progress_bytes_ + least_progress) {
+    progress_at_ = now;
+    progress_bytes_ = bytes;
+  } else if (now >= after(progress_at_, uploading ? timeouts.request_head : timeouts.client_idle)) {
+    fail_slow_client();
+  }
+}
+
+void Exchange::fail_slow_client() {
+  answer(
+      {.reason = Reason::bad_request, .status = 408, .detail = "its body did not arrive in time"});
 }
 
 // Once a response has begun it cannot be replaced, and finishing resets it instead.

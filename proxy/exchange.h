@@ -30,6 +30,8 @@ class Exchange final : public Pooled,
   void expire();
   // Ends it if it is a stream that nothing should wait for.
   void dismiss_if_quiet();
+  // Ends it if, since an earlier call, its client has kept it waiting for too long.
+  void end_if_dawdling(const config::Timeouts& timeouts);
 
  private:
   enum class Request : uint8_t { held, connecting, sending };
@@ -90,6 +92,8 @@ class Exchange final : public Pooled,
   void restart_timer();
   void on_timeout();
   [[nodiscard]] bool may_send_body() const;
+  [[nodiscard]] bool awaits_upload() const;
+  [[nodiscard]] bool awaits_reader() const { return status_ != 0 && client_->full(); }
   [[nodiscard]] bool may_repeat(Loss loss) const;
   [[nodiscard]] std::string_view path_as_sent() const {
     return original_path_.empty() ? request_.path() : original_path_;
@@ -107,6 +111,7 @@ class Exchange final : public Pooled,
   void show(Reason reason, LocalResponse page);
 
   void fail(Reason reason) { answer({.reason = reason}); }
+  void fail_slow_client();
   void answer(const Answer& answer);
   void record(Reason reason);
   void finish(Reason reason);
@@ -134,6 +139,9 @@ class Exchange final : public Pooled,
   Fields trailers_;
   uint64_t bytes_in_ = 0;
   uint64_t bytes_out_ = 0;
+  // When end_if_dawdling() last saw progress, and the bytes until then.
+  Instant progress_at_ = end_of_time;
+  uint64_t progress_bytes_ = 0;
   unsigned status_ = 0;
   unsigned interim_responses_ = 0;
   unsigned turned_away_ = 0;  // How often a backend did not take the request.

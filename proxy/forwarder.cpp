@@ -6,9 +6,11 @@
 
 namespace rouse::proxy {
 
-Forwarder::Forwarder(Loop& loop, const certs::Keyring& keyring, AccessLog& access_log)
+Forwarder::Forwarder(Loop& loop, const certs::Keyring& keyring, AccessLog& access_log,
+                     Quota& backend_places)
     : keyring_(keyring),
       access_log_(access_log),
+      backend_places_(backend_places),
       backend_connections_(loop),
       exchanges_(loop),
       dismissal_timer_(loop, [this] { dismiss_quiet(); }) {}
@@ -26,12 +28,17 @@ void Forwarder::dismiss_quiet() {
   dismissal_timer_.start(250ms);
 }
 
+void Forwarder::shed_dawdlers(const config::Timeouts& timeouts) {
+  exchanges_.for_each([&timeouts](Exchange& exchange) { exchange.end_if_dawdling(timeouts); });
+}
+
 StreamPtr Forwarder::open_stream(const Destination& destination, activator::Backend& backend,
                                  const Head& request, StreamHandler& handler,
                                  BackendPool::Reuse reuse) {
   const config::Service& service = destination.gate->settings();
   const auto dialer = [&](std::shared_ptr<const certs::ClientTls> tls) {
     return Dialer{.connections = backend_connections_,
+                  .places = backend_places_,
                   .timeouts = service.timeouts,
                   .header_bytes = header_bytes_,
                   .address = backend.address(),
@@ -49,13 +56,11 @@ StreamPtr Forwarder::open_stream(const Destination& destination, activator::Back
   return static_cast<BackendPool&>(*pool).open(request, handler, reuse);
 }
 
-// A backend that fails one request tends to fail them all, so only one a second is told of.
 void Forwarder::report_backend_error(const config::Service& service, const Head& request,
                                      std::string_view cause) {
-  if (loop().now() < next_warning_) {
+  if (!warnings_.allows(loop().now())) {
     return;
   }
-  next_warning_ = loop().now() + 1s;
   const std::string what =
       request.version == Version::tcp
           ? "a tunnel"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/roster.h"
+#include "base/throttle.h"
 #include "certs/keyring.h"
 #include "proxy/access_log.h"
 #include "proxy/backend_pool.h"
@@ -12,7 +13,8 @@ namespace rouse::proxy {
 // One worker's requests, and what they share.
 class Forwarder final : public Acceptor, Pinned {
  public:
-  Forwarder(Loop& loop, const certs::Keyring& keyring, AccessLog& access_log);
+  Forwarder(Loop& loop, const certs::Keyring& keyring, AccessLog& access_log,
+            Quota& backend_places);
   virtual ~Forwarder() = default;
 
   void set_router(Router router) { router_ = std::move(router); }
@@ -20,6 +22,8 @@ class Forwarder final : public Acceptor, Pinned {
   void expire_all();
   // From now on quiet streams are ended, so that they do not hold up an exit.
   void dismiss_quiet();
+  // While clients wait for a place: ends the requests whose own client has all but stopped.
+  void shed_dawdlers(const config::Timeouts& timeouts);
 
   // Acceptor
   RequestHandler& accept(StreamPtr stream, const Peer& peer) override;
@@ -44,11 +48,12 @@ class Forwarder final : public Acceptor, Pinned {
   size_t header_bytes_ = 0;
   const certs::Keyring& keyring_;
   AccessLog& access_log_;
+  Quota& backend_places_;
   Router router_;
   Connections backend_connections_;
   Roster<Exchange> exchanges_;
   Timer dismissal_timer_;
-  Instant next_warning_;
+  Throttle warnings_{1s};  // A backend that fails one request tends to fail them all.
   activator::RequestTally unrouted_;
 };
 

@@ -23,6 +23,7 @@ enum class Reason : uint8_t {
   no_backend,
   backend_timeout,
   backend_error,
+  overloaded,
 };
 
 enum class GrpcStatus : uint8_t {
@@ -58,6 +59,7 @@ constexpr ReasonFacts facts_of(Reason reason) {
       {"no_backend", 503, unavailable, "The service has no backend that accepts connections"},
       {"backend_timeout", 504, deadline_exceeded, "The service did not answer in time"},
       {"backend_error", 502, unavailable, "The service gave no valid answer"},
+      {"overloaded", 503, unavailable, "The proxy has no room for another connection"},
   });
   return facts.at(static_cast<size_t>(reason));
 }

@@ -1,8 +1,11 @@
 #include "proxy/server.h"
 
+#include <poll.h>
+
 #include <system_error>
 
 #include "base/log.h"
+#include "base/shortage.h"
 #include "proxy/greeting.h"
 
 namespace rouse::proxy {
@@ -68,8 +71,7 @@ void Server::drain(std::function<void()> on_drained) {
 }
 
 void Server::warn(std::string_view message) {
-  if (loop().now() >= next_warning_) {
-    next_warning_ = loop().now() + 10s;
+  if (warnings_.allows(loop().now())) {
     Log().warn("{}", message);
   }
 }
@@ -78,10 +80,6 @@ bool Server::accept_one() {
   Quota::Share place(places_);
   if (!place.take(1)) {
     rest(fmt::format("the limit of {} connections is reached", places_.limit()));
-    if (loop().now() >= next_turnover_) {
-      next_turnover_ = loop().now() + 2 * drain_grace;  // Each one starts the grace afresh.
-      connections_.turn_over();
-    }
     return false;
   }
   return accept_into(std::move(place));
@@ -92,7 +90,7 @@ bool Server::accept_into(Quota::Share place) {
   Descriptor client(
       ::accept4(socket()->get(), from.get(), &from.size, SOCK_NONBLOCK | SOCK_CLOEXEC));
   if (!client) {
-    if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
+    if (is_shortage(errno)) {
       rest(std::generic_category().message(errno));
     }
     return false;
@@ -104,7 +102,13 @@ bool Server::accept_into(Quota::Share place) {
 
 // New clients wait in the kernel's backlog meanwhile, and so are not lost.
 void Server::rest(std::string_view cause) {
+  if (pollfd backlog{.fd = socket()->get(), .events = POLLIN}; ::poll(&backlog, 1, 0) == 0) {
+    return;  // The room is used up, but nobody lacks any.
+  }
   warn(fmt::format("new connections have to wait: {}", cause));
+  if (on_crowded_ && alarms_.allows(loop().now())) {
+    on_crowded_();
+  }
   poll_->watch(0);
   rest_timer_.start(10ms);
 }

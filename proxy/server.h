@@ -6,6 +6,7 @@
 
 #include "base/descriptor.h"
 #include "base/poll.h"
+#include "base/throttle.h"
 #include "certs/server_tls.h"
 #include "config/model.h"
 #include "proxy/connection.h"
@@ -31,8 +32,8 @@ class Server : public RosterMember {
   void configure(std::shared_ptr<const config::Config> config);
   // Takes the certificates of `entrance`. False if that differs in more, and needs another Server.
   bool renew(const Entrance& entrance);
-  // While its limit is reached, no connection is kept alive.
-  void turn_over_when_full() { next_turnover_ = {}; }
+  // Calls back, once in a turnover_interval at most, while clients wait for lack of room.
+  void when_crowded(std::function<void()> callback) { on_crowded_ = std::move(callback); }
   // For a socket that is about to close: the kernel has already said yes to these clients, and
   // would reset them. So they are let in beyond the limit of connections.
   void accept_backlog();
@@ -61,8 +62,9 @@ class Server : public RosterMember {
   std::optional<Poll> poll_;
   Connections connections_;
   Timer rest_timer_;
-  Instant next_warning_;
-  Instant next_turnover_ = end_of_time;
+  Throttle warnings_{10s};
+  Throttle alarms_{turnover_interval};
+  std::function<void()> on_crowded_;
 };
 
 }  // namespace rouse::proxy

@@ -34,6 +34,8 @@ class Stream {
 
   // Where data could go without passing through send_data(), since it would go there unchanged.
   virtual Socket* data_sink() { return nullptr; }
+  // Whether its connection has other streams now.
+  [[nodiscard]] virtual bool has_siblings() const { return false; }
 
   // For StreamPtr alone.
   virtual void close() = 0;
@@ -53,6 +55,7 @@ using StreamPtr = std::unique_ptr<Stream, CloseStream>;
 // How a stream was lost, which decides whether its request may be sent again.
 enum class Loss : uint8_t {
   unreachable,  // No connection could be made.
+  shortage,     // The same, for want of something that rouse itself has run out of.
   unsent,       // The backend cannot have seen the request.
   stale,        // A reused connection ended before any byte of the response.
   broken,

@@ -7,8 +7,8 @@
 
 namespace rouse::proxy {
 
-Worker::Worker(const certs::Keyring& keyring, Quota& connections, AccessLog& access_log)
-    : connections_(connections), forwarder_(loop_, keyring, access_log) {}
+Worker::Worker(const certs::Keyring& keyring, Places& places, AccessLog& access_log)
+    : places_(places), forwarder_(loop_, keyring, access_log, places.backends) {}
 
 void Worker::configure(std::shared_ptr<const config::Config> config,
                        std::vector<Entrance> entrances) {
@@ -31,6 +31,7 @@ void Worker::set_router(Router router) {
 
 void Worker::follow(Orders orders) {
   forwarder_.set_header_bytes(orders.config->limits.header_bytes);
+  timeouts_ = orders.config->timeouts;
   servers_.for_each([&](Server& server) {
     if (server.socket() == nullptr) {
       return;
@@ -48,7 +49,8 @@ void Worker::follow(Orders orders) {
     }
   });
   for (Entrance& entrance : orders.entrances) {
-    servers_.add(loop_, orders.config, std::move(entrance), connections_, forwarder_);
+    servers_.add(loop_, orders.config, std::move(entrance), places_.clients, forwarder_)
+        .when_crowded(places_.on_crowded);
   }
 }
 
@@ -72,6 +74,20 @@ void Worker::start() {
     forwarder_.expire_all();
     loop_.run_due_timers();  // Sends the last answers.
     forwarder_.expire_all();
+  });
+}
+
+void Worker::make_room() {
+  loop_.post([this] {
+    if (!turnovers_.allows(loop_.now())) {
+      return;
+    }
+    forwarder_.shed_dawdlers(timeouts_);
+    servers_.for_each([](Server& server) {
+      if (server.socket() != nullptr) {
+        server.connections().turn_over();
+      }
+    });
   });
 }
 

@@ -11,11 +11,19 @@
 
 namespace rouse::proxy {
 
+// The connections that all workers together may have.
+struct Places {
+  Quota clients{0};
+  Quota backends{0};
+  // Clients wait for a place. It comes on any worker, and should have them all make room.
+  std::function<void()> on_crowded;
+};
+
 // A thread with its own loop, listening sockets, connections and backend pools. Its methods are
 // for the thread that made it.
 class Worker : Pinned {
  public:
-  Worker(const certs::Keyring& keyring, Quota& connections, AccessLog& access_log);
+  Worker(const certs::Keyring& keyring, Places& places, AccessLog& access_log);
 
   Executor& executor() { return loop_; }
 
@@ -25,6 +33,8 @@ class Worker : Pinned {
   // From the next request on. The first must come before start().
   void set_router(Router router);
   void start();
+  // From any thread. Connections are no longer kept alive, and those of clients that dawdle end.
+  void make_room();
   // Stops accepting. Calls back, on the worker's thread, once the last connection has closed.
   void drain(std::function<void()> on_drained);
   // Calls back, on the worker's thread, with the requests that were for no service.
@@ -43,12 +53,14 @@ class Worker : Pinned {
   void retire(Server& server);
   void tell_if_drained();
 
-  Quota& connections_;
+  Places& places_;
   Orders next_orders_;
   Loop loop_;
   Forwarder forwarder_;
   Roster<Server> servers_{loop_};
   std::function<void()> on_drained_;
+  config::Timeouts timeouts_;
+  Throttle turnovers_{turnover_interval};
   std::thread thread_;
 };
 

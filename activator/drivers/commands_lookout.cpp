@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "activator/drivers/local_command.h"
+#include "base/shortage.h"
 #include "base/text.h"
 
 namespace rouse::activator {
@@ -13,6 +14,12 @@ namespace {
 
 // Long enough for one lost SYN.
 constexpr Duration knock_patience = 1500ms;
+constexpr Duration knock_retry = 250ms;
+
+// Then it says nothing of the backend. A machine without IPv6 lacks an address for good, though.
+bool was_never_sent(const Knock& knock, const SocketAddress& address) {
+  return is_shortage(knock.result()) && (knock.result() != EADDRNOTAVAIL || address.ip.is_v4());
+}
 
 }  // namespace
 
@@ -67,6 +74,10 @@ void Lookout::knock_at_known(const std::function<void(bool)>& on_answer) {
     if (Knock& knock = knocks_.emplace_back(address); knock.result() == EINPROGRESS) {
       swamped = swamped || address.ip.is_loopback();
       knock.await(loop_, [review](int /*result*/) { review(); });
+    } else if (was_never_sent(knock, address)) {
+      knocks_.clear();
+      answer_in(knock_retry, [this, on_answer] { knock_at_known(on_answer); });
+      return;
     }
   }
   answer_in(knock_patience, [on_answer, swamped] { on_answer(swamped); });

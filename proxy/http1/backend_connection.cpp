@@ -173,7 +173,8 @@ void BackendConnection::on_send_failed() {
 }
 
 void BackendConnection::on_error(const Channel::Error& error) {
-  lose(error.of_protocol ? Loss::broken : loss(), error.cause);
+  const bool tells_the_loss = error.of_protocol || state_ == State::connecting;
+  lose(tells_the_loss ? loss_of_dialling(error) : loss(), error.cause);
 }
 
 // While a stream is under way its handler keeps the time, and this timer is left to run out.

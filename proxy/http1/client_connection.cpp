@@ -133,7 +133,8 @@ void ClientConnection::send_head(const Head& head) {
   response_ = Response::begun;
   ends_by_closing_ = head.status == 101 || Writer::ends_by_closing(head, version_);
   // A client that was never told to continue may or may not send its body now.
-  keep_alive_ = keep_alive_ && !draining_ && !ends_by_closing_ && !wants_continue_;
+  keep_alive_ =
+      keep_alive_ && !draining_ && !ends_by_closing_ && !wants_continue_ && head.status != 408;
   writer_.write_response(head, version_, keep_alive_, is_head_);
   if (head.status == 101) {
     input_ = Input::tunnel;

@@ -131,7 +131,7 @@ void BackendConnection::on_finishing() {
 
 void BackendConnection::lose(Stream& stream, const Channel::Error& error) {
   if (!connected_) {
-    stream.lose(error.of_protocol ? Loss::broken : Loss::unreachable, error.cause);
+    stream.lose(loss_of_dialling(error), error.cause);
   } else if (!stream.head_sent()) {
     stream.lose(Loss::unsent, error.cause);
   } else {

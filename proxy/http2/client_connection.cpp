@@ -1,5 +1,7 @@
 #include "proxy/http2/client_connection.h"
 
+#include <fmt/core.h>
+
 #include "proxy/http2/client_stream.h"
 
 namespace rouse::proxy::http2 {
@@ -13,8 +15,9 @@ ClientConnection::ClientConnection(Server& server, Link link, Peer peer)
     : Session(server.connections(), Role::server, server.config().limits.header_bytes),
       server_(server),
       peer_(std::move(peer)),
+      guard_(server.loop().now()),
       idle_timer_(server.loop(), [this] { on_idle_timeout(); }),
-      farewell_timer_(server.loop(), [this] { refuse_new_streams(); }) {
+      farewell_timer_(server.loop(), [this] { refuse_new_streams(NGHTTP2_NO_ERROR); }) {
   adopt(std::move(link));
   channel().set_handler(*this);
   send_settings({{NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, streams_per_client},
@@ -35,13 +38,43 @@ void ClientConnection::drain() {
   }
 }
 
-void ClientConnection::refuse_new_streams() {
+void ClientConnection::refuse_new_streams(uint32_t error) {
   farewell_ = Farewell::final;
   farewell_timer_.stop();
   nghttp2_submit_goaway(nghttp2(), NGHTTP2_FLAG_NONE,
-                        nghttp2_session_get_last_proc_stream_id(nghttp2()), NGHTTP2_NO_ERROR,
-                        nullptr, 0);
+                        nghttp2_session_get_last_proc_stream_id(nghttp2()), error, nullptr, 0);
   flush_soon();
+}
+
+size_t ClientConnection::on_bytes(std::string_view bytes) {
+  guard_.read(bytes, server_.loop().now());
+  if (!guard_.flooding()) {
+    Session::on_bytes(bytes);
+  }
+  if (finished()) {
+    return bytes.size();
+  }
+  if (guard_.flooding()) {
+    cut_off_flood();
+    end();
+  } else if (guard_.overdrawn() && farewell_ != Farewell::final) {
+    refuse_new_streams(NGHTTP2_ENHANCE_YOUR_CALM);
+  }
+  return bytes.size();
+}
+
+// One read can hold hundreds of these, so the verdict does not wait for its end.
+void ClientConnection::note_oversized_block() {
+  guard_.note_oversized_block();
+  if (guard_.flooding()) {
+    cut_off_flood();
+  }
+}
+
+void ClientConnection::cut_off_flood() {
+  server_.warn(
+      fmt::format("closed a connection from {}, which floods it with HTTP/2 frames", peer_.text));
+  nghttp2_session_terminate_session(nghttp2(), NGHTTP2_ENHANCE_YOUR_CALM);
 }
 
 void ClientConnection::on_new_stream(int32_t id) {

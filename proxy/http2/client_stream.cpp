@@ -50,6 +50,8 @@ void restate_as_upgrade(Head& request) {
 ClientStream::ClientStream(ClientConnection& connection, int32_t id)
     : Stream(connection, id, NGHTTP2_INTERNAL_ERROR), connection_(connection) {}
 
+bool ClientStream::has_siblings() const { return session_.streams_in_use() > 1; }
+
 void ClientStream::take_pseudo_field(std::string_view name, std::string_view value) {
   if (name == ":method") {
     arriving_.method = value;
@@ -84,6 +86,7 @@ void ClientStream::take_head(Head&& head, bool last) {
 }
 
 void ClientStream::take_oversized_block(unsigned status) {
+  connection_.note_oversized_block();
   if (!has_received() || handler_ != nullptr) {
     received_ = Received::head;
     request_handler().on_invalid(status, "the header fields are too large or too many");

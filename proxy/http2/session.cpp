@@ -97,6 +97,7 @@ const nghttp2_session_callbacks* Session::callbacks() {
         });
     nghttp2_session_callbacks_set_on_frame_send_callback(
         made, [](nghttp2_session*, const nghttp2_frame* frame, void* self) {
+          session_at(self).on_frame_sent(frame->hd.type);
           if (Stream* stream = session_at(self).stream_of(frame->hd.stream_id)) {
             stream->on_frame_sent(frame->hd);
           }

@@ -19,6 +19,7 @@ class Session : public Connection, protected Channel::Handler {
   [[nodiscard]] Channel& channel() const { return *channel_; }
   [[nodiscard]] size_t header_limit() const { return header_limit_; }
 
+  [[nodiscard]] int streams_in_use() const { return streams_in_use_; }
   void flush_soon() { flush_timer_.start_soon(); }
   // A stream has got or lost its handler.
   void count_in_use(int change);
@@ -40,6 +41,7 @@ class Session : public Connection, protected Channel::Handler {
   virtual void on_new_stream(int32_t /*id*/) {}
   // Any frame about the connection itself.
   virtual void on_connection_frame(const nghttp2_frame& /*frame*/) {}
+  virtual void on_frame_sent(uint8_t /*type*/) {}
   // The last stream has lost its handler, or output has moved since.
   virtual void on_unused() = 0;
   virtual void on_finishing() {}

@@ -146,7 +146,7 @@ void BackendTunnel::on_send_failed() {
 }
 
 void BackendTunnel::on_error(const Channel::Error& error) {
-  lose(connected_ ? Loss::broken : Loss::unreachable, error.cause);
+  lose(connected_ ? Loss::broken : loss_of_dialling(error), error.cause);
 }
 
 }  // namespace rouse::proxy::tcp

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+
+#include "config/model.h"
+
+namespace rouse::app {
+
+inline constexpr size_t admin_connections = 64;
+
+struct ConnectionLimits {
+  size_t clients;
+  size_t backends;
+};
+
+// Divides the open files that rouse may have, so that traffic cannot take those which it needs to
+// start and probe backends, to reload, and to answer on its admin port.
+ConnectionLimits connection_limits(const config::Config& config, size_t workers,
+                                   size_t descriptors);
+
+}  // namespace rouse::app

@@ -1,0 +1,43 @@
+// For LD_PRELOAD: faults of the machine that a test cannot cause for one process alone. Each lasts
+// for as long as a file is in the working directory.
+//
+//   no_ports       connect() finds no local port
+//   clock_ahead    the wall clock is a year ahead
+//   clock_behind   the wall clock is a year behind
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <ctime>
+
+namespace {
+
+// By system calls alone, since a sanitizer asks for the time from inside its own wrappers.
+bool is_present(const char* file) {
+  const int error = errno;
+  const bool present = ::syscall(SYS_faccessat, AT_FDCWD, file, F_OK) == 0;
+  errno = error;
+  return present;
+}
+
+}  // namespace
+
+extern "C" int connect(int fd, const sockaddr* addr, socklen_t len) {
+  if (is_present("no_ports")) {
+    errno = EADDRNOTAVAIL;
+    return -1;
+  }
+  return static_cast<int>(::syscall(SYS_connect, fd, addr, len));
+}
+
+extern "C" int clock_gettime(clockid_t clock_id, timespec* tp) noexcept {
+  constexpr time_t year = time_t{366} * 24 * 3600;
+  const auto result = static_cast<int>(::syscall(SYS_clock_gettime, clock_id, tp));
+  if (clock_id == CLOCK_REALTIME) {
+    tp->tv_sec += (is_present("clock_ahead") ? year : 0) - (is_present("clock_behind") ? year : 0);
+  }
+  return result;
+}
