@@ -12,6 +12,7 @@ add_subdirectory(allocations)
 add_subdirectory(backend)
 add_subdirectory(faults)
 add_subdirectory(harness)
+add_subdirectory(soak)
 
 file(GLOB suites CONFIGURE_DEPENDS *.cpp)
 add_executable(conformance_test ${suites})

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(cluster_test ${sources})
-target_link_libraries(cluster_test PRIVATE rouse_harness)
+target_link_libraries(cluster_test PRIVATE rouse_soak)
 target_compile_options(cluster_test PRIVATE -O0)
 target_compile_definitions(cluster_test PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 

@@ -1,17 +1,31 @@
 #include "conformance/cluster/chart_release.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include <csignal>
 #include <fstream>
 #include <iostream>
 #include <sstream>
 #include <stdexcept>
+#include <system_error>
 
 namespace rouse::conformance {
 namespace {
 
 constexpr const char* chart_proxies = "--selector=app.kubernetes.io/component=proxy";
 
+// Once for all the cases that share a cluster.
 void load_rouse_image() {
+  const std::string lock = cluster_state() / "run/image.lock";
+  const Descriptor turn(::open(lock.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600));
+  if (!turn || ::flock(turn.get(), LOCK_EX) < 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot lock " + lock);
+  }
+  const std::filesystem::path loaded = cluster_state() / "run/image-loaded";
+  if (std::filesystem::exists(loaded)) {
+    return;
+  }
   const Folder folder;
   const std::string archive = folder.path() / "rouse.tar";
   const std::string dev = SOURCE_FOLDER "/dev";
@@ -21,6 +35,7 @@ void load_rouse_image() {
     throw std::runtime_error(built.errors);
   }
   cluster_sh({"load-image", archive});
+  std::filesystem::create_directory(loaded);
 }
 
 bool runs_in_pod(const std::filesystem::path& process, const std::string& pod) {
@@ -35,20 +50,19 @@ bool runs_in_pod(const std::filesystem::path& process, const std::string& pod) {
 
 }  // namespace
 
-void ChartPod::signal(int number) const {
+pid_t ChartPod::process() const {
   for (const auto& process : std::filesystem::directory_iterator("/proc")) {
     if (runs_in_pod(process, name)) {
-      ::kill(std::stoi(process.path().filename()), number);
-      return;
+      return std::stoi(process.path().filename());
     }
   }
   throw std::runtime_error("no process runs in " + name);
 }
 
+void ChartPod::signal(int number) const { ::kill(process(), number); }
+
 ChartRelease::ChartRelease(std::string namespace_name) : namespace_(std::move(namespace_name)) {
-  if (static bool loaded = false; !std::exchange(loaded, true)) {
-    load_rouse_image();
-  }
+  load_rouse_image();
   kubectl({"create", "namespace", namespace_});
   kubectl({"label", "namespace", namespace_, "pod-security.kubernetes.io/enforce=restricted"});
 

@@ -17,6 +17,8 @@ struct ChartPod {
 
   [[nodiscard]] SocketAddress http() const { return {.ip = ip, .port = 8080}; }
   [[nodiscard]] SocketAddress admin() const { return {.ip = ip, .port = 9901}; }
+  // As this machine numbers it.
+  [[nodiscard]] pid_t process() const;
   // Straight to its process, as no call to the API could.
   void signal(int number) const;
 };

@@ -48,7 +48,8 @@ int run_cases_on_a_new_cluster(const Arguments& command) {
     throw std::runtime_error("no case is selected");
   }
   bring_cluster_up();
-  const bool passed = run_batches(command, batches);
+  // By itself a batch can show its output as it comes, and take as long as it likes.
+  const bool passed = batches.size() == 1 ? run_cases_here() == 0 : run_batches(command, batches);
   cluster_sh({"down"});
   return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

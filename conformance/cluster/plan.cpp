@@ -35,6 +35,7 @@ constexpr std::array marks{
     Mark{.prefix = "ClusterScaling.NoRequestIsLost", .turn = Turn::early},
     Mark{.prefix = "ClusterSizing.OfThreePods", .turn = Turn::early},
     Mark{.prefix = "ClusterSizing.WavesOfLoad", .turn = Turn::early},
+    Mark{.prefix = "ClusterSoak.", .turn = Turn::early, .release_only = true},
 };
 
 Mark mark_of(std::string_view name) {

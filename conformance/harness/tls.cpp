@@ -110,11 +110,15 @@ Handshake start_tls(Connection& connection, const Certificates& certificates,
 
 Handshake accept_tls(Connection& connection, const Certificates& certificates,
                      const std::string& name) {
+  return accept_tls(connection, certificates.cert(name), certificates.key(name));
+}
+
+Handshake accept_tls(Connection& connection, const std::string& cert_file,
+                     const std::string& key_file) {
   const auto context = owned(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
-  check_openssl(
-      SSL_CTX_use_certificate_chain_file(context.get(), certificates.cert(name).c_str()) == 1 &&
-      SSL_CTX_use_PrivateKey_file(context.get(), certificates.key(name).c_str(),
-                                  SSL_FILETYPE_PEM) == 1);
+  check_openssl(SSL_CTX_use_certificate_chain_file(context.get(), cert_file.c_str()) == 1 &&
+                SSL_CTX_use_PrivateKey_file(context.get(), key_file.c_str(), SSL_FILETYPE_PEM) ==
+                    1);
   SSL_CTX_set_alpn_select_cb(context.get(), choose_first_protocol, nullptr);
   auto cipher = std::make_unique<TlsCipher>(context.get());
   SSL_set_accept_state(cipher->ssl());

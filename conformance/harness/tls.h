@@ -29,5 +29,7 @@ Handshake start_tls(Connection& connection, const Certificates& certificates,
 // Agrees to the first protocol that the client offers.
 Handshake accept_tls(Connection& connection, const Certificates& certificates,
                      const std::string& name = "local");
+Handshake accept_tls(Connection& connection, const std::string& cert_file,
+                     const std::string& key_file);
 
 }  // namespace rouse::conformance

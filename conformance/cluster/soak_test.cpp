@@ -1,0 +1,183 @@
+#include "conformance/soak/soak.h"
+
+#include "conformance/cluster/chart_release.h"
+#include "conformance/harness/metrics.h"
+
+namespace rouse::conformance {
+namespace {
+
+// Two replicas from the chart, in front of pods.
+class ClusterSoak : public ClusterTest {
+ protected:
+  static constexpr auto retention = 2s;
+  static constexpr const char* image = "localhost/soak-backend:test";
+
+  void SetUp() override {
+    ClusterTest::SetUp();
+    REQUIRE_TOOL("buildah");
+    issue_soak_certificates(certificates, journals());
+    load_backend_image();
+    for (const std::string service : soak_services) {
+      deploy({.name = service, .flags = {"--journal", "/shared/" + service}, .image = image});
+    }
+    install();
+  }
+
+  void TearDown() override {
+    cluster_sh({"start", "kube-apiserver"});
+    release.reset();
+    ClusterTest::TearDown();
+  }
+
+  [[nodiscard]] std::filesystem::path journals() const {
+    return std::filesystem::path(journal.path()).parent_path();
+  }
+
+  static void load_backend_image() {
+    const Folder root;
+    const std::string copy =
+        R"(cp "$0" backend && cp -L --parents $(ldd "$0" | grep -o '/[^ ]*') .)";
+    ASSERT_EQ(run({"sh", "-c", copy, SOAK_BACKEND}, {}, root.path()).status, 0);
+    cluster_sh({"load-image", image, root.path(), "/backend"});
+  }
+
+  void install() {
+    release.emplace(namespace_name + "-rouse");
+    release->kubectl({"create", "secret", "generic", "front",
+                      "--from-file=tls.crt=" + certificates.cert("front"),
+                      "--from-file=tls.key=" + certificates.key("front"),
+                      "--from-file=ca.crt=" + certificates.cert("ca")});
+    const auto driver_of = [this](const std::string& /*service*/) { return driver(); };
+    release->deploy(fmt::format(R"(
+namespaces: [{}]
+https: {{defaultSecret: front}}
+tcp: [{{port: 5432, service: db}}]
+config:
+  limits: {{header_bytes: {}}}
+  defaults: {{scale: {{retention: {}s}}}}
+  services: {}
+)",
+                                namespace_name, header_bytes, retention.count(),
+                                soak_services_yaml(driver_of, "/etc/rouse/tls/ca.crt")));
+    find_replicas();
+  }
+
+  void find_replicas() {
+    proxies.clear();
+    for (const ChartPod& pod : release->pods()) {
+      proxies.push_back({.name = pod.name, .pid = pod.process(), .admin = pod.admin()});
+    }
+  }
+
+  void follow_logs() {
+    for (const ChartPod& pod : release->pods()) {
+      release->follow_log(pod);
+    }
+  }
+
+  static double reloads_of(const Soak::Replica& proxy) {
+    return parse_metrics(connect_to(proxy.admin).fetch({.target = "/metrics"}).body)
+        .at("rouse_config_reloads_total{result=applied}");
+  }
+
+  // A new `header_bytes` turns every connection over.
+  void reload() {
+    std::map<std::string, double> before;
+    for (const Soak::Replica& proxy : proxies) {
+      before[proxy.name] = reloads_of(proxy);
+    }
+    std::string map = release->kubectl({"get", "configmap/rouse", "--output=yaml"});
+    const std::string setting = fmt::format("header_bytes: {}", header_bytes);
+    map.replace(map.find(setting), setting.size(), fmt::format("header_bytes: {}", ++header_bytes));
+    const Folder folder;
+    folder.write("map.yaml", map);
+    release->kubectl({"replace", "--validate=false", "-f", folder.path() / "map.yaml"});
+    // The kubelet updates the files of a pod that has changed at once, and of others in a minute.
+    release->kubectl(
+        {"annotate", "pods", "--all", "--overwrite", fmt::format("reload={}", header_bytes)});
+    for (const Soak::Replica& proxy : proxies) {
+      Soak::await("a reload", [&] {
+        std::this_thread::sleep_for(200ms);
+        return reloads_of(proxy) > before[proxy.name];
+      });
+    }
+  }
+
+  void update() {
+    release->kubectl({"rollout", "restart", "deployment/rouse"});
+    release->kubectl({"rollout", "status", "deployment/rouse", "--timeout=2m"});
+    for (const Soak::Replica& old : proxies) {
+      Soak::await("the end of " + old.name, [&] { return !is_alive(old.pid); });
+    }
+    find_replicas();
+    follow_logs();
+  }
+
+  void stop_api_server(Soak& soak) {
+    Ledger& ledger = soak.ledger();
+    ledger.set_paused("vault", true);
+    soak.await_sleep("vault");
+    const size_t ended = ledger.ended_calls("vault");
+    cluster_sh({"stop", "kube-apiserver"});
+    ledger.set_paused("vault", false);
+
+    // A long one outlasts the Lease.
+    std::this_thread::sleep_for(soak.between(1s, 30s));
+    soak.await_calls("web");
+    soak.await_calls("api");
+    EXPECT_GT(ledger.open_calls("vault"), 0);
+    EXPECT_EQ(ledger.ended_calls("vault"), ended) << "calls that need a wake were not held";
+
+    cluster_sh({"start", "kube-apiserver"});
+    soak.await_calls("vault");
+    follow_logs();
+  }
+
+  Certificates certificates;
+  std::optional<ChartRelease> release;
+  std::vector<Soak::Replica> proxies;
+  size_t header_bytes = 60'000;
+};
+
+TEST_F(ClusterSoak, PodsLoseAndDoubleNoCall) {
+  const std::string reloading = "reload";
+  const std::string updating = "rolling update of rouse";
+  const std::string stopping = "API server stopped";
+  std::vector<std::string> names{reloading, updating};
+  // A short run shares its cluster with other cases, and leaves outages to ClusterOutage.
+  const bool is_long = soak_length() > 0s;
+  if (is_long) {
+    names.push_back(stopping);
+  }
+  Soak soak(
+      {.name = "cluster",
+       .entrances = {release->service(80), release->service(443), release->service(5432)},
+       .journals = journals(),
+       .retention = retention,
+       .fewest_waves = 2,
+       .spare_descriptors = 3,  // Connections to the other replica and the API server.
+       .replicas = [this] { return proxies; },
+       .process_of =
+           [](const SoakBackend& backend) { return ChartPod{.name = backend.host}.process(); },
+       .faults = names},
+      certificates);
+
+  while (soak.goes_on()) {
+    std::vector<Soak::Fault> faults{soak.kill(soak.any_service()), soak.doze(soak.any_service())};
+    if (soak.waves() % 2 == 1) {
+      faults.push_back({reloading, [this] { reload(); }});
+    }
+    if (is_long && soak.waves() % 6 == 1) {
+      faults.push_back({stopping, [&] { stop_api_server(soak); }});
+    }
+    // Seldom, since only a process that lives long can show a leak.
+    if (soak.waves() % 40 == 0) {
+      faults.push_back({updating, [this] { update(); }});
+    }
+    soak.wave(faults);
+  }
+  soak.report();
+}
+
+}  // namespace
+}  // namespace rouse::conformance
