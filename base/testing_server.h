@@ -36,6 +36,11 @@ class ScriptedServer : Pinned {
         bytes.remove_prefix(sent < 0 ? bytes.size() : static_cast<size_t>(sent));
       }
     }
+    // For more than the kernel takes at once: sends the start of `bytes`, and removes that.
+    void write_some(std::string_view& bytes) const {
+      const ssize_t sent = ::send(connection_->fd.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+      bytes.remove_prefix(sent < 0 ? 0 : static_cast<size_t>(sent));
+    }
     // Each of `headers` ends with CRLF.
     void reply(int status, std::string_view content = {}, std::string_view headers = {}) const {
       write(fmt::format("HTTP/1.1 {} X\r\nContent-Length: {}\r\n{}\r\n{}", status, content.size(),

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "base/markup.h"
 #include "base/text.h"
 
 namespace rouse::config {
@@ -17,6 +18,7 @@ namespace {
 
 constexpr size_t max_nesting = 32;
 constexpr size_t max_open_brackets = 10'000;
+constexpr size_t max_marks = 1'000'000;
 constexpr std::string_view merge_key = "<<";
 
 Position position_of(const YAML::Mark& mark) {
@@ -268,10 +270,15 @@ std::string explain_syntax_error(const YAML::Exception& error, std::string_view 
 
 // Steers yaml-cpp round the text that it would misread in silence. It decodes UTF-16 by itself.
 std::string guard_against_misreading(std::string text) {
+  YAML::Mark mark;
+  // It holds every token between two brackets before it reports any.
+  if (exceeds_yaml_marks(text, max_marks)) {
+    throw YAML::ParserException(mark,
+                                fmt::format("over {} of the marks {}", max_marks, yaml_marks));
+  }
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     return text;
   }
-  YAML::Mark mark;
   size_t open_brackets = 0;
   for (size_t i = 0; i < text.size(); ++i) {
     char& c = text[i];

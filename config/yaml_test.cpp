@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "base/testing_bombs.h"
 #include "config/testing.h"
 
 namespace rouse::config {
@@ -88,7 +89,7 @@ TEST(Yaml, RefusesWhatItCouldOnlyGuessAt) {
       {"[a]: b\n", "1:1: ", "a name as the key"},
       {"# nothing\n", "1:1: ", "no settings"},
       {std::string(33, '[') + std::string(33, ']'), "1:33: ", "32 levels"},
-      {std::string(1 << 20, '['), "1:10001: ", "brackets are open"},
+      {std::string(1 << 19, '['), "1:10001: ", "brackets are open"},
   };
   for (const auto& [text, position, cause] : cases) {
     EXPECT_THAT(messages_for(text), ElementsAre(AllOf(StartsWith(position), HasSubstr(cause))));
@@ -105,6 +106,20 @@ TEST(Yaml, AliasesCountAsWhatTheyStandFor) {
   }
   EXPECT_THAT(messages_for(wide), ElementsAre(HasSubstr("64 MiB")));
   EXPECT_THAT(messages_for(deep), ElementsAre(HasSubstr("32 levels")));
+}
+
+TEST(Yaml, BombsAreRefusedInLittleMemory) {
+  const PeakMemory memory;
+  const auto expect_refusal = [](const std::string& text, const char* cause) {
+    EXPECT_THAT(messages_for(text), ElementsAre(HasSubstr(cause)));
+  };
+  expect_refusal("x-a: " + alias_bomb(), "64 MiB");
+  expect_refusal(repeated("- ", 500'000), "32 levels");
+  expect_refusal("x-a: [" + repeated("a,", 2'000'000) + ']', "of the marks");
+  // These two get past the count of open brackets.
+  expect_refusal(repeated("[']',", 800'000), "of the marks");
+  expect_refusal("\xff\xfe" + repeated("[\0"s, 2'000'000), "of the marks");
+  EXPECT_LT(memory.rise_in_mib(), 100);
 }
 
 TEST(Yaml, DamagedTextLoadsOrSaysWhereItIsWrong) {

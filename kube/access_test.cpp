@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "base/testing_bombs.h"
 #include "base/testing_folder.h"
 #include "kube/json.h"
 
@@ -105,6 +106,19 @@ TEST_F(AccessTest, PreparesAnExecPlugin) {
   EXPECT_EQ(info["apiVersion"].text(), "client.authentication.k8s.io/v1");
   EXPECT_EQ(info["spec"]["interactive"].flag(), false);
   EXPECT_EQ(info["spec"]["cluster"]["certificate-authority-data"].text(), "Y2E=");
+}
+
+TEST_F(AccessTest, RefusesBombsInLittleMemory) {
+  const PeakMemory memory;
+  EXPECT_THAT(refusal("users: " + alias_bomb()), HasSubstr("over 32 MiB"));
+  EXPECT_THAT(refusal("users: &a [*a]"), HasSubstr("64 levels"));
+  EXPECT_THAT(refusal(repeated("- ", 100'000)), HasSubstr("config:1:"));
+  EXPECT_THAT(refusal("users: [" + repeated("a,", 1'000'000) + ']'), HasSubstr("of the marks"));
+  const std::filesystem::path huge = folder.write("huge", "");
+  resize_file(huge, size_t{1} << 30);
+  EXPECT_THAT([&] { find_access(huge, {}, {}); },
+              testing::ThrowsMessage<std::runtime_error>(HasSubstr("too large")));
+  EXPECT_LT(memory.rise_in_mib(), 200);
 }
 
 TEST_F(AccessTest, NamesWhatIsWrong) {

@@ -169,7 +169,9 @@ void Client::finish(const Call& call, unsigned identity_serial, const HttpRespon
   } else if (request.plain_text) {
     reply.text = response.body;
   } else if (!reply.body && !call->on_data) {
-    reply.error = {.message = fmt::format("cannot {}: the answer is not JSON", request.text())};
+    reply.error = {.message =
+                       fmt::format("cannot {}: the answer is not JSON, or has too many values",
+                                   request.text())};
   }
   call->on_reply(std::move(reply));
 }

@@ -3,8 +3,13 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "base/markup.h"
+
 namespace rouse::kube {
 namespace {
+
+// Nesting needs no limit of its own, since nothing here recurses.
+constexpr size_t most_json_values = 4'000'000;
 
 const nlohmann::json& json_value(const std::shared_ptr<const void>& value) {
   static const nlohmann::json absent;
@@ -14,6 +19,9 @@ const nlohmann::json& json_value(const std::shared_ptr<const void>& value) {
 }  // namespace
 
 Json Json::parse(std::string_view text) {
+  if (exceeds_json_values(text, most_json_values)) {
+    return {};
+  }
   const auto document =
       std::make_shared<const nlohmann::json>(nlohmann::json::parse(text, nullptr, false));
   return document->is_object() ? Json(document) : Json();

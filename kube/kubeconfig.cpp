@@ -8,11 +8,16 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/markup.h"
 #include "base/text.h"
 #include "kube/base64.h"
 
 namespace rouse::kube {
 namespace {
+
+constexpr size_t most_kubeconfig_marks = 200'000;
+constexpr size_t deepest_kubeconfig = 64;
+constexpr size_t heaviest_kubeconfig = size_t{32} << 20;
 
 // A mapping in a kubeconfig, which knows its place for paths and for errors.
 struct Section {
@@ -59,9 +64,38 @@ struct Section {
   }
 };
 
+// yaml-cpp shares what an alias stands for, even in a cycle, but reading it makes copies.
+void check_expansion(const YAML::Node& node, size_t depth, size_t& weight) {
+  weight += 32 + node.Scalar().size();
+  if (weight > heaviest_kubeconfig) {
+    throw YAML::Exception(node.Mark(), fmt::format("over {} MiB with its aliases expanded",
+                                                   heaviest_kubeconfig >> 20));
+  }
+  if (depth > deepest_kubeconfig) {
+    throw YAML::Exception(node.Mark(),
+                          fmt::format("nested more than {} levels deep", deepest_kubeconfig));
+  }
+  for (const auto& child : node) {
+    if (node.IsMap()) {
+      check_expansion(child.first, depth + 1, weight);
+      check_expansion(child.second, depth + 1, weight);
+    } else {
+      check_expansion(child, depth + 1, weight);
+    }
+  }
+}
+
 Section load_kubeconfig(const std::filesystem::path& file) {
+  const std::string text = read_file(file);
   try {
-    return {YAML::Load(read_file(file)), file, "the kubeconfig"};
+    if (exceeds_yaml_marks(text, most_kubeconfig_marks)) {
+      throw YAML::Exception(
+          {}, fmt::format("over {} of the marks {}", most_kubeconfig_marks, yaml_marks));
+    }
+    const YAML::Node root = YAML::Load(text);
+    size_t weight = 0;
+    check_expansion(root, 1, weight);
+    return {root, file, "the kubeconfig"};
   } catch (const YAML::Exception& error) {
     // After a colon it quotes the file, where that may be a token.
     const std::string problem = error.msg.substr(0, error.msg.find(": "));
@@ -76,7 +110,7 @@ Section find_entry(const std::vector<Section>& configs, const std::string& kind,
   for (const Section& config : configs) {
     for (const Section& entry : config.list((kind + "s").c_str())) {
       if (entry.text("name") == name) {
-        return {entry.value(kind.c_str()), config.file, fmt::format("{} \"{}\"", kind, name)};
+        return {entry.value(kind.c_str()), config.file, fmt::format("{} \"{:.256}\"", kind, name)};
       }
     }
   }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "base/markup.h"
 
 namespace rouse::kube {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 // A parsed page is many times its text, and the heap keeps the room that the largest has taken.
 constexpr int page_size = 100;
 constexpr size_t event_limit = size_t{16} << 20;  // Ten times what etcd stores by default.
+constexpr size_t most_event_values = 1'000'000;   // More than fit into that default.
 
 // Requests may be held until the server is back, so the longest pause is short.
 constexpr Duration first_pause = 100ms;
@@ -21,6 +23,10 @@ constexpr Duration longest_refused_pause = 5s;
 constexpr Duration longest_retry_after = 30s;
 // A watch that ends sooner than this is not opened again without a pause.
 constexpr Duration steady_watch = 1s;
+
+Error too_large(size_t limit, std::string_view unit) {
+  return {.message = fmt::format("the API server sent an event of over {} {}", limit, unit)};
+}
 
 }  // namespace
 
@@ -105,9 +111,11 @@ void Watch::on_data(std::string_view data) {
     open_since_ = client_.loop().now();
   }
   for (size_t end = data.find('\n'); end != std::string_view::npos; end = data.find('\n')) {
-    const Json event = Json::parse(std::exchange(partial_event_, {}).append(data.substr(0, end)));
+    const std::string event = std::exchange(partial_event_, {}).append(data.substr(0, end));
     data.remove_prefix(end + 1);
-    if (auto error = apply(event)) {
+    if (auto error = exceeds_json_values(event, most_event_values)
+                         ? too_large(most_event_values, "values")
+                         : apply(Json::parse(event))) {
       version_.clear();
       retry(*std::move(error));
       return;
@@ -115,7 +123,7 @@ void Watch::on_data(std::string_view data) {
   }
   if (partial_event_.append(data).size() > event_limit) {
     version_.clear();
-    retry({.message = fmt::format("the API server sent an event of over {} bytes", event_limit)});
+    retry(too_large(event_limit, "bytes"));
     return;
   }
   ever_open_ = true;

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "base/testing_bombs.h"
 #include "kube/objects.h"
 #include "kube/store.h"
 #include "kube/testing.h"
@@ -35,6 +36,16 @@ class WatchTest : public testing::Test, protected ScriptedApi {
     watch.begin_stream();
     wait_until([this] { return store->health() == Watch::Health{.synced = true, .listed = true}; });
     return watch;
+  }
+
+  // Opens a watch, and sends it `events` until they have had an effect.
+  void pour(std::string_view events) {
+    const Exchange watch = sync();
+    watch.write(fmt::format("{:x}\r\n", events.size()));
+    wait_until([&] {
+      watch.write_some(events);
+      return store->health().error || !names().empty();
+    });
   }
 
   [[nodiscard]] std::string names() const {
@@ -132,6 +143,26 @@ TEST_F(WatchTest, ListsAgainAfterA410OrGarbageAndKeepsObjectsMeanwhile) {
   next().reply(410, "{}");
   sync(pod("c", 3));
   EXPECT_EQ(names(), "c");
+}
+
+TEST_F(WatchTest, RefusesBombsInLittleMemory) {
+  const PeakMemory memory;
+  start();
+  pour(repeated("[", 3'000'000) + '\n');
+  EXPECT_THAT(store->health().error.value().message, HasSubstr("over 1000000 values"));
+  pour(repeated(" ", 17'000'000));
+  EXPECT_THAT(store->health().error.value().message, HasSubstr("over 16777216 bytes"));
+  EXPECT_FALSE(Json::parse(R"({"a":[)" + repeated("0,", 4'000'000) + "0]}"));
+  EXPECT_LT(memory.rise_in_mib(), 250);
+}
+
+// The API server stores up to 10,000 levels, and one such object must not end everybody's watch.
+TEST_F(WatchTest, TakesADeeplyNestedObject) {
+  start();
+  std::string deep = pod("a", 11);
+  deep.insert(1, R"("x":)" + repeated("[", 50'000) + repeated("]", 50'000) + ',');
+  pour(event("ADDED", deep));
+  EXPECT_EQ(names(), "a");
 }
 
 TEST_F(WatchTest, WaitsAsLongAsA429Asks) {

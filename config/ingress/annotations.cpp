@@ -20,6 +20,7 @@ namespace {
 using Kind = Node::Kind;
 
 constexpr size_t heaviest_annotation = size_t{1} << 20;
+constexpr size_t longest_annotation_key = 63;  // As the API server has it. Its dots nest.
 
 // A tenant may set these, and all that lies below them.
 constexpr auto open_to_tenants = std::to_array<std::string_view>(
@@ -212,6 +213,10 @@ Settings AnnotationReader::read(const std::vector<Annotation>& annotations) cons
 }
 
 Tree AnnotationReader::parse(const Annotation& annotation, Diagnostics& diagnostics) const {
+  if (annotation.key.size() > longest_annotation_key) {
+    diagnostics.error({}, {}, fmt::format("has a name of over {} bytes", longest_annotation_key));
+    return nullptr;
+  }
   if (annotation.value.size() > longest_value) {
     diagnostics.error({}, {}, fmt::format("is over {} KiB long", longest_value >> 10));
     return nullptr;

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "base/testing_bombs.h"
 #include "config/ingress/testing.h"
 #include "config/print.h"
 
@@ -129,6 +130,18 @@ TEST(Annotations, AFaultThatCouldStopWorkKeepsTheWorkloadUp) {
     EXPECT_THAT(remarks,
                 ElementsAre(remark_on(1, AllOf(HasSubstr(complaint), HasSubstr("never shrunk")))));
   }
+}
+
+TEST(Annotations, BombsAreRefusedInLittleMemory) {
+  const PeakMemory memory;
+  const Settings settings = read_annotations({{"quiet", alias_bomb()},
+                                              {"hold", repeated("{a: ", 2000)},
+                                              {"ready", repeated("[a,", 1'000'000)},
+                                              {repeated("tls.", 100'000), "1"}});
+  EXPECT_THAT(settings.remarks,
+              ElementsAre(remark_on(0, HasSubstr("1 MiB")), remark_on(1, HasSubstr("32 levels")),
+                          remark_on(2, HasSubstr("8 KiB")), remark_on(3, HasSubstr("63 bytes"))));
+  EXPECT_LT(memory.rise_in_mib(), 100);
 }
 
 TEST(Annotations, OtherFaultsLetItSleep) {
