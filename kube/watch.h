@@ -44,6 +44,8 @@ class Watch : Pinned {
   Watch(Client& client, Resource resource, std::string namespace_name, Timing timing);
 
  private:
+  friend struct WatchFeed;  // The fuzz target, which has no server.
+
   // A list replaces all objects at its end, and one that is begun again replaces none.
   virtual void on_list_begin() = 0;
   virtual void on_list_item(const Json& object) = 0;

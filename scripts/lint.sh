@@ -11,6 +11,7 @@ declare -A may_include=(
     [kube]='base'
     [base]=''
     [conformance]='base'
+    [fuzz]='proxy activator certs config kube base'
     [examples]='base'
 )
 

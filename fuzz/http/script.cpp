@@ -1,0 +1,287 @@
+// The input of both HTTP targets is a script: letters that choose settings, and then steps that
+// each begin with "|".
+//
+//   settings  2  the backend speaks HTTP/2        q  WebSockets and /quiet are quiet
+//             k  its connections are not reused   p  there is a waiting page
+//
+//   C... is for the client, and B... for the backend, each on its newest connection:
+//   |C BYTES        send, with 4 KiB in place of each "~"
+//   |CfTFFS PAYLOAD send a frame: T is one of DHPRSUIGWC for the types from 0, FF are the flags in
+//                   hexadecimal, and S is the stream
+//   |Ce |Cx |Cp     half-close, close, and pause or resume reading
+//   |Cn             open another connection
+//   |Ba             answer the oldest request properly
+//   |C1             go back by so many connections, from now on
+//
+//   |T0 to |T9  let time pass     |S0 to |S9  send that many bytes at a time, or with 0 all
+//   |W  the backend goes or comes |U  refuse the next connection     |D  make room for clients
+//   |&  rouse does not get to run between the next step and the one after it
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "fuzz/http/far_end.h"
+#include "fuzz/http/frames.h"
+#include "fuzz/http/rig.h"
+#include "fuzz/http/sealed_system.h"
+#include "fuzz/http/splitting.h"
+#include "fuzz/http/transcript.h"
+#include "fuzz/target.h"
+
+namespace rouse::fuzz {
+namespace {
+
+// These keep a run short.
+constexpr size_t most_steps = 100;
+constexpr size_t most_fillers = 64;
+constexpr size_t most_small_pieces = 300;
+constexpr size_t most_clients = 4;
+
+char take_letter(std::string_view& text) {
+  const char letter = text.empty() ? '0' : text.front();
+  text.remove_prefix(text.empty() ? 0 : 1);
+  return letter;
+}
+
+unsigned take_digit(std::string_view& text, unsigned base = 10) {
+  const char letter = take_letter(text);
+  return parse_number<unsigned>({&letter, 1}, 16).value_or(static_cast<uint8_t>(letter)) % base;
+}
+
+config::Service service_for(std::string_view settings) {
+  const auto has = [settings](char c) { return settings.find(c) != std::string_view::npos; };
+  config::Service service{
+      .protocol = has('2') ? config::Protocol::http2 : config::Protocol::http1,
+      .driver = config::Process(),
+      .hold = {.timeout = 8s, .page = {.shown = has('p')}},
+      .timeouts = {.first_byte = 20s, .stream_idle = 40s, .backend_keepalive = has('k') ? 0s : 1s}};
+  if (has('q')) {
+    service.quiet = {{.path = "/quiet"}, {.websocket = config::Quiet::WebSocket::idle}};
+  }
+  return service;
+}
+
+class Performance : Pinned {
+ public:
+  Performance(std::string_view settings, std::string greeting)
+      : greeting_(std::move(greeting)),
+        quiet_(settings.find('q') != std::string_view::npos),
+        rig_(SealedSystem::loop(), service_for(settings)) {
+    open_client();
+    settle();
+  }
+
+  void perform(std::string_view step) {
+    const bool hurried = std::exchange(hurried_, false);
+    switch (take_letter(step)) {
+      case 'C':
+        act(clients_, step);
+        break;
+      case 'B':
+        act(backends_, step);
+        break;
+      case 'T':
+        pass(spans.at(take_digit(step)));
+        break;
+      case 'S':
+        piece_size_ = take_digit(step);
+        break;
+      case 'W':
+        rig_.toggle_backend();
+        break;
+      case 'U':
+        ++refusals_;
+        break;
+      case 'D':
+        rig_.make_room();
+        break;
+      default:
+        hurried_ = true;
+    }
+    if (hurried) {
+      move_far_ends();
+    } else if (!hurried_) {
+      settle();
+    }
+  }
+
+  // The far ends fall silent, so only rouse's own timeouts can end what is left.
+  void finish() {
+    settle();
+    pass(1h);
+    require(!system_.has_timers(), "an idle rouse does not wake up");
+    rig_.check_that_nothing_is_left();
+    for (Side* side : {&clients_, &backends_}) {
+      for (FarEnd& end : side->ends) {
+        while (end.receive()) {
+        }
+        require(!end.socket || end.input_ended, "every connection is closed in the end");
+        check_splitting(side == &clients_ ? HTTP_REQUEST : HTTP_RESPONSE, end.output);
+      }
+    }
+    const Testimonies& seen = rig_.testimonies();
+    check_backends(backends_.ends, seen, quiet_);
+    for (size_t index = 0; index < addresses_.size(); ++index) {
+      check_client(clients_.ends[index], addresses_[index], seen);
+    }
+    for (size_t number = 0; number < seen.size() && !backends_.improvised; ++number) {
+      require(seen[number].echo.empty() || seen[number].echo == std::to_string(number),
+              "a request gets the response that was meant for it");
+    }
+  }
+
+ private:
+  static constexpr auto spans =
+      std::to_array<Duration>({1ms, 100ms, 499ms, 1s, 2s, 5s, 10s, 20s, 40s, 75s});
+
+  struct Side {
+    std::deque<FarEnd> ends;
+    size_t back = 0;
+    bool improvised = false;  // It has sent something of the script's own.
+  };
+
+  void act(Side& side, std::string_view step) {
+    if (side.ends.empty()) {
+      return;
+    }
+    FarEnd& end = side.ends[side.ends.size() - 1 - side.back % side.ends.size()];
+    const char verb = take_letter(step);
+    side.improvised = side.improvised || verb == ' ' || verb == 'f';
+    if (verb == ' ') {
+      end.output += filled(step);
+    } else if (verb == 'f') {
+      end.output += frame_for(step);
+    } else if (verb == 'e') {
+      end.ending = true;
+    } else if (verb == 'x') {
+      end.socket = Descriptor();
+    } else if (verb == 'p') {
+      end.reading = !end.reading;
+    } else if (verb == 'n') {
+      open_client();
+    } else if (verb == 'a' && &side == &backends_) {
+      answer(end);
+    } else if (is_digit(verb)) {
+      side.back = static_cast<size_t>(verb - '0');
+    }
+  }
+
+  std::string filled(std::string_view text) {
+    std::string bytes;
+    for (const char c : text) {
+      const bool fills = c == '~' && fillers_++ < most_fillers;
+      bytes.append(fills ? size_t{4} << 10 : 1, fills ? static_cast<char>('a' + fillers_ % 26) : c);
+    }
+    return bytes;
+  }
+
+  std::string frame_for(std::string_view step) {
+    const auto type =
+        static_cast<FrameType>(std::string_view("DHPRSUIGWC").find(take_letter(step)));
+    const unsigned high_flags = take_digit(step, 16);
+    const auto flags = static_cast<uint8_t>(high_flags << 4 | take_digit(step, 16));
+    const unsigned stream = take_digit(step, 16);
+    take_letter(step);
+    return write_frame(type, flags, stream, filled(step));
+  }
+
+  static void answer(FarEnd& backend) {
+    const Reading reading = requests_at(backend);
+    if (speaks_http2(backend) && backend.output.empty()) {
+      backend.output = write_frame(FrameType::settings, 0, 0, "");
+    }
+    if (backend.answered >= reading.messages.size()) {
+      return;
+    }
+    const Message& request = reading.messages[backend.answered++];
+    const std::string echo = request.field(number_field);
+    const std::string_view body = request.method == "HEAD" ? "" : "ok";
+    if (request.stream == 0) {
+      backend.output += fmt::format("HTTP/1.1 200 OK\r\n{}: {}\r\nContent-Length: 2\r\n\r\n{}",
+                                    echo_field, echo, body);
+    } else {
+      backend.output += write_frame(FrameType::headers, end_headers, request.stream,
+                                    fmt::format(":status 200\n{} {}", echo_field, echo)) +
+                        write_frame(FrameType::data, end_stream, request.stream, body);
+    }
+  }
+
+  void open_client() {
+    if (clients_.ends.size() < most_clients) {
+      auto [near, far] = socket_pair();
+      addresses_.push_back(rig_.accept(std::move(near)));
+      clients_.ends.push_back({.socket = std::move(far), .output = greeting_});
+    }
+  }
+
+  bool accept(Descriptor socket) {
+    if (refusals_ > 0) {
+      --refusals_;
+      return false;
+    }
+    backends_.ends.push_back({.socket = std::move(socket)});
+    return true;
+  }
+
+  bool move_far_ends() {
+    const bool small = piece_size_ > 0 && small_pieces_++ < most_small_pieces;
+    bool moved = false;
+    for (Side* side : {&clients_, &backends_}) {
+      for (FarEnd& end : side->ends) {
+        moved = end.move(small ? piece_size_ : std::string::npos) || moved;
+      }
+    }
+    return moved;
+  }
+
+  void settle() {
+    move_far_ends();
+    do {
+      system_.settle();
+    } while (move_far_ends());
+  }
+
+  void pass(Duration span) {
+    while (span > 0s) {
+      span -= system_.skip(span);
+      settle();
+    }
+  }
+
+  std::string greeting_;
+  bool quiet_;
+  Side clients_;
+  Side backends_;
+  std::vector<std::string> addresses_;  // Of the clients.
+  size_t piece_size_ = 0;
+  size_t small_pieces_ = 0;
+  size_t fillers_ = 0;
+  size_t refusals_ = 0;
+  bool hurried_ = false;
+  SealedSystem system_{[this](Descriptor socket) { return accept(std::move(socket)); }};
+  Rig rig_;
+};
+
+void perform_script(std::string_view script, std::string greeting) {
+  Performance performance(take_until(script, '|'), std::move(greeting));
+  for (size_t count = 0; count < most_steps && !script.empty(); ++count) {
+    performance.perform(take_until(script, '|'));
+  }
+  performance.finish();
+}
+
+}  // namespace
+
+void http1(std::string_view input) { perform_script(input, ""); }
+
+void http2(std::string_view input) {
+  perform_script(input, std::string(http2_preface) + write_frame(FrameType::settings, 0, 0, ""));
+}
+
+}  // namespace rouse::fuzz

@@ -1,0 +1,140 @@
+#include "fuzz/http/transcript.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "fuzz/http/frames.h"
+#include "fuzz/http/strict_http1.h"
+#include "fuzz/target.h"
+
+namespace rouse::fuzz {
+namespace {
+
+void check_well_formed(const Reading& reading, std::string_view bytes) {
+  if (!reading.fault.empty()) {
+    fail(fmt::format("rouse writes {}", reading.fault), bytes);
+  }
+}
+
+const Testimony& testimony_of(const Message& message, const Testimonies& seen) {
+  const auto number = parse_number<size_t>(message.field(number_field));
+  require(number && *number < seen.size(), "no message is smuggled past rouse", message.target);
+  return seen[*number];
+}
+
+void check_body(const Message& message, const Passage& seen, std::string_view bytes) {
+  if (seen.spliced) {
+    return;
+  }
+  require(seen.body.starts_with(message.body), "a body is passed on as it is", bytes);
+  const bool whole = seen.ended || !seen.head->has_body || seen.head->length == seen.body.size();
+  require(!message.complete || (whole && message.body == seen.body),
+          "a message that is cut short does not look complete", bytes);
+}
+
+void check_request(const Message& request, const Testimony& seen, std::string_view bytes) {
+  require(seen.request.head.has_value(), "an invalid request goes nowhere", bytes);
+  const proxy::Head& head = *seen.request.head;
+  const bool extended_connect = request.stream != 0 && !head.upgrade.empty();
+  require(request.method == (extended_connect ? "CONNECT" : std::string_view(head.method)) &&
+              request.target == std::string_view(head.target),
+          "the backend sees the method and the target that rouse saw", bytes);
+  require(head.authority.empty() || request.field(request.stream != 0 ? ":authority" : "host") ==
+                                        std::string_view(head.authority),
+          "the backend sees the host that rouse routed by", bytes);
+  require(head.upgrade.empty() || request.body.empty() ||
+              (seen.response.head && seen.response.head->status == 101),
+          "nothing follows a request to upgrade until the backend has agreed", bytes);
+}
+
+// rouse may refuse more than the strict reader does, and less. What both accept means the same.
+void check_reading_of_requests(std::string_view bytes, const std::string& address,
+                               const Testimonies& testimonies) {
+  const Reading strict = read_http1_requests(bytes);
+  auto request = strict.messages.begin();
+  for (const Testimony& seen : testimonies) {
+    if (seen.client != address) {
+      continue;
+    }
+    if (request == strict.messages.end() || !seen.request.head ||
+        request->fields.contains("upgrade")) {
+      return;
+    }
+    const proxy::Head& head = *seen.request.head;
+    require(
+        request->method == std::string_view(head.method) &&
+            (!request->target.starts_with('/') || request->target == std::string_view(head.target)),
+        "rouse sees the method and the target that the client sent", bytes);
+    if (!seen.request.spliced && (request->complete || strict.fault.empty())) {
+      require(
+          request->body.starts_with(seen.request.body) &&
+              (!seen.request.ended || (request->complete && request->body == seen.request.body)),
+          "rouse sees the body that the client sent", bytes);
+    }
+    ++request;
+  }
+}
+
+}  // namespace
+
+bool speaks_http2(const FarEnd& backend) { return backend.input.starts_with(http2_preface); }
+
+Reading requests_at(const FarEnd& backend) {
+  const std::string_view bytes = backend.input;
+  return speaks_http2(backend) ? read_http2(bytes.substr(http2_preface.size()))
+                               : read_http1_requests(bytes);
+}
+
+void check_backends(const std::deque<FarEnd>& backends, const Testimonies& seen, bool quiet) {
+  std::set<const Testimony*> delivered;
+  for (const FarEnd& backend : backends) {
+    const Reading reading = requests_at(backend);
+    check_well_formed(reading, backend.input);
+    for (const Message& request : reading.messages) {
+      const Testimony& testimony = testimony_of(request, seen);
+      check_request(request, testimony, backend.input);
+      if (!quiet || testimony.request.head->upgrade.empty()) {
+        check_body(request, testimony.request, backend.input);
+      }
+      // HTTP/2 can refuse a request that has been sent.
+      require(
+          request.method != "POST" || request.stream != 0 || delivered.insert(&testimony).second,
+          "a POST is not sent twice", backend.input);
+    }
+  }
+}
+
+void check_client(const FarEnd& client, const std::string& address, const Testimonies& seen) {
+  // The first frame is SETTINGS, and the first byte of its length is zero.
+  const bool http2 = client.input.starts_with('\0');
+  const auto answers_head = [&seen](const Message& response) {
+    const auto& request = testimony_of(response, seen).request.head;
+    return request && request->method == "HEAD";
+  };
+  const Reading reading =
+      http2 ? read_http2(client.input) : read_http1_responses(client.input, answers_head);
+  check_well_formed(reading, client.input);
+
+  auto next = seen.begin();
+  for (const Message& response : reading.messages) {
+    const Testimony& testimony = testimony_of(response, seen);
+    require(testimony.client == address && testimony.response.head,
+            "a client gets only its own responses", client.input);
+    const unsigned status = testimony.response.head->status;
+    require(response.status == (http2 && status == 101 ? 200 : status), "the status is passed on",
+            client.input);
+    check_body(response, testimony.response, client.input);
+    if (!http2) {
+      next = std::ranges::find(next, seen.end(), address, &Testimony::client);
+      require(next != seen.end() && &*next++ == &testimony,
+              "responses come in the order of their requests, and none is left out", client.input);
+    }
+  }
+  if (!http2) {
+    check_reading_of_requests(client.output, address, seen);
+  }
+}
+
+}  // namespace rouse::fuzz

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <deque>
+#include <string>
+
+#include "fuzz/http/far_end.h"
+#include "fuzz/http/message.h"
+#include "fuzz/http/witness.h"
+
+// Compares the bytes at the far ends with what rouse took them for.
+namespace rouse::fuzz {
+
+using Testimonies = std::deque<Testimony>;
+
+bool speaks_http2(const FarEnd& backend);
+Reading requests_at(const FarEnd& backend);
+
+// With `quiet`, rouse may have written into a WebSocket.
+void check_backends(const std::deque<FarEnd>& backends, const Testimonies& seen, bool quiet);
+void check_client(const FarEnd& client, const std::string& address, const Testimonies& seen);
+
+}  // namespace rouse::fuzz

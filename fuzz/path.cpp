@@ -1,0 +1,37 @@
+#include <algorithm>
+#include <optional>
+#include <string>
+
+#include "base/text.h"
+#include "base/url_path.h"
+#include "fuzz/target.h"
+
+namespace rouse::fuzz {
+namespace {
+
+// As the most lenient of backends would read it.
+bool climbs(std::string_view written) {
+  std::string decoded = percent_decode(written);
+  std::ranges::replace_if(decoded, [](char c) { return c == '\\' || c == ';'; }, '/');
+  decoded = '/' + decoded + '/';
+  return decoded.find("/./") != std::string::npos || decoded.find("/../") != std::string::npos;
+}
+
+}  // namespace
+
+void path(std::string_view input) {
+  std::string storage;
+  const std::optional<std::string_view> normal = normalize_path(input, storage);
+  require(normal.has_value() != climbs(input), "exactly the paths with a dot segment are refused");
+  if (!normal) {
+    return;
+  }
+  std::string other_storage;
+  require(normalize_path(*normal, other_storage) == normal, "a normal path stays as it is",
+          *normal);
+  require(percent_decode(*normal) == percent_decode(input), "it names the same thing", *normal);
+  require(std::ranges::count(*normal, '/') == std::ranges::count(input, '/'),
+          "it has the same segments", *normal);
+}
+
+}  // namespace rouse::fuzz
