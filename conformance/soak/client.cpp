@@ -128,9 +128,13 @@ class SoakClient {
   }
 
   // In HTTP/1.1 a request and the close of an idle connection can cross, whatever a server does.
-  // So this leaves a connection well before a draining rouse would.
-  [[nodiscard]] bool is_reusable() const {
-    return http2_ ? !http2_->goaway() : http1_ && now() - idle_since_ < 150ms;
+  // So this leaves a connection well before a draining rouse would, and looks for a close that came
+  // while its thread was kept waiting.
+  [[nodiscard]] bool is_reusable() {
+    if (http2_) {
+      return !http2_->goaway();
+    }
+    return http1_ && now() - idle_since_ < 150ms && http1_->silent_for(0s);
   }
 
   void hang_up() {
