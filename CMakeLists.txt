@@ -27,3 +27,5 @@ endif()
 if(BUILD_TESTING OR ROUSE_FUZZ)
   add_subdirectory(fuzz)
 endif()
+
+include(cmake/package.cmake)

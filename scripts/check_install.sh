@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs the release build into a temporary prefix, and has that copy wake a backend.
+# Installs the release build into a temporary prefix, and has that copy wake a backend. Then
+# makes the Debian package, and looks into it.
 set -euo pipefail
 
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
@@ -36,3 +37,25 @@ done
 curl --silent --show-error --fail --noproxy '*' --max-time 20 "${url:?rouse did not listen}"
 kill $!
 wait $!
+
+expect() {
+    "$@" && return
+    echo "this does not hold: $*" >&2
+    exit 1
+}
+
+expect test ! -e lib/systemd # The package's own files stay out of a plain install.
+"$root/dev" package
+expect grep -qF "$prefix/bin/rouse" "$root/build/release/install_manifest.txt"
+dpkg-deb --raw-extract "$root"/build/package/rouse_*.deb package
+cd package
+for needed in libc6 'libssl3[^ ]*' 'libcurl4[^ ]*' ca-certificates tzdata; do
+    expect grep -q "^Depends:.* $needed\\b" DEBIAN/control
+done
+for file in usr/lib/systemd/system/rouse.service usr/share/doc/rouse/{copyright,rouse.schema.json}; do
+    expect test -s "$file"
+done
+expect test "$(find etc -type f -printf '/%p\n')" = "$(cat DEBIAN/conffiles)"
+expect test -x DEBIAN/postinst
+expect grep -q ', stripped' <<<"$(file usr/bin/rouse)"
+usr/bin/rouse check --config etc/rouse/rouse.yaml >/dev/null

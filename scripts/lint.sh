@@ -31,7 +31,7 @@ find_sources() {
         case $file in
         *.cpp | *.h) cpp_files+=("$file") ;;
         *.py) python_files+=("$file") ;;
-        *.sh | dev | .ci/run) shell_files+=("$file") ;;
+        *.sh | dev | .ci/run | deploy/debian/p*) shell_files+=("$file") ;;
         esac
     done < <(git ls-files -z --cached --others --exclude-standard -- "${paths[@]}")
     ((${#cpp_files[@]} + ${#python_files[@]} + ${#shell_files[@]} > 0)) ||
