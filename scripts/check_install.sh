@@ -30,11 +30,15 @@ done
 
 bin/rouse run --listen 127.0.0.1:0 --admin 127.0.0.1:0 -- ./demo_backend 2>log &
 for _ in {1..200}; do
-    url=$(sed -n 's/.*listening on \(http:[^ ]*\).*/\1/p' log)
-    [[ -z $url ]] || break
+    port=$(sed -n 's/.*listening on http:.*:\([0-9]*\).*/\1/p' log)
+    [[ -z $port ]] || break
     sleep 0.1
 done
-curl --silent --show-error --fail --noproxy '*' --max-time 20 "${url:?rouse did not listen}"
+# A machine that has only built rouse has no curl.
+exec 3<>"/dev/tcp/127.0.0.1/${port:?rouse did not listen}"
+printf 'GET / HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n' >&3
+timeout 20 cat <&3 | grep 'Hello from process'
+exec 3<&-
 kill $!
 wait $!
 
