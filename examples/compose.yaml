@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../docs/rouse.schema.json
-# A Docker Compose project that sleeps. Put this beside a compose.yaml whose service "web" has
-# `ports: ["127.0.0.1:3000:80"]`.
+# A Docker Compose project that sleeps. Save this as rouse.yaml, beside a compose.yaml whose service
+# "web" has `ports: ["127.0.0.1:3000:80"]`.
 services:
   site:
     commands:
