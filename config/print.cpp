@@ -28,11 +28,20 @@ std::string yaml_scalar(std::string_view text) {
 
 // Users' text is quoted where another YAML reader would take it for a number or a boolean.
 std::string yaml_text(std::string_view text) {
-  constexpr std::array booleans{"true", "false", "yes", "no", "on", "off", "y", "n"};
+  constexpr std::array words{"true", "false", "yes",  "no",    "on",  "off",
+                             "y",    "n",     ".inf", "-.inf", ".nan"};
   const size_t start = std::min(text.find_first_not_of("-."), text.size());
   const bool typed = (start < text.size() && is_digit(text[start])) ||
-                     std::ranges::count(booleans, to_lower(text)) > 0;
+                     std::ranges::count(words, to_lower(text)) > 0;
   return typed ? json_string(text) : yaml_scalar(text);
+}
+
+// A default has no type yet. What any reader gives back unchanged, such as 3 or 5m, stays bare.
+std::string yaml_untyped(std::string_view text) {
+  const bool is_amount = !text.empty() && text.front() >= '1' && text.front() <= '9' &&
+                         std::ranges::all_of(text, is_alphanumeric);
+  return is_amount || text == "0" || text == "true" || text == "false" ? std::string(text)
+                                                                       : yaml_text(text);
 }
 
 // What follows a key's colon or an item's dash.
@@ -49,7 +58,7 @@ std::string yaml_value(const Node& node, size_t depth, Secrets secrets) {
     return fmt::format(
         " {}\n",
         node.kind == Node::Kind::scalar
-            ? yaml_scalar(secrets == Secrets::hidden ? without_secrets(node.text) : node.text)
+            ? yaml_untyped(secrets == Secrets::hidden ? without_secrets(node.text) : node.text)
             : empty.at(static_cast<size_t>(node.kind)));
   }
   std::string text = "\n";
@@ -107,7 +116,11 @@ class Printer {
   void write(Field& field, const Format& format) {
     const std::string text =
         hides_secrets_ ? without_secrets(format.print(field)) : format.print(field);
-    text_ += ' ' + (std::is_base_of_v<format::Text, Format> ? yaml_text(text) : yaml_scalar(text));
+    // To YAML 1.1, 22:00 is a number in base 60.
+    constexpr bool is_text = std::is_base_of_v<format::Text, Format> ||
+                             std::is_same_v<Format, format::TimeOfDay> ||
+                             std::is_same_v<Format, format::Methods>;
+    text_ += ' ' + (is_text ? yaml_text(text) : yaml_scalar(text));
   }
 
   template <typename Value, typename Format>

@@ -211,5 +211,28 @@ pools: {}
 )"));
 }
 
+TEST(Print, QuotesWhatAnotherReaderWouldGiveAnotherType) {
+  const Loaded loaded = load_text(R"(
+cluster: {ingress_class: rouse}
+defaults:
+  scale: {max: 3, retention: 5m}
+  awake: [{from: "22:00", to: "23:30", zone: UTC}]
+  quiet: [{method: "NO", user_agent: ".inf", body: "007"}]
+services: {a: {process: {command: b}}}
+)",
+                                  "/r.yaml");
+  ASSERT_TRUE(loaded.config) << testing::PrintToString(loaded.messages);
+  const std::string text = to_yaml(*loaded.config, loaded.defaults);
+  const size_t defaults = text.find("\ndefaults:");
+
+  for (const std::string& part : {text.substr(0, defaults), text.substr(defaults)}) {
+    for (const char* line :
+         {R"(from: "22:00")", R"(to: "23:30")", R"(method: "NO")", R"(user_agent: ".inf")",
+          R"(body: "007")", "max: 3", "retention: 5m"}) {
+      EXPECT_THAT(part, testing::HasSubstr(line));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace rouse::config
