@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "base/text.h"
+#include "base/url_path.h"
 #include "config/diagnostics.h"
 
 namespace rouse::app {
@@ -17,16 +17,6 @@ using Answer = nlohmann::ordered_json;
 constexpr Duration answer_timeout = 30s;
 constexpr size_t longest_answer = size_t{256} << 20;
 constexpr int deepest_answer = 16;
-
-std::string percent_encode(std::string_view text) {
-  std::string encoded;
-  for (const char c : text) {
-    encoded += is_alphanumeric(c) || c == '-' || c == '_' || c == '.'
-                   ? std::string(1, c)
-                   : fmt::format("%{:02X}", static_cast<uint8_t>(c));
-  }
-  return encoded;
-}
 
 // Copying and printing JSON recurse. The parser's own hook for this is quadratic in a list's
 // length.

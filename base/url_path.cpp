@@ -30,6 +30,8 @@ bool is_unreserved(char c) {
   return is_alphanumeric(c) || c == '-' || c == '.' || c == '_' || c == '~';
 }
 
+std::string escape_of(char c) { return fmt::format("%{:02X}", static_cast<uint8_t>(c)); }
+
 bool has_dot_segment(std::string_view path) {
   size_t dots = 0;
   size_t length = 0;
@@ -62,12 +64,20 @@ std::optional<std::string_view> normalize_path(std::string_view path, std::strin
     const auto [value, escaped] = take_character(path);
     // A stray "%" left bare could join what is decoded after it into a new escape.
     if (value == '%' || (escaped && !is_unreserved(value))) {
-      storage += fmt::format("%{:02X}", static_cast<uint8_t>(value));
+      storage += escape_of(value);
     } else {
       storage += value;
     }
   }
   return storage;
+}
+
+std::string percent_encode(std::string_view text) {
+  std::string encoded;
+  for (const char c : text) {
+    encoded += is_unreserved(c) ? std::string(1, c) : escape_of(c);
+  }
+  return encoded;
 }
 
 std::string percent_decode(std::string_view text) {

@@ -11,6 +11,8 @@ namespace rouse {
 // "." or ".." segment in any spelling, which a backend could resolve to another route's path.
 std::optional<std::string_view> normalize_path(std::string_view path, std::string& storage);
 
+// For one segment of a path, or one value in a query.
+std::string percent_encode(std::string_view text);
 // Every valid escape decoded.
 std::string percent_decode(std::string_view text);
 

@@ -37,6 +37,10 @@ TEST(UrlPath, RefusesDotSegmentsInAnySpelling) {
   }
 }
 
+TEST(UrlPath, EncodesAllButUnreservedCharacters) {
+  EXPECT_EQ(percent_encode("a-._~/b:80?&=% \xff"), "a-._~%2Fb%3A80%3F%26%3D%25%20%FF");
+}
+
 TEST(UrlPath, DecodesOnceAndLeavesBrokenEscapes) {
   EXPECT_EQ(percent_decode("a%2Fb%3a80+"), "a/b:80+");
   EXPECT_EQ(percent_decode("%2541"), "%41");

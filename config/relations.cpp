@@ -7,18 +7,10 @@
 #include <utility>
 
 #include "config/cycles.h"
-#include "config/formats.h"
+#include "config/rules.h"
 
 namespace rouse::config {
 namespace {
-
-template <typename Named>
-std::string no_such(std::string_view kind, std::string_view name, const std::vector<Named>& all) {
-  std::vector<std::string_view> names(all.size());
-  std::ranges::transform(all, names.begin(), &Named::name);
-  return fmt::format("there is no {} {}{}", kind, quote(name),
-                     names.empty() ? "" : "; " + suggest(name, names));
-}
 
 double use_of(const Service& service, const std::string& resource) {
   const auto stated = service.resources.find(resource);

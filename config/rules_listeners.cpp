@@ -78,10 +78,7 @@ void Rules::check_listener(const Listener& listener, const Node& node, const Nod
   }
   if (const Node* services = root.find("services");
       services == nullptr || !services->entries.contains(*listener.tcp)) {
-    std::vector<std::string_view> names(config_.services.size());
-    std::ranges::transform(config_.services, names.begin(), &Service::name);
-    refuse("tcp", fmt::format("there is no service {}{}", quote(*listener.tcp),
-                              names.empty() ? "" : "; " + suggest(*listener.tcp, names)));
+    refuse("tcp", no_such("service", *listener.tcp, config_.services));
   }
 }
 

@@ -9,15 +9,12 @@
 #include "config/schema.h"
 
 namespace rouse::config {
-namespace {
 
 void trim_prefix(std::string& path, bool exact) {
   while (!exact && path.size() > 1 && path.ends_with('/')) {
     path.pop_back();
   }
 }
-
-}  // namespace
 
 void Rules::check_routes(const Subject& subject) {
   const Node* list = subject.node.find("routes");

@@ -6,24 +6,9 @@
 #include <string_view>
 #include <utility>
 
-#include "base/text.h"
+#include "base/url_path.h"
 
 namespace rouse::kube {
-namespace {
-
-std::string percent_encode(std::string_view text) {
-  std::string encoded;
-  for (const char c : text) {
-    if (is_alphanumeric(c) || c == '-' || c == '.' || c == '_') {
-      encoded += c;
-    } else {
-      encoded += fmt::format("%{:02X}", static_cast<unsigned char>(c));
-    }
-  }
-  return encoded;
-}
-
-}  // namespace
 
 std::string Request::target() const {
   if (kubelet) {

@@ -1,11 +1,11 @@
 #include "activator/drivers/static.h"
 
-#include <algorithm>
 #include <map>
 #include <optional>
 #include <set>
 #include <utility>
 
+#include "base/backoff.h"
 #include "base/log.h"
 #include "base/resolver.h"
 
@@ -32,7 +32,6 @@ class StaticEndpoint : Pinned {
 
  private:
   static constexpr Duration refresh_interval = 30s;
-  static constexpr Duration first_retry = 250ms;
 
   void look_up() {
     lookup_.emplace(loop_, name_, [this](Lookup::Answer answer) { take(std::move(answer)); });
@@ -41,13 +40,13 @@ class StaticEndpoint : Pinned {
   void take(Lookup::Answer answer) {
     if (answer.error.empty()) {
       known_ = std::move(answer);
-      retry_ = first_retry;
+      retries_.reset();
       next_lookup_.start(refresh_interval);
     } else {
       if (std::exchange(known_.error, answer.error) != answer.error) {
         log_.warn("{}", answer.error);
       }
-      next_lookup_.start(std::exchange(retry_, std::min(2 * retry_, refresh_interval)));
+      next_lookup_.start(retries_.next());
     }
     on_answer_();
   }
@@ -57,7 +56,7 @@ class StaticEndpoint : Pinned {
   const Log& log_;
   std::function<void()> on_answer_;
   Lookup::Answer known_;
-  Duration retry_ = first_retry;
+  Backoff retries_{250ms, refresh_interval};
   std::optional<Lookup> lookup_;
   Timer next_lookup_;
 };

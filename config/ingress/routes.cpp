@@ -10,6 +10,7 @@
 #include "config/diagnostics.h"
 #include "config/formats.h"
 #include "config/ingress/nginx.h"
+#include "config/rules.h"
 #include "config/schema.h"
 
 namespace rouse::config::ingress {
@@ -36,9 +37,7 @@ Route route_for(const std::string& host, std::string_view path, bool exact) {
   if (!path.empty()) {
     route.path = format::RoutePath::parse(path);
   }
-  while (!exact && route.path.size() > 1 && route.path.ends_with('/')) {
-    route.path.pop_back();
-  }
+  trim_prefix(route.path, exact);
   return route;
 }
 

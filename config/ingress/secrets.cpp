@@ -13,7 +13,6 @@ namespace {
 
 constexpr size_t secrets_read_at_once = 64;
 constexpr Duration fetch_pause = 1s;
-constexpr Duration longest_refetch_pause = 30s;
 
 ObjectName name_of_secret(const kube::Json& secret) {
   const kube::Json metadata = secret["metadata"];
@@ -179,7 +178,7 @@ void Secrets::fetch_next() {
   fetch_.reset();
   if (to_fetch_.empty()) {
     if (to_retry_.empty()) {
-      retry_pause_ = {};
+      retry_pauses_.reset();
     }
     return;
   }
@@ -218,8 +217,7 @@ void Secrets::on_fetch_refused(const ObjectName& name, const kube::Error& error)
   }
   to_retry_.insert(name);
   if (!retry_timer_.running()) {
-    retry_pause_ = std::clamp(retry_pause_ * 2, fetch_pause, longest_refetch_pause);
-    retry_timer_.start(retry_pause_);
+    retry_timer_.start(retry_pauses_.next());
   }
 }
 

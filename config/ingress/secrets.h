@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/background.h"
+#include "base/backoff.h"
 #include "config/ingress/certificates.h"
 #include "kube/client.h"
 #include "kube/watch.h"
@@ -72,7 +73,7 @@ class Secrets : Pinned {
 
   // Those that were refused wait apart, where they hold up no others.
   std::set<ObjectName> to_retry_;
-  Duration retry_pause_{};
+  Backoff retry_pauses_{1s, 30s};
   Timer retry_timer_{client_.loop(), [this] { retry_refused(); }};
 
   // Parsing a key takes OpenSSL a millisecond or more, which is too long for the loop.
