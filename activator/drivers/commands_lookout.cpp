@@ -32,17 +32,11 @@ Lookout::Lookout(Loop& loop, const Log& log, const config::Commands& settings)
 
 void Lookout::resolve(std::function<void()> on_done) {
   cancel();
-  if (const auto ip = Ip::parse(settings_.endpoint.host)) {
-    found_.addresses = {{.ip = *ip, .port = settings_.endpoint.port}};
-    answer_in(0s, std::move(on_done));
-    return;
-  }
   lookup_.emplace(loop_, settings_.endpoint,
                   [this, on_done = std::move(on_done)](Lookup::Answer answer) {
                     found_.error = std::move(answer.error);
                     if (!answer.addresses.empty()) {
                       found_.addresses = std::move(answer.addresses);
-                      std::ranges::sort(found_.addresses);  // A name server may rotate them.
                     }
                     on_done();
                   });

@@ -101,7 +101,7 @@ class Keeper {
   void signal_all(std::initializer_list<int> signals) const {
     // The group as one reaches a child that is being forked. Once empty, its ID may be another's.
     std::set<pid_t> targets;
-    for (const ProcessEntry& process : list_descendants(::getpid())) {
+    for (const ProcessEntry& process : ProcessTable::read().descendants(::getpid())) {
       targets.insert(process.group == command_ ? -command_ : process.pid);
     }
     for (const pid_t target : targets) {

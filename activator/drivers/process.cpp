@@ -16,13 +16,8 @@ namespace {
 class ProcessDriver final : public Driver {
  public:
   ProcessDriver(Loop& loop, const config::Service& service)
-      : loop_(loop),
-        log_(service.name),
-        settings_(std::get<config::Process>(service.driver)),
-        probe_(service),
-        protocol_(service.protocol.value_or(config::Protocol::http1)),
-        places_(service.scale.max.value_or(1)) {
-    update();
+      : loop_(loop), log_(service.name), probe_(service) {
+    configure(service);
   }
 
   // Copies above a lower `max` are left to be drained.
@@ -151,8 +146,8 @@ class ProcessDriver final : public Driver {
   Log log_;
   config::Process settings_;
   LocalProbe probe_;
-  config::Protocol protocol_;
-  unsigned places_;
+  config::Protocol protocol_ = config::Protocol::http1;
+  unsigned places_ = 0;
   unsigned size_ = 0;
   bool shut_down_ = false;
   uint64_t runs_started_ = 0;

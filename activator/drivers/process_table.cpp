@@ -94,18 +94,4 @@ std::vector<ProcessEntry> ProcessTable::descendants(pid_t ancestor) const {
   return found;
 }
 
-std::vector<ProcessEntry> list_processes() {
-  const ProcessTable table = ProcessTable::read();
-  std::vector<ProcessEntry> entries;
-  entries.reserve(table.entries().size());
-  for (const auto& [pid, entry] : table.entries()) {
-    entries.push_back(entry);
-  }
-  return entries;
-}
-
-std::vector<ProcessEntry> list_descendants(pid_t ancestor) {
-  return ProcessTable::read().descendants(ancestor);
-}
-
 }  // namespace rouse::activator

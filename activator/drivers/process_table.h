@@ -52,8 +52,4 @@ class ProcessTable {
   std::string error_;
 };
 
-// These read a table of their own.
-std::vector<ProcessEntry> list_processes();
-std::vector<ProcessEntry> list_descendants(pid_t ancestor);
-
 }  // namespace rouse::activator

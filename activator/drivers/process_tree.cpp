@@ -136,10 +136,11 @@ void ProcessTree::reap_keeper() {
 // Without its keeper, the command's processes can be told only by their session.
 void ProcessTree::sweep_session() {
   bool any_left = false;
-  for (const ProcessEntry& process : list_processes()) {
+  const ProcessTable table = ProcessTable::read();
+  for (const auto& [pid, process] : table.entries()) {
     if (process.session == keeper_.pid) {
-      ::kill(process.pid, SIGKILL);
-      ::waitpid(process.pid, nullptr, WNOHANG);  // They are rouse's if it is a container's init.
+      ::kill(pid, SIGKILL);
+      ::waitpid(pid, nullptr, WNOHANG);  // They are rouse's if it is a container's init.
       any_left = any_left || !process.zombie;
     }
   }
