@@ -136,7 +136,7 @@ void Admin::answer(const proxy::Head& request, const Ip& client, std::string_vie
   const std::string_view path = request.path();
   if (path == activator::wire::exchange_path && request.method == "POST") {
     answer_peer(body, reply);
-  } else if (!stopped_ && ServiceRoutes::serves(path)) {
+  } else if (!stopped_ && ServiceApi::serves(path)) {
     services_.answer(request, client, reply);
   } else if (request.method != "GET" && request.method != "HEAD" && !stopped_) {
     reply(json_wrong_method("GET, HEAD"));

@@ -6,7 +6,7 @@
 #include "activator/activator.h"
 #include "app/admin_access.h"
 #include "app/metrics/exporter.h"
-#include "app/service_routes.h"
+#include "app/service_api.h"
 #include "proxy/server.h"
 
 namespace rouse::app {
@@ -41,7 +41,7 @@ class Admin final : proxy::Acceptor, Pinned {
   const std::atomic<bool>& ready_;
   std::shared_ptr<const config::Config> config_;
   AdminAccess access_;
-  ServiceRoutes services_;
+  ServiceApi services_;
   Quota connections_;
   std::optional<proxy::Server> server_;
   Exporter exporter_;

@@ -224,9 +224,9 @@ bool has_usable_files(const config::Config& config, const config::Defaults& defa
 
 }  // namespace
 
-std::variant<config::Loaded, ExitStatus> run_command_line(const std::vector<std::string>& arguments,
-                                                          std::string_view version,
-                                                          std::ostream& out, std::ostream& err) {
+std::variant<config::Loaded, ExitCode> run_command_line(const std::vector<std::string>& arguments,
+                                                        std::string_view version, std::ostream& out,
+                                                        std::ostream& err) {
   ArgumentParser parser(version);
   try {
     const Arguments parsed = parser.parse(arguments);

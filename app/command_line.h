@@ -6,15 +6,15 @@
 #include <variant>
 #include <vector>
 
-#include "app/exit_status.h"
+#include "app/exit_code.h"
 #include "config/load.h"
 
 namespace rouse::app {
 
 // Does all that the arguments (without the program's name) ask for, short of serving. Gives the
-// settings to serve with, or else the status to exit with.
-std::variant<config::Loaded, ExitStatus> run_command_line(const std::vector<std::string>& arguments,
-                                                          std::string_view version,
-                                                          std::ostream& out, std::ostream& err);
+// settings to serve with, or else the code to exit with.
+std::variant<config::Loaded, ExitCode> run_command_line(const std::vector<std::string>& arguments,
+                                                        std::string_view version, std::ostream& out,
+                                                        std::ostream& err);
 
 }  // namespace rouse::app

@@ -32,14 +32,14 @@ class CommandLine : public testing::Test {
     std::filesystem::remove_all(folder_);
   }
 
-  std::variant<config::Loaded, ExitStatus> run(const std::vector<std::string>& arguments) {
+  std::variant<config::Loaded, ExitCode> run(const std::vector<std::string>& arguments) {
     out_.str("");
     err_.str("");
     return run_command_line(arguments, "1.2.3", out_, err_);
   }
 
-  ExitStatus status_of(const std::vector<std::string>& arguments) {
-    return std::get<ExitStatus>(run(arguments));
+  ExitCode status_of(const std::vector<std::string>& arguments) {
+    return std::get<ExitCode>(run(arguments));
   }
 
   std::filesystem::path previous_folder_ = std::filesystem::current_path();
@@ -153,7 +153,7 @@ TEST_F(CommandLine, AnExpiredCertificateStopsOnlyCheckAndAMissingOneBoth) {
 
 TEST_F(CommandLine, LostOutputIsAFailure) {
   std::ofstream full("/dev/full");
-  EXPECT_EQ(std::get<ExitStatus>(run_command_line({"--version"}, "1", full, err_)), exit_failure);
+  EXPECT_EQ(std::get<ExitCode>(run_command_line({"--version"}, "1", full, err_)), exit_failure);
 }
 
 }  // namespace

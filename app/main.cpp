@@ -16,7 +16,7 @@ int main(int argc, char** argv) try {
   if (auto* loaded = std::get_if<rouse::config::Loaded>(&outcome)) {
     return rouse::app::serve(std::move(*loaded));
   }
-  return std::get<rouse::app::ExitStatus>(outcome);
+  return std::get<rouse::app::ExitCode>(outcome);
 } catch (const std::exception& error) {
   std::cerr << "rouse: " << error.what() << '\n';
   return rouse::app::exit_failure;

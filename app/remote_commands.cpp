@@ -120,7 +120,7 @@ class Console {
         out_(out),
         err_(err) {}
 
-  ExitStatus run() {
+  ExitCode run() {
     using enum RemoteCommand::Verb;
     on_interruption([](int /*signal*/) { std::_Exit(exit_failure); });
     switch (command_.verb) {
@@ -174,7 +174,7 @@ class Console {
     }
   }
 
-  ExitStatus explain(const std::string& name) {
+  ExitCode explain(const std::string& name) {
     ServiceView service = rouse_.service(name);
     if (service.has_busy_checks && service.ready > 0) {
       std::this_thread::sleep_for(time_for_busy_checks);
@@ -187,7 +187,7 @@ class Console {
     return print({});
   }
 
-  ExitStatus wake_one(const std::string& name) {
+  ExitCode wake_one(const std::string& name) {
     const ServiceView before = rouse_.service(name);
     const bool always_up = !before.scaled && before.state == "awake";
     const ServiceView service = wait_while(
@@ -214,7 +214,7 @@ class Console {
   }
 
   // It waits for no backend, so that one slow or broken service cannot hold up an uninstall.
-  ExitStatus wake_all() {
+  ExitCode wake_all() {
     std::set<std::string> at_zero;
     for (const ServiceView& service : rouse_.services()) {
       try {
@@ -253,7 +253,7 @@ class Console {
     }
   }
 
-  ExitStatus put_to_sleep(const std::string& name) {
+  ExitCode put_to_sleep(const std::string& name) {
     if (const ServiceView before = rouse_.service(name); before.scaled && before.in_flight > 0) {
       err_ << printable(name) << " has " << before.in_flight
            << " in flight, which may take up to timeouts.drain\n";
@@ -289,11 +289,11 @@ class Console {
     }
   }
 
-  ExitStatus tell(const ServiceView& service) {
+  ExitCode tell(const ServiceView& service) {
     return print({printable(service.name + " is " + service.why)});
   }
 
-  ExitStatus print(const std::vector<std::string>& lines) {
+  ExitCode print(const std::vector<std::string>& lines) {
     for (const std::string& line : lines) {
       out_ << line << '\n';
     }
@@ -311,7 +311,7 @@ class Console {
 
 }  // namespace
 
-ExitStatus run_remote_command(const RemoteCommand& command, std::ostream& out, std::ostream& err) {
+ExitCode run_remote_command(const RemoteCommand& command, std::ostream& out, std::ostream& err) {
   std::optional<Console> console;
   try {
     return console.emplace(command, out, err).run();

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "app/exit_status.h"
+#include "app/exit_code.h"
 
 namespace rouse::app {
 
@@ -25,6 +25,6 @@ struct RemoteCommand {
 };
 
 // `out` and `err` are taken to be the standard streams, whose terminals decide on the looks.
-ExitStatus run_remote_command(const RemoteCommand& command, std::ostream& out, std::ostream& err);
+ExitCode run_remote_command(const RemoteCommand& command, std::ostream& out, std::ostream& err);
 
 }  // namespace rouse::app

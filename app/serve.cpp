@@ -185,7 +185,7 @@ class Rouse final : Reloader::Target, Pinned {
       return;
     }
     if (stage_ != Stage::serving) {
-      std::_Exit(EXIT_FAILURE);  // Each keeper ends its backend.
+      std::_Exit(exit_failure);  // Each keeper ends its backend.
     }
     Log().info("shutting down once requests have finished; a second signal exits at once");
     reloader_.reset();
@@ -285,7 +285,7 @@ ConfigFile::Reading first_reading(config::Loaded loaded, ConfigFile* file) {
 
 }  // namespace
 
-int serve(config::Loaded loaded) {
+ExitCode serve(config::Loaded loaded) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // A log has reached RLIMIT_FSIZE.
   const LogOutput log_output(loaded.config->log.level, loaded.config->log.format);
@@ -296,9 +296,9 @@ int serve(config::Loaded loaded) {
     rouse.run(std::move(first), file);
   } catch (const std::runtime_error& error) {
     Log().error("{}", error.what());
-    return EXIT_FAILURE;
+    return exit_failure;
   }
-  return EXIT_SUCCESS;
+  return exit_success;
 }
 
 }  // namespace rouse::app

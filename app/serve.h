@@ -1,10 +1,11 @@
 #pragma once
 
+#include "app/exit_code.h"
 #include "config/load.h"
 
 namespace rouse::app {
 
-// `rouse run`: serves until a signal, and returns the exit status.
-int serve(config::Loaded loaded);
+// `rouse run`: serves until a signal, and returns the code to exit with.
+ExitCode serve(config::Loaded loaded);
 
 }  // namespace rouse::app

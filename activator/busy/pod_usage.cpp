@@ -24,7 +24,7 @@ class PodUsageCheck final : public SubjectCheck {
         source_(context.shared<UsageSource>()),
         namespace_name_(std::get<config::Kubernetes>(service.driver).namespace_name),
         resource_(resource),
-        unused_meter_(judge, limit, service.busy.interval) {}
+        blank_meter_(judge, limit, service.busy.interval) {}
 
  private:
   void forget_the_old() override {
@@ -40,14 +40,14 @@ class PodUsageCheck final : public SubjectCheck {
   }
 
   Reading meter(const std::string& key, const PodUsage& usage) {
-    PodMeter& own = meters_.try_emplace(key, unused_meter_).first->second;
+    PodMeter& own = meters_.try_emplace(key, blank_meter_).first->second;
     return own.read(usage.*resource_, now(), std::chrono::system_clock::now());
   }
 
   UsageSource& source_;
   std::string namespace_name_;
   Resource resource_;
-  PodMeter unused_meter_;
+  PodMeter blank_meter_;
   std::map<std::string, PodMeter> meters_;  // By key, since a StatefulSet reuses names.
 };
 

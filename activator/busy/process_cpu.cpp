@@ -14,7 +14,7 @@ class ProcessCpuCheck final : public SubjectCheck {
   ProcessCpuCheck(CheckContext& context, const config::Busy& settings)
       : SubjectCheck(context.loop, "cpu"),
         scans_(context.shared<ProcessScans>()),
-        unused_meter_(*settings.cpu, settings.interval) {}
+        blank_meter_(*settings.cpu, settings.interval) {}
 
  private:
   void forget_the_old() override {
@@ -23,13 +23,13 @@ class ProcessCpuCheck final : public SubjectCheck {
 
   Underway read_one(const Subject& subject, OnReading on_reading) override {
     const auto judge = [this, &copy = subject.copy](const ProcessScan& scan) {
-      return meters_.try_emplace(copy.key, unused_meter_).first->second.read(scan, copy.ancestor);
+      return meters_.try_emplace(copy.key, blank_meter_).first->second.read(scan, copy.ancestor);
     };
     return scans_.read(subject.copy, judge, std::move(on_reading));
   }
 
   ProcessScans& scans_;
-  TreeCpuMeter unused_meter_;
+  TreeCpuMeter blank_meter_;
   std::map<std::string, TreeCpuMeter> meters_;
 };
 

@@ -39,7 +39,7 @@ void follow_condemned(const Target::View& view, const Report& report, Instant no
                       Condemned& condemned) {
   std::set<std::string> within;
   std::set<std::string> beyond;
-  for (const kube::Pod* pod : view.exposed_pods) {
+  for (const kube::Pod* pod : view.stoppable_pods) {
     if (const auto ordinal = ordinal_of(*pod, *view.workload); ordinal && pod->live()) {
       (report.size && *ordinal >= *report.size ? beyond : within).insert(pod->uid);
     }
@@ -63,7 +63,7 @@ void add_copies(const Target::View& view, Instant now, Condemned& condemned, Rep
     }
     return;
   }
-  const std::vector<const kube::Pod*>& pods = view.exposed_pods;
+  const std::vector<const kube::Pod*>& pods = view.stoppable_pods;
   if (view.is_stateful_set()) {
     follow_condemned(view, report, now, condemned);
   }

@@ -13,7 +13,7 @@ TEST(Copies, AReprievedPodIsLeftOutUntilItsControllerCanNoLongerDeleteIt) {
       .has_selector = true,
       .workload = &set,
       .workload_resource = {.group = "apps", .version = "v1", .plural = "statefulsets"},
-      .exposed_pods = {&first, &second}};
+      .stoppable_pods = {&first, &second}};
   Condemned condemned;
   Instant now{24h};
   const auto listed_at = [&](unsigned size, Duration later) {
@@ -42,7 +42,7 @@ TEST(Copies, AnotherGroupsStatefulSetMaySkipOrdinals) {
       .has_selector = true,
       .workload = &set,
       .workload_resource = {.group = "a.test", .plural = "statefulsets", .kind = "StatefulSet"},
-      .exposed_pods = {&only}};
+      .stoppable_pods = {&only}};
   Condemned condemned;
   Report report{.size = 1, .instances = {{.copy = "a"}}};
   add_copies(view, Instant{24h}, condemned, report);

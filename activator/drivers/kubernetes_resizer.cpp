@@ -28,7 +28,7 @@ void Resizer::resize(const Target::View& view, const Report& report, unsigned fr
                      const std::vector<std::string>& victims) {
   shrink_ = to < from ? std::optional(Shrink{.from = from, .to = to}) : std::nullopt;
   if (shrink_ && report.steerable && !victims.empty() && victims.size() < report.copies.size()) {
-    marks_.emplace(client_, namespace_name_, view.exposed_pods, victims, on_change_);
+    marks_.emplace(client_, namespace_name_, view.stoppable_pods, victims, on_change_);
   } else {
     write(from, to);
   }
@@ -75,7 +75,7 @@ void Resizer::follow_marks(const Target::View& view, const Report& report) {
     return;
   }
   const bool safe = !report.stale && report.why_frozen.empty();
-  const Marks::State state = safe ? marks_->follow(view.exposed_pods) : Marks::State::failed;
+  const Marks::State state = safe ? marks_->follow(view.stoppable_pods) : Marks::State::failed;
   if (state == Marks::State::working) {
     return;
   }
@@ -105,7 +105,7 @@ void Resizer::follow_shrink(const Target::View& view, const Report& report) {
   if (size > shrink_->reached) {
     shrink_->deadline = std::min(shrink_->deadline, now + undone_victims_limit);
   }
-  const std::vector<const kube::Pod*>& pods = view.exposed_pods;
+  const std::vector<const kube::Pod*>& pods = view.stoppable_pods;
   const size_t survivors = view.has_selector
                                ? static_cast<size_t>(std::ranges::count_if(pods, &kube::Pod::live))
                                : report.instances.size();

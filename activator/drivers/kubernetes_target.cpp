@@ -90,23 +90,24 @@ Target::View Target::look() {
       view.orphaned = outlives_service && workload_problem.empty();
     }
   }
-  find_exposed_pods(view);
-  std::erase_if(view.exposed_pods, [&view](const kube::Pod* pod) { return view.is_foreign(*pod); });
+  find_stoppable_pods(view);
+  std::erase_if(view.stoppable_pods,
+                [&view](const kube::Pod* pod) { return view.is_foreign(*pod); });
   return view;
 }
 
-void Target::find_exposed_pods(View& view) {
+void Target::find_stoppable_pods(View& view) {
   if (view.workload == nullptr || view.workload->selector.empty()) {
-    workload_pods_.reset();
-    view.exposed_pods = view.pods;
+    stoppable_pods_.reset();
+    view.stoppable_pods = view.pods;
     return;
   }
-  if (!workload_pods_ || workload_pods_->selector() != view.workload->selector) {
-    workload_pods_.emplace(
+  if (!stoppable_pods_ || stoppable_pods_->selector() != view.workload->selector) {
+    stoppable_pods_.emplace(
         watches_.store<kube::Pod>(kube::resources::pods, settings_.namespace_name),
         settings_.namespace_name, view.workload->selector, on_change_);
   }
-  view.exposed_pods = workload_pods_->objects();
+  view.stoppable_pods = stoppable_pods_->objects();
 }
 
 void Target::select(const kube::Labels& selector) {

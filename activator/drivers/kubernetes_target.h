@@ -26,7 +26,7 @@ class Target : Pinned {
     const kube::Workload* workload = nullptr;
     kube::Resource workload_resource;
     // All that a shrink could stop, since a Service may select only some of them.
-    std::vector<const kube::Pod*> exposed_pods;
+    std::vector<const kube::Pod*> stoppable_pods;
 
     bool synced = true;
     bool stale = false;
@@ -58,7 +58,7 @@ class Target : Pinned {
   using Selection = typename kube::Store<Object>::Selection;
 
   void select(const kube::Labels& selector);
-  void find_exposed_pods(View& view);
+  void find_stoppable_pods(View& view);
   void add_health(View& view) const;
   std::string find_port(const kube::Service* service, View& view) const;
   std::string find_workload(View& view) const;
@@ -71,7 +71,7 @@ class Target : Pinned {
   Selection<kube::Service> service_;
   Selection<kube::EndpointSlice> slices_;
   std::optional<Selection<kube::Pod>> pods_;
-  std::optional<Selection<kube::Pod>> workload_pods_;
+  std::optional<Selection<kube::Pod>> stoppable_pods_;
   std::list<Selection<kube::Workload>> workloads_;  // One for each kind that it could be.
 };
 

@@ -30,14 +30,15 @@ std::string with_port(std::string_view text, std::string_view port) {
 
 }  // namespace
 
-Invocation invocation_of(const config::Command& command, CommandSetting setting, uint16_t port) {
-  Invocation invocation{.directory = setting.directory};
-  for (const auto& [name, value] : setting.env) {
+Invocation invocation_of(const config::Command& command, CommandEnvironment environment,
+                         uint16_t port) {
+  Invocation invocation{.directory = environment.directory};
+  for (const auto& [name, value] : environment.env) {
     invocation.env[name] = with_port(value, std::to_string(port));
   }
   invocation.env.emplace("PORT", std::to_string(port));
-  if (!setting.directory.empty()) {
-    invocation.env.emplace("PWD", setting.directory);
+  if (!environment.directory.empty()) {
+    invocation.env.emplace("PWD", environment.directory);
   }
   if (const auto* script = std::get_if<std::string>(&command)) {
     invocation.arguments = {"/bin/sh", "-c", *script};
@@ -50,10 +51,10 @@ Invocation invocation_of(const config::Command& command, CommandSetting setting,
   return invocation;
 }
 
-Probe LocalProbe::at(CommandSetting setting, uint16_t port) const {
+Probe LocalProbe::at(CommandEnvironment environment, uint16_t port) const {
   Probe probe = probe_;
   if (command_) {
-    probe.command = invocation_of(*command_, setting, port);
+    probe.command = invocation_of(*command_, environment, port);
   }
   return probe;
 }

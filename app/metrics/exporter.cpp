@@ -57,17 +57,17 @@ void Exporter::begin_round() {
     worker.count_unrouted([this, &control = control_](const activator::RequestTally& tally) {
       control.post([this, tally] {
         figures_.unrouted.add(tally);
-        take_part();
+        note_part();
       });
     });
   }
   activator_.inspect(activator::Audience::machine, [this](std::vector<activator::Status> services) {
     figures_.services = std::move(services);
-    take_part();
+    note_part();
   });
 }
 
-void Exporter::take_part() {
+void Exporter::note_part() {
   if (--awaited_parts_ == 0) {
     // The figures are freed in the background too.
     writing_.emplace(

@@ -39,7 +39,7 @@ class Exporter : Pinned {
   friend class Scrape;
 
   void begin_round();
-  void take_part();
+  void note_part();
   void end_round(Page page);
   void make_room_for_page();
 

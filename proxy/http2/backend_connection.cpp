@@ -53,7 +53,7 @@ StreamPtr BackendConnection::open(StreamHandler& handler, bool is_upgrade) {
 void BackendConnection::leave_pool() {
   if (Pool* pool = std::exchange(pool_, nullptr)) {
     std::erase(pool->connections_, this);
-    count_in_use(0);
+    tell_if_unused();
   }
 }
 
@@ -101,7 +101,7 @@ void BackendConnection::on_settings() {
       stream->lose(Loss::unsent, "it takes no more streams");
     }
   }
-  count_in_use(0);
+  tell_if_unused();
 }
 
 void BackendConnection::on_unused() {

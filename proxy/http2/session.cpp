@@ -128,6 +128,10 @@ void Session::send_settings(std::initializer_list<nghttp2_settings_entry> settin
 
 void Session::count_in_use(int change) {
   streams_in_use_ += change;
+  tell_if_unused();
+}
+
+void Session::tell_if_unused() {
   if (!in_use() && !finished_) {
     on_unused();
   }
@@ -135,7 +139,7 @@ void Session::count_in_use(int change) {
 
 void Session::retire(Stream& stream) {
   streams_.retire(stream);
-  count_in_use(0);
+  tell_if_unused();
 }
 
 Stream* Session::stream_of(int32_t id) const {

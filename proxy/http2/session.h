@@ -23,6 +23,7 @@ class Session : public Connection, protected Channel::Handler {
   void flush_soon() { flush_timer_.start_soon(); }
   // A stream has got or lost its handler.
   void count_in_use(int change);
+  void tell_if_unused();
   void retire(Stream& stream);
 
  protected:

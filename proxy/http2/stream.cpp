@@ -94,7 +94,7 @@ void Stream::write_data_frame(std::string_view frame_header, size_t size) {
   session_.channel().output().append(frame_header, output_.view().substr(0, size));
   output_.consume(size);
   if (handler_ == nullptr) {
-    session_.count_in_use(0);  // A slow reader is not an idle one.
+    session_.tell_if_unused();  // A slow reader is not an idle one.
   } else if (!full()) {
     handler_->on_drained();
   }

@@ -1,4 +1,4 @@
-#include "app/service_routes.h"
+#include "app/service_api.h"
 
 #include <fmt/core.h>
 
@@ -43,11 +43,11 @@ proxy::LocalResponse no_such_service(std::string_view name) {
 
 }  // namespace
 
-bool ServiceRoutes::serves(std::string_view path) {
+bool ServiceApi::serves(std::string_view path) {
   return path == all_services || path.starts_with(one_service);
 }
 
-void ServiceRoutes::answer(const proxy::Head& request, const Ip& client, const Reply& reply) try {
+void ServiceApi::answer(const proxy::Head& request, const Ip& client, const Reply& reply) try {
   const bool reads = request.method == "GET" || request.method == "HEAD";
   const std::string_view path = request.path();
   const std::string_view rest = path.substr(std::min(path.size(), one_service.size()));
@@ -79,7 +79,7 @@ void ServiceRoutes::answer(const proxy::Head& request, const Ip& client, const R
   reply(json_error(400, error.what()));
 }
 
-void ServiceRoutes::show(const std::string& name, const Reply& reply) {
+void ServiceApi::show(const std::string& name, const Reply& reply) {
   if (activator::Service* service = activator_.find(name)) {
     service->inspect(activator::Audience::person,
                      [reply](const activator::Status& status) { reply(json_service(status)); });
@@ -88,8 +88,8 @@ void ServiceRoutes::show(const std::string& name, const Reply& reply) {
   }
 }
 
-void ServiceRoutes::wake(activator::Service& service, const proxy::Head& request, const Ip& client,
-                         const Reply& reply) {
+void ServiceApi::wake(activator::Service& service, const proxy::Head& request, const Ip& client,
+                      const Reply& reply) {
   const auto pin = only_parameter<config::format::Time>(request, "for");
   const std::string_view agent = request.fields.find(proxy::FieldKind::user_agent).value_or("");
   const activator::Visit visit{.time = control_.now(),
@@ -107,8 +107,8 @@ void ServiceRoutes::wake(activator::Service& service, const proxy::Head& request
   show(service.settings().name, reply);
 }
 
-void ServiceRoutes::sleep(activator::Service& service, const proxy::Head& request,
-                          const Reply& reply) {
+void ServiceApi::sleep(activator::Service& service, const proxy::Head& request,
+                       const Reply& reply) {
   const bool force = only_parameter<config::format::Boolean>(request, "force").value_or(false);
   const std::string name = service.settings().name;
   // The service may be gone by the time that it has drained.

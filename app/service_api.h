@@ -11,9 +11,9 @@
 namespace rouse::app {
 
 // /v1/services and all below it, for a request that has been let in.
-class ServiceRoutes {
+class ServiceApi {
  public:
-  ServiceRoutes(Executor& control, activator::Activator& activator)
+  ServiceApi(Executor& control, activator::Activator& activator)
       : control_(control), activator_(activator), list_(control, activator) {}
 
   static bool serves(std::string_view path);

@@ -4,6 +4,6 @@
 
 namespace rouse::app {
 
-enum ExitStatus : uint8_t { exit_success = 0, exit_failure = 1, exit_bad_usage = 2 };
+enum ExitCode : uint8_t { exit_success = 0, exit_failure = 1, exit_bad_usage = 2 };
 
 }  // namespace rouse::app
