@@ -63,9 +63,9 @@ void Routes::publish() {
   router.table =
       std::make_shared<const proxy::RouteTable>(std::move(services), of_ingresses_.closed);
   for (size_t number = 0; proxy::Worker & worker : workers_) {
-    router.destinations.clear();
+    router.gates.clear();
     for (activator::Service* service : running) {
-      router.destinations.push_back({.gate = &service->gate(number)});
+      router.gates.push_back(&service->gate(number));
     }
     worker.set_router(router);
     ++number;

@@ -80,22 +80,21 @@ void Exchange::on_head(Head&& head) {
   request_ = std::move(head);
   const auto verdict = forwarder_.router().route(request_, peer_);
   if (const auto* own = std::get_if<Answer>(&verdict)) {
-    destination_.gate = own->gate;
+    gate_ = own->gate;
     answer(*own);
     return;
   }
-  const auto& [destination, stripped_prefix, quiet_rule] = std::get<Router::Forward>(verdict);
-  destination_ = destination;
-  activator::Gate& gate = *destination.gate;
+  const auto& [gate, stripped_prefix, quiet_rule] = std::get<Router::Forward>(verdict);
+  gate_ = gate;
   using Kind = activator::Ticket::Kind;
   Kind kind = Kind::ordinary;
   if (quiet_rule != nullptr) {
-    quiet_rule_ = {gate.rotation().settings, quiet_rule};
+    quiet_rule_ = {gate->rotation().settings, quiet_rule};
     kind = quiet_rule->websocket == config::Quiet::WebSocket::idle ? Kind::ordinary : Kind::quiet;
   }
   if (kind == Kind::ordinary) {
-    gate.note_visit(arrival_, peer_.ip, request_.method, request_.path(),
-                    request_.fields.find(FieldKind::user_agent).value_or(""));
+    gate->note_visit(arrival_, peer_.ip, request_.method, request_.path(),
+                     request_.fields.find(FieldKind::user_agent).value_or(""));
   }
   if (!stripped_prefix.empty()) {
     original_path_ = request_.path();
@@ -104,11 +103,11 @@ void Exchange::on_head(Head&& head) {
   grpc_timeout_ = grpc_timeout(request_);
   page_load_ = kind == Kind::ordinary ? page_load_of(request_, service()) : PageLoad::none;
   // The failure came between the waiting page and its reload, which must not begin another wake.
-  if (page_load_ == PageLoad::again && gate.failing()) {
+  if (page_load_ == PageLoad::again && gate->failing()) {
     show_failure();
     return;
   }
-  ticket_.emplace(gate, static_cast<Holder&>(*this), arrival_, kind);
+  ticket_.emplace(*gate, static_cast<Holder&>(*this), arrival_, kind);
   ask_for_backend();
 }
 
@@ -224,7 +223,7 @@ void Exchange::on_admitted(activator::Backend& backend) {
   // After a stale connection, or several refusals, the others in the pool are suspect too.
   using Reuse = BackendPool::Reuse;
   const Reuse reuse = repeated_ || turned_away_ > 2 ? Reuse::never : Reuse::if_possible;
-  backend_ = forwarder_.open_stream(destination_, backend, request_, backend_side_, reuse);
+  backend_ = forwarder_.open_stream(service(), backend, request_, backend_side_, reuse);
   if (!backend_->full()) {
     send_request();
   }
@@ -453,8 +452,7 @@ void Exchange::record(Reason reason) {
   const unsigned status = status_ != 0 ? status_ : facts_of(reason).status;
   const Duration held = ticket_ ? ticket_->time_held() : Duration{};
   const Duration duration = forwarder_.loop().now() - arrival_;
-  activator::RequestTally& tally =
-      destination_.gate != nullptr ? destination_.gate->requests() : forwarder_.unrouted();
+  activator::RequestTally& tally = gate_ != nullptr ? gate_->requests() : forwarder_.unrouted();
   tally.count({.code = counted_code(status), .reason = facts_of(reason).name, .count = 1});
   if (was_held_) {
     tally.hold.observe(held);
@@ -466,7 +464,7 @@ void Exchange::record(Reason reason) {
     log.write({.request = request_,
                .path = path_as_sent(),
                .client = peer_.text,
-               .service = destination_.gate != nullptr ? std::string_view(service().name) : "",
+               .service = gate_ != nullptr ? std::string_view(service().name) : "",
                .backend = backend_address_,
                .status = status,
                .reason = reason,

@@ -98,7 +98,7 @@ class Exchange final : public Pooled,
   [[nodiscard]] std::string_view path_as_sent() const {
     return original_path_.empty() ? request_.path() : original_path_;
   }
-  [[nodiscard]] const config::Service& service() const { return destination_.gate->settings(); }
+  [[nodiscard]] const config::Service& service() const { return gate_->settings(); }
 
   // These are in exchange_asleep.cpp.
   void answer_asleep();
@@ -120,7 +120,7 @@ class Exchange final : public Pooled,
   const Peer& peer_;
   Instant arrival_;
   Timer timer_;
-  Destination destination_;
+  activator::Gate* gate_ = nullptr;  // Of its service, if it has one.
   // A stream to a backend must go before the ticket that keeps its pool alive.
   std::optional<activator::Ticket> ticket_;
   BackendSide backend_side_{*this};

@@ -33,7 +33,7 @@ void Exchange::on_dismissed() {
 void Exchange::answer_asleep() {
   if (status_ != 0) {
     finish(Reason::proxied);
-  } else if (!destination_.gate->rotation().scaled) {
+  } else if (!gate_->rotation().scaled) {
     answer({.reason = Reason::no_backend, .retry_after = 1s});
   } else if (request_.upgrade.empty()) {
     answer({.reason = Reason::asleep, .status = quiet_rule_->status, .body = quiet_rule_->body});
@@ -84,7 +84,7 @@ void Exchange::close_quiet_socket() {
 }
 
 void Exchange::offer_page() {
-  const activator::Gate& gate = *destination_.gate;
+  const activator::Gate& gate = *gate_;
   if (gate.awaits_wake() && service().hold.page.shown) {
     show(Reason::waking,
          waiting_page(request_, path_as_sent(), gate.rotation(), forwarder_.loop().now()));
@@ -94,8 +94,7 @@ void Exchange::offer_page() {
 }
 
 void Exchange::show_failure() {
-  show(Reason::wake_failed,
-       failure_page(request_, destination_.gate->rotation(), forwarder_.loop().now()));
+  show(Reason::wake_failed, failure_page(request_, gate_->rotation(), forwarder_.loop().now()));
 }
 
 void Exchange::show(Reason reason, LocalResponse page) {

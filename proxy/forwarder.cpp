@@ -32,10 +32,9 @@ void Forwarder::shed_dawdlers(const config::Timeouts& timeouts) {
   exchanges_.for_each([&timeouts](Exchange& exchange) { exchange.end_if_dawdling(timeouts); });
 }
 
-StreamPtr Forwarder::open_stream(const Destination& destination, activator::Backend& backend,
+StreamPtr Forwarder::open_stream(const config::Service& service, activator::Backend& backend,
                                  const Head& request, StreamHandler& handler,
                                  BackendPool::Reuse reuse) {
-  const config::Service& service = destination.gate->settings();
   const auto dialer = [&](std::shared_ptr<const certs::ClientTls> tls) {
     return Dialer{.connections = backend_connections_,
                   .places = backend_places_,

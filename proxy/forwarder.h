@@ -36,7 +36,7 @@ class Forwarder final : public Acceptor, Pinned {
   [[nodiscard]] Loop& loop() const { return backend_connections_.loop(); }
   [[nodiscard]] AccessLog& access_log() const { return access_log_; }
   [[nodiscard]] const Router& router() const { return router_; }
-  StreamPtr open_stream(const Destination& destination, activator::Backend& backend,
+  StreamPtr open_stream(const config::Service& service, activator::Backend& backend,
                         const Head& request, StreamHandler& handler, BackendPool::Reuse reuse);
   void report_backend_error(const config::Service& service, const Head& request,
                             std::string_view cause);

@@ -52,36 +52,33 @@ std::variant<Router::Forward, Answer> Router::route(Head& request, const Peer& p
   if (match->closed) {
     return Answer{.reason = Reason::no_backend, .retry_after = 1s};
   }
-  const Destination& destination = destinations[match->service];
-  const config::Service& service = destination.gate->settings();
+  activator::Gate* gate = gates[match->service];
+  const config::Service& service = gate->settings();
   if (service.redirect_https && !peer.secure && !came_over_https(request) &&
       !path->starts_with("/.well-known/acme-challenge/")) {
     Answer answer = redirect(request);
-    answer.gate = destination.gate;
+    answer.gate = gate;
     return answer;
   }
   return Forward{
-      .destination = destination,
+      .gate = gate,
       .stripped_prefix = service.strip_prefix ? without_final_slashes(match->route->path) : "",
       .quiet_rule = find_quiet_rule(service.quiet, request, *path)};
 }
 
 std::variant<Router::Forward, Answer> Router::route_tunnel(const Head& request,
                                                            const Peer& peer) const {
-  activator::Gate* gate = nullptr;
   if (const auto& name = peer.listener->tcp) {
-    const auto name_of = [](const Destination& d) -> auto& { return d.gate->settings().name; };
-    const auto found = std::ranges::lower_bound(destinations, *name, {}, name_of);
-    if (found == destinations.end() || name_of(*found) != *name) {
-      return Answer{.reason = Reason::no_route};  // A reload has removed it since the accept.
+    const auto name_of = [](const activator::Gate* gate) -> auto& { return gate->settings().name; };
+    // A reload may have removed it since the accept.
+    if (const auto found = std::ranges::lower_bound(gates, *name, {}, name_of);
+        found != gates.end() && name_of(*found) == *name) {
+      return Forward{.gate = *found};
     }
-    gate = found->gate;
   } else if (const auto* match = table->find_passthrough(request.authority)) {
-    gate = destinations[match->service].gate;
-  } else {
-    return Answer{.reason = Reason::no_route};
+    return Forward{.gate = gates[match->service]};
   }
-  return Forward{.destination = {.gate = gate}};
+  return Answer{.reason = Reason::no_route};
 }
 
 // A client that used the default port reaches rouse through something that maps the default ports.

@@ -13,20 +13,15 @@
 
 namespace rouse::proxy {
 
-// A service, as one worker reaches it.
-struct Destination {
-  activator::Gate* gate = nullptr;
-};
-
 // Where one worker's requests go. It is replaced whole, never changed.
 struct Router {
   std::shared_ptr<const RouteTable> table;
-  std::vector<Destination> destinations;  // In the order of the table's services: by name.
+  std::vector<activator::Gate*> gates;  // In the order of the table's services: by name.
   std::optional<uint16_t> https_port;
   const std::atomic<bool>* ready = nullptr;
 
   struct Forward {
-    Destination destination;
+    activator::Gate* gate;
     // The start of the path that the backend is not to see.
     std::string_view stripped_prefix;
     const config::Quiet* quiet_rule = nullptr;  // Among the gate's settings.

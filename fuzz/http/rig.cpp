@@ -37,7 +37,7 @@ Rig::Rig(Loop& loop, config::Service service)
   forwarder_.set_header_bytes(header_bytes);
   forwarder_.set_router({.table = std::make_shared<const proxy::RouteTable>(
                              proxy::RouteTable::Services{rotation_.settings}),
-                         .destinations = {{.gate = &gate_}}});
+                         .gates = {&gate_}});
   toggle_backend();
 }
 
