@@ -1,9 +1,7 @@
 #pragma once
 
-#include <atomic>
 #include <list>
 #include <memory>
-#include <optional>
 
 #include "activator/activator.h"
 #include "certs/keyring.h"

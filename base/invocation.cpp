@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <cstring>
-#include <string_view>
 
 namespace rouse {
 

@@ -1,6 +1,5 @@
 #include "proxy/client_hello.h"
 
-#include <algorithm>
 #include <cstdint>
 
 namespace rouse::proxy {

@@ -2,9 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "activator/busy/exposition.h"
 #include "config/formats.h"

@@ -2,7 +2,6 @@
 
 #include <sys/wait.h>
 
-#include <cerrno>
 #include <csignal>
 #include <system_error>
 #include <utility>
