@@ -92,7 +92,7 @@ log: {level: [a]}
               ElementsAre(R"(3:5: unknown key "proces"; did you mean "process"?)",
                           R"(4:5: unknown key "retention"; did you mean "scale.retention"?)",
                           R"(6:5: process: "command" is required)",
-                          StartsWith(R"(6:21: process.env: "A=B" is not)"),
+                          StartsWith(R"(6:21: process.env: "A=" is not)"),
                           R"(7:24: scale.retention: "30" needs a unit, as in 30s or 30m)",
                           "8:3: a driver (static, process, commands, kubernetes) is required",
                           R"(9:3: a value for "kubernetes", if only {}, is required)",
