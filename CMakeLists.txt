@@ -10,10 +10,11 @@ include(GNUInstallDirs)
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
+include(cmake/layers.cmake)
 include(cmake/targets.cmake)
 
-# Each folder may use only those above it.
 add_subdirectory(base)
+add_dependencies(rouse_base layers) # Everything else uses base.
 add_subdirectory(kube)
 add_subdirectory(config)
 add_subdirectory(certs)

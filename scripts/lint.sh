@@ -1,20 +1,6 @@
 # shellcheck shell=bash
 # ./dev lint and ./dev format.
 
-# The folders whose headers each folder may include, beside its own.
-declare -A may_include=(
-    [app]='proxy activator certs config kube base'
-    [proxy]='activator certs config base'
-    [activator]='config kube base'
-    [certs]='config base'
-    [config]='kube base'
-    [kube]='base'
-    [base]=''
-    [conformance]='base'
-    [fuzz]='proxy activator certs config kube base'
-    [examples]='base'
-)
-
 # Sorts the files under FOLDER..., or all, into cpp_files, python_files and shell_files, and leaves
 # the shell at the root.
 find_sources() {
@@ -38,20 +24,6 @@ find_sources() {
         die "git lists no C++, Python or shell file there"
 }
 
-check_layers() {
-    local file line directive folder used status=0
-    while IFS=: read -r file line directive; do
-        folder=${file%%/*}
-        used=${directive#*\"}
-        used=${used%%[/\"]*}
-        if [[ " $folder ${may_include[$folder]:-} " != *" $used "* ]]; then
-            echo "$file:$line: $folder/ may include only from: $folder ${may_include[$folder]:-}"
-            status=1
-        fi
-    done < <(grep -Hn '^#include "' "$@")
-    return $status
-}
-
 failed_checks=()
 
 # check ARRAY COMMAND...: runs COMMAND on the files in ARRAY. A failure does not stop later checks.
@@ -71,7 +43,6 @@ dev_lint() {
     configure lint
 
     check cpp_files clang-format-19 --dry-run --Werror
-    check cpp_files check_layers
     check python_files ruff check --quiet
     check python_files ruff format --quiet --diff
     MYPYPATH=conformance/peers check python_files mypy --strict --explicit-package-bases --no-error-summary
