@@ -41,8 +41,10 @@ dev_soak() {
     soak_local=$!
     trap 'kill "$soak_local" 2>/dev/null || true' EXIT
     "$programs/cluster/cluster_test" --gtest_filter='ClusterSoak.*' || status=$?
-    wait "$soak_local" || status=1
-    trap - EXIT
+    if ((status == 0 || status == 77)); then
+        wait "$soak_local" || status=1
+        trap - EXIT
+    fi
     case $status in
     0) say "the soak passed" ;;
     77) say "the local half of the soak passed; the cluster's half cannot run here" ;;

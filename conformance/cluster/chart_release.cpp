@@ -30,7 +30,8 @@ void load_rouse_image() {
   const std::string archive = folder.path() / "rouse.tar";
   const std::string dev = SOURCE_FOLDER "/dev";
   const Outcome built =
-      run({dev, "image", "--binary", rouse_program(), "--output", archive, "localhost/rouse:test"});
+      run({dev, "image", "--binary", rouse_program(), "--output", archive, "localhost/rouse:test"},
+          {}, ".", 10min);
   if (built.status != 0) {
     throw std::runtime_error(built.errors);
   }
