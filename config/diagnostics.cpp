@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/log.h"
+#include "base/printable.h"
 #include "base/secrets.h"
 #include "base/text.h"
 
@@ -39,21 +40,21 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-void Diagnostics::error(Position position, std::string_view setting, std::string message) {
+void Diagnostics::error(Position position, std::string_view setting, std::string_view message) {
   if (!full() && all_.insert({.position = position,
                               .severity = Diagnostic::Severity::error,
-                              .setting = std::string(setting),
-                              .message = std::move(message)})
+                              .setting = printable(setting),
+                              .message = printable(message)})
                      .second) {
     ++errors_;
   }
 }
 
-void Diagnostics::warn(Position position, std::string_view setting, std::string message) {
+void Diagnostics::warn(Position position, std::string_view setting, std::string_view message) {
   all_.insert({.position = position,
                .severity = Diagnostic::Severity::warning,
-               .setting = std::string(setting),
-               .message = std::move(message)});
+               .setting = printable(setting),
+               .message = printable(message)});
 }
 
 std::string quote(std::string_view text) {

@@ -33,8 +33,9 @@ class Diagnostics {
  public:
   static constexpr size_t max_errors = 1000;
 
-  void error(Position position, std::string_view setting, std::string message);
-  void warn(Position position, std::string_view setting, std::string message);
+  // Both texts are made printable, since they may hold the name of a key.
+  void error(Position position, std::string_view setting, std::string_view message);
+  void warn(Position position, std::string_view setting, std::string_view message);
 
   [[nodiscard]] bool has_errors() const { return errors_ > 0; }
   // Whether further errors are dropped.

@@ -253,9 +253,9 @@ class Reader {
     }
   }
 
-  void fail(Position position, std::string_view setting, std::string message) {
+  void fail(Position position, std::string_view setting, std::string_view message) {
     ++context_.faults;
-    context_.diagnostics.error(position, setting, std::move(message));
+    context_.diagnostics.error(position, setting, message);
   }
 
   [[nodiscard]] std::string path_to(std::string_view key) const {

@@ -127,8 +127,8 @@ class Relations {
     return !faulty_.contains(node_of(effective_, service.name).find(path));
   }
 
-  void fail(const std::string& service, std::string_view path, std::string message) {
-    report_.error(node_of(effective_, service).closest(path).position, path, std::move(message));
+  void fail(const std::string& service, std::string_view path, std::string_view message) {
+    report_.error(node_of(effective_, service).closest(path).position, path, message);
   }
 
   Config& config_;

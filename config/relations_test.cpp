@@ -46,6 +46,12 @@ TEST(Needs, BreakingCyclesLeavesNoneAndLeavesOtherGraphsAlone) {
   }
 }
 
+TEST(Pools, AResourcesNameCannotSteerTheTerminal) {
+  EXPECT_THAT(messages_for(R"(pools: {p: {capacity: {"a\e\n": 1}}})"
+                           "\nservices: {a: {process: {command: x}, pool: p}}"),
+              testing::Contains(HasSubstr(R"(such as {a\x1b\x0a: 1})")));
+}
+
 TEST(Pools, MembersMustStateWhatTheyUseAndFit) {
   const auto messages = [](const std::string& member) {
     return messages_for(

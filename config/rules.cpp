@@ -61,8 +61,8 @@ void Rules::check_cluster(const Node& root) {
   }
 }
 
-void Rules::fail(const Node& from, std::string_view path, std::string message) {
-  report_.error(from.closest(path).position, path, std::move(message));
+void Rules::fail(const Node& from, std::string_view path, std::string_view message) {
+  report_.error(from.closest(path).position, path, message);
 }
 
 void Rules::warn_of_no_effect(const Subject& subject, std::string_view path, std::string_view why) {

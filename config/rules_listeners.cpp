@@ -61,8 +61,8 @@ void Rules::check_listeners(const Node& root) {
 }
 
 void Rules::check_listener(const Listener& listener, const Node& node, const Node& root) {
-  const auto refuse = [&](std::string_view key, std::string message) {
-    report_.error(node.closest(key).position, fmt::format("listeners.{}", key), std::move(message));
+  const auto refuse = [&](std::string_view key, std::string_view message) {
+    report_.error(node.closest(key).position, fmt::format("listeners.{}", key), message);
   };
   if (listener.proxy_protocol && config_.trusted_proxies.empty()) {
     refuse("proxy_protocol", "needs trusted_proxies, the addresses that may send the header");

@@ -42,7 +42,7 @@ class Rules {
   [[nodiscard]] bool is_sound(const Node& node) const { return !faulty_.contains(&node); }
 
   void check_cluster(const Node& root);
-  void fail(const Node& from, std::string_view path, std::string message);
+  void fail(const Node& from, std::string_view path, std::string_view message);
   // `defaults` is for all kinds of service, so only a service's own settings are held against it.
   void warn_of_no_effect(const Subject& subject, std::string_view path, std::string_view why);
 

@@ -21,6 +21,8 @@ class Rig : Pinned {
   void toggle_backend();
   // As when clients wait for a place.
   void make_room();
+  // As when a drain has run out of time.
+  void expire() { forwarder_.expire_all(); }
 
   [[nodiscard]] const std::deque<Testimony>& testimonies() const { return witness_.testimonies(); }
   // For when every timeout has passed.

@@ -15,6 +15,7 @@
 //
 //   |T0 to |T9  let time pass     |S0 to |S9  send that many bytes at a time, or with 0 all
 //   |W  the backend goes or comes |U  refuse the next connection     |D  make room for clients
+//   |X  end every request, as a drain does at its deadline
 //   |&  rouse does not get to run between the next step and the one after it
 
 #include <fmt/core.h>
@@ -100,6 +101,9 @@ class Performance : Pinned {
         break;
       case 'D':
         rig_.make_room();
+        break;
+      case 'X':
+        rig_.expire();
         break;
       default:
         hurried_ = true;
