@@ -24,6 +24,7 @@ void Balancer::update(const std::vector<ReadyBackend>& ready, std::optional<unsi
     backend->in_rotation_ = true;
     rotation_.push_back(backend);
   }
+  count_inherited();
   forget_unused();
 }
 
@@ -33,7 +34,7 @@ Backend* Balancer::take_slot(Instant now) {
   for (size_t seen = 0; seen < rotation_.size(); ++seen) {
     place = place + 1 < rotation_.size() ? place + 1 : 0;
     Backend* backend = rotation_[place];
-    const bool usable = backend->in_flight_ < limit_ && backend->next_trial_.value_or(now) <= now;
+    const bool usable = has_room(*backend) && backend->next_trial_.value_or(now) <= now;
     if (usable && (best == nullptr || backend->in_flight_ < best->in_flight_)) {
       best = backend;
       turn_ = place;
@@ -67,7 +68,15 @@ void Balancer::return_slot(Backend& backend, Instant now) {
   if (backend.next_trial_ == end_of_time) {  // The trial may have ended without a verdict.
     backend.next_trial_ = Instant{};
   }
-  if (!backend.in_rotation_ && backend.in_flight_ == 0) {
+  if (backend.in_rotation_) {
+    return;
+  }
+  for (Backend* heir : rotation_) {
+    if (heir->inherited_ > 0 && heir->identity_.copy == backend.identity_.copy) {
+      --heir->inherited_;
+    }
+  }
+  if (backend.in_flight_ == 0) {
     forget_unused();
   }
 }
@@ -108,7 +117,7 @@ bool Balancer::mark_unreachable(Backend& backend, Instant now) {
 Instant Balancer::next_trial() const {
   Instant next = end_of_time;
   for (const Backend* backend : rotation_) {
-    if (backend->in_flight_ < limit_) {
+    if (has_room(*backend)) {
       next = std::min(next, backend->next_trial_.value_or(end_of_time));
     }
   }
@@ -126,6 +135,21 @@ void Balancer::count_into(Usage& usage) const {
     if (backend.in_rotation_ && backend.next_trial_) {
       usage.unreachable = backend.address();
     }
+  }
+}
+
+// A copy comes back as another backend when it is dialled by new settings, or when its container
+// has restarted, which may have been before the latest requests went to it.
+void Balancer::count_inherited() {
+  std::unordered_map<std::string_view, size_t> left_behind;
+  for (const Backend& backend : backends_) {
+    if (!backend.in_rotation_) {
+      left_behind[backend.identity_.copy] += backend.in_flight_;
+    }
+  }
+  for (Backend* backend : rotation_) {
+    const auto found = left_behind.find(backend->identity_.copy);
+    backend->inherited_ = found == left_behind.end() ? 0 : found->second;
   }
 }
 

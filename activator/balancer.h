@@ -32,7 +32,8 @@ class Backend : Pinned {
   ReadyBackend identity_;
   std::unique_ptr<Connections> connections_;
   size_t in_flight_ = 0;
-  size_t quiet_ = 0;  // Requests that only keep this object alive.
+  size_t inherited_ = 0;  // In flight on the same instance, as it was dialled before.
+  size_t quiet_ = 0;      // Requests that only keep this object alive.
   std::optional<Instant> last_end_;
   bool in_rotation_ = true;
   // Set while it does not accept connections: when one request may next try it.
@@ -72,6 +73,10 @@ class Balancer {
   void count_into(Usage& usage) const;
 
  private:
+  [[nodiscard]] bool has_room(const Backend& backend) const {
+    return backend.in_flight_ + backend.inherited_ < limit_;
+  }
+  void count_inherited();
   void forget_unused();
 
   std::list<Backend> backends_;

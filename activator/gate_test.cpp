@@ -45,6 +45,16 @@ struct LoneGate {
   std::optional<Gate> gate;
 };
 
+TEST(Balancer, ALimitCountsWhatWentToACopyBeforeItsRestartWasSeen) {
+  Balancer balancer;
+  balancer.update({{.id = "first run", .copy = "pod"}}, 1);
+  Backend* before = balancer.take_slot({});
+  balancer.update({{.id = "second run", .copy = "pod"}}, 1);
+  EXPECT_EQ(balancer.take_slot({}), nullptr);
+  balancer.return_slot(*before, {});
+  EXPECT_NE(balancer.take_slot({}), nullptr);
+}
+
 TEST(QuietTickets, LeaveNoTraceAndNeverOutstayTheirBackend) {
   for (unsigned seed = 0; seed < 50; ++seed) {
     std::mt19937 random(seed);

@@ -39,15 +39,23 @@ void PoolMember::join(std::shared_ptr<Pool> pool) {
     pool_->add(*this);
   }
   joined_at_ = clock_.now();
+  drop_claim();
+}
+
+void PoolMember::drop_claim() {
   waiting_since_.reset();
   claimed_ = 0;
   obstacle_.clear();
 }
 
 void PoolMember::follow() {
-  if (!pool_) {
-    return;
+  if (pool_) {
+    follow_size();
+    tell_pool();
   }
+}
+
+void PoolMember::follow_size() {
   if (size() > 0 || !senders_.any(&Service::wants_room)) {
     waiting_since_.reset();
     claimed_ = senders_.resizing() ? claimed_ : 0;
@@ -65,6 +73,10 @@ void PoolMember::follow() {
   } else if (!shrinker_.ordered()) {
     successor_.clear();
   }
+}
+
+// Only of what cannot wait for its next look.
+void PoolMember::tell_pool() {
   // A reading may have expired by the pool's next look.
   if (awaits_readings_ && shrinker_.serving_copies_read_idle()) {
     awaits_readings_ = false;
@@ -74,8 +86,9 @@ void PoolMember::follow() {
   const Occupant now = occupant();
   const Occupant holding{
       .use = now.use, .held = now.held, .staying = now.staying, .waiting_since = now.waiting_since};
-  if (const bool was_known = std::exchange(told_known_, known());
-      std::exchange(told_, holding) != holding || was_known != known()) {
+  if (holding != told_ || known() != told_known_) {
+    told_ = holding;
+    told_known_ = known();
     pool_->take_note();
   }
 }
@@ -118,9 +131,15 @@ Occupant PoolMember::occupant() const {
   // Any size can be written, and one that rouse does not manage may be far from what can run.
   const unsigned meant = first().asks_for_scaling() ? std::max(size(), claimed_)
                                                     : static_cast<unsigned>(report.copies.size());
+  unsigned present = std::max(meant, static_cast<unsigned>(report.copies.size()));
+  // The service that has written a size knows of it before the others' watches show it.
+  for (const Service* service : senders_.services()) {
+    present =
+        std::max(present, service->asks_for_scaling() ? service->report().size.value_or(0) : 0);
+  }
   Occupant occupant{
       .use = first().use(),
-      .held = std::max(meant, static_cast<unsigned>(report.copies.size())) + report.stopping,
+      .held = present + report.stopping,
       .staying = (shrinker_.ordered() ? 0 : meant) + (lingers() ? report.stopping : 0),
       .waiting_since = waiting_since_,
       .wanted = wanted_,

@@ -29,6 +29,7 @@ class PoolMember : Pinned {
   // Each gives the size that may be asked of the driver now. A wake that gets 0 waits its turn.
   unsigned claim_for_wake(unsigned size, Instant seniority);
   unsigned claim_for_growth(unsigned size);
+  void drop_claim();
   // How many backends the pool could hold if it were empty.
   [[nodiscard]] std::optional<unsigned> most_backends() const;
   // Why it has less than it wants, as a clause.
@@ -52,6 +53,8 @@ class PoolMember : Pinned {
   void call_off_eviction() { shrinker_.call_off_eviction(); }
 
  private:
+  void follow_size();
+  void tell_pool();
   void end_eviction(bool worked, Instant deadline);
   [[nodiscard]] const Service& first() const { return *senders_.services().front(); }
   [[nodiscard]] unsigned size() const { return senders_.report().size.value_or(0); }

@@ -12,6 +12,16 @@ namespace {
 constexpr Duration shared_load_life = 2s;
 constexpr Duration renewal_interval = 2s;
 constexpr Duration release_retry = 250ms;
+constexpr size_t most_copies_remembered = 100'000;
+
+// A shrink could take a copy that this replica's watch has yet to show, with all that it is doing.
+Usage doubting_strangers(Usage usage, const std::set<std::string>& seen) {
+  const auto strange = [&seen](const auto& backend) { return !seen.contains(backend.first); };
+  if (usage.doubt.empty() && std::ranges::any_of(usage.backends, strange)) {
+    usage.doubt = "another replica has a backend that this one does not see";
+  }
+  return usage;
+}
 
 }  // namespace
 
@@ -22,7 +32,7 @@ Senders::Senders(Clock& clock, std::string workload, Replicas* replicas,
       replicas_(replicas),
       on_change_(std::move(on_change)),
       reminder_(clock, [this] { remind_replicas(); }),
-      imposition_(clock, [this] { impose({}); }),
+      lapse_(clock, [this] { enforce_impositions({}); }),
       amnesty_(clock, [this] {
         in_force_.gone.clear();
         tell_services();
@@ -102,13 +112,34 @@ void Senders::withdraw(const Withdrawal& withdrawal) {
   }
 }
 
-void Senders::impose(const Withdrawal& withdrawal) {
+void Senders::impose(const std::string& replica, const Withdrawal& withdrawal) {
   // While a Lease changes hands, the shrink that this replica began must be seen through.
   if (own_.all_but) {
     return;
   }
-  imposition_.start(withdrawal.all_but ? withdrawal_life : never);
-  enforce(withdrawal);
+  if (withdrawal.all_but) {
+    impositions_[replica] = {.all_but = *withdrawal.all_but,
+                             .lapses = clock_.now() + withdrawal_life};
+  } else {
+    impositions_.erase(replica);
+  }
+  enforce_impositions(withdrawal.gone);
+}
+
+void Senders::enforce_impositions(const std::set<std::string>& gone) {
+  const Instant now = clock_.now();
+  std::erase_if(impositions_, [now](const auto& entry) { return now >= entry.second.lapses; });
+  Withdrawal all{.gone = gone};
+  Instant next_lapse = end_of_time;
+  for (const auto& entry : impositions_) {
+    const Imposition& imposition = entry.second;
+    std::set<std::string> staying = all.all_but.value_or(imposition.all_but);
+    std::erase_if(staying, [&](const auto& copy) { return !imposition.all_but.contains(copy); });
+    all.all_but = std::move(staying);
+    next_lapse = std::min(next_lapse, imposition.lapses);
+  }
+  lapse_.start_at(next_lapse);
+  enforce(all);
   on_change_();
 }
 
@@ -130,6 +161,24 @@ void Senders::tell_services() {
   ++epoch_;
   for (Service* service : services_) {
     service->follow_workload();
+  }
+}
+
+void Senders::follow_copies() {
+  forget_the_gone();
+  if (replicas_ == nullptr) {
+    return;
+  }
+  if (report().stopping == 0 || seen_->size() > most_copies_remembered) {
+    seen_->clear();
+  }
+  for (const Copy& copy : report().copies) {
+    seen_->insert(copy.key);
+  }
+  for (const Service* service : services_) {
+    for (const Instance& instance : service->report().instances) {
+      seen_->insert(instance.copy_key());
+    }
   }
 }
 
@@ -163,7 +212,9 @@ void Senders::survey(std::function<void(const Usage&)> callback) {
   const auto take = gather(replicas_ != nullptr ? 2 : 1, std::move(callback));
   survey_here(take);
   if (replicas_ != nullptr) {
-    replicas_->survey(workload_, own_, take);
+    replicas_->survey(workload_, own_, [take, seen = seen_](const Usage& usage) {
+      take(doubting_strangers(usage, *seen));
+    });
   }
 }
 

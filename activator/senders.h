@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -47,9 +49,11 @@ class Senders : Pinned {
   [[nodiscard]] const Withdrawal& withdrawal() const { return in_force_; }
   // Each tells every rotation, and the next survey confirms it.
   void withdraw(const Withdrawal& withdrawal);
-  void impose(const Withdrawal& withdrawal);  // At another replica's word.
-  [[nodiscard]] bool imposed() const { return imposition_.running(); }
-  void forget_the_gone();
+  // At another replica's word, which only that one can take back: around a change of the Lease, the
+  // former holder's messages may come after the next one's.
+  void impose(const std::string& replica, const Withdrawal& withdrawal);
+  [[nodiscard]] bool imposed() const { return !impositions_.empty(); }
+  void follow_copies();
 
   // Changes whenever an answer to an earlier survey would no longer prove anything.
   [[nodiscard]] uint64_t epoch() const { return epoch_; }
@@ -63,6 +67,13 @@ class Senders : Pinned {
     Load load;
   };
 
+  struct Imposition {
+    std::set<std::string> all_but;
+    Instant lapses;
+  };
+
+  void forget_the_gone();
+  void enforce_impositions(const std::set<std::string>& gone);
   void enforce(const Withdrawal& withdrawal);
   void tell_services();
   void remind_replicas();
@@ -72,14 +83,19 @@ class Senders : Pinned {
   Replicas* replicas_;
   std::function<void()> on_change_;
   std::vector<Service*> services_;
-  std::map<std::string, DatedLoad> loads_;  // By replica.
+  // Both by replica.
+  std::map<std::string, DatedLoad> loads_;
+  std::map<std::string, Imposition> impositions_;
+
+  // The copies that are there, or may still be stopping. Surveys that outlive this share it.
+  std::shared_ptr<std::set<std::string>> seen_ = std::make_shared<std::set<std::string>>();
 
   Withdrawal own_;
   Withdrawal in_force_;
   Instant released_at_;
   uint64_t epoch_ = 0;
   Timer reminder_;
-  Timer imposition_;
+  Timer lapse_;
   Timer amnesty_;
   Lifeline lifeline_;
 };

@@ -311,7 +311,10 @@ std::string Service::standing_cause() const {
   if (replacing_) {
     return "a backend that has ended";
   }
-  if (!workload_->scaled() || !report().size || (on_retired_ && !needed())) {
+  if (on_retired_ && report().size) {
+    return needed() && settings_->scaled() ? keeper() : "";
+  }
+  if (!workload_->scaled() || !report().size) {
     return {};
   }
   if (!errand_.empty()) {
@@ -325,7 +328,10 @@ bool Service::vacant() const {
          report().copies.empty();
 }
 
-bool Service::scaled() const { return workload_->scaled() || farewell_at_ || waking_; }
+// One that has been removed is still woken for the requests that it has.
+bool Service::scaled() const {
+  return workload_->scaled() || farewell_at_ || waking_ || (on_retired_ && settings_->scaled());
+}
 
 // Whether a size above 0 is still a wake, which can fail. That may be another service's or
 // replica's.

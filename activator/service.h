@@ -103,6 +103,8 @@ class Service : Pinned {
   [[nodiscard]] std::string keeper() const;  // As Senders::keeper().
   [[nodiscard]] bool waking() const { return waking_; }
   [[nodiscard]] bool cold() const { return cold_; }
+  // It has been removed, but a request or a dependant still waits for it.
+  [[nodiscard]] bool owes_last_wake() const { return on_retired_ && (demand_ || needed()); }
   [[nodiscard]] bool has_demand() const { return demand_.has_value(); }
   [[nodiscard]] const std::vector<ReadyBackend>& ready() const { return ready_; }
   // Each by Copy::key.

@@ -15,6 +15,8 @@ namespace {
 constexpr Duration use_margin = 20ms;
 // The same for being needed, which lasts for hours and should not be asked about all the time.
 constexpr Duration need_margin = 1s;
+// For a controller to act on a size, and for the watch to show that.
+constexpr Duration unseen_victims_limit = 2s;
 
 }  // namespace
 
@@ -36,6 +38,10 @@ Instant Shrinker::pursue() {
     return end_of_time;
   }
   if (phase_ == Phase::stopping) {
+    stopping_until_ = std::min(stopping_until_, clock_.now() + unseen_victims_limit);
+    if (size() < from_ && clock_.now() < stopping_until_) {
+      return stopping_until_;
+    }
     finish();
   }
   const std::optional<std::string> hindered = hindrance();
@@ -267,6 +273,9 @@ void Shrinker::stop(const Cut& cut) {
   phase_ = Phase::stopping;
   from_ = size();
   cut_ = cut;
+  const Report& report = senders_.report();
+  const bool some_unseen = !report.workload.empty() && report.copies.size() < from_;
+  stopping_until_ = some_unseen ? end_of_time : Instant{};
   callbacks_.on_resize(cut.size);
   senders_.driver().resize(from_, cut.size, cut.victims);
 }

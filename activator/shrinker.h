@@ -109,6 +109,7 @@ class Shrinker : Pinned {
   bool total_ = false;
   unsigned from_ = 0;
   Cut cut_;
+  Instant stopping_until_;  // For victims that were never seen, and so cannot be seen to go.
   std::optional<SleepOrder> order_;
   std::vector<OnOrderDone> callers_;
   std::string holdback_;

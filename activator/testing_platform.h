@@ -81,6 +81,10 @@ class FakePlatform : Pinned {
     if (one_place && !exits_.empty()) {
       report.copies.clear();
     }
+    if (lagging) {
+      report.copies = extra.copies;
+      report.instances = extra.instances;
+    }
     timer_.start_at(next);
     for (View* view : views_) {
       view->show(report);
@@ -100,6 +104,7 @@ class FakePlatform : Pinned {
   Kind kind = Kind::steerable;
   bool writable = true;
   bool one_place = false;  // A copy starts only once the last has gone.
+  bool lagging = false;    // Its size is seen, but not its pods.
   Duration start_time{};
   Duration stop_time{};
   Report extra;

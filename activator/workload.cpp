@@ -108,7 +108,7 @@ void Workload::reconsider() {
 
 void Workload::reconcile() {
   follow_settings();
-  senders_.forget_the_gone();
+  senders_.follow_copies();
   Instant next_look = end_of_time;
   if (scaled_) {
     follow_checks();
@@ -281,6 +281,11 @@ unsigned Workload::wake_size() const {
 
 unsigned Workload::claim_wake_size(Instant seniority) {
   if (member_.pooled() && !leading()) {
+    member_.drop_claim();  // From when it led.
+    // The holder may have let go of a removed member already, and would never answer.
+    if (!scaled_ && senders_.any(&Service::owes_last_wake)) {
+      return 1;
+    }
     replicas_->share(name_, {.load = load_, .waits = true});
     return 0;
   }
@@ -371,9 +376,9 @@ void Workload::take_share(const std::string& replica, const Share& share) {
   take_note();
 }
 
-void Workload::answer_survey(const Withdrawal& withdrawal,
+void Workload::answer_survey(const std::string& replica, const Withdrawal& withdrawal,
                              std::function<void(const Usage&)> callback) {
-  senders_.impose(withdrawal);
+  senders_.impose(replica, withdrawal);
   if (withdrawal.all_but && !senders_.imposed()) {
     callback({.doubt = "it is shrinking the workload itself"});
   } else {

@@ -80,7 +80,8 @@ class Workload : Pinned {
 
   // For other replicas.
   void take_share(const std::string& replica, const Share& share);
-  void answer_survey(const Withdrawal& withdrawal, std::function<void(const Usage&)> callback);
+  void answer_survey(const std::string& replica, const Withdrawal& withdrawal,
+                     std::function<void(const Usage&)> callback);
   // What a replica knew has been lost, so the present size counts as wanted now.
   void start_afresh();
 

@@ -401,6 +401,168 @@ TEST(Workload, ATenantThatOptsOutOrLeavesWhileAsleepIsWokenForGood) {
   }
 }
 
+TEST(Workload, ALimitCountsTheRequestsFromBeforeAChangeOfHowBackendsAreDialled) {
+  Farm farm({.limit = 2});
+  farm.burst(2, 1s);
+  farm.web().configure(
+      Farm::on_kubernetes({.name = "web", .scale = {.limit = 2}, .timeouts = {.connect = 9s}}));
+  farm.burst(3, 1min);
+  EXPECT_EQ(farm.load_on(1), 2);
+  farm.run(2s);
+  EXPECT_EQ(farm.load_on(1), 2);
+  EXPECT_EQ(farm.jobs.size(), 3);
+}
+
+TEST(Workload, ARemovedServiceIsStillWokenForItsRequestsAndSoAreItsNeeds) {
+  Farm farm({});
+  FakePlatform db_platform(farm.threads[0]);
+  db_platform.name = "db";
+  Service db(Farm::on_kubernetes({.name = "db"}), farm.surroundings, db_platform.driver());
+  farm.web().set_needs({&db});
+  farm.settle();
+  const TestRequest request(farm.web().gate(0));
+  farm.web().retire([] {});
+  db.retire([] {});
+  farm.run(100ms);
+  EXPECT_TRUE(request.in_flight());
+  EXPECT_EQ(db_platform.size(), 1);
+}
+
+// Other replicas that always give the same answer, and grant nothing.
+struct ScriptedReplicas final : Replicas {
+  [[nodiscard]] bool leading() const override { return leads; }
+  [[nodiscard]] std::string leader() const override { return "other"; }
+  void share(const std::string& /*workload*/, const Share& /*share*/) override {}
+  void survey(const std::string& /*workload*/, const Withdrawal& /*withdrawal*/,
+              std::function<void(const Usage&)> callback) override {
+    ++surveys;
+    callback(answer);
+  }
+  void relay_sleep(const std::string& /*workload*/, bool /*force*/,
+                   OnOrderDone /*on_done*/) override {}
+
+  bool leads = false;
+  Usage answer;
+  unsigned surveys = 0;
+};
+
+// Two workloads of one replica among several, in a pool that has room for one.
+struct ReplicaWithPool : TestThreads {
+  ReplicaWithPool() {
+    workloads.replicas = &replicas;
+    workloads.pools["one"] =
+        std::make_shared<Pool>(threads[0], config::Pool{"one", {{"backends", 1}}});
+    for (const std::string name : {"a", "b"}) {
+      FakePlatform& platform = platforms.emplace_back(threads[0]);
+      platform.name = name;
+      services.emplace_back(Farm::on_kubernetes({.name = name, .pool = "one"}), surroundings,
+                            platform.driver());
+    }
+    settle();
+  }
+
+  ScriptedReplicas replicas;
+  std::list<FakePlatform> platforms;
+  std::list<Service> services;
+};
+
+TEST(Workload, ARemovedMemberOfAPoolDoesNotWaitForAHolderThatHasForgottenIt) {
+  ReplicaWithPool replica;
+  const TestRequest request(replica.services.front().gate(0));
+  replica.pass(1s);
+  EXPECT_FALSE(request.in_flight());
+  replica.services.front().retire([] {});
+  replica.pass(1s);
+  EXPECT_TRUE(request.in_flight());
+}
+
+TEST(Workload, AReplicaThatHasLostTheLeaseNoLongerLooksForRoomInAPool) {
+  ReplicaWithPool replica;
+  replica.replicas.leads = true;
+  const TestRequest running(replica.services.front().gate(0));
+  replica.pass(1s);
+  const TestRequest waiting(replica.services.back().gate(0));
+  replica.pass(1s);
+  EXPECT_GT(replica.replicas.surveys, 0);
+  replica.replicas.leads = false;
+  replica.pass(1s);
+  replica.replicas.surveys = 0;
+  replica.pass(1s);
+  EXPECT_EQ(replica.replicas.surveys, 0);
+}
+
+TEST(Workload, ItStaysUpWhileAnotherReplicaHasABackendThatThisOneHasNotSeen) {
+  ReplicaWithPool replica;
+  replica.replicas.leads = true;
+  replica.replicas.answer.backends["2"] = {};
+  FakePlatform& platform = replica.platforms.front();
+  platform.set_size(1);
+  replica.pass(6min, 5s);
+  EXPECT_THAT(explain(replica.status_of(replica.services.front())),
+              HasSubstr("another replica has a backend that this one does not see"));
+
+  platform.stop_time = 1h;
+  platform.set_size(2);
+  replica.settle();
+  platform.set_size(1);
+  replica.pass(6min, 5s);
+  EXPECT_EQ(platform.size(), 0) << "one that is stopping is no stranger";
+}
+
+TEST(Workload, APodThatShowsOnlyAfterItsShrinkGetsNoRequest) {
+  Farm farm({});
+  farm.platform.lagging = true;
+  farm.platform.set_size(1);
+  farm.settle();
+  farm.web().sleep(false, [](const auto&) {});
+  farm.run(100ms);
+  ASSERT_EQ(farm.platform.size(), 0);
+  const TestJob& job = farm.send(1min);
+  farm.platform.extra.instances = {{.id = "1", .addresses = {{Ip::loopback_v4(), 1}}}};
+  farm.platform.publish();
+  farm.run(1s);
+  EXPECT_FALSE(job.request.port);
+
+  farm.platform.extra.instances.clear();
+  farm.platform.lagging = false;
+  farm.platform.publish();
+  farm.run(1s);
+  EXPECT_EQ(job.request.port, 2);
+}
+
+TEST(Workload, ItsPoolCountsASizeThatOnlyOneOfItsServicesKnowsOf) {
+  ReplicaWithPool replica;
+  replica.replicas.leads = true;
+  FakePlatform fresher_view(replica.threads[0]);
+  fresher_view.name = "a";
+  const Service second(Farm::on_kubernetes({.name = "a2", .pool = "one"}), replica.surroundings,
+                       fresher_view.driver());
+  fresher_view.set_size(1);
+  replica.settle();
+  const TestRequest request(replica.services.back().gate(0));
+  replica.pass(1s);
+  EXPECT_EQ(replica.platforms.back().size(), 0);
+  fresher_view.set_size(0);
+  replica.pass(1s);
+  EXPECT_TRUE(request.in_flight());
+}
+
+TEST(Workload, OnlyTheReplicaThatHasWithdrawnABackendPutsItBack) {
+  Farm farm({.min = 3, .max = 3});
+  farm.run(1s);
+  const auto tell = [&farm](const std::string& replica, const Withdrawal& withdrawal) {
+    farm.workloads.find("fake")->answer_survey(replica, withdrawal, [](const Usage&) {});
+    return farm.status_of(farm.web()).ready;
+  };
+  using Keys = std::set<std::string>;
+  EXPECT_EQ(tell("holder", {.all_but = Keys{"1", "2"}}), 2);
+  EXPECT_EQ(tell("former holder", {}), 2);
+  EXPECT_EQ(tell("former holder", {.all_but = Keys{"2", "3"}}), 1);
+  EXPECT_EQ(tell("holder", {}), 2);
+  farm.run(Senders::withdrawal_life + 1s, 1s);
+  EXPECT_EQ(farm.status_of(farm.web()).ready, 3);
+}
+
 TEST(Workload, APinOutlastsRetentionAndAnOrderToSleepDropsItUnlessABackendIsBusy) {
   Farm farm({.retention = 1s}, cpu_check);
   EXPECT_FALSE(farm.web().wake({}, 1h));

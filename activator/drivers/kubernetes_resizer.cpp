@@ -98,8 +98,10 @@ void Resizer::follow_shrink(const Target::View& view, const Report& report) {
   }
   const Instant now = client_.loop().now();
   const unsigned size = report.size.value_or(shrink_->from);
-  if (!shrink_->reached && size < shrink_->from) {
-    shrink_->reached = size;
+  // Unless the server has rejected it, it may have been made and undone before the answer came.
+  const bool rejected = scale_.write_error() && scale_.write_error()->status / 100 == 4;
+  if (!shrink_->reached && (size < shrink_->from || !rejected)) {
+    shrink_->reached = size < shrink_->from ? size : shrink_->to;
     shrink_->deadline = now + victims_limit;
   }
   if (size > shrink_->reached) {

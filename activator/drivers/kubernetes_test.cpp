@@ -122,6 +122,18 @@ TEST_F(KubernetesDriverTest, AShrinkThatIsUndoneEndsWithoutAVictim) {
   EXPECT_EQ(report.instances.size(), 1);
 }
 
+TEST_F(KubernetesDriverTest, AShrinkThatIsUndoneBeforeItsAnswerMayStillHaveAVictim) {
+  const Report& report = start();
+  drivers.front()->resize(1, 0, {});
+  const Exchange write = next();
+  emit("deployments", workload(3, 2));
+  wait_until([&] { return report.size == 2U; });
+  const Instant answered = loop.now();
+  write.reply(200, scale(2, 0));
+  wait_until([&] { return !report.resizing; });
+  EXPECT_GE(loop.now() - answered, 2s);
+}
+
 TEST_F(KubernetesDriverTest, APodThatTheServiceDoesNotSelectIsStillOneThatAShrinkCouldStop) {
   objects["deployments"] =
       R"({"metadata":{"name":"web"},"spec":{"replicas":2,"selector":{"matchLabels":{"b":"c"}}}})";

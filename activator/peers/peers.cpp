@@ -145,7 +145,7 @@ void Peers::answer(std::string_view body,
   if (question->sleep) {
     answer_order(*question->sleep, send);
   } else {
-    answer_surveys(question->surveys, send);
+    answer_surveys(question->from, question->surveys, send);
   }
 }
 
@@ -161,7 +161,7 @@ bool Peers::comes_in_order(const wire::Question& question) {
   return true;
 }
 
-void Peers::answer_surveys(const std::vector<wire::Survey>& surveys,
+void Peers::answer_surveys(const std::string& replica, const std::vector<wire::Survey>& surveys,
                            const std::function<void(const wire::Answer&)>& reply) {
   const auto answer =
       std::make_shared<wire::Answer>(wire::Answer{.usages = std::vector<Usage>(surveys.size())});
@@ -174,7 +174,7 @@ void Peers::answer_surveys(const std::vector<wire::Survey>& surveys,
       count({});
     };
     if (const auto workload = workloads_.find(surveys[index].workload)) {
-      workload->answer_survey(surveys[index].withdrawal, take);
+      workload->answer_survey(replica, surveys[index].withdrawal, take);
     } else {
       take({.doubt = "it does not know the workload"});
     }

@@ -47,7 +47,7 @@ class Peers final : public Replicas {
   void start_afresh();
   void hand_over();
   bool comes_in_order(const wire::Question& question);
-  void answer_surveys(const std::vector<wire::Survey>& surveys,
+  void answer_surveys(const std::string& replica, const std::vector<wire::Survey>& surveys,
                       const std::function<void(const wire::Answer&)>& reply);
   void answer_order(const wire::SleepOrder& order,
                     const std::function<void(const wire::Answer&)>& reply);
