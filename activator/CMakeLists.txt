@@ -1,1 +1,5 @@
 rouse_folder(activator PUBLIC rouse_config rouse_kube PRIVATE ${CMAKE_DL_LIBS})
+
+if(TARGET activator_test)
+  add_subdirectory(simulation)
+endif()

@@ -1,0 +1,216 @@
+#include "activator/simulation/cluster_driver.h"
+
+#include <algorithm>
+#include <list>
+#include <optional>
+#include <utility>
+
+namespace rouse::activator::simulation {
+namespace {
+
+constexpr Duration server_time_limit = 4s;
+constexpr Duration write_timeout = 5s;
+constexpr Duration victims_limit = 30s;
+constexpr Duration undone_victims_limit = 2s;
+
+struct Write {
+  enum class Fate : uint8_t { answered, refused, in_doubt };
+
+  unsigned from = 0;
+  unsigned to = 0;
+  uint64_t based_on = 0;
+  Fate fate = Fate::answered;
+  Intent intent;
+  // As the answer tells.
+  uint64_t version = 0;
+  unsigned size = 0;
+};
+
+void land(World& world, Fleet& fleet, Write& write) {
+  // After a conflict it is tried again on the newer version, unless it is a shrink that leaves
+  // pods.
+  const bool repeated =
+      write.fate == Write::Fate::answered && (write.to == 0 || write.to > write.from);
+  if (fleet.size() == write.from && (repeated || fleet.version() == write.based_on)) {
+    fleet.set_size(write.to, write.intent);
+  } else {
+    world.note("resize conflicts", "{} to {}", fleet.workload().name, write.to);
+    if (!repeated) {
+      return;
+    }
+  }
+  write.version = fleet.version();
+  write.size = fleet.size();
+}
+
+class ClusterDriver final : public Driver {
+ public:
+  ClusterDriver(World& world, Thread& control, Watch& watch, const Faults& faults, Glance glance)
+      : world_(world),
+        control_(control),
+        watch_(watch),
+        fleet_(watch.fleet()),
+        faults_(faults),
+        glance_(std::move(glance)),
+        listener_(watch.listeners.insert(watch.listeners.end(), [this] { news_.start_soon(); })) {
+    news_.start_soon();
+  }
+  ~ClusterDriver() override { watch_.listeners.erase(listener_); }
+
+  void resize(unsigned from, unsigned to, const std::vector<std::string>& victims) override {
+    world_.require(!report().resizing, "{} is resized twice at once", fleet_.workload().name);
+    if (to > from && !seen_at_grant_) {
+      seen_at_grant_ = glance_();
+    }
+    const std::vector<Copy> planned_by = report().copies;
+    refresh();
+    if (report().size != from || (to < from && (report().copies != planned_by || report().stale))) {
+      return;
+    }
+    // Victims are marked first, and the marks must be seen to be in place.
+    const bool marks = to < from && report().steerable && victims.size() < planned_by.size();
+    write_ = std::make_shared<Write>(
+        Write{.from = from,
+              .to = to,
+              .based_on = marks ? watch_.seen().version : version_,
+              .fate = faults_.bad_writes && world_.dice.one_in(2)
+                          ? world_.dice.one_of({Write::Fate::refused, Write::Fate::in_doubt})
+                          : Write::Fate::answered,
+              .intent = fleet_.intent_of(control_.name(), report(), to, victims)});
+    write_->intent.in_doubt = write_->fate == Write::Fate::in_doubt;
+    write_->intent.versions_seen = seen_at_grant_.value_or(glance_());
+    shrink_ = to < from ? std::optional(Shrink{.from = from, .to = to}) : std::nullopt;
+    refused_ = false;
+    send();
+    refresh();
+  }
+
+  void remember(const Memo& memo) override {
+    world_.later(1ms, [&fleet = fleet_, memo] { fleet.remember(memo); });
+  }
+
+  void announce(const Notice& notice) override {
+    world_.remark("{} on {}: {}: {}", fleet_.workload().name, control_.name(), notice.reason,
+                  notice.message);
+  }
+
+ private:
+  struct Shrink {
+    unsigned from = 0;
+    unsigned to = 0;
+    bool rejected = false;
+    std::optional<unsigned> reached;
+    Instant deadline = end_of_time;
+  };
+
+  void send() {
+    Dice& dice = world_.dice;
+    const bool in_doubt = write_->fate == Write::Fate::in_doubt;
+    const Duration way = in_doubt ? dice.up_to(server_time_limit) : dice.mostly_up_to(10ms, 300ms);
+    if (write_->fate == Write::Fate::answered || (in_doubt && dice.one_in(2))) {
+      world_.later(
+          way, [&world = world_, &fleet = fleet_, write = write_] { land(world, fleet, *write); });
+    }
+    answer_.start(in_doubt ? dice.mostly_up_to(100ms, write_timeout)
+                           : way + 1ms + dice.up_to(10ms));
+  }
+
+  void take_answer() {
+    const std::string& name = fleet_.workload().name;
+    if (write_->fate == Write::Fate::refused) {
+      world_.note("resize is refused", "{} to {}", name, write_->to);
+      refused_ = true;
+    } else if (write_->fate == Write::Fate::in_doubt) {
+      world_.note("resize is in doubt", "{} to {}", name, write_->to);
+      doubt_.start(write_->to < write_->from ? write_timeout : never);
+    }
+    if (write_->fate == Write::Fate::answered) {
+      learn(write_->version, write_->size);
+    }
+    if (shrink_ && write_->fate != Write::Fate::in_doubt) {
+      shrink_->rejected = write_->version == 0 && size_ == write_->from;
+    }
+    refresh();
+  }
+
+  void learn(uint64_t version, unsigned size) {
+    if (version > version_) {
+      version_ = version;
+      if (std::exchange(size_, size) != size) {
+        refused_ = false;
+        seen_at_grant_.reset();
+      }
+    }
+  }
+
+  void refresh() {
+    Report next = watch_.seen().report;
+    if (!next.synced) {
+      return;
+    }
+    learn(watch_.seen().version, *next.size);
+    if (write_ && version_ > write_->based_on) {
+      doubt_.stop();
+    }
+    if (!answer_.running() && !doubt_.running()) {
+      write_.reset();
+      follow_shrink(next.copies.size());
+    }
+    next.size = size_;
+    next.stale = watch_.stale();
+    next.resizing = write_ || shrink_;
+    if (size_ == 0 || next.stale) {
+      next.failure.reset();
+    }
+    if (size_ == 0 && refused_) {
+      next.failure = {.cause = "a webhook refuses"};
+    }
+    publish(std::move(next));
+  }
+
+  // It lasts until its victims have been seen to go.
+  void follow_shrink(size_t survivors) {
+    if (!shrink_) {
+      return;
+    }
+    const Instant now = world_.now();
+    if (!shrink_->reached && (size_ < shrink_->from || !shrink_->rejected)) {
+      shrink_->reached = size_ < shrink_->from ? size_ : shrink_->to;
+      shrink_->deadline = now + victims_limit;
+    }
+    if (size_ > shrink_->reached) {
+      shrink_->deadline = std::min(shrink_->deadline, now + undone_victims_limit);
+    }
+    if (!shrink_->reached || survivors <= *shrink_->reached || now >= shrink_->deadline) {
+      shrink_.reset();
+    }
+    review_.start_at(shrink_ ? shrink_->deadline : end_of_time);
+  }
+
+  World& world_;
+  Thread& control_;
+  Watch& watch_;
+  Fleet& fleet_;
+  const Faults& faults_;
+  Glance glance_;
+  std::optional<Versions> seen_at_grant_;  // Room is granted once, however many writes it takes.
+  std::list<std::function<void()>>::iterator listener_;
+  uint64_t version_ = 0;
+  unsigned size_ = 0;
+  std::shared_ptr<Write> write_;
+  std::optional<Shrink> shrink_;
+  bool refused_ = false;
+  Timer news_{control_, [this] { refresh(); }};
+  Timer review_{control_, [this] { refresh(); }};
+  Timer doubt_{control_, [this] { refresh(); }};
+  Timer answer_{control_, [this] { take_answer(); }};
+};
+
+}  // namespace
+
+std::unique_ptr<Driver> drive_pods(World& world, Thread& control, Watch& watch,
+                                   const Faults& faults, Glance glance) {
+  return std::make_unique<ClusterDriver>(world, control, watch, faults, std::move(glance));
+}
+
+}  // namespace rouse::activator::simulation

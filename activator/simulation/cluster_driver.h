@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "activator/driver.h"
+#include "activator/simulation/watch.h"
+
+namespace rouse::activator::simulation {
+
+// Stands in for drivers/kubernetes and kube/scale, with their time limits. Its writes take time,
+// and may conflict, be refused, or get no clear answer and then land late or never.
+std::unique_ptr<Driver> drive_pods(World& world, Thread& control, Watch& watch,
+                                   const Faults& faults, Glance glance);
+
+}  // namespace rouse::activator::simulation

@@ -1,0 +1,314 @@
+#include "activator/simulation/fleet.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <tuple>
+
+namespace rouse::activator::simulation {
+namespace {
+
+using Kind = WorkloadPlan::Kind;
+
+// How old the survey that a decision rests on can be: an exchange, and threads that stall.
+constexpr Duration oldest_survey = 3s;
+// No pod starts faster than this, as docs/scaling.md assumes.
+constexpr Duration controller_lag = 30ms;
+
+void cut_requests(Pod& pod, Event end) {
+  for (const auto& [number, guest] : std::exchange(pod.guests, {})) {
+    guest.cut(end);
+  }
+  pod.work.clear();
+  pod.read_as_busy_by.clear();
+}
+
+}  // namespace
+
+bool Pod::works_at(Instant time) const {
+  return std::ranges::any_of(
+      work, [time](const auto& span) { return span.first <= time && time < span.second; });
+}
+
+std::shared_ptr<Pod> Fleet::find(const std::string& key) const {
+  const auto pod = std::ranges::find(pods_, key, &Pod::key);
+  return pod == pods_.end() ? nullptr : *pod;
+}
+
+std::vector<std::shared_ptr<Pod>> Fleet::live_pods() const {
+  std::vector<std::shared_ptr<Pod>> live;
+  std::ranges::copy_if(pods_, std::back_inserter(live), &Pod::live);
+  return live;
+}
+
+// A pool counts what the granting replica has seen or has written itself, as docs/pools.md says.
+unsigned Fleet::backends_held(const Intent& grant) const {
+  const uint64_t seen = local() ? version_ + 1 : grant.versions_seen.at(workload_.name);
+  unsigned live = 0;
+  unsigned stopping = 0;
+  for (const auto& pod : pods_) {
+    if (pod->first_version <= seen && !pod->replaced) {
+      ++(pod->live() ? live : stopping);
+    }
+  }
+  const bool knows_size = sized_version_ <= seen || sizer_ == grant.replica;
+  return std::max(knows_size ? size_ : 0, live) + stopping;
+}
+
+Report Fleet::report() const {
+  Report report{.synced = true,
+                .size = size_,
+                .workload = local() ? "" : workload_.name,
+                .may_be_sized_by_rouse = !local() && sized_by_rouse_,
+                .steerable = local() || workload_.kind == Kind::deployment,
+                .memo = memo_};
+  size_t broken = 0;
+  for (const auto& pod : pods_) {
+    if (!pod->live()) {
+      ++report.stopping;
+      continue;
+    }
+    const bool ready = pod->phase == Pod::Phase::ready;
+    broken += pod->phase == Pod::Phase::broken ? 1U : 0U;
+    report.copies.push_back({.key = pod->key,
+                             .name = pod->key,
+                             .running = local() || ready || pod->phase == Pod::Phase::starting,
+                             .ordinal = workload_.kind == Kind::stateful_set
+                                            ? std::optional(pod->ordinal)
+                                            : std::nullopt,
+                             .goes_first = workload_.kind == Kind::deployment && !ready});
+    if (ready) {
+      report.instances.push_back({.id = fmt::format("{}/{}", pod->key, pod->run),
+                                  .addresses = {{Ip::loopback_v4(), pod->port}},
+                                  .copy = pod->key});
+    }
+  }
+  if (broken > 0 && broken == report.copies.size()) {
+    report.failure = {.cause = "its pods crash"};
+  }
+  return report;
+}
+
+Intent Fleet::intent_of(const std::string& replica, const Report& seen, unsigned to,
+                        const std::vector<std::string>& victims) {
+  world_.note("resize is asked for", "{} by {}, from {} to {} [{}]", workload_.name, replica,
+              seen.size.value_or(0), to, fmt::join(victims, " "));
+  world_.require(to <= Plan::largest_max, "{} is grown beyond its max", workload_.name);
+  Intent intent{.by_rouse = true, .replica = replica, .time = world_.now(), .victims = victims};
+  for (const auto& licence : licences_) {
+    intent.may_cut = intent.may_cut || (licence->open && world_.now() >= licence->cuts_from);
+    intent.forced = intent.forced || (licence->open && licence->force);
+  }
+  // What has never been ready cannot be read, and a failed wake stops it all the same.
+  for (const Instance& instance : seen.instances) {
+    if (const auto pod = find(instance.copy); pod && pod->read_as_busy_by.contains(replica)) {
+      intent.read_as_busy.insert(pod->key);
+    }
+  }
+  return intent;
+}
+
+void Fleet::set_size(unsigned size, const Intent& intent) {
+  const unsigned before = std::exchange(size_, size);
+  sized_by_rouse_ = intent.by_rouse;
+  sized_version_ = version_ + 1;
+  sizer_ = intent.in_doubt ? "" : intent.replica;
+  if (intent.by_rouse && size > before) {
+    world_.note(before == 0 ? Event("resize wakes") : Event("resize grows"), "{} to {}",
+                workload_.name, size);
+    on_growth(intent);
+  } else if (intent.by_rouse && size < before) {
+    world_.note(size == 0 ? Event("resize puts to sleep") : Event("resize shrinks"), "{} to {}",
+                workload_.name, size);
+  }
+  if (size == 0 && intent.by_rouse && replacement) {
+    replacement->open = false;
+  }
+  if (local()) {
+    control(size, intent);
+    return;
+  }
+  controller_free_at_ =
+      std::max(controller_free_at_, world_.now() + world_.dice.up_to(controller_lag));
+  world_.later(controller_free_at_ - world_.now(), [this, size, intent] { control(size, intent); });
+  announce();
+}
+
+void Fleet::set_places(unsigned places) {
+  places_ = places;
+  control(controlled_size_, {});
+}
+
+void Fleet::remember(const Memo& memo) {
+  memo_ = memo;
+  announce();
+}
+
+void Fleet::control(unsigned size, const Intent& intent) {
+  controlled_size_ = size;
+  while (const auto victim = choose_victim(size, intent)) {
+    world_.note("pod is stopped", "{}", victim->key);
+    if (intent.by_rouse) {
+      judge_stop(*victim, intent);
+    }
+    stop(victim, intent.by_rouse ? Event("request ends: cut by an order")
+                                 : Event("request ends: backend died"));
+  }
+  fill();
+  announce();
+}
+
+std::shared_ptr<Pod> Fleet::choose_victim(unsigned size, const Intent& intent) {
+  const auto live = live_pods();
+  if (workload_.kind == Kind::stateful_set) {
+    const auto beyond =
+        std::ranges::find_if(live, [size](auto& pod) { return pod->ordinal >= size; });
+    return beyond == live.end() ? nullptr : *beyond;
+  }
+  if (live.size() <= size) {
+    return nullptr;
+  }
+  // As a ReplicaSet: those that are not ready, those that are marked, and then the youngest.
+  const auto rank = [&](const std::shared_ptr<Pod>& pod) {
+    return std::tuple(workload_.kind == Kind::deployment && pod->phase == Pod::Phase::ready,
+                      std::ranges::find(intent.victims, pod->key) - intent.victims.begin(),
+                      -int{pod->port});
+  };
+  return workload_.kind == Kind::opaque ? world_.dice.among(live)
+                                        : std::ranges::min(live, {}, rank);
+}
+
+void Fleet::judge_stop(const Pod& pod, const Intent& intent) {
+  world_.require(pod.guests.empty() || intent.may_cut, "{} is stopped under a request", pod.key);
+  const bool works = workload_.checked && pod.works_at(world_.now());
+  const bool read_as_busy = intent.read_as_busy.contains(pod.key);
+  // One that still has requests when the time is up is not read, since they would make it busy.
+  const bool cut_short =
+      intent.may_cut && (!pod.guests.empty() || pod.last_request_end + oldest_survey > intent.time);
+  if (!intent.forced && !cut_short) {
+    world_.require(!read_as_busy, "{} is stopped against a busy reading", pod.key);
+    world_.require(!works, "{} is stopped while it works", pod.key);
+  } else if (works || read_as_busy) {
+    world_.note("pod is stopped at work by an order", "{}", pod.key);
+  }
+}
+
+void Fleet::stop(const std::shared_ptr<Pod>& pod, Event end_of_requests) {
+  cut_requests(*pod, end_of_requests);
+  pod->phase = Pod::Phase::stopping;
+  world_.later(world_.dice.up_to(workload_.stop_time), [this, pod] {
+    world_.note("pod has gone", "{}", pod->key);
+    std::erase(pods_, pod);
+    fill();
+    announce();
+  });
+}
+
+void Fleet::fill() {
+  for (unsigned ordinal = 0; ordinal < controlled_size_; ++ordinal) {
+    const bool missing = workload_.kind == Kind::stateful_set
+                             ? std::ranges::count(pods_, ordinal, &Pod::ordinal) == 0
+                             : live_pods().size() < controlled_size_ && pods_.size() < places_;
+    if (missing) {
+      ++started_;
+      start(pods_.emplace_back(
+          std::make_shared<Pod>(Pod{.key = fmt::format("{}-{}", workload_.name, started_),
+                                    .port = started_,
+                                    .ordinal = ordinal,
+                                    .first_version = version_ + 1})));
+    }
+  }
+}
+
+void Fleet::start(const std::shared_ptr<Pod>& pod) {
+  world_.note("pod starts", "{}", pod->key);
+  pod->phase = Pod::Phase::starting;
+  world_.later((local() ? 0ms : controller_lag) + workload_.start_time / 2 +
+                   world_.dice.up_to(workload_.start_time),
+               [this, pod, run = ++pod->run] {
+                 if (pod->live() && pod->run == run) {
+                   end_start(pod);
+                 }
+               });
+}
+
+void Fleet::end_start(const std::shared_ptr<Pod>& pod) {
+  if (!plan_.faults.failed_starts || world_.dice.one_in(2)) {
+    world_.note("pod is ready", "{}", pod->key);
+    pod->phase = Pod::Phase::ready;
+  } else if (world_.dice.one_in(3)) {
+    world_.note("pod hangs", "{}", pod->key);
+    pod->phase = Pod::Phase::hung;
+    restart_later(pod);
+  } else {
+    world_.note("pod fails to start", "{}", pod->key);
+    die(pod);
+  }
+  announce();
+}
+
+// A process is gone for good. A pod's container is started again.
+void Fleet::die(const std::shared_ptr<Pod>& pod) {
+  if (local()) {
+    stop(pod, "request ends: backend died");
+    controlled_size_ = --size_;
+    for (const Watcher& watcher : watchers) {
+      watcher.on_exit();
+    }
+  } else {
+    cut_requests(*pod, "request ends: backend died");
+    pod->phase = Pod::Phase::broken;
+    restart_later(pod);
+  }
+}
+
+void Fleet::restart_later(const std::shared_ptr<Pod>& pod) {
+  world_.later(world_.dice.mostly_up_to(1s, 5s), [this, pod, run = ++pod->run] {
+    if (pod->live() && pod->run == run) {
+      start(pod);
+      announce();
+    }
+  });
+}
+
+std::shared_ptr<Licence> Fleet::license(bool force) {
+  return licences_.emplace_back(std::make_shared<Licence>(
+      Licence{.cuts_from = world_.now() + plan_.drain_timeout, .force = force}));
+}
+
+void Fleet::crash_a_pod() {
+  if (const auto live = live_pods(); !live.empty()) {
+    const auto& pod = world_.dice.among(live);
+    world_.note("pod crashes", "{}", pod->key);
+    die(pod);
+    announce();
+  }
+}
+
+void Fleet::delete_a_pod() {
+  if (const auto live = live_pods(); !live.empty() && !local()) {
+    const auto& pod = world_.dice.among(live);
+    world_.note("pod is deleted", "{}", pod->key);
+    pod->replaced = true;
+    stop(pod, "request ends: backend died");
+    fill();
+    announce();
+  }
+}
+
+void Fleet::hide_a_pod() {
+  if (!pods_.empty()) {
+    Pod& pod = *world_.dice.among(pods_);
+    pod.unreadable_until = world_.now() + world_.dice.up_to(4s);
+  }
+}
+
+void Fleet::announce() {
+  ++version_;
+  for (const Watcher& watcher : watchers) {
+    watcher.on_change();
+  }
+}
+
+}  // namespace rouse::activator::simulation

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "activator/peers/network.h"
+#include "activator/simulation/world.h"
+
+namespace rouse::activator::simulation {
+
+// What lies between the replicas: the Service that lists them, their connections, and the Lease,
+// which keeps the times of kube/lease.
+class Mesh : Pinned {
+ public:
+  // As Peers::answer().
+  using Answer =
+      std::function<void(std::string_view, const std::function<void(std::optional<std::string>)>&)>;
+
+  Mesh(World& world, Duration watch_lag) : world_(world), watch_lag_(watch_lag) {}
+
+  // The replica is there until the result is destroyed, but stays listed until unlist().
+  std::unique_ptr<PeerNetwork> join(Thread& control, uint16_t port, Answer answer);
+  void unlist(uint16_t port);
+
+  // For a while, nothing reaches it or comes from it. It serves its clients as ever.
+  void silence(uint16_t port);
+  // The holder fails to renew it.
+  void take_lease_away();
+
+ private:
+  class Member;
+  struct Exchange;
+
+  void publish_list();
+  void carry(uint16_t from, uint16_t to, std::function<void()> arrival);
+  void offer_lease(Duration wait);
+
+  World& world_;
+  Duration watch_lag_;
+  std::map<uint16_t, Member*> members_;  // By port.
+  std::set<SocketAddress> listed_;
+  std::map<uint16_t, Instant> silent_until_;
+  Member* holder_ = nullptr;
+  bool lease_on_offer_ = false;
+};
+
+}  // namespace rouse::activator::simulation

@@ -1,0 +1,178 @@
+#include "activator/simulation/plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace rouse::activator::simulation {
+namespace {
+
+Faults draw_faults(Dice& dice, bool has_peers, bool local) {
+  const auto odds = dice.one_of<unsigned>({2, 3, 3, 6, 1000});
+  return {.stalls = dice.one_in(2),
+          .failed_starts = dice.one_in(odds),
+          .crashes = dice.one_in(odds),
+          .lost_watches = dice.one_in(odds),
+          .bad_writes = dice.one_in(odds),
+          .outsiders = dice.one_in(odds),
+          .unreadable_checks = dice.one_in(odds),
+          .reloads = dice.one_in(odds),
+          .orders = dice.one_in(odds),
+          .lease_changes = has_peers && dice.one_in(odds),
+          .silences = has_peers && dice.one_in(odds),
+          .restarts = !local && dice.one_in(odds),
+          .tight_limits = dice.one_in(2 * odds)};
+}
+
+std::string text_of(const std::optional<unsigned>& number) {
+  return number ? std::to_string(*number) : "unset";
+}
+
+}  // namespace
+
+Plan::Plan(Dice& dice)
+    : replicas(dice.one_of<unsigned>({1, 1, 1, 1, 2, 3})),
+      workers(1 + dice.below(replicas > 1 ? 2 : 3)),
+      length(1s + dice.mostly_up_to(5s, 30s)),
+      watch_lag(dice.one_of<Duration>({1ms, 20ms, 200ms})),
+      drain_timeout(dice.one_of<Duration>({300ms, 1s, 30s})) {
+  // Processes are each replica's own, and end with it.
+  const bool local = replicas == 1 && dice.one_in(2);
+  faults = draw_faults(dice, replicas > 1, local);
+  const bool pooled = dice.one_in(3);
+  for (unsigned left = pooled ? 2 + dice.below(2) : 1 + dice.below(2); left > 0; --left) {
+    add_workload(dice, pooled, local);
+  }
+  add_needs(dice);
+  for (config::Service& service : services) {
+    service.scale = scale_for(dice, service);
+  }
+  if (faults.tight_limits && dice.one_in(3)) {
+    held_bytes = 400;
+  }
+}
+
+void Plan::add_workload(Dice& dice, bool pooled, bool local) {
+  using enum WorkloadPlan::Kind;
+  const WorkloadPlan& workload = workloads.emplace_back(
+      WorkloadPlan{.name = {static_cast<char>('a' + workloads.size())},
+                   .kind = local && !dice.one_in(4)
+                               ? process
+                               : dice.one_of({deployment, deployment, stateful_set, opaque}),
+                   .start_time = dice.one_of<Duration>({20ms, 200ms, 200ms, 1500ms}),
+                   .stop_time = dice.one_of<Duration>({1ms, 100ms, 1s}),
+                   .checked = dice.one_in(3),
+                   .check_lag = dice.one_of<Duration>({0ms, 0ms, 600ms}),
+                   .gpus = pooled && !dice.one_in(8) ? dice.one_of<unsigned>({1, 1, 2}) : 0});
+  gpus = std::max({gpus, workload.gpus, pooled ? 1 + dice.below(2) : 0});
+  services.push_back(service_for(dice, workload));
+  if (workload.kind != process && dice.one_in(6)) {
+    services.emplace_back(service_for(dice, workload)).name += "2";
+  }
+}
+
+// Each may need the next, and the pool has room for a whole chain.
+void Plan::add_needs(Dice& dice) {
+  unsigned chain = 0;
+  for (size_t place = 0; place < workloads.size(); ++place) {
+    chain += workloads[place].gpus;
+    gpus = std::max(gpus, chain);
+    if (place + 1 < workloads.size() && dice.one_in(4)) {
+      std::ranges::find(services, workloads[place].name, &config::Service::name)->needs = {
+          workloads[place + 1].name};
+    } else {
+      chain = 0;
+    }
+  }
+}
+
+config::Service Plan::service_for(Dice& dice, const WorkloadPlan& workload) const {
+  config::Service service{.name = workload.name, .driver = config::Kubernetes{}};
+  if (workload.kind == WorkloadPlan::Kind::process) {
+    service.driver = config::Process{.command = "serve"};
+  }
+  if (workload.checked) {
+    service.busy = {.cpu = 1, .interval = dice.one_of<Duration>({200ms, 1s})};
+  }
+  if (workload.gpus > 0) {
+    service.pool = "gpus";
+    service.resources = {{"gpu", workload.gpus}};
+  }
+  if (faults.tight_limits) {
+    service.hold.timeout = dice.one_of<Duration>({500ms, 2s, 10min});
+    service.hold.requests = dice.one_of<size_t>({2, 100});
+    service.ready.timeout = dice.one_of<Duration>({1s, 3s});
+  }
+  return service;
+}
+
+config::Scale Plan::scale_for(Dice& dice, const config::Service& service) const {
+  // What keeps more than its share of a pool for ever would rightly starve the others.
+  const bool has_needs = std::ranges::any_of(services, [](auto& s) { return !s.needs.empty(); });
+  const bool modest = service.pool && has_needs;
+  return {.min = !service.pool && !has_needs && dice.one_in(8) ? 1U : 0U,
+          .max = dice.one_in(2) ? std::optional(2 + dice.below(largest_max - 1)) : std::nullopt,
+          .wake_to = modest ? 1 : dice.one_of<std::optional<unsigned>>({1, 1, 2, std::nullopt}),
+          .limit = dice.one_in(3) ? std::optional(1 + dice.below(2)) : std::nullopt,
+          .target = 1,
+          .signal = static_cast<config::Signal>(dice.below(3)),
+          .window = 1s,
+          .retention = dice.one_of<Duration>({0ms, 300ms, 1s, service.pool ? 4s : 2s}),
+          .preempt_after = dice.one_of<Duration>({0ms, 300ms, 2s})};
+}
+
+void Plan::vary(Dice& dice, config::Service& service) const {
+  if (dice.one_in(3)) {
+    service.timeouts.connect += 1s;
+    service.busy.interval += 10ms;
+  } else {
+    service.scale = scale_for(dice, service);
+  }
+}
+
+Settings Plan::settings() const {
+  Settings all;
+  for (config::Service service : services) {
+    if (!removed.contains(service.name)) {
+      std::erase_if(service.needs, [this](const auto& name) { return removed.contains(name); });
+      all.push_back(std::make_shared<const config::Service>(std::move(service)));
+    }
+  }
+  return all;
+}
+
+std::vector<config::Pool> Plan::pools() const {
+  return {{.name = "gpus", .capacity = {{"gpu", gpus}}}};
+}
+
+std::string Plan::text() const {
+  constexpr std::array kinds{"process", "Deployment", "StatefulSet", "other kind"};
+  std::string text =
+      fmt::format("{} replicas of {} workers, watch lag {}, drain {}, {} gpus", replicas, workers,
+                  describe(watch_lag), describe(drain_timeout), gpus);
+  for (const WorkloadPlan& workload : workloads) {
+    text += fmt::format("\n  workload {}: {}, starts in {}, stops in {}, {} gpus", workload.name,
+                        kinds.at(static_cast<size_t>(workload.kind)), describe(workload.start_time),
+                        describe(workload.stop_time), workload.gpus);
+  }
+  for (const config::Service& service : services) {
+    text += "\n  service " + summary_of(service);
+  }
+  return text;
+}
+
+std::string summary_of(const config::Service& service) {
+  constexpr std::array signals{"burst", "peak", "average"};
+  const config::Scale& scale = service.scale;
+  return fmt::format(
+      "{}: min {}, max {}, wake_to {}, limit {}, {}, retention {}, preempt_after {}, hold {}, "
+      "ready {}, connect {}, busy {}, needs [{}]",
+      service.name, scale.min, text_of(scale.max), text_of(scale.wake_to), text_of(scale.limit),
+      signals.at(static_cast<size_t>(scale.signal)), describe(scale.retention),
+      describe(scale.preempt_after), describe(service.hold.timeout),
+      describe(service.ready.timeout), describe(service.timeouts.connect),
+      service.busy.any() ? describe(service.busy.interval) : "off", fmt::join(service.needs, ", "));
+}
+
+}  // namespace rouse::activator::simulation

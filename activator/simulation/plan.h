@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "activator/simulation/dice.h"
+#include "config/model.h"
+
+namespace rouse::activator::simulation {
+
+// Each scenario has only a few, so that one kind of trouble does not hide another.
+struct Faults {
+  bool stalls = false;
+  bool failed_starts = false;
+  bool crashes = false;
+  bool lost_watches = false;
+  bool bad_writes = false;
+  bool outsiders = false;
+  bool unreadable_checks = false;
+  bool reloads = false;
+  bool orders = false;
+  bool lease_changes = false;
+  bool silences = false;
+  bool restarts = false;
+  bool tight_limits = false;  // Of holding, and of a wake's time.
+
+  // Without one of these, every request that waits must get a backend.
+  [[nodiscard]] bool excuse_refusals() const {
+    return failed_starts || crashes || bad_writes || tight_limits;
+  }
+};
+
+struct WorkloadPlan {
+  enum class Kind : uint8_t { process, deployment, stateful_set, opaque };
+
+  std::string name;
+  Kind kind = Kind::process;
+  Duration start_time{};
+  Duration stop_time{};
+  bool checked = false;
+  Duration check_lag{};
+  unsigned gpus = 0;  // Of the pool, for each backend.
+};
+
+using Settings = std::vector<std::shared_ptr<const config::Service>>;
+
+// What a scenario is made of.
+struct Plan {
+  static constexpr unsigned largest_max = 4;
+
+  explicit Plan(Dice& dice);
+
+  // As a file would have them now.
+  [[nodiscard]] Settings settings() const;
+  [[nodiscard]] std::vector<config::Pool> pools() const;
+  // Gives one of the services other settings, which its running backends can follow.
+  void vary(Dice& dice, config::Service& service) const;
+  [[nodiscard]] std::string text() const;
+
+  unsigned replicas = 1;
+  unsigned workers = 1;
+  Duration length{};  // Of the time with requests and faults.
+  Duration watch_lag{};
+  Duration drain_timeout{};
+  size_t held_bytes = size_t{1} << 20;
+  unsigned gpus = 0;
+  Faults faults;
+  std::vector<WorkloadPlan> workloads;
+  std::vector<config::Service> services;  // By name.
+  std::set<std::string> removed;
+
+ private:
+  void add_workload(Dice& dice, bool pooled, bool local);
+  void add_needs(Dice& dice);
+  [[nodiscard]] config::Service service_for(Dice& dice, const WorkloadPlan& workload) const;
+  [[nodiscard]] config::Scale scale_for(Dice& dice, const config::Service& service) const;
+};
+
+// The name of its workload, which begins its own.
+inline std::string workload_of(const std::string& service) { return service.substr(0, 1); }
+std::string summary_of(const config::Service& service);
+
+}  // namespace rouse::activator::simulation

@@ -1,0 +1,89 @@
+#include "activator/simulation/process_driver.h"
+
+#include <algorithm>
+#include <list>
+#include <optional>
+#include <utility>
+
+namespace rouse::activator::simulation {
+namespace {
+
+class ProcessDriver final : public Driver {
+ public:
+  ProcessDriver(Fleet& fleet, std::string replica, const config::Service& settings, Glance glance)
+      : fleet_(fleet),
+        replica_(std::move(replica)),
+        glance_(std::move(glance)),
+        watcher_(fleet.watchers.insert(
+            fleet.watchers.end(), {.on_change = [this] { refresh(); },
+                                   .on_exit = [this] { note_exit({.cause = "it exited"}); }})) {
+    if (fleet_.replacement) {
+      fleet_.replacement->open = false;
+    }
+    configure(settings);
+  }
+  ~ProcessDriver() override { fleet_.watchers.erase(watcher_); }
+
+  void configure(const config::Service& settings) override {
+    places_ = settings.scale.max.value_or(1);
+    fleet_.set_places(places_);
+  }
+
+  void resize(unsigned from, unsigned to, const std::vector<std::string>& victims) override {
+    if (from == fleet_.size() && !shut_down_) {
+      failure_.reset();
+      Intent intent = fleet_.intent_of(replica_, report(), to, victims);
+      intent.versions_seen = glance_();
+      fleet_.set_size(std::min(to, std::max(from, places_)), intent);
+    }
+  }
+
+  void give_up(const std::string& cause) override {
+    resize(fleet_.size(), 0, {});
+    note_exit({.cause = cause});
+    refresh();
+  }
+
+  void shut_down() override {
+    if (fleet_.size() > 0) {
+      resize(fleet_.size(), 0, {});
+    }
+    shut_down_ = true;
+  }
+
+ private:
+  void note_exit(const Failure& failure) {
+    ++exits_;
+    last_exit_ = failure;
+    if (fleet_.size() == 0) {
+      failure_ = failure;
+    }
+  }
+
+  void refresh() {
+    Report next = shut_down_ ? Report{.synced = true, .size = 0} : fleet_.report();
+    next.failure = failure_;
+    next.exits = exits_;
+    next.last_exit = last_exit_;
+    publish(std::move(next));
+  }
+
+  Fleet& fleet_;
+  std::string replica_;
+  Glance glance_;
+  std::list<Fleet::Watcher>::iterator watcher_;
+  unsigned places_ = 1;
+  bool shut_down_ = false;
+  uint64_t exits_ = 0;
+  std::optional<Failure> failure_;
+  std::optional<Failure> last_exit_;
+};
+
+}  // namespace
+
+std::unique_ptr<Driver> drive_processes(Fleet& fleet, std::string replica,
+                                        const config::Service& settings, Glance glance) {
+  return std::make_unique<ProcessDriver>(fleet, std::move(replica), settings, std::move(glance));
+}
+
+}  // namespace rouse::activator::simulation

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "activator/driver.h"
+#include "activator/simulation/fleet.h"
+
+namespace rouse::activator::simulation {
+
+// Stands in for drivers/process: it sees and acts at once, and a backend that ends lowers the size.
+std::unique_ptr<Driver> drive_processes(Fleet& fleet, std::string replica,
+                                        const config::Service& settings, Glance glance);
+
+}  // namespace rouse::activator::simulation

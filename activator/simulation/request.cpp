@@ -1,0 +1,157 @@
+#include "activator/simulation/request.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace rouse::activator::simulation {
+namespace {
+
+constexpr size_t request_bytes = 100;
+constexpr Duration lateness = 2s;  // Of a thread that stalls several times in a row.
+
+Event event_of(Refusal refusal) {
+  switch (refusal) {
+    case Refusal::hold_full:
+      return "request ends: hold_full";
+    case Refusal::wake_failed:
+      return "request ends: wake_failed";
+    case Refusal::asleep:
+      return "request ends: asleep";
+    case Refusal::hold_timeout:
+    case Refusal::no_backend:
+    case Refusal::overloaded:
+      break;
+  }
+  return "request ends: hold_timeout";
+}
+
+}  // namespace
+
+Request::Request(World& world, Thread& worker, std::string replica, Fleet& fleet,
+                 const Service* service, Gate* gate, Errand errand)
+    : world_(world),
+      replica_(std::move(replica)),
+      fleet_(fleet),
+      service_(service),
+      gate_(gate),
+      errand_(std::move(errand)),
+      arrival_(world.now()),
+      next_step_(worker, [this] { proceed(); }),
+      departure_(worker, [this] { end("request ends: cancelled"); }) {
+  world_.note("request arrives", "#{} for {} on {}{}", number(), errand_.service, worker.name(),
+              errand_.quiet ? ", quiet" : "");
+  if (gate_ == nullptr) {
+    end("request ends: no_route");
+    return;
+  }
+  departure_.start(errand_.patience);
+  if (!errand_.quiet) {
+    gate_->note_visit(arrival_, Ip::loopback_v4(), "GET", "/", "");
+  }
+  ticket_.emplace(*gate_, static_cast<Ticket::Holder&>(*this), arrival_,
+                  errand_.quiet ? Ticket::Kind::quiet : Ticket::Kind::ordinary);
+  enter();
+}
+
+Request::~Request() {
+  if (!ended()) {
+    end("request ends: replica died");
+  }
+}
+
+void Request::enter() {
+  state_ = State::waiting;
+  ticket_->enter(request_bytes);
+  if (state_ == State::waiting) {
+    world_.note("request is held", "#{}", number());
+    world_.require(ticket_->held(), "request #{} is neither held nor answered", number());
+  }
+}
+
+void Request::judge_wait() {
+  world_.require(state_ == State::waiting, "request #{} is answered twice", number());
+  world_.require(world_.now() - arrival_ <= gate_->settings().hold.timeout + lateness,
+                 "request #{} is held beyond hold.timeout", number());
+}
+
+void Request::on_admitted(Backend& backend) {
+  world_.note("request gets a backend", "#{}: {}", number(), backend.identity().copy);
+  judge_wait();
+  pod_ = fleet_.find(backend.identity().copy);
+  state_ = pod_ && pod_->phase == Pod::Phase::ready ? State::connecting : State::misdirected;
+  if (state_ == State::connecting && !errand_.quiet) {
+    occupy_pod();
+  }
+  next_step_.start(world_.dice.up_to(2ms));
+}
+
+void Request::occupy_pod() {
+  const std::optional<unsigned> limit = gate_->settings().scale.limit;
+  const std::string limited_by = limit ? replica_ + errand_.service : "";
+  pod_->guests[number()] = {.limited_by = limited_by, .cut = [this](Event how) {
+                              outcome_ = how;
+                              state_ = State::in_flight;
+                              next_step_.start_soon();
+                            }};
+  if (errand_.work > 0s) {
+    pod_->work.emplace_back(world_.now(), world_.now() + errand_.length + errand_.work);
+  }
+  // While a reload is on its way to the gates, the old limit or the new one may count.
+  if (const std::optional<unsigned> next_limit = service_->settings().scale.limit;
+      limit && next_limit) {
+    const auto count = static_cast<size_t>(std::ranges::count_if(
+        pod_->guests, [&](const auto& guest) { return guest.second.limited_by == limited_by; }));
+    world_.require(count <= std::max(*limit, *next_limit), "{} has more requests than its limit",
+                   pod_->key);
+    if (count == *limit) {
+      world_.note("request fills a limit", "#{}", number());
+    }
+  }
+}
+
+void Request::proceed() {
+  if (state_ == State::misdirected) {
+    world_.note("request cannot connect", "#{}", number());
+    ticket_->missed_backend("connection refused");
+    enter();
+  } else if (state_ == State::connecting) {
+    state_ = State::in_flight;
+    ticket_->reached_backend();
+    next_step_.start(errand_.length);
+  } else {
+    end(outcome_);
+    on_answered();
+  }
+}
+
+void Request::hear_of_an_answer() {
+  if (errand_.fickle && state_ == State::waiting) {
+    departure_.start_soon();
+  }
+}
+
+void Request::on_refused(Refusal refusal, Duration /*retry_after*/) {
+  judge_wait();
+  end(event_of(refusal));
+  world_.require(errand_.may_be_refused || errand_.quiet, "request #{} is refused without cause",
+                 number());
+}
+
+void Request::on_dismissed() {
+  world_.require(errand_.quiet, "request #{} is dismissed but not quiet", number());
+  end("request ends: dismissed");
+}
+
+void Request::end(Event how) {
+  world_.note(how, "#{}", number());
+  world_.require(std::exchange(state_, State::ended) != State::ended, "request #{} ends twice",
+                 number());
+  if (pod_ && pod_->guests.erase(number()) > 0) {
+    pod_->last_request_end = world_.now();
+  }
+  next_step_.stop();
+  departure_.stop();
+  ticket_.reset();
+}
+
+}  // namespace rouse::activator::simulation

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "activator/service.h"
+#include "activator/simulation/fleet.h"
+#include "activator/ticket.h"
+
+namespace rouse::activator::simulation {
+
+// What a client wants.
+struct Errand {
+  unsigned number = 0;
+  std::string service;
+  Duration length{};          // Once it has a backend.
+  Duration work{};            // That the backend goes on with afterwards.
+  Duration patience = never;  // Until the client leaves.
+  bool fickle = false;        // It leaves just as another request makes room for it.
+  bool quiet = false;
+  bool may_be_refused = false;
+};
+
+// Plays the proxy's part for one request, and judges how its gate treats it. It outlives its end,
+// so that a second one would be seen.
+class Request final : Ticket::Holder, Pinned {
+ public:
+  // `service` is null if there is no route to it.
+  Request(World& world, Thread& worker, std::string replica, Fleet& fleet, const Service* service,
+          Gate* gate, Errand errand);
+  virtual ~Request();
+
+  [[nodiscard]] bool ended() const { return state_ == State::ended; }
+  [[nodiscard]] unsigned number() const { return errand_.number; }
+  void hear_of_an_answer();
+
+  std::function<void()> on_answered;
+
+ private:
+  enum class State : uint8_t { waiting, misdirected, connecting, in_flight, ended };
+
+  void on_admitted(Backend& backend) override;
+  void on_refused(Refusal refusal, Duration retry_after) override;
+  void on_dismissed() override;
+
+  void enter();
+  void judge_wait();
+  void occupy_pod();
+  void proceed();
+  void end(Event how);
+
+  World& world_;
+  std::string replica_;
+  Fleet& fleet_;
+  const Service* service_;
+  Gate* gate_;
+  Errand errand_;
+  Instant arrival_;
+  State state_ = State::waiting;
+  Event outcome_ = "request ends: served";
+  std::shared_ptr<Pod> pod_;
+  std::optional<Ticket> ticket_;
+  Timer next_step_;
+  Timer departure_;
+};
+
+}  // namespace rouse::activator::simulation

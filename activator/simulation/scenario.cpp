@@ -1,0 +1,279 @@
+#include "activator/simulation/scenario.h"
+
+#include <algorithm>
+#include <iterator>
+#include <list>
+#include <utility>
+#include <vector>
+
+#include "activator/simulation/replica.h"
+
+namespace rouse::activator::simulation {
+namespace {
+
+// Above the longest that a request can rightly wait, which is its hold.timeout.
+constexpr Duration time_to_settle = 20min;
+constexpr Duration longest_back_off = 1min;
+// A new replica knows nothing of a shrink that is being written, as docs/replicas.md says.
+constexpr Duration warm_up = 5s;
+
+class Scenario : Pinned {
+ public:
+  explicit Scenario(World& world)
+      : world_(world), dice_(world.dice), plan_(dice_), mesh_(world, plan_.watch_lag) {
+    world_.remark("{}", plan_.text());
+    world_.threads_stall = plan_.faults.stalls;
+    for (const WorkloadPlan& workload : plan_.workloads) {
+      Fleet& fleet = fleets_.try_emplace(workload.name, world, plan_, workload).first->second;
+      fleet.on_growth = [this, &fleet](const Intent& grant) { judge_pool(fleet, grant); };
+    }
+    for (unsigned left = plan_.replicas; left > 0; --left) {
+      start_replica(++last_port_).takes_traffic = true;
+    }
+  }
+
+  void play() {
+    schedule();
+    world_.run_for(plan_.length);
+    world_.note("faults end", "");
+    const Faults faults = std::exchange(plan_.faults, {});
+    settle();
+    // Whatever is stuck shows when it is needed again.
+    if (const Settings settings = plan_.settings(); !settings.empty() && !faults.tight_limits) {
+      world_.later(longest_back_off, [this, service = dice_.among(settings)->name] {
+        send({.service = service, .length = 1ms});
+      });
+      settle();
+    }
+  }
+
+ private:
+  using Action = void (Scenario::*)();
+
+  void schedule() {
+    const Faults& faults = plan_.faults;
+    const auto some = [this](bool wanted, unsigned most, Action action) {
+      for (unsigned left = wanted ? 1 + dice_.below(most) : 0; left > 0; --left) {
+        world_.later(dice_.up_to(plan_.length), std::bind_front(action, this));
+      }
+    };
+    some(true, 8, &Scenario::send_burst);
+    some(dice_.one_in(30), 1, &Scenario::send_stream);
+    some(faults.crashes, 3, &Scenario::kill_pod);
+    some(faults.lost_watches, 3, &Scenario::lose_watch);
+    some(faults.outsiders, 2, &Scenario::resize_from_outside);
+    some(faults.unreadable_checks, 3, &Scenario::hide_pod);
+    some(faults.reloads, 4, &Scenario::reload);
+    some(faults.orders, 4, &Scenario::give_order);
+    some(faults.lease_changes, 2, &Scenario::take_lease_away);
+    some(faults.silences, 2, &Scenario::silence_replica);
+    some(faults.restarts, 2, &Scenario::restart_replica);
+    may_refuse_ = faults.excuse_refusals();
+  }
+
+  void send_burst() {
+    const std::string& service = dice_.among(plan_.services).name;
+    for (unsigned left = dice_.one_in(2) ? 1 : 1 + dice_.below(5); left > 0; --left) {
+      const Errand errand{.service = service,
+                          .length = dice_.mostly_up_to(300ms, 2500ms),
+                          .work = dice_.one_in(4) ? dice_.up_to(2s) : 0s,
+                          .patience = dice_.one_in(8) ? dice_.up_to(1s) : never,
+                          .fickle = dice_.one_in(12),
+                          .quiet = dice_.one_in(12),
+                          .may_be_refused = may_refuse_};
+      world_.later(dice_.mostly_up_to(5ms, 500ms), [this, errand] { send(errand); });
+    }
+  }
+
+  // It may outlast an order's drain, and a pool's patience.
+  void send_stream() {
+    const std::string& service = dice_.among(plan_.services).name;
+    send({.service = service, .length = dice_.up_to(70s), .may_be_refused = may_refuse_});
+  }
+
+  void send(Errand errand) {
+    errand.number = ++requests_;
+    if (Replica* replica = any_replica()) {
+      replica->receive(errand);
+    }
+  }
+
+  void kill_pod() {
+    Fleet& fleet = any_fleet();
+    dice_.one_in(3) ? fleet.delete_a_pod() : fleet.crash_a_pod();
+  }
+
+  void hide_pod() { any_fleet().hide_a_pod(); }
+
+  void lose_watch() {
+    if (Replica* replica = any_replica()) {
+      replica->lose_a_watch();
+    }
+  }
+
+  // What others start is beyond any pool's control, so they start no member.
+  void resize_from_outside() {
+    Fleet& fleet = any_fleet();
+    const unsigned size = dice_.below(Plan::largest_max + 1);
+    if (!fleet.local() && size != fleet.size() &&
+        (size < fleet.size() || fleet.workload().gpus == 0)) {
+      world_.note("outsider resizes", "{} to {}", fleet.workload().name, size);
+      fleet.set_size(size, {});
+    }
+  }
+
+  void reload() {
+    config::Service& service = dice_.among(plan_.services);
+    Fleet& fleet = fleets_.at(workload_of(service.name));
+    if (plan_.removed.erase(service.name) > 0) {
+      world_.note("reload adds a service", "{}", service.name);
+    } else if (dice_.one_in(3)) {
+      world_.note("reload removes a service", "{}", service.name);
+      plan_.removed.insert(service.name);
+      fleet.counted = fleet.local();
+    } else if (fleet.local() && dice_.one_in(2)) {
+      world_.note("reload changes a command", "of {}", service.name);
+      std::get<config::Process>(service.driver).env["VERSION"] += "I";
+      if (!fleet.replacement || !fleet.replacement->open) {
+        fleet.replacement = fleet.license(false);
+      }
+    } else {
+      plan_.vary(dice_, service);
+      world_.note("reload changes a service", "{}", summary_of(service));
+    }
+    for (const Replica& replica : replicas_) {
+      with_replica(replica, dice_.mostly_up_to(1ms, 300ms), [](Replica& it) { it.reload(); });
+    }
+  }
+
+  void give_order() {
+    Replica* replica = any_replica();
+    const std::string& service = dice_.among(plan_.services).name;
+    if (replica != nullptr && dice_.one_in(3)) {
+      replica->order_wake(service, dice_.one_in(2) ? std::optional(dice_.up_to(4s)) : std::nullopt);
+    } else if (replica != nullptr) {
+      replica->order_sleep(service, dice_.one_in(3));
+    }
+  }
+
+  void take_lease_away() { mesh_.take_lease_away(); }
+
+  void silence_replica() {
+    if (const Replica* replica = any_replica()) {
+      mesh_.silence(replica->port());
+    }
+  }
+
+  void restart_replica() {
+    Replica* replica = any_replica();
+    if (replica == nullptr) {
+      return;
+    }
+    if (dice_.one_in(2)) {
+      world_.note("replica crashes", "{}", replica->name());
+      replace(*replica, dice_.one_in(2));
+    } else {
+      replica->step_down();
+      await_exit(*replica);
+    }
+  }
+
+  void await_exit(Replica& replica) {
+    if (replica.may_exit()) {
+      world_.note("replica exits", "{}", replica.name());
+      replace(replica, false);
+    } else {
+      world_.later(100ms, [this, &replica] { await_exit(replica); });
+    }
+  }
+
+  // By a container in the same pod, or by another pod.
+  void replace(const Replica& replica, bool in_place) {
+    const uint16_t port = replica.port();
+    replicas_.remove_if([&replica](const Replica& other) { return &other == &replica; });
+    if (!in_place) {
+      world_.later(dice_.up_to(2s), [this, port] { mesh_.unlist(port); });
+    }
+    world_.later(dice_.up_to(2s), [this, next = in_place ? port : ++last_port_] {
+      with_replica(start_replica(next), warm_up, [](Replica& it) { it.takes_traffic = true; });
+    });
+  }
+
+  Replica& start_replica(uint16_t port) {
+    return replicas_.emplace_back(world_, plan_, fleets_, mesh_, fmt::format("r{}", ++runs_), port);
+  }
+
+  // Unless it has gone by then.
+  void with_replica(const Replica& replica, Duration wait, void (*action)(Replica&)) {
+    world_.later(wait, [this, name = replica.name(), action] {
+      if (const auto it = std::ranges::find(replicas_, name, &Replica::name);
+          it != replicas_.end()) {
+        action(*it);
+      }
+    });
+  }
+
+  Replica* any_replica() {
+    std::vector<Replica*> serving;
+    for (Replica& replica : replicas_) {
+      if (replica.takes_traffic) {
+        serving.push_back(&replica);
+      }
+    }
+    return serving.empty() ? nullptr : dice_.among(serving);
+  }
+
+  Fleet& any_fleet() { return dice_.among(fleets_).second; }
+
+  void judge_pool(const Fleet& grown, const Intent& grant) {
+    if (grown.workload().gpus == 0 || !grown.counted || grant.in_doubt) {
+      return;
+    }
+    unsigned taken = 0;
+    for (const auto& [name, fleet] : fleets_) {
+      taken += fleet.counted ? fleet.backends_held(grant) * fleet.workload().gpus : 0;
+    }
+    world_.require(taken <= plan_.gpus, "the pool has {} of {} gpus taken", taken, plan_.gpus);
+    if (taken == plan_.gpus) {
+      world_.note("pool is full", "");
+    }
+  }
+
+  void settle() {
+    const bool at_rest = world_.run_for(time_to_settle);
+    for (Replica& replica : replicas_) {
+      replica.judge_rest();
+    }
+    world_.run_for(1s);
+    world_.require(at_rest, "it never comes to rest");
+    for (auto& [name, fleet] : fleets_) {
+      world_.require(fleet.pods().size() == fleet.size(), "{} has not settled", name);
+      world_.require(!fleet.local() || !plan_.removed.contains(name) || fleet.size() == 0,
+                     "{} runs on after its removal", name);
+      fleet.counted = fleet.counted || fleet.size() == 0;
+    }
+    world_.note("all is at rest", "");
+  }
+
+  World& world_;
+  Dice& dice_;
+  Plan plan_;
+  Fleets fleets_;
+  Mesh mesh_;
+  std::list<Replica> replicas_;
+  uint16_t last_port_ = 0;
+  unsigned runs_ = 0;
+  unsigned requests_ = 0;
+  bool may_refuse_ = false;
+};
+
+}  // namespace
+
+Outcome play(uint64_t seed, Tally& tally, bool traced) {
+  World world(seed, tally, traced);
+  Scenario scenario(world);
+  scenario.play();
+  return {.violation = world.violation(), .trace = world.trace()};
+}
+
+}  // namespace rouse::activator::simulation

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <list>
+
+#include "activator/simulation/fleet.h"
+
+namespace rouse::activator::simulation {
+
+// One replica's view of a workload in the cluster. It is in order but late, and it can be lost.
+class Watch : Pinned {
+ public:
+  struct Sighting {
+    Instant due;
+    uint64_t version = 0;
+    Report report;
+  };
+
+  Watch(World& world, Thread& control, Fleet& fleet, Duration lag);
+  ~Watch() { fleet_.watchers.erase(watcher_); }
+
+  [[nodiscard]] Fleet& fleet() const { return fleet_; }
+  [[nodiscard]] const Sighting& seen() const { return seen_; }
+  [[nodiscard]] bool stale() const { return stale_; }
+
+  // Nothing comes for a while, and rouse may take some of that while to notice.
+  void lose();
+
+  std::list<std::function<void()>> listeners;
+
+ private:
+  void look();
+  void deliver();
+  void tell_listeners() const;
+
+  World& world_;
+  Thread& control_;
+  Fleet& fleet_;
+  Duration lag_;
+  std::list<Fleet::Watcher>::iterator watcher_;
+  std::deque<Sighting> coming_;
+  Sighting seen_;
+  bool stale_ = false;
+  Timer delivery_{control_, [this] { deliver(); }};
+  Timer notice_;
+  Timer resync_;
+};
+
+}  // namespace rouse::activator::simulation

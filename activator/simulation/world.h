@@ -1,0 +1,97 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "activator/simulation/dice.h"
+#include "activator/simulation/events.h"
+#include "base/loop.h"
+
+namespace rouse::activator::simulation {
+
+class Thread;
+
+// The one clock, which jumps to whatever is due next, and the record of what has happened. Of the
+// threads and outside events that are due together, the dice choose which comes first.
+class World : Pinned {
+ public:
+  World(uint64_t seed, Tally& tally, bool traced) : dice(seed), tally_(tally), traced_(traced) {}
+
+  [[nodiscard]] Instant now() const { return now_; }
+  // For what happens outside rouse.
+  void later(Duration wait, std::function<void()> event) {
+    agenda_.emplace(now_ + wait, std::move(event));
+  }
+  // Tells whether it has come to rest: no mail, no timer and no outside event is left.
+  bool run_for(Duration span);
+
+  template <typename... Args>
+  void note(Event event, fmt::format_string<Args...> format, const Args&... args) {
+    ++tally_.at(event.index);
+    write(event.text, format, fmt::make_format_args(args...));
+  }
+  template <typename... Args>
+  void remark(fmt::format_string<Args...> format, const Args&... args) {
+    write("-", format, fmt::make_format_args(args...));
+  }
+  // The first that does not hold ends the scenario.
+  template <typename... Args>
+  void require(bool holds, fmt::format_string<Args...> fault, const Args&... args) {
+    if (!holds && violation_.empty()) {
+      const std::string text = fmt::vformat(fault, fmt::make_format_args(args...));
+      write("VIOLATION", "{}", fmt::make_format_args(text));
+      violation_ = text;
+    }
+  }
+  [[nodiscard]] const std::string& violation() const { return violation_; }
+  [[nodiscard]] const std::string& trace() const { return trace_; }
+
+  Dice dice;
+  bool threads_stall = false;
+
+ private:
+  friend class Thread;
+  static constexpr Instant beginning{24h};
+
+  void step(Thread* thread);
+  void write(std::string_view what, fmt::string_view format, fmt::format_args args);
+
+  Tally& tally_;
+  bool traced_;
+  Instant now_ = beginning;
+  std::multimap<Instant, std::function<void()>> agenda_;
+  std::vector<Thread*> threads_;
+  size_t steps_ = 0;
+  size_t looks_at_the_clock_ = 0;  // In this step.
+  std::string trace_;
+  std::string violation_;
+};
+
+// A loop of rouse's. It takes one letter, or the timers that are due, at each step of the world.
+class Thread final : public Executor {
+ public:
+  Thread(World& world, std::string name);
+  ~Thread() override;
+
+  [[nodiscard]] Instant now() const override;
+  void post(std::function<void()> task) override { mailbox_.push_back(std::move(task)); }
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+ private:
+  friend class World;
+
+  [[nodiscard]] Instant due() const;
+  void step();
+
+  World& world_;
+  std::string name_;
+  std::deque<std::function<void()>> mailbox_;
+  Instant stalled_until_;
+};
+
+}  // namespace rouse::activator::simulation
