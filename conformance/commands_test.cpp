@@ -172,6 +172,10 @@ TEST(Commands, SleepIsRefusedByMinAndByABusyBackendUnlessForced) {
   const Outcome busy = command(stage.rouse, {"sleep", "web"});
   EXPECT_EQ(busy.status, 1);
   EXPECT_THAT(busy.errors, HasSubstr("busy"));
+  for (const auto& [name, helps] : {std::pair{"web", "true"}, std::pair{"kept", "false"}}) {
+    const Request order{.method = "POST", .target = fmt::format("/v1/services/{}/sleep", name)};
+    EXPECT_EQ(parse_json(stage.rouse.admin(order).body).at("needs_force"), helps);
+  }
   EXPECT_THAT(command(stage.rouse, {"why", "web"}).output,
               ContainsRegex("^awake: backend 127.0.0.1:[0-9]+ is busy \\("));
   EXPECT_EQ(command(stage.rouse, {"sleep", "web", "--force"}).status, 0);
