@@ -17,7 +17,7 @@ constexpr int64_t reward_for_a_frame = 10;
 
 }  // namespace
 
-FloodGuard::FloodGuard(Instant now) : paid_until_(now), to_skip_(NGHTTP2_CLIENT_MAGIC_LEN) {}
+FloodGuard::FloodGuard(Instant now) : paid_until_(now) {}
 
 void FloodGuard::read(std::string_view bytes, Instant now) {
   const int64_t due = (now - paid_until_) / time_for_one_credit;

@@ -29,13 +29,14 @@ class FloodGuard {
 
  private:
   static constexpr int64_t full_credit = 10'000;
+  static constexpr size_t preface_size = 24;
 
   void earn(int64_t amount);
   void pay_for(std::string_view header);
 
   int64_t credit_ = full_credit;
   Instant paid_until_;
-  size_t to_skip_;
+  size_t to_skip_ = preface_size;
   std::array<char, 9> header_{};
   size_t header_filled_ = 0;
 };
