@@ -111,7 +111,7 @@ class ArgumentParser {
     add_command(why, "why", "Say why a service is awake, asleep or failing, and what comes next");
     command = add_command(wake, "wake", "Wake a service, and return when it is ready");
     add(*command, "--for", "DURATION", remote_.pin, "Keep it awake for so long, such as 4h");
-    command->add_flag("--all", remote_.all, "Start a wake of every service, and return at once");
+    command->add_flag("--all", remote_.all, "Wake every service, without waiting for them");
     command = add_command(sleep, "sleep", "Drain and stop a service, and return when it sleeps");
     command->add_flag("--force", remote_.force, "Even if a backend is busy");
   }
