@@ -25,6 +25,23 @@ std::string_view take_password(std::string_view& rest) {
   return user.substr(user.find(':') + 1);
 }
 
+// `name` follows `before`. If they begin a header with a secret, this is the size of its value.
+size_t size_of_secret_header(std::string_view before, std::string_view name,
+                             std::string_view rest) {
+  const char opener = before.empty() ? '\n' : before.back();
+  const bool is_header =
+      rest.starts_with(": ") && (opener == '\n' || opener == '"' || opener == '\'');
+  if (!is_header || !names_a_secret(name)) {
+    return 0;
+  }
+  rest.remove_prefix(2);
+  if (rest.starts_with('$') || rest.starts_with("Bearer ") || rest.starts_with("Basic ")) {
+    return 0;  // What follows a scheme is hidden in its turn.
+  }
+  const std::array ends{opener, '\n'};
+  return std::min(rest.find_first_of({ends.data(), ends.size()}), rest.size());
+}
+
 // How much of `rest` stands between `name` and its secret value. 0 if it has none.
 size_t gap_before_secret(std::string_view name, std::string_view rest) {
   if (rest.starts_with(": ")) {
@@ -73,6 +90,7 @@ std::string without_secrets(std::string_view text) {
   while (!text.empty()) {
     const auto name_size = std::ranges::find_if_not(text, is_part_of_a_name) - text.begin();
     const std::string_view name = take_front(text, static_cast<size_t>(name_size));
+    const size_t header_value = size_of_secret_header(shown, name, text);
     shown += name;
     if (text.starts_with("://")) {
       shown += take_front(text, 3);
@@ -80,6 +98,9 @@ std::string without_secrets(std::string_view text) {
       const std::string_view password = take_password(text);
       shown += rest.substr(0, rest.size() - text.size() - password.size());
       shown += password.empty() ? "" : hidden_secret;
+    } else if (header_value > 0) {
+      shown.append(take_front(text, 2)).append(hidden_secret);
+      text.remove_prefix(header_value);
     } else if (const size_t gap = gap_before_secret(name, text)) {
       shown += take_front(text, gap);
       shown += take_front(text, size_of_secret(text)).empty() ? "" : hidden_secret;

@@ -23,12 +23,15 @@ TEST(Secrets, AreHiddenByTheirSurroundings) {
       {"/a?b=1&token=x&c=2", "/a?b=1&token=<hidden>&c=2"},
       {"KEY='a b' run --password x --port 1", "KEY=<hidden> run --password <hidden> --port 1"},
       {"KEY=\"never closed", "KEY=<hidden>"},
+      {"Authorization: Token x", "Authorization: <hidden>"},
+      {"-H 'PRIVATE-TOKEN: x' -v", "-H 'PRIVATE-TOKEN: <hidden>' -v"},
+      {"-H \"Cookie: a=1; b=x\" -v", "-H \"Cookie: <hidden>\" -v"},
       {"-H 'Authorization: Bearer x'", "-H 'Authorization: Bearer <hidden>'"}};
   for (const auto& [text, shown] : cases) {
     EXPECT_EQ(without_secrets(text), shown);
   }
-  for (const char* text :
-       {"", "://", "KEY=", "http://a.test:80/@b", "KEY=$KEY", "--no-auth --port 1"}) {
+  for (const char* text : {"", "://", "KEY=", "http://a.test:80/@b", "KEY=$KEY",
+                           "--no-auth --port 1", "cannot read the key: no such file"}) {
     EXPECT_EQ(without_secrets(text), text);
   }
 }
