@@ -82,6 +82,8 @@ class Channel : Pinned {
   [[nodiscard]] bool hung_up() const { return hung_up_; }
   [[nodiscard]] bool input_ended() const { return input_ended_; }
   [[nodiscard]] uint64_t bytes_sent() const { return bytes_sent_; }
+  // Received, or acknowledged by the peer. The kernel may hold megabytes that were only sent.
+  [[nodiscard]] virtual uint64_t bytes_moved() const { return 0; }
 
  protected:
   enum class State : uint8_t { connecting, open, closed };

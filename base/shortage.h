@@ -11,4 +11,9 @@ constexpr bool is_shortage(int error) {
          error == EADDRNOTAVAIL;
 }
 
+// The same for a connect. A machine without IPv6 lacks such an address for good.
+constexpr bool is_shortage(int error, bool over_ipv4) {
+  return is_shortage(error) && (over_ipv4 || error != EADDRNOTAVAIL);
+}
+
 }  // namespace rouse

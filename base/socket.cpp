@@ -1,8 +1,11 @@
 #include "base/socket.h"
 
+#include <linux/sockios.h>
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 #include <sys/uio.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <random>
@@ -75,6 +78,7 @@ void Socket::dial(Loop& loop, const SocketAddress& peer) {
   NativeAddress native = peer.native();
   if (!fd_ || (::connect(fd_.get(), native.get(), native.size) < 0 && errno != EINPROGRESS)) {
     error_ = errno;
+    met_shortage_ = is_shortage(error_, peer.ip.is_v4());
     chores_.start_soon();
     return;
   }
@@ -100,6 +104,13 @@ void Socket::resume() {
 void Socket::reset_on_close() {
   const linger at_once{.l_onoff = 1, .l_linger = 0};
   ::setsockopt(fd_.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
+}
+
+uint64_t Socket::bytes_moved() const {
+  int unacknowledged = 0;
+  ::ioctl(fd_.get(), SIOCOUTQ, &unacknowledged);
+  return bytes_received_ + bytes_sent_ -
+         std::min(bytes_sent_, static_cast<uint64_t>(unacknowledged));
 }
 
 void Socket::on_events(int events) {
@@ -168,6 +179,7 @@ void Socket::receive() {
   static thread_local std::array<char, read_size> space;
   const ssize_t count = ::recv(fd_.get(), space.data(), space.size(), 0);
   if (count > 0) {
+    bytes_received_ += static_cast<size_t>(count);
     offer({space.data(), static_cast<size_t>(count)});
   } else if (count == 0 && (error_ == 0 || error_ == EPIPE)) {
     end_input();
@@ -192,6 +204,7 @@ bool Socket::take_shortcut() {
   if (count <= 0) {
     return false;
   }
+  bytes_received_ += static_cast<size_t>(count);
   sink->pipe_ = std::move(pipe);
   sink->send_pipe();
   sink->flush_soon();
@@ -268,8 +281,7 @@ size_t Socket::count_sent(ssize_t result, size_t wanted) {
 }
 
 void Socket::fail_with(int error) {
-  fail({.cause = std::generic_category().message(error),
-        .of_shortage = state_ == State::connecting && is_shortage(error)});
+  fail({.cause = std::generic_category().message(error), .of_shortage = met_shortage_});
 }
 
 void Socket::update_watch() {

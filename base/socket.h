@@ -30,6 +30,7 @@ class Socket final : public Channel {
   [[nodiscard]] size_t unsent() const override {
     return output_.size() + (pipe_ ? pipe_->size() : 0);
   }
+  [[nodiscard]] uint64_t bytes_moved() const override;
 
  private:
   void dial(Loop& loop, const SocketAddress& peer);
@@ -53,7 +54,9 @@ class Socket final : public Channel {
   std::unique_ptr<Timer> redial_;
   // Output that came by a shortcut. It is older than any in the buffer.
   SplicePipe::Loan pipe_;
+  uint64_t bytes_received_ = 0;
   int error_ = 0;  // Of a connect or a send, kept until it can be reported.
+  bool met_shortage_ = false;
   // A pause reaches the kernel only if input comes during it, which spares most of them two calls.
   bool input_muted_ = false;
   bool kernel_full_ = false;

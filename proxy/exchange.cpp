@@ -421,12 +421,14 @@ void Exchange::on_timeout() {
 
 // An upload of unknown length may be a stream that has nothing to say just now.
 void Exchange::end_if_dawdling(const config::Timeouts& timeouts) {
-  const Instant now = forwarder_.loop().now();
-  const uint64_t bytes = bytes_in_ + bytes_out_;
   const bool uploading = request_.length && awaits_upload();
   if (!uploading && !awaits_reader()) {
     progress_at_ = end_of_time;
-  } else if (progress_at_ == end_of_time || bytes >= progress_bytes_ + least_progress) {
+    return;
+  }
+  const Instant now = forwarder_.loop().now();
+  const uint64_t bytes = client_->bytes_moved();
+  if (progress_at_ == end_of_time || bytes >= progress_bytes_ + least_progress) {
     progress_at_ = now;
     progress_bytes_ = bytes;
   } else if (now >= after(progress_at_, uploading ? timeouts.request_head : timeouts.client_idle)) {

@@ -36,6 +36,8 @@ class Stream {
   virtual Socket* data_sink() { return nullptr; }
   // Whether its connection has other streams now.
   [[nodiscard]] virtual bool has_siblings() const { return false; }
+  // Channel::bytes_moved() of a client's connection, whichever of its streams they were for.
+  [[nodiscard]] virtual uint64_t bytes_moved() const { return 0; }
 
   // For StreamPtr alone.
   virtual void close() = 0;

@@ -25,6 +25,7 @@ class TlsChannel final : public Channel, Channel::Handler {
   void close() override;
   void reset_on_close() override { wire_->reset_on_close(); }
   [[nodiscard]] size_t unsent() const override { return output_.size() + wire_->unsent(); }
+  [[nodiscard]] uint64_t bytes_moved() const override { return wire_->bytes_moved(); }
 
  private:
   // From the wire.

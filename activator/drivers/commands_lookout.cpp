@@ -16,11 +16,6 @@ namespace {
 constexpr Duration knock_patience = 1500ms;
 constexpr Duration knock_retry = 250ms;
 
-// Then it says nothing of the backend. A machine without IPv6 lacks an address for good, though.
-bool was_never_sent(const Knock& knock, const SocketAddress& address) {
-  return is_shortage(knock.result()) && (knock.result() != EADDRNOTAVAIL || address.ip.is_v4());
-}
-
 }  // namespace
 
 Lookout::Lookout(Loop& loop, const Log& log, const config::Commands& settings)
@@ -68,7 +63,7 @@ void Lookout::knock_at_known(const std::function<void(bool)>& on_answer) {
     if (Knock& knock = knocks_.emplace_back(address); knock.result() == EINPROGRESS) {
       swamped = swamped || address.ip.is_loopback();
       knock.await(loop_, [review](int /*result*/) { review(); });
-    } else if (was_never_sent(knock, address)) {
+    } else if (is_shortage(knock.result(), address.ip.is_v4())) {
       knocks_.clear();
       answer_in(knock_retry, [this, on_answer] { knock_at_known(on_answer); });
       return;

@@ -33,6 +33,7 @@ class ClientConnection final : public Connection, Stream, Channel::Handler, Pars
   void send_data(std::string_view data) override { writer_.write_data(data); }
   void send_end(const Fields& trailers) override;
   [[nodiscard]] bool full() const override { return channel_.full(); }
+  [[nodiscard]] uint64_t bytes_moved() const override { return channel_.bytes_moved(); }
   void pause() override { channel_.pause(); }
   void resume() override;
   Socket* data_sink() override { return writer_.data_sink(); }

@@ -52,6 +52,8 @@ ClientStream::ClientStream(ClientConnection& connection, int32_t id)
 
 bool ClientStream::has_siblings() const { return session_.streams_in_use() > 1; }
 
+uint64_t ClientStream::bytes_moved() const { return session_.channel().bytes_moved(); }
+
 void ClientStream::take_pseudo_field(std::string_view name, std::string_view value) {
   if (name == ":method") {
     arriving_.method = value;

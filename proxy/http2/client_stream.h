@@ -14,6 +14,7 @@ class ClientStream final : public Stream {
  private:
   void send_head(const Head& head) override;
   [[nodiscard]] bool has_siblings() const override;
+  [[nodiscard]] uint64_t bytes_moved() const override;
   void take_pseudo_field(std::string_view name, std::string_view value) override;
   void take_head(Head&& head, bool last) override;
   void take_oversized_block(unsigned status) override;

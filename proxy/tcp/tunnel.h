@@ -22,6 +22,7 @@ class Tunnel : public Connection, protected Stream, protected Channel::Handler {
   [[nodiscard]] bool full() const override {
     return link_.channel->full() || link_.channel->send_failed();
   }
+  [[nodiscard]] uint64_t bytes_moved() const override { return link_.channel->bytes_moved(); }
   void pause() override { link_.channel->pause(); }
   void resume() override { link_.channel->resume(); }
   Socket* data_sink() override { return link_.channel->plain(); }
