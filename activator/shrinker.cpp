@@ -33,6 +33,8 @@ Shrinker::Shrinker(Clock& clock, Senders& senders, Scaler& scaler, Callbacks cal
 Shrinker::~Shrinker() { end_order("the service is gone"); }
 
 Instant Shrinker::pursue() {
+  seems_unused_since_ = seems_unused() ? std::min(seems_unused_since_, clock_.now()) : end_of_time;
+  used_after_all_ = used_after_all_ && seems_unused() && size() > 0;
   const bool resizing = senders_.resizing();
   if (phase_ == Phase::stopping && resizing) {
     return end_of_time;
@@ -111,6 +113,10 @@ void Shrinker::absorb(const Usage& usage) {
   }
   if (usage.needed) {
     scaler_.note_use(now + need_margin);
+  }
+  if (seems_unused() &&
+      (!usage.backends.empty() || usage.last_end_unlisted > seems_unused_since_)) {
+    used_after_all_ = true;
   }
   std::optional<Instant> last_use = usage.last_end;
   for (const Copy& copy : senders_.report().copies) {
@@ -376,9 +382,12 @@ bool Shrinker::serving(const Copy& copy) const {
   return senders_.any([&copy](const Service* service) { return service->has_ready(copy.key); });
 }
 
-// What never became ready has no work to lose, and its checks could not be read.
+bool Shrinker::seems_unused() const { return scaler_.abandoned() || (order_ && order_->cold); }
+
+// What never became ready has no work to lose, and its checks could not be read. But it may turn
+// ready at any moment, or have done so for a replica whose watch is ahead.
 bool Shrinker::checks_count() const {
-  return monitor_.enabled() && !scaler_.abandoned() && !(order_ && order_->force);
+  return monitor_.enabled() && (!seems_unused() || used_after_all_) && !(order_ && order_->force);
 }
 
 Instant Shrinker::spared_until(const Copy& copy) const {

@@ -20,6 +20,7 @@ struct SleepOrder {
 
   Reason reason = Reason::person;
   bool force = false;  // Passes over busy checks.
+  bool cold = false;   // Nothing had been ready here when it was given.
   Instant deadline;    // For requests. An eviction is then given up; the others cut them short.
 };
 
@@ -93,6 +94,7 @@ class Shrinker : Pinned {
   [[nodiscard]] std::vector<Candidate> candidates(const Usage& usage) const;
   [[nodiscard]] Subject subject_of(const Copy& copy) const;
   [[nodiscard]] bool serving(const Copy& copy) const;
+  [[nodiscard]] bool seems_unused() const;
   [[nodiscard]] bool checks_count() const;
   [[nodiscard]] Instant spared_until(const Copy& copy) const;
   [[nodiscard]] unsigned size() const { return senders_.report().size.value_or(0); }
@@ -114,6 +116,8 @@ class Shrinker : Pinned {
   std::vector<OnOrderDone> callers_;
   std::string holdback_;
   std::optional<Instant> doubt_since_;
+  Instant seems_unused_since_ = end_of_time;
+  bool used_after_all_ = false;
 
   bool surveying_ = false;
   Instant next_survey_;

@@ -353,10 +353,9 @@ void Workload::order_sleep(SleepOrder::Reason reason, bool force, OnOrderDone on
   for (Service* service : senders_.services()) {
     service->cancel_wake();
   }
-  // What has never been ready has no work to lose, and its checks could not be read.
-  const bool cold = std::ranges::all_of(senders_.services(), &Service::cold);
   shrinker_.order_sleep({.reason = reason,
-                         .force = force || cold,
+                         .force = force,
+                         .cold = std::ranges::all_of(senders_.services(), &Service::cold),
                          .deadline = after(all_.clock.now(), all_.drain_timeout)},
                         std::move(on_done));
   take_note();

@@ -586,6 +586,20 @@ TEST(Workload, APinOutlastsRetentionAndAnOrderToSleepDropsItUnlessABackendIsBusy
   EXPECT_EQ(farm.platform.size(), 0);
 }
 
+TEST(Workload, ABackendThatTurnsReadyJustAfterAnOrderToSleepIsReadLikeAnyOther) {
+  Farm farm({}, cpu_check);
+  farm.platform.start_time = 1h;
+  farm.script.verdicts[1] = Reading::Verdict::busy;
+  farm.send(1s);
+  std::optional<std::string> refusal;
+  farm.web().sleep(false, [&refusal](const auto& answer) { refusal = answer; });
+  farm.platform.pods.front().ready_at = {};
+  farm.platform.publish();
+  farm.run(5s);
+  EXPECT_TRUE(farm.platform.runs(1));
+  EXPECT_EQ(refusal, refusal_short_of_force);
+}
+
 TEST(Workload, AnOrderToSleepCallsOffAWakeThatIsStuck) {
   Farm farm({});
   farm.platform.start_time = 1h;
