@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace rouse::activator::simulation {
 namespace {
@@ -127,7 +128,11 @@ void Plan::vary(Dice& dice, config::Service& service) const {
     service.timeouts.connect += 1s;
     service.busy.interval += 10ms;
   } else {
-    service.scale = scale_for(dice, service);
+    const config::Scale before = std::exchange(service.scale, scale_for(dice, service));
+    // Without its `max`, a need that has grown would keep its dependant's room in the pool.
+    if (service.pool && !service.scale.max) {
+      service.scale.max = before.max;
+    }
   }
 }
 

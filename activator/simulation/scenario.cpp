@@ -169,9 +169,12 @@ class Scenario : Pinned {
     if (replica == nullptr) {
       return;
     }
-    if (dice_.one_in(2)) {
+    const bool crashes = dice_.one_in(2);
+    const bool same_pod = crashes && dice_.one_in(2);
+    start_successor(same_pod ? replica->port() : ++last_port_);
+    if (crashes) {
       world_.note("replica crashes", "{}", replica->name());
-      replace(*replica, dice_.one_in(2));
+      remove(*replica, same_pod);
     } else {
       replica->step_down();
       await_exit(*replica);
@@ -181,21 +184,27 @@ class Scenario : Pinned {
   void await_exit(Replica& replica) {
     if (replica.may_exit()) {
       world_.note("replica exits", "{}", replica.name());
-      replace(replica, false);
+      remove(replica, false);
     } else {
       world_.later(100ms, [this, &replica] { await_exit(replica); });
     }
   }
 
-  // By a container in the same pod, or by another pod.
-  void replace(const Replica& replica, bool in_place) {
-    const uint16_t port = replica.port();
-    replicas_.remove_if([&replica](const Replica& other) { return &other == &replica; });
-    if (!in_place) {
-      world_.later(dice_.up_to(2s), [this, port] { mesh_.unlist(port); });
+  void remove(const Replica& replica, bool pod_stays) {
+    if (!pod_stays) {
+      world_.later(dice_.up_to(2s), [this, port = replica.port()] { mesh_.unlist(port); });
     }
-    world_.later(dice_.up_to(2s), [this, next = in_place ? port : ++last_port_] {
-      with_replica(start_replica(next), warm_up, [](Replica& it) { it.takes_traffic = true; });
+    replicas_.remove_if([&replica](const Replica& other) { return &other == &replica; });
+  }
+
+  // As a Deployment does, at once. Without `cluster.peers` two must not run side by side.
+  void start_successor(uint16_t port) {
+    world_.later(dice_.up_to(2s), [this, port] {
+      if (plan_.replicas == 1 && !replicas_.empty()) {
+        start_successor(port);
+      } else {
+        with_replica(start_replica(port), warm_up, [](Replica& it) { it.takes_traffic = true; });
+      }
     });
   }
 
