@@ -75,7 +75,7 @@ void require_of_answer(bool holds, const std::string& otherwise) {
 Connection connect_patiently(const SocketAddress& address) {
   Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   NativeAddress native = address.native();
-  if (::connect(socket.get(), native.get(), native.size) < 0) {
+  if (!socket || ::connect(socket.get(), native.get(), native.size) < 0) {
     throw std::system_error(errno, std::generic_category(), "cannot connect");
   }
   return Connection(std::move(socket), longest_hold);

@@ -18,7 +18,7 @@ std::optional<std::string> Ledger::begin(const Call& call) {
   if (account.paused) {
     return std::nullopt;
   }
-  const std::string id = fmt::format("{}-{}", call.service, ++account.begun);
+  std::string id = fmt::format("{}-{}", call.service, ++account.begun);
   entries_[id] = {.call = call, .begun = now()};
   return id;
 }
@@ -107,9 +107,10 @@ void Ledger::note(const std::string& service, const std::string& line) {
   if (event == "start") {
     ++account.running;
     totals_.wakes += std::exchange(account.asleep, false) ? 1 : 0;
-  } else if (event == "exit" && account.running > 0 && --account.running == 0) {
-    account.asleep = true;
-    ++totals_.sleeps;
+  } else if (event == "exit" && account.running > 0) {
+    --account.running;
+    account.asleep = account.running == 0;
+    totals_.sleeps += account.asleep ? 1 : 0;
   } else if (event == "arrival") {
     if (const auto found = entries_.find(id);
         found != entries_.end() && found->second.call.service == service) {
