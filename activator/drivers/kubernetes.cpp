@@ -16,6 +16,9 @@
 namespace rouse::activator {
 namespace {
 
+// Each of a controller's watches backs off by itself for up to a minute, and then has to list.
+constexpr Duration controller_recovery = 2min;
+
 class KubernetesDriver final : public Driver {
  public:
   KubernetesDriver(kube::Cluster& cluster, const config::Service& service)
@@ -120,6 +123,7 @@ class KubernetesDriver final : public Driver {
           lister_.list(*view.port_name, view.slices, view.has_selector ? &view.pods : nullptr);
     }
     add_workload(view, next);
+    const Instant thaw = freeze_after_outage(view, next);
 
     const Troubles::Verdict verdict = troubles_.judge(pods, cluster_.client.loop().now());
     if (next.size > 0U && !next.stale) {
@@ -130,7 +134,7 @@ class KubernetesDriver final : public Driver {
     add_errors(view, next);
     next.synced = report().synced || (view.synced && (next.size || next.failure || !scaled_));
 
-    review_timer_.start_at(std::min(verdict.review_at, condemned_.review_at()));
+    review_timer_.start_at(std::min({verdict.review_at, condemned_.review_at(), thaw}));
     publish(std::move(next));
   }
 
@@ -162,6 +166,24 @@ class KubernetesDriver final : public Driver {
     add_copies(view, cluster_.client.loop().now(), condemned_, next);
     resizer_->follow(view, next);
     add_autoscaler(next);
+  }
+
+  // A ReplicaSet's controller may hear of a new size before it hears of the pods again, and then
+  // chooses by readiness and costs from before the outage. Returns when to look again.
+  Instant freeze_after_outage(const Target::View& view, Report& next) {
+    const Instant now = cluster_.client.loop().now();
+    if (!view.outage.empty()) {
+      controller_lags_until_ = end_of_time;
+    } else if (controller_lags_until_ == end_of_time) {
+      controller_lags_until_ = now + controller_recovery;
+    }
+    if (now >= controller_lags_until_ || !view.is_deployment() || next.size <= 1U) {
+      return end_of_time;
+    }
+    next.why_frozen = fmt::format(
+        "since the API server was away, the controller of {} may not know which pod to stop",
+        view.workload_title());
+    return controller_lags_until_;
   }
 
   void add_autoscaler(Report& next) {
@@ -234,6 +256,7 @@ class KubernetesDriver final : public Driver {
   ListerSettings listed_by_;
   Troubles troubles_;
   Condemned condemned_;
+  Instant controller_lags_until_;
 
   std::optional<Resizer> resizer_;
   kube::Resource workload_resource_;

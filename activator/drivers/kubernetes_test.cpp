@@ -253,6 +253,20 @@ TEST_F(KubernetesDriverTest, KeepsInstancesWhileAWatchIsBroken) {
   wait_until([&] { return !report.stale; });
 }
 
+TEST_F(KubernetesDriverTest, AfterAnOutageADeploymentShrinksOnlyToZero) {
+  objects["deployments"] = workload(1, 2);
+  const Report& report = start();
+  wait_until([&] { return watches.contains("pods"); });
+  EXPECT_EQ(report.why_frozen, "");
+  handle = [](const Exchange&) { return false; };
+  watches.at("pods").cut();
+  const Exchange again = next();
+  wait_until([&] { return report.stale; });
+  again.begin_stream();
+  wait_until([&] { return !report.stale; });
+  EXPECT_THAT(report.why_frozen, testing::HasSubstr("may not know which pod to stop"));
+}
+
 TEST_F(KubernetesDriverTest, SaysWhatIsMissingOrAmbiguousUntilItIsMended) {
   objects.clear();
   const Report& report = start();
