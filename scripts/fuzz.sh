@@ -17,7 +17,8 @@ dev_fuzz() {
     done
     ((${#targets[@]} > 0)) || mapfile -t targets < <(basename -s .txt fuzz/corpus/*.txt)
 
-    need_to_build "${sanitizer_packages[@]:?}"
+    need_to_build
+    need_sanitizers
     configure fuzz
     cmake --build --preset fuzz
     for target in "${targets[@]}"; do

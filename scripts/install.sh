@@ -90,6 +90,8 @@ need_to_build() {
     has_llhttp || fetch_llhttp
 }
 
+need_sanitizers() { need "${sanitizer_packages[@]}"; }
+
 # unpack PACKAGE [APT_OPTION...]: into build/deps, so that no maintainer script starts a service.
 unpack() (
     download=$(mktemp -d)

@@ -1,8 +1,5 @@
 #include "fuzz/http/sealed_system.h"
 
-#include <sys/epoll.h>
-#include <sys/socket.h>
-
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -20,10 +17,8 @@ SealedSystem*& current_system() {
 
 }  // namespace
 
-Instant wrapped_now() asm("__wrap__ZNSt6chrono3_V212steady_clock3nowEv");
 Instant wrapped_now() { return current_system() != nullptr ? current_system()->now() : Instant(); }
 
-int wrapped_connect(int fd, const sockaddr* address, socklen_t size) asm("__wrap_connect");
 int wrapped_connect(int fd, const sockaddr* /*address*/, socklen_t /*size*/) {
   if (current_system() != nullptr && current_system()->dial(fd)) {
     return 0;
@@ -32,7 +27,6 @@ int wrapped_connect(int fd, const sockaddr* /*address*/, socklen_t /*size*/) {
   return -1;
 }
 
-int wrapped_wait(int fd, epoll_event* events, int room, int milliseconds) asm("__wrap_epoll_wait");
 int wrapped_wait(int fd, epoll_event* events, int room, int milliseconds) {
   const int count = ::epoll_pwait(fd, events, room, 0, nullptr);
   current_system()->on_wait(count, milliseconds);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sys/epoll.h>
+#include <sys/socket.h>
+
 #include <functional>
 #include <utility>
 
@@ -36,6 +39,11 @@ class SealedSystem : Pinned {
   Duration next_timer_ = never;
   size_t turns_ = 0;
 };
+
+// What the linker calls instead.
+Instant wrapped_now() asm("__wrap__ZNSt6chrono3_V212steady_clock3nowEv");
+int wrapped_connect(int fd, const sockaddr* address, socklen_t size) asm("__wrap_connect");
+int wrapped_wait(int fd, epoll_event* events, int room, int milliseconds) asm("__wrap_epoll_wait");
 
 // Both ends of a connection whose buffers are soon full.
 std::pair<Descriptor, Descriptor> socket_pair();

@@ -128,8 +128,9 @@ void check_client(const FarEnd& client, const std::string& address, const Testim
     check_body(response, testimony.response, client.input);
     if (!http2) {
       next = std::ranges::find(next, seen.end(), address, &Testimony::client);
-      require(next != seen.end() && &*next++ == &testimony,
+      require(next != seen.end() && &*next == &testimony,
               "responses come in the order of their requests, and none is left out", client.input);
+      ++next;
     }
   }
   if (!http2) {
