@@ -142,6 +142,14 @@ TEST(Http2Client, CookiesAreJoinedForHttp1) {
               testing::ElementsAre("a=1; b=2; c=3"));
 }
 
+TEST(Http2Client, TeIsPassedOnOnceAndInLowerCase) {
+  Scripted stage;
+  Http2 client(stage.rouse.connect());
+  client.send({.headers = {{"te", "tRailers"}, {"te", "trailers"}}});
+  EXPECT_THAT(stage.backend.accept().read_request().headers.all("TE"),
+              testing::ElementsAre("trailers"));
+}
+
 TEST(Http2Client, AuthorityAndHostBecomeOneHost) {
   const Served stage;
   Http2 client(stage.rouse.connect());

@@ -14,7 +14,12 @@ constexpr size_t stream_watermark = size_t{64} << 10;
 constexpr int32_t flowing_window = 512 << 10;
 
 // HTTP/2 may split Cookie for better compression, and HTTP/1.1 allows only one (RFC 9113, 8.2.3).
+// nghttp2 takes "TE: trailers" in any letter case and any number of times, which a backend may not.
 void normalize_fields(Fields& fields) {
+  if (fields.find(FieldKind::te)) {
+    fields.remove(FieldKind::te);
+    fields.add("te", "trailers");
+  }
   Text cookies;
   bool never_indexed = false;
   fields.remove_if([&](const Field& field) {
