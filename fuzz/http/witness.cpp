@@ -79,6 +79,7 @@ class TappedStream final : public proxy::Stream {
   }
   [[nodiscard]] bool full() const override { return stream_->full(); }
   [[nodiscard]] bool has_siblings() const override { return stream_->has_siblings(); }
+  [[nodiscard]] uint64_t bytes_moved() const override { return stream_->bytes_moved(); }
   void pause() override { stream_->pause(); }
   void resume() override { stream_->resume(); }
   Socket* data_sink() override {
