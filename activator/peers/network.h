@@ -47,7 +47,7 @@ class PeerNetwork : Pinned {
   // Calls back once, within `limit`, and never from inside this call.
   [[nodiscard]] virtual Call send(const SocketAddress& member, std::string body, Duration limit,
                                   OnReply on_reply) = 0;
-  virtual void set_token(std::string /*token*/) {}
+  virtual void set_token(std::string token) = 0;
 
   [[nodiscard]] virtual bool holds_lease() const = 0;
   // For people. Empty if nobody is known to hold it.

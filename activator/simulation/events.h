@@ -7,7 +7,7 @@
 
 namespace rouse::activator::simulation {
 
-// Each is a line of the trace and a row of the summary, and must happen in any thousand seeds.
+// Each is a line of the trace and a row of the summary, and must happen in any long run.
 inline constexpr auto event_names = std::to_array<std::string_view>({
     "request arrives",
     "request is held",

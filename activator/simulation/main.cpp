@@ -16,7 +16,9 @@
 namespace rouse::activator::simulation {
 namespace {
 
-constexpr uint64_t seeds_for_every_event = 1000;
+constexpr uint64_t usual_seeds = 1000;
+// The rarest happens about twice in a thousand.
+constexpr uint64_t seeds_for_every_event = 10'000;
 constexpr uint64_t seeds_between_replays = 50;
 constexpr unsigned most_failures_told = 100;
 
@@ -88,13 +90,13 @@ bool try_seeds(uint64_t count, uint64_t first) {
 }
 
 int run(const std::vector<std::string_view>& arguments) {
-  const auto number = [&arguments](size_t place, std::optional<uint64_t> usual) {
+  const auto number = [&arguments](size_t place, uint64_t usual) {
     return place < arguments.size() ? parse_number<uint64_t>(arguments[place]) : usual;
   };
   const bool traces = !arguments.empty() && arguments.front() == "--seed";
-  const std::optional<uint64_t> count = traces ? 1 : number(0, seeds_for_every_event);
-  const std::optional<uint64_t> first = number(1, traces ? std::nullopt : std::optional(1));
-  if (!count || *count == 0 || !first || arguments.size() > 2) {
+  const std::optional<uint64_t> count = traces ? 1 : number(0, usual_seeds);
+  const std::optional<uint64_t> first = number(1, 1);
+  if (!count || *count == 0 || !first || arguments.size() > 2 || (traces && arguments.size() < 2)) {
     fmt::print(stderr,
                "usage: ./dev simulate [COUNT [FIRST]]  plays COUNT seeds (1000) from FIRST (1)\n"
                "       ./dev simulate --seed N         plays one, and prints all that happens\n");

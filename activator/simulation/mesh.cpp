@@ -63,6 +63,7 @@ class Mesh::Member final : public PeerNetwork {
                 });
     return exchange;
   }
+  void set_token(std::string /*token*/) override {}
 
   [[nodiscard]] bool holds_lease() const override { return mesh_.holder_ == this; }
   [[nodiscard]] std::string lease_holder() const override {

@@ -141,6 +141,8 @@ void Replica::lose_a_watch() {
   }
 }
 
+void Replica::die() { std::ranges::for_each(requests_, &Request::die_with_replica); }
+
 bool Replica::may_exit() const {
   return stepped_down_ && requests_on_their_way_ == 0 &&
          std::ranges::all_of(requests_, &Request::ended) && !(peers_ && peers_->delays_exit());

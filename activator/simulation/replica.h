@@ -18,7 +18,6 @@ namespace rouse::activator::simulation {
 using Fleets = std::map<std::string, Fleet>;  // By the workload's name.
 
 // One run of rouse: the real activator on simulated threads, wired as Activator and app/ do it.
-// Destroying it is a crash.
 class Replica : Pinned {
  public:
   Replica(World& world, const Plan& plan, Fleets& fleets, Mesh& mesh, std::string name,
@@ -35,6 +34,7 @@ class Replica : Pinned {
   void step_down();
 
   void lose_a_watch();
+  void die();  // It must then be destroyed.
   [[nodiscard]] bool may_exit() const;
   // Once the world is at rest.
   void judge_rest();

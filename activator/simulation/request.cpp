@@ -53,7 +53,7 @@ Request::Request(World& world, Thread& worker, std::string replica, Fleet& fleet
   enter();
 }
 
-Request::~Request() {
+void Request::die_with_replica() {
   if (!ended()) {
     end("request ends: replica died");
   }

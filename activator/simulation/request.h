@@ -30,11 +30,12 @@ class Request final : Ticket::Holder, Pinned {
   // `service` is null if there is no route to it.
   Request(World& world, Thread& worker, std::string replica, Fleet& fleet, const Service* service,
           Gate* gate, Errand errand);
-  virtual ~Request();
+  virtual ~Request() = default;
 
   [[nodiscard]] bool ended() const { return state_ == State::ended; }
   [[nodiscard]] unsigned number() const { return errand_.number; }
   void hear_of_an_answer();
+  void die_with_replica();
 
   std::function<void()> on_answered;
 

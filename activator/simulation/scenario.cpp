@@ -190,7 +190,8 @@ class Scenario : Pinned {
     }
   }
 
-  void remove(const Replica& replica, bool pod_stays) {
+  void remove(Replica& replica, bool pod_stays) {
+    replica.die();
     if (!pod_stays) {
       world_.later(dice_.up_to(2s), [this, port = replica.port()] { mesh_.unlist(port); });
     }
