@@ -55,7 +55,18 @@ void PoolMember::follow() {
   }
 }
 
+// Room is granted for one start. If someone else undoes that, its backends may still be stopping.
+void PoolMember::expire_claim() {
+  const bool up = senders_.any([](const Service* service) { return service->report().size > 0U; });
+  claim_used_ = claimed_ > 0 && (claim_used_ || up);
+  if (claim_used_ && !up && !senders_.resizing()) {
+    claimed_ = 0;
+    claim_used_ = false;
+  }
+}
+
 void PoolMember::follow_size() {
+  expire_claim();
   if (size() > 0 || !senders_.any(&Service::wants_room)) {
     waiting_since_.reset();
     claimed_ = senders_.resizing() ? claimed_ : 0;
@@ -97,6 +108,10 @@ unsigned PoolMember::claim_for_wake(unsigned size, Instant seniority) {
   if (pool_ && senders_.report().resumable) {
     return 1;  // It holds that room already, so nobody else can have it.
   }
+  expire_claim();
+  if (claimed_ > 0 && (claim_used_ || senders_.resizing())) {
+    return 0;  // Another service of the workload has acted on it.
+  }
   if (pool_ && claimed_ == 0 && !waiting_since_) {
     waiting_since_ = seniority;
     wanted_ = size;
@@ -111,6 +126,7 @@ unsigned PoolMember::claim_for_growth(unsigned size) {
   }
   const unsigned granted = std::min(size, this->size() + pool_->spare_for(first().use()));
   claimed_ = granted > this->size() ? granted : 0;
+  claim_used_ = claimed_ > 0;
   cramped_ = granted < size;
   obstacle_ = cramped_ ? fmt::format("the pool {} has no room", pool_->settings().name) : "";
   return granted;
@@ -129,9 +145,10 @@ const std::string& PoolMember::name() const { return first().settings().name; }
 Occupant PoolMember::occupant() const {
   const Report& report = senders_.report();
   // Any size can be written, and one that rouse does not manage may be far from what can run.
-  const unsigned meant = first().asks_for_scaling() ? std::max(size(), claimed_)
-                                                    : static_cast<unsigned>(report.copies.size());
-  unsigned present = std::max(meant, static_cast<unsigned>(report.copies.size()));
+  const auto copies = static_cast<unsigned>(report.copies.size());
+  const unsigned meant = first().asks_for_scaling() ? std::max(size(), claimed_) : copies;
+  // Copies beyond the size are about to stop, and a claim brings new ones beside them.
+  unsigned present = meant + copies - std::min(copies, claimed_ > 0 ? size() : meant);
   // The service that has written a size knows of it before the others' watches show it.
   for (const Service* service : senders_.services()) {
     present =
@@ -210,6 +227,7 @@ std::string PoolMember::protection() const {
 void PoolMember::grant(unsigned size) {
   waiting_since_.reset();
   claimed_ = size;
+  claim_used_ = false;
   obstacle_.clear();
   on_news_();
 }

@@ -53,6 +53,7 @@ class PoolMember : Pinned {
   void call_off_eviction() { shrinker_.call_off_eviction(); }
 
  private:
+  void expire_claim();
   void follow_size();
   void tell_pool();
   void end_eviction(bool worked, Instant deadline);
@@ -76,6 +77,7 @@ class PoolMember : Pinned {
   std::optional<Instant> waiting_since_;
   unsigned wanted_ = 1;
   unsigned claimed_ = 0;  // A size that has been granted, and that the driver does not yet report.
+  bool claim_used_ = false;
   bool cramped_ = false;  // It would grow if there were room.
   std::string obstacle_;
 

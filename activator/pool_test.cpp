@@ -196,6 +196,35 @@ TEST(Pool, AWakeThatIsCalledOffTakesItsEvictionAndItsPinWithIt) {
   EXPECT_FALSE(estate.status_of(*b.service).usage.pinned_until);
 }
 
+TEST(Pool, RoomThatWasGrantedOnceDoesNotServeASecondStart) {
+  GpuEstate estate(1);
+  auto& a = estate.join({.name = "a"});
+  a.platform.start_time = 5s;
+  a.platform.writable = false;
+  estate.send(a);
+  a.platform.extra.resizing = true;
+  a.platform.set_size(1);
+  estate.run(10ms);
+  a.platform.extra.resizing = false;
+  a.platform.writable = true;
+  a.platform.set_size(0);
+  estate.run(10s);
+  EXPECT_EQ(a.answered, 1);
+}
+
+TEST(Pool, ACopyThatIsAboutToStopCountsBesideItsSuccessor) {
+  GpuEstate estate(2);
+  auto& a = estate.join({.name = "a"});
+  auto& b = estate.join({.name = "b"});
+  a.platform.lagging = true;
+  a.platform.writable = false;
+  a.platform.extra.copies = {{.key = "doomed", .running = true}};
+  a.platform.publish();
+  estate.send(a);
+  estate.send(b);
+  EXPECT_EQ(b.platform.size(), 0);
+}
+
 TEST(PoolPlan, EvictsNoMoreThanItMustAndKeepsRoomOnlyForAWakeThatCanHaveIt) {
   const Instant now{24h};
   const auto idle = [now](double gpus, Duration since) {

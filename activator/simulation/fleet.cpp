@@ -49,7 +49,7 @@ unsigned Fleet::backends_held(const Intent& grant) const {
   unsigned stopping = 0;
   for (const auto& pod : pods_) {
     if (pod->first_version <= seen && !pod->replaced) {
-      ++(pod->live() ? live : stopping);
+      ++(pod->live() || pod->stop_version > seen ? live : stopping);
     }
   }
   const bool knows_size = sized_version_ <= seen || sizer_ == grant.replica;
@@ -197,6 +197,7 @@ void Fleet::judge_stop(const Pod& pod, const Intent& intent) {
 void Fleet::stop(const std::shared_ptr<Pod>& pod, Event end_of_requests) {
   cut_requests(*pod, end_of_requests);
   pod->phase = Pod::Phase::stopping;
+  pod->stop_version = version_ + 1;
   world_.later(world_.dice.up_to(workload_.stop_time), [this, pod] {
     world_.note("pod has gone", "{}", pod->key);
     std::erase(pods_, pod);
@@ -224,8 +225,9 @@ void Fleet::fill() {
 void Fleet::start(const std::shared_ptr<Pod>& pod) {
   world_.note("pod starts", "{}", pod->key);
   pod->phase = Pod::Phase::starting;
-  world_.later((local() ? 0ms : controller_lag) + workload_.start_time / 2 +
-                   world_.dice.up_to(workload_.start_time),
+  const Duration usual =
+      std::min<Duration>(workload_.start_time, plan_.faults.slow_starts ? never : 500ms);
+  world_.later((local() ? 0ms : controller_lag) + usual / 2 + world_.dice.up_to(usual),
                [this, pod, run = ++pod->run] {
                  if (pod->live() && pod->run == run) {
                    end_start(pod);

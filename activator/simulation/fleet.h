@@ -32,6 +32,7 @@ struct Pod {
   uint16_t port = 0;
   unsigned ordinal = 0;
   uint64_t first_version = 0;  // Of its fleet, that shows it.
+  uint64_t stop_version = 0;   // That shows it to be stopping.
   unsigned run = 0;
   Phase phase = Phase::starting;
   bool replaced = false;  // Its platform has put another beside it, which no pool can prevent.

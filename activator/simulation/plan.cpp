@@ -12,6 +12,7 @@ namespace {
 Faults draw_faults(Dice& dice, bool has_peers, bool local) {
   const auto odds = dice.one_of<unsigned>({2, 3, 3, 6, 1000});
   return {.stalls = dice.one_in(2),
+          .slow_starts = true,
           .failed_starts = dice.one_in(odds),
           .crashes = dice.one_in(odds),
           .lost_watches = dice.one_in(odds),

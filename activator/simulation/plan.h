@@ -14,6 +14,7 @@ namespace rouse::activator::simulation {
 // Each scenario has only a few, so that one kind of trouble does not hide another.
 struct Faults {
   bool stalls = false;
+  bool slow_starts = false;  // Longer than the shortest `ready.timeout`.
   bool failed_starts = false;
   bool crashes = false;
   bool lost_watches = false;
