@@ -25,7 +25,7 @@ void normalize_fields(Fields& fields) {
   fields.remove_if([&](const Field& field) {
     if (field.name == "cookie") {
       never_indexed = never_indexed || field.never_indexed;
-      cookies.append(cookies.empty() ? "" : "; ").append(field.value);
+      cookies.append(cookies.empty() || field.value.empty() ? "" : "; ").append(field.value);
       return true;
     }
     return field.kind == FieldKind::content_length || field.kind == FieldKind::hop_by_hop;
