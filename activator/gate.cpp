@@ -31,10 +31,10 @@ Gate::Gate(Executor& worker, std::shared_ptr<const Rotation> rotation, Commons& 
 // Nothing else is left when a service goes, but it does not wait for these.
 Gate::~Gate() {
   for (auto next = quiet_.begin(); next != quiet_.end();) {
-    (*next++)->holder_.on_dismissed();
+    (next++)->second->holder_.on_dismissed();
   }
   for (auto next = quiet_.begin(); next != quiet_.end();) {
-    (*next++)->holder_.on_refused(Refusal::asleep, 1s);
+    (next++)->second->holder_.on_refused(Refusal::asleep, 1s);
   }
 }
 
@@ -132,7 +132,7 @@ void Gate::dismiss_quiet() {
     return;
   }
   for (auto next = quiet_.begin(); next != quiet_.end();) {
-    Ticket& ticket = **next++;
+    Ticket& ticket = *(next++)->second;
     if (balancer_.has_left(*ticket.backend_)) {
       ticket.holder_.on_dismissed();
     }

@@ -6,7 +6,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 
@@ -101,7 +100,8 @@ class Gate final : Slots::Recipient, Pinned {
   // By order of arrival, so a request that is held again regains its place.
   std::map<uint64_t, Ticket*> queue_;
   uint64_t arrivals_ = 0;
-  std::set<Ticket*> quiet_;  // Those on a backend.
+  std::map<uint64_t, Ticket*> quiet_;  // Those on a backend, in the order that they got it.
+  uint64_t next_quiet_key_ = 0;
   uint64_t quiet_arrivals_ = 0;
   Timer queue_timer_;
   bool demand_told_ = false;

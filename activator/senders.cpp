@@ -173,7 +173,9 @@ void Senders::follow_copies() {
     seen_->clear();
   }
   for (const Copy& copy : report().copies) {
-    seen_->insert(copy.key);
+    if (copy.running) {  // No busy check would be read for any other.
+      seen_->insert(copy.key);
+    }
   }
   for (const Service* service : services_) {
     for (const Instance& instance : service->report().instances) {
@@ -219,7 +221,8 @@ void Senders::survey(std::function<void(const Usage&)> callback) {
 }
 
 void Senders::survey_here(std::function<void(const Usage&)> callback) const {
-  const auto take = gather(services_.size(), std::move(callback));
+  const auto take = gather(services_.size() + 1, std::move(callback));
+  take({.last_end = untraced_end_, .last_end_unlisted = untraced_end_});
   for (Service* service : services_) {
     service->survey(take);
   }

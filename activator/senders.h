@@ -28,6 +28,8 @@ class Senders : Pinned {
 
   void add(Service& service);
   void remove(Service& service);
+  // A request may have ended then on any copy, by a service or a replica that is no longer there.
+  void note_untraced_end(Instant time) { untraced_end_ = std::max(untraced_end_, {time}); }
   void sort();
   // The first is the one whose settings and driver count.
   [[nodiscard]] const std::vector<Service*>& services() const { return services_; }
@@ -90,6 +92,7 @@ class Senders : Pinned {
   // The copies that are there, or may still be stopping. Surveys that outlive this share it.
   std::shared_ptr<std::set<std::string>> seen_ = std::make_shared<std::set<std::string>>();
 
+  std::optional<Instant> untraced_end_;
   Withdrawal own_;
   Withdrawal in_force_;
   Instant released_at_;

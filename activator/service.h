@@ -191,7 +191,8 @@ class Service : Pinned {
   // A request that is held under the current rotation, and one that asked for a wake.
   std::optional<Visit> demand_;
   std::optional<Visit> order_;
-  std::string errand_;  // What else has asked for one.
+  bool demand_set_aside_ = false;  // Since the service seemed to be up.
+  std::string errand_;             // What else has asked for one.
   // When it last counted as used without a request.
   std::optional<Instant> wanted_at_;
   std::optional<Instant> pinned_until_;

@@ -229,6 +229,9 @@ void Service::pursue_retirement() {
       retirement_timer_.start(retirement_poll);
       return;
     }
+    if (usage.last_end) {
+      workload_->note_untraced_end(*usage.last_end);
+    }
     shut_down();
     // Each gate goes on its own worker, whose answer comes after all else that it has posted.
     const auto confirm =

@@ -75,9 +75,11 @@ void Service::consider_waking() {
     replacing_ = false;
     order_.reset();
     errand_.clear();
-    demand_.reset();  // If the size falls to 0 later, the gates say whether they still hold any.
+    demand_set_aside_ = std::exchange(demand_, std::nullopt) || demand_set_aside_;
     return;
   }
+  // A new rotation has the gates say whether they still hold any.
+  rotation_due_ = std::exchange(demand_set_aside_, false) || rotation_due_;
   const std::optional<Visit> visit = demand_ ? demand_ : order_;
   const bool farewell = farewell_at_ && now >= *farewell_at_;
   const std::string cause = farewell ? "the end of its scaling" : standing_cause();

@@ -129,7 +129,8 @@ void Ticket::admit(Slots::Slot slot, Instant time) {
 void Ticket::attach_quietly(Backend& backend) {
   backend_ = &backend;
   Balancer::add_quiet(backend);
-  gate_.quiet_.insert(this);
+  quiet_key_ = gate_.next_quiet_key_++;
+  gate_.quiet_.emplace(quiet_key_, this);
 }
 
 void Ticket::wait_for_slot(Instant time) {
@@ -169,7 +170,7 @@ void Ticket::end(Instant time) {
 
 void Ticket::let_go(Instant time) {
   if (quiet_ && backend_ != nullptr) {
-    gate_.quiet_.erase(this);
+    gate_.quiet_.erase(quiet_key_);
     gate_.balancer_.remove_quiet(*std::exchange(backend_, nullptr));
     return;
   }

@@ -91,6 +91,7 @@ class Ticket : Pinned {
   Quota::Share connection_;
   size_t bytes_ = 0;
   size_t misses_ = 0;
+  uint64_t quiet_key_ = 0;
   bool quiet_;
   bool keeps_connection_ = true;
   bool met_shortage_ = false;  // At its latest miss.

@@ -387,6 +387,7 @@ void Workload::answer_survey(const std::string& replica, const Withdrawal& withd
 
 void Workload::start_afresh() {
   if (size() > 0 && !scaler_.abandoned()) {
+    note_untraced_end(all_.clock.now());
     scaler_.want(all_.clock.now(), size());
   }
   shrinker_.reconsider();

@@ -51,6 +51,7 @@ class Workload : Pinned {
   // For its services.
   void add(Service& service);
   void remove(Service& service);
+  void note_untraced_end(Instant time) { senders_.note_untraced_end(time); }
   void follow_settings();
   void take_note() { reconcile_timer_.start_soon(); }
   void begin_wake() { scaler_.resume(); }

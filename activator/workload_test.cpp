@@ -466,6 +466,20 @@ struct ReplicaWithPool : TestThreads {
   std::list<Service> services;
 };
 
+TEST(Workload, ARemovedServicesLastRequestStillCountsForRetention) {
+  Farm farm({.retention = 1min});
+  Service& other = farm.add({.name = "other", .scale = {.retention = 1min}});
+  farm.send(100ms);
+  farm.run(50s, 1s);
+  farm.send(100ms, &other);
+  farm.run(1s);
+  other.retire([] {});
+  farm.run(30s, 500ms);
+  EXPECT_EQ(farm.platform.size(), 1);
+  farm.run(40s, 1s);
+  EXPECT_EQ(farm.platform.size(), 0);
+}
+
 TEST(Workload, ARemovedMemberOfAPoolDoesNotWaitForAHolderThatHasForgottenIt) {
   ReplicaWithPool replica;
   const TestRequest request(replica.services.front().gate(0));
