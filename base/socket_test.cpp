@@ -11,34 +11,65 @@ namespace rouse {
 namespace {
 
 struct Swallower final : Channel::Handler {
+  void on_connected() override { connected = true; }
   size_t on_bytes(std::string_view bytes) override { return bytes.size(); }
   void on_input_end() override {}
   void on_error(const Channel::Error& error) override { ADD_FAILURE() << error.cause; }
+
+  bool connected = false;
 };
 
-TEST(Socket, CountsOutputAsMovedOnlyOnceThePeerHasIt) {
-  Loop loop;
-  Swallower handler;
-  const ListeningSockets listening = listen_on({.ip = *Ip::parse("127.0.0.1")}, 1, {});
-  Socket socket(loop, listening.address, handler);
-  Descriptor peer;
-  ASSERT_TRUE(run_until(loop, [&] {
-    if (!peer) {
-      peer = Descriptor(::accept4(listening.sockets.at(0).get(), nullptr, nullptr, SOCK_NONBLOCK));
-    }
-    return static_cast<bool>(peer);
-  }));
-  ASSERT_EQ(::send(peer.get(), "abc", 3, 0), 3);
-  ASSERT_TRUE(run_until(loop, [&] { return socket.bytes_moved() == 3; }));
+class ConnectedSocket : public testing::Test {
+ protected:
+  void SetUp() override {
+    ASSERT_TRUE(run_until(loop_, [&] {
+      if (!peer_) {
+        peer_ =
+            Descriptor(::accept4(listening_.sockets.at(0).get(), nullptr, nullptr, SOCK_NONBLOCK));
+      }
+      return peer_ && handler_.connected;
+    }));
+  }
+
+  Loop loop_;
+  Swallower handler_;
+  ListeningSockets listening_ = listen_on({.ip = Ip::loopback_v4()}, 1);
+  Socket socket_{loop_, listening_.address, handler_};
+  Descriptor peer_;
+};
+
+TEST_F(ConnectedSocket, KnowsThatOutputCrossedThePeersClose) {
+  const uint64_t mark = socket_.mark();
+  peer_ = {};
+  socket_.write("request");
+  socket_.flush_now();
+  ASSERT_TRUE(run_until(loop_, [&] { return socket_.input_ended(); }));
+  EXPECT_GT(socket_.mark(), mark);
+  EXPECT_TRUE(socket_.peer_closed_before(mark));
+}
+
+TEST_F(ConnectedSocket, KnowsThatThePeerClosedOnlyAfterReading) {
+  const uint64_t mark = socket_.mark();
+  socket_.write("r");
+  char byte = 0;
+  ASSERT_TRUE(run_until(loop_, [&] { return ::recv(peer_.get(), &byte, 1, 0) == 1 || byte != 0; }));
+  peer_ = {};
+  ASSERT_TRUE(run_until(loop_, [&] { return socket_.input_ended(); }));
+  EXPECT_FALSE(socket_.peer_closed_before(mark));
+}
+
+TEST_F(ConnectedSocket, CountsOutputAsMovedOnlyOnceThePeerHasIt) {
+  ASSERT_EQ(::send(peer_.get(), "abc", 3, 0), 3);
+  ASSERT_TRUE(run_until(loop_, [&] { return socket_.bytes_moved() == 3; }));
 
   constexpr size_t size = size_t{8} << 20;
-  socket.write(std::string(size, 'x'));
-  EXPECT_TRUE(run_until(loop, [&] { return socket.bytes_moved() < socket.bytes_sent(); }));
-  EXPECT_TRUE(run_until(loop, [&] {
+  socket_.write(std::string(size, 'x'));
+  EXPECT_TRUE(run_until(loop_, [&] { return socket_.bytes_moved() < socket_.bytes_sent(); }));
+  EXPECT_TRUE(run_until(loop_, [&] {
     std::array<char, 65536> space{};
-    while (::recv(peer.get(), space.data(), space.size(), 0) > 0) {
+    while (::recv(peer_.get(), space.data(), space.size(), 0) > 0) {
     }
-    return socket.bytes_moved() == size + 3;
+    return socket_.bytes_moved() == size + 3;
   }));
 }
 

@@ -34,6 +34,7 @@ StreamPtr BackendConnection::begin_stream(StreamHandler& handler) {
   handler_ = &handler;
   request_ended_ = false;
   sent_before_stream_ = channel_.bytes_sent();
+  stream_mark_ = channel_.mark();
   if (state_ == State::idle) {
     state_ = State::awaiting;
     reused_ = true;
@@ -197,7 +198,10 @@ Loss BackendConnection::loss() const {
   if (nothing_sent()) {
     return reused_ ? Loss::unsent : Loss::unreachable;
   }
-  return reused_ && state_ == State::awaiting ? Loss::stale : Loss::broken;
+  if (!reused_ || state_ != State::awaiting) {
+    return Loss::broken;
+  }
+  return channel_.peer_closed_before(stream_mark_) ? Loss::unsent : Loss::stale;
 }
 
 void BackendConnection::close() {

@@ -130,13 +130,16 @@ void BackendConnection::on_finishing() {
 }
 
 void BackendConnection::lose(Stream& stream, const Channel::Error& error) {
+  const auto& request = static_cast<BackendStream&>(stream);
   if (!connected_) {
     stream.lose(loss_of_dialling(error), error.cause);
   } else if (!stream.head_sent()) {
     stream.lose(Loss::unsent, error.cause);
+  } else if (!request.reuses_connection() || stream.has_received()) {
+    stream.lose(Loss::broken, error.cause);
   } else {
-    const bool reused = static_cast<BackendStream&>(stream).reuses_connection();
-    stream.lose(reused && !stream.has_received() ? Loss::stale : Loss::broken, error.cause);
+    stream.lose(channel().peer_closed_before(request.mark()) ? Loss::unsent : Loss::stale,
+                error.cause);
   }
 }
 
