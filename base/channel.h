@@ -84,9 +84,8 @@ class Channel : Pinned {
   [[nodiscard]] uint64_t bytes_sent() const { return bytes_sent_; }
   // Received, or acknowledged by the peer. The kernel may hold megabytes that were only sent.
   [[nodiscard]] virtual uint64_t bytes_moved() const { return 0; }
-  // A place in the output, and whether the peer closed before anything from there on reached it.
-  [[nodiscard]] virtual uint64_t mark() const { return 0; }
-  [[nodiscard]] virtual bool peer_closed_before(uint64_t /*mark*/) const { return false; }
+  // Asks the kernel, which knows before the loop does.
+  [[nodiscard]] virtual bool peer_has_closed() const { return false; }
 
  protected:
   enum class State : uint8_t { connecting, open, closed };

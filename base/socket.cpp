@@ -2,6 +2,7 @@
 
 #include <linux/sockios.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/uio.h>
 
@@ -106,12 +107,16 @@ void Socket::reset_on_close() {
   ::setsockopt(fd_.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
 }
 
-uint64_t Socket::bytes_acknowledged() const {
-  int waiting = 0;
-  ::ioctl(fd_.get(), SIOCOUTQ, &waiting);
-  // A half-close takes a place in that queue too.
-  const int bytes = std::max(waiting - (output_state_ == Output::ended ? 1 : 0), 0);
-  return bytes_sent_ - std::min(bytes_sent_, static_cast<uint64_t>(bytes));
+uint64_t Socket::bytes_moved() const {
+  int unacknowledged = 0;
+  ::ioctl(fd_.get(), SIOCOUTQ, &unacknowledged);
+  return bytes_received_ + bytes_sent_ -
+         std::min(bytes_sent_, static_cast<uint64_t>(unacknowledged));
+}
+
+bool Socket::peer_has_closed() const {
+  pollfd question{.fd = fd_.get(), .events = POLLRDHUP};
+  return ::poll(&question, 1, 0) > 0;
 }
 
 void Socket::on_events(int events) {
@@ -183,7 +188,6 @@ void Socket::receive() {
     bytes_received_ += static_cast<size_t>(count);
     offer({space.data(), static_cast<size_t>(count)});
   } else if (count == 0 && (error_ == 0 || error_ == EPIPE)) {
-    got_fin_ = true;
     end_input();
   } else if (count == 0) {
     // A send has taken the reset from the kernel, which now reports an orderly end.

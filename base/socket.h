@@ -30,17 +30,10 @@ class Socket final : public Channel {
   [[nodiscard]] size_t unsent() const override {
     return output_.size() + (pipe_ ? pipe_->size() : 0);
   }
-  [[nodiscard]] uint64_t bytes_moved() const override {
-    return bytes_received_ + bytes_acknowledged();
-  }
-  [[nodiscard]] uint64_t mark() const override { return bytes_sent_; }
-  // Its FIN acknowledges all that it has received. A reset proves nothing.
-  [[nodiscard]] bool peer_closed_before(uint64_t mark) const override {
-    return got_fin_ && bytes_acknowledged() <= mark;
-  }
+  [[nodiscard]] uint64_t bytes_moved() const override;
+  [[nodiscard]] bool peer_has_closed() const override;
 
  private:
-  [[nodiscard]] uint64_t bytes_acknowledged() const;
   void dial(Loop& loop, const SocketAddress& peer);
   void on_events(int events);
   void on_events_while_not_reading(int events);
@@ -65,7 +58,6 @@ class Socket final : public Channel {
   uint64_t bytes_received_ = 0;
   int error_ = 0;  // Of a connect or a send, kept until it can be reported.
   bool met_shortage_ = false;
-  bool got_fin_ = false;
   // A pause reaches the kernel only if input comes during it, which spares most of them two calls.
   bool input_muted_ = false;
   bool kernel_full_ = false;

@@ -38,24 +38,15 @@ class ConnectedSocket : public testing::Test {
   Descriptor peer_;
 };
 
-TEST_F(ConnectedSocket, KnowsThatOutputCrossedThePeersClose) {
-  const uint64_t mark = socket_.mark();
+TEST_F(ConnectedSocket, KnowsOfThePeersCloseBeforeTheLoopDoes) {
+  ASSERT_EQ(::send(peer_.get(), "abc", 3, 0), 3);
+  EXPECT_FALSE(socket_.peer_has_closed());
   peer_ = {};
-  socket_.write("request");
-  socket_.flush_now();
-  ASSERT_TRUE(run_until(loop_, [&] { return socket_.input_ended(); }));
-  EXPECT_GT(socket_.mark(), mark);
-  EXPECT_TRUE(socket_.peer_closed_before(mark));
-}
-
-TEST_F(ConnectedSocket, KnowsThatThePeerClosedOnlyAfterReading) {
-  const uint64_t mark = socket_.mark();
-  socket_.write("r");
-  char byte = 0;
-  ASSERT_TRUE(run_until(loop_, [&] { return ::recv(peer_.get(), &byte, 1, 0) == 1 || byte != 0; }));
-  peer_ = {};
-  ASSERT_TRUE(run_until(loop_, [&] { return socket_.input_ended(); }));
-  EXPECT_FALSE(socket_.peer_closed_before(mark));
+  const Instant deadline = std::chrono::steady_clock::now() + 10s;
+  while (!socket_.peer_has_closed()) {
+    ASSERT_LT(std::chrono::steady_clock::now(), deadline);
+  }
+  EXPECT_FALSE(socket_.input_ended());
 }
 
 TEST_F(ConnectedSocket, CountsOutputAsMovedOnlyOnceThePeerHasIt) {

@@ -1,5 +1,7 @@
 // A backend that speaks HTTP/2, and may refuse, go away, be full or break the rules.
 
+#include <csignal>
+
 #include "conformance/harness/http2.h"
 #include "conformance/harness/stage.h"
 
@@ -71,6 +73,21 @@ TEST(Http2BackendConnection, IsClosedAfterBackendKeepalive) {
   server.send(server.accept(), Response{.body = "hello"});
   EXPECT_EQ(client.read_response().body, "hello");
   EXPECT_NO_THROW(server.connection().read_to_end());
+}
+
+TEST_F(Http2Backend, GetsNoPostOnAConnectionThatItHasClosed) {
+  Connection client = stage_.rouse.connect();
+  client.send(std::string("GET / HTTP/1.1\r\nHost: a\r\n\r\n") +
+              "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 1\r\n\r\nx");
+  const Arrival first = next();
+  ASSERT_TRUE(first.server.ping());
+  stage_.rouse.signal(SIGSTOP);
+  first.server.send(first.id, Response{});
+  servers_.clear();
+  stage_.rouse.signal(SIGCONT);
+  EXPECT_EQ(verdict(client.read_response()), "200");
+  echo(next());
+  EXPECT_EQ(client.read_response().body, "x");
 }
 
 TEST_F(Http2Backend, SplitCookiesAreJoinedAndAuthoritiesNormalised) {

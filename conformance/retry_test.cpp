@@ -1,5 +1,6 @@
 // When a request is sent a second time, and when it must not be.
 
+#include <csignal>
 #include <future>
 
 #include "conformance/harness/stage.h"
@@ -70,6 +71,19 @@ TEST_F(Retry, RepeatsOnlyOnce) {
 TEST_F(Retry, NeverRepeatsAPost) {
   drop({.method = "POST"});
   expect_given_up();
+}
+
+// The POST's turn comes while rouse reads the response, with the close still behind that.
+TEST_F(Retry, SendsNoPostOnAConnectionThatTheBackendHasClosed) {
+  ends_.client.send(std::string("GET / HTTP/1.1\r\nHost: a\r\n\r\n") +
+                    "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 1\r\n\r\nx");
+  ends_.server.read_request();
+  stage_.rouse.signal(SIGSTOP);
+  ends_.server.send(Response{});
+  ends_.server.close();
+  stage_.rouse.signal(SIGCONT);
+  EXPECT_EQ(verdict(ends_.client.read_response()), "200");
+  expect_repeated({.method = "POST", .body = "x"});
 }
 
 TEST_F(Retry, NeverRepeatsAPatch) {

@@ -29,7 +29,8 @@ Loss loss_of_dialling(const Channel::Error& error);
 // One worker's connections to one backend. It outlives the streams that it opens.
 class BackendPool : public activator::Backend::Connections {
  public:
-  enum class Reuse : bool { never, if_possible };
+  // To see that a connection is still open costs a system call.
+  enum class Reuse : uint8_t { never, if_still_open, if_possible };
 
   virtual StreamPtr open(const Head& request, StreamHandler& handler, Reuse reuse) = 0;
 };

@@ -220,13 +220,20 @@ void Exchange::on_admitted(activator::Backend& backend) {
   if (page_load_ != PageLoad::none) {
     timer_.stop();
   }
-  // After a stale connection, or several refusals, the others in the pool are suspect too.
-  using Reuse = BackendPool::Reuse;
-  const Reuse reuse = repeated_ || turned_away_ > 2 ? Reuse::never : Reuse::if_possible;
-  backend_ = forwarder_.open_stream(service(), backend, request_, backend_side_, reuse);
+  backend_ = forwarder_.open_stream(service(), backend, request_, backend_side_, reuse());
   if (!backend_->full()) {
     send_request();
   }
+}
+
+BackendPool::Reuse Exchange::reuse() const {
+  using enum BackendPool::Reuse;
+  // After a stale connection, or several refusals, the others in the pool are suspect too.
+  if (repeated_ || turned_away_ > 2) {
+    return never;
+  }
+  const bool surely_repeatable = !request_.has_body && is_idempotent(request_.method);
+  return surely_repeatable ? if_possible : if_still_open;
 }
 
 void Exchange::send_request() {

@@ -8,6 +8,7 @@
 #include "base/pooled.h"
 #include "base/roster.h"
 #include "proxy/answer.h"
+#include "proxy/backend_pool.h"
 #include "proxy/router.h"
 #include "proxy/stream.h"
 #include "proxy/waiting_page.h"
@@ -94,6 +95,7 @@ class Exchange final : public Pooled,
   [[nodiscard]] bool may_send_body() const;
   [[nodiscard]] bool awaits_upload() const;
   [[nodiscard]] bool awaits_reader() const { return status_ != 0 && client_->full(); }
+  [[nodiscard]] BackendPool::Reuse reuse() const;
   [[nodiscard]] bool may_repeat(Loss loss) const;
   [[nodiscard]] std::string_view path_as_sent() const {
     return original_path_.empty() ? request_.path() : original_path_;

@@ -13,6 +13,9 @@ Pool::~Pool() {
 }
 
 StreamPtr Pool::open(const Head& /*request*/, StreamHandler& handler, Reuse reuse) {
+  while (reuse == Reuse::if_still_open && !idle_.empty() && idle_.back()->backend_has_closed()) {
+    idle_.back()->part();
+  }
   if (reuse == Reuse::never || idle_.empty()) {
     return dialer_.connections.add<BackendConnection>(*this).begin_stream(handler);
   }
@@ -34,7 +37,6 @@ StreamPtr BackendConnection::begin_stream(StreamHandler& handler) {
   handler_ = &handler;
   request_ended_ = false;
   sent_before_stream_ = channel_.bytes_sent();
-  stream_mark_ = channel_.mark();
   if (state_ == State::idle) {
     state_ = State::awaiting;
     reused_ = true;
@@ -198,10 +200,7 @@ Loss BackendConnection::loss() const {
   if (nothing_sent()) {
     return reused_ ? Loss::unsent : Loss::unreachable;
   }
-  if (!reused_ || state_ != State::awaiting) {
-    return Loss::broken;
-  }
-  return channel_.peer_closed_before(stream_mark_) ? Loss::unsent : Loss::stale;
+  return reused_ && state_ == State::awaiting ? Loss::stale : Loss::broken;
 }
 
 void BackendConnection::close() {

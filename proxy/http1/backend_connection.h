@@ -33,6 +33,7 @@ class BackendConnection final : public Connection, Stream, Channel::Handler, Par
   explicit BackendConnection(Pool& pool);
 
   StreamPtr begin_stream(StreamHandler& handler);
+  [[nodiscard]] bool backend_has_closed() const { return channel_.peer_has_closed(); }
   void part();
 
  private:
@@ -87,7 +88,6 @@ class BackendConnection final : public Connection, Stream, Channel::Handler, Par
   Timer timer_;
   StreamHandler* handler_ = nullptr;
   uint64_t sent_before_stream_ = 0;
-  uint64_t stream_mark_ = 0;
   State state_ = State::connecting;
   bool reused_ = false;
   bool reusable_ = true;

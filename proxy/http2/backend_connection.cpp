@@ -24,9 +24,10 @@ StreamPtr Pool::open(const Head& request, StreamHandler& handler, Reuse reuse) {
   if (is_upgrade && !takes_upgrades_) {
     return for_upgrades_.open(request, handler, reuse);
   }
-  const auto roomy = std::ranges::find_if(connections_, &BackendConnection::has_room);
-  if (reuse == Reuse::if_possible && roomy != connections_.end()) {
-    return (*roomy)->open(handler, is_upgrade);
+  const auto usable = std::ranges::find_if(
+      connections_, [reuse](BackendConnection* connection) { return connection->allows(reuse); });
+  if (usable != connections_.end()) {
+    return (*usable)->open(handler, is_upgrade);
   }
   connections_.push_back(&dialer_.connections.add<BackendConnection>(*this));
   return connections_.back()->open(handler, is_upgrade);
@@ -42,8 +43,13 @@ BackendConnection::BackendConnection(Pool& pool)
   timer_.start(dialer_.timeouts.connect);
 }
 
-bool BackendConnection::has_room() const {
-  return streams_.size() < max_streams_ && nghttp2_session_check_request_allowed(nghttp2()) != 0;
+bool BackendConnection::allows(BackendPool::Reuse reuse) const {
+  using enum BackendPool::Reuse;
+  const bool has_room =
+      streams_.size() < max_streams_ && nghttp2_session_check_request_allowed(nghttp2()) != 0;
+  // One that is still being made sends nothing yet.
+  return has_room && reuse != never &&
+         (reuse == if_possible || !connected_ || !channel().peer_has_closed());
 }
 
 StreamPtr BackendConnection::open(StreamHandler& handler, bool is_upgrade) {
@@ -130,16 +136,13 @@ void BackendConnection::on_finishing() {
 }
 
 void BackendConnection::lose(Stream& stream, const Channel::Error& error) {
-  const auto& request = static_cast<BackendStream&>(stream);
   if (!connected_) {
     stream.lose(loss_of_dialling(error), error.cause);
   } else if (!stream.head_sent()) {
     stream.lose(Loss::unsent, error.cause);
-  } else if (!request.reuses_connection() || stream.has_received()) {
-    stream.lose(Loss::broken, error.cause);
   } else {
-    stream.lose(channel().peer_closed_before(request.mark()) ? Loss::unsent : Loss::stale,
-                error.cause);
+    const bool reused = static_cast<BackendStream&>(stream).reuses_connection();
+    stream.lose(reused && !stream.has_received() ? Loss::stale : Loss::broken, error.cause);
   }
 }
 

@@ -34,7 +34,7 @@ class BackendConnection final : public Session {
  public:
   explicit BackendConnection(Pool& pool);
 
-  [[nodiscard]] bool has_room() const;
+  [[nodiscard]] bool allows(BackendPool::Reuse reuse) const;
   StreamPtr open(StreamHandler& handler, bool is_upgrade);
   // Takes no more streams, and closes once those that it has are done.
   void leave_pool();

@@ -10,7 +10,6 @@ namespace rouse::proxy::http2 {
 BackendStream::BackendStream(BackendConnection& connection, StreamHandler& handler, bool is_upgrade)
     : Stream(connection, 0, NGHTTP2_CANCEL),
       connection_(connection),
-      mark_(connection.channel().mark()),
       is_upgrade_(is_upgrade),
       reuses_connection_(connection.connected()) {
   attach(handler);

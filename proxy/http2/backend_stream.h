@@ -15,7 +15,6 @@ class BackendStream final : public Stream {
 
   [[nodiscard]] bool is_upgrade() const { return is_upgrade_; }
   [[nodiscard]] bool reuses_connection() const { return reuses_connection_; }
-  [[nodiscard]] uint64_t mark() const { return mark_; }  // Of the channel, when it was opened.
   void on_connected() { handler_->on_drained(); }
 
  private:
@@ -30,7 +29,6 @@ class BackendStream final : public Stream {
   BackendConnection& connection_;
   Text upgrade_;
   std::string websocket_accept_;
-  uint64_t mark_;
   bool is_upgrade_;
   bool reuses_connection_;
   bool is_head_ = false;
