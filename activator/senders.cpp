@@ -175,6 +175,8 @@ void Senders::follow_copies() {
   for (const Copy& copy : report().copies) {
     if (copy.running) {  // No busy check would be read for any other.
       seen_->insert(copy.key);
+    } else {
+      seen_->erase(copy.key);
     }
   }
   for (const Service* service : services_) {

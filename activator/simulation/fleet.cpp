@@ -122,9 +122,6 @@ void Fleet::set_size(unsigned size, const Intent& intent) {
     world_.note(size == 0 ? Event("resize puts to sleep") : Event("resize shrinks"), "{} to {}",
                 workload_.name, size);
   }
-  if (size == 0 && intent.by_rouse && replacement) {
-    replacement->open = false;
-  }
   if (local()) {
     control(size, intent);
     return;

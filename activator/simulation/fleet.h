@@ -102,6 +102,7 @@ class Fleet : Pinned {
 
   std::list<Watcher> watchers;
   std::function<void(const Intent&)> on_growth;
+  std::string command;                   // Its latest version.
   std::shared_ptr<Licence> replacement;  // For the latest change of its command.
   bool counted = true;                   // By its pool, which does not count a removed member.
 

@@ -20,6 +20,11 @@ class ProcessDriver final : public Driver {
     if (fleet_.replacement) {
       fleet_.replacement->open = false;
     }
+    // A reload that changes the command once more may still be on its way.
+    auto env = std::get<config::Process>(settings.driver).env;
+    if (env["VERSION"] != fleet_.command) {
+      fleet_.replacement = fleet_.license(false);
+    }
     configure(settings);
   }
   ~ProcessDriver() override { fleet_.watchers.erase(watcher_); }

@@ -133,7 +133,8 @@ class Scenario : Pinned {
       fleet.counted = fleet.local();
     } else if (fleet.local() && dice_.one_in(2)) {
       world_.note("reload changes a command", "of {}", service.name);
-      std::get<config::Process>(service.driver).env["VERSION"] += "I";
+      fleet.command += "I";
+      std::get<config::Process>(service.driver).env["VERSION"] = fleet.command;
       if (!fleet.replacement || !fleet.replacement->open) {
         fleet.replacement = fleet.license(false);
       }
