@@ -9,6 +9,17 @@ namespace {
 
 using MayGo = bool (*)(const Candidate&);
 
+// The size below which only ordinals that are not ready would stay.
+unsigned smallest_serving_size(const std::vector<Candidate>& candidates) {
+  std::optional<unsigned> lowest;
+  for (const Candidate& candidate : candidates) {
+    if (const auto& ordinal = candidate.copy->ordinal; ordinal && candidate.serving) {
+      lowest = std::min(lowest.value_or(*ordinal), *ordinal);
+    }
+  }
+  return lowest.value_or(0) + 1;
+}
+
 unsigned smallest_size(const Report& report, const std::vector<Candidate>& candidates,
                        unsigned target, MayGo may_go) {
   const unsigned size = report.size.value_or(0);
@@ -28,7 +39,11 @@ unsigned smallest_size(const Report& report, const std::vector<Candidate>& candi
       floor = std::max(floor, copy.goes_first ? static_cast<unsigned>(candidates.size()) : staying);
     }
   }
-  return floor > 0 && !report.why_frozen.empty() ? size : std::min(floor, size);
+  if (floor == 0) {
+    return 0;
+  }
+  floor = std::max(floor, smallest_serving_size(candidates));
+  return report.why_frozen.empty() ? std::min(floor, size) : size;
 }
 
 Cut cut_towards(const Report& report, const std::vector<Candidate>& candidates, unsigned target,
@@ -68,6 +83,7 @@ ShrinkPlan plan_shrink(const Report& report, std::vector<Candidate> candidates, 
       std::ranges::all_of(candidates, [&](const auto& c) { return leaves(c) || !c.serving; });
   plan.goal_is_idle =
       std::ranges::all_of(candidates, [&](const auto& c) { return !leaves(c) || c.idle(); });
+  plan.awaits_lower_ordinals = target > 0 && target < smallest_serving_size(candidates);
   return plan;
 }
 

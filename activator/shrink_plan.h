@@ -31,6 +31,7 @@ struct ShrinkPlan {
   // Draining for the goal would leave nothing to serve requests meanwhile.
   bool total = false;
   bool goal_is_idle = false;
+  bool awaits_lower_ordinals = false;  // None that the target would leave is ready.
 };
 
 // How near to `target` a workload can get, given how its platform chooses what to stop. A cut that

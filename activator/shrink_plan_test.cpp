@@ -71,5 +71,21 @@ TEST(ShrinkPlan, AStepExposesOnlyCopiesThatAreWithdrawnEmptyAndIdle) {
   EXPECT_GT(steps, 1000);
 }
 
+TEST(ShrinkPlan, AStatefulSetKeepsItsLowestReadyOrdinalUnlessItSleeps) {
+  Report report{.size = 3};
+  for (unsigned ordinal = 0; ordinal < 3; ++ordinal) {
+    report.copies.push_back({.key = std::to_string(ordinal), .ordinal = ordinal});
+  }
+  std::vector<Candidate> all;
+  all.reserve(report.copies.size());
+  for (const Copy& copy : report.copies) {
+    all.push_back({.copy = &copy, .serving = copy.ordinal > 0U, .cleared = true});
+  }
+  const ShrinkPlan plan = plan_shrink(report, all, 1);
+  EXPECT_EQ(plan.goal.size, 2U);
+  EXPECT_TRUE(plan.awaits_lower_ordinals);
+  EXPECT_EQ(plan_shrink(report, all, 0).goal.size, 0U);
+}
+
 }  // namespace
 }  // namespace rouse::activator

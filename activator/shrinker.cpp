@@ -242,7 +242,8 @@ void Shrinker::act_on(const ShrinkPlan& plan, const Usage& usage) {
 std::string Shrinker::explain_wait(const ShrinkPlan& plan, bool possible) const {
   const Report& report = senders_.report();
   if (!possible) {
-    return report.why_frozen;
+    return plan.awaits_lower_ordinals ? "the pods that would stay are not ready"
+                                      : report.why_frozen;
   }
   if (plan.goal.size == 0) {
     return "it waits for its busy checks to find it idle";

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -46,6 +47,9 @@ struct Error {
   // The server understood, and asking again is of no use until someone changes something.
   [[nodiscard]] bool refusal() const {
     return status / 100 == 4 && status != 408 && status != 409 && status != 410 && status != 429;
+  }
+  [[nodiscard]] Duration pause_asked_for() const {
+    return std::min<Duration>(retry_after.value_or(0s), 30s);
   }
   bool operator==(const Error&) const = default;
 };

@@ -94,7 +94,12 @@ void Scale::read() {
 void Scale::write(unsigned from, unsigned to) {
   write_error_.reset();
   write_ = {.from = from, .to = to};
-  attempt_write();
+  // A shrink must not wait here, while what it was decided on grows old. Its caller backs off.
+  if (to > from && client_.loop().now() < not_before_) {
+    delay_.start_at(not_before_);
+  } else {
+    attempt_write();
+  }
 }
 
 void Scale::attempt_write() {
@@ -102,6 +107,7 @@ void Scale::attempt_write() {
     end_write();
     return;
   }
+  delay_.stop();
   ++write_->attempts;
   write_->based_on = version_;
   Request patch = request(Request::Verb::patch);
@@ -137,6 +143,7 @@ void Scale::on_written(const Reply& reply) {
 // After a shrink the pods must not be used again until the workload's next version shows what
 // happened, or until the write can no longer land.
 void Scale::on_write_error(Error error) {
+  not_before_ = client_.loop().now() + error.pause_asked_for();
   const bool in_doubt = write_->to < write_->from && error.status / 100 != 4;
   if (size_ == write_->from) {
     write_error_ = std::move(error);
@@ -158,6 +165,7 @@ void Scale::end_write_if_settled() {
 void Scale::end_write() {
   write_.reset();
   doubt_.stop();
+  delay_.stop();
   on_change_();
 }
 

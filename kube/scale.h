@@ -71,6 +71,8 @@ class Scale : Pinned {
   std::optional<Write> write_;
   std::optional<Error> write_error_;
   Client::Call write_call_;
+  Instant not_before_;
+  Timer delay_{client_.loop(), [this] { attempt_write(); }};
   Timer doubt_{client_.loop(), [this] { end_write(); }};
 };
 

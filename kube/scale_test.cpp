@@ -62,6 +62,20 @@ TEST_F(ScaleTest, TriesAgainAfterAConflictOnlyIfTheSizeIsUnchanged) {
   EXPECT_EQ(server.exchanges().size(), 4);
 }
 
+TEST_F(ScaleTest, AGrowthWaitsAsLongAsA429Asks) {
+  Scale web = deployment(0);
+  web.write(0, 1);
+  const Exchange throttled = next_patch(9, 1);
+  const Instant asked = loop.now();
+  throttled.reply(429, "{}", "Retry-After: 1\r\n");
+  finish(web);
+  web.write(0, 1);
+  next_patch(9, 1).reply(200, scale(10, 1));
+  EXPECT_GE(loop.now() - asked, 1s);
+  finish(web);
+  EXPECT_EQ(web.size(), 1);
+}
+
 TEST_F(ScaleTest, FollowsVersionsThatARestoreHasTurnedBack) {
   Scale web = deployment(2);
   web.observe(at(7, 0));

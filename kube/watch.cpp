@@ -20,7 +20,6 @@ constexpr size_t most_event_values = 1'000'000;   // More than fit into that def
 constexpr Duration first_pause = 100ms;
 constexpr Duration longest_pause = 2s;
 constexpr Duration longest_refused_pause = 5s;
-constexpr Duration longest_retry_after = 30s;
 // A watch that ends sooner than this is not opened again without a pause.
 constexpr Duration steady_watch = 1s;
 
@@ -178,8 +177,7 @@ void Watch::retry(Error error) {
   const bool refused =
       refused_since_ && (!ever_open_ || now - *refused_since_ >= timing_.refusal_grace);
   pause_ = std::clamp(pause_ * 2, first_pause, refused ? longest_refused_pause : longest_pause);
-  next_try_.start(
-      std::max(shortened(pause_), std::min(error.retry_after.value_or(0s), longest_retry_after)));
+  next_try_.start(std::max(shortened(pause_), error.pause_asked_for()));
   set_health({.synced = health_.synced || refused,
               .listed = health_.listed,
               .error = std::move(error),

@@ -16,8 +16,9 @@
 namespace rouse::activator {
 namespace {
 
-// Each of a controller's watches backs off by itself for up to a minute, and then has to list.
-constexpr Duration controller_recovery = 2min;
+// Each of a controller's watches backs off by itself, for up to a minute each after a refused
+// connection, a 410 and a 429. Then it has to list.
+constexpr Duration controller_recovery = 4min;
 
 class KubernetesDriver final : public Driver {
  public:
@@ -122,6 +123,7 @@ class KubernetesDriver final : public Driver {
       next.instances =
           lister_.list(*view.port_name, view.slices, view.has_selector ? &view.pods : nullptr);
     }
+    follow_outage(view);
     add_workload(view, next);
     const Instant thaw = freeze_after_outage(view, next);
 
@@ -164,19 +166,22 @@ class KubernetesDriver final : public Driver {
                  .pinned_until = view.workload->pinned_until};
     resizer_->observe(view, next);
     add_copies(view, cluster_.client.loop().now(), condemned_, next);
-    resizer_->follow(view, next);
+    resizer_->follow(view, controller_lags_until_, next);
     add_autoscaler(next);
+  }
+
+  void follow_outage(const Target::View& view) {
+    if (!view.outage.empty()) {
+      controller_lags_until_ = end_of_time;
+    } else if (controller_lags_until_ == end_of_time) {
+      controller_lags_until_ = cluster_.client.loop().now() + controller_recovery;
+    }
   }
 
   // A ReplicaSet's controller may hear of a new size before it hears of the pods again, and then
   // chooses by readiness and costs from before the outage. Returns when to look again.
-  Instant freeze_after_outage(const Target::View& view, Report& next) {
+  Instant freeze_after_outage(const Target::View& view, Report& next) const {
     const Instant now = cluster_.client.loop().now();
-    if (!view.outage.empty()) {
-      controller_lags_until_ = end_of_time;
-    } else if (controller_lags_until_ == end_of_time) {
-      controller_lags_until_ = now + controller_recovery;
-    }
     if (now >= controller_lags_until_ || !view.is_deployment() || next.size <= 1U) {
       return end_of_time;
     }

@@ -57,16 +57,16 @@ void Resizer::observe(const Target::View& view, Report& report) {
   report.rival = rivals_.name();
 }
 
-void Resizer::follow(const Target::View& view, Report& report) {
+void Resizer::follow(const Target::View& view, Instant controller_lags_until, Report& report) {
   follow_marks(view, report);
-  follow_shrink(view, report);
+  follow_shrink(view, controller_lags_until, report);
   report.resizing = shrink_ || scale_.writing();
   if (marks_refused_ && client_.loop().now() < marks_refused_until_) {
     report.steerable = false;
     report.why_not_steerable = marks_refused_->message;
   }
   const bool awaits_retry = !report.why_not_steerable.empty() && report.size > 1U;
-  review_timer_.start_at(std::min(shrink_ ? shrink_->deadline : end_of_time,
+  review_timer_.start_at(std::min(shrink_ ? shrink_->deadline(controller_lags_until) : end_of_time,
                                   awaits_retry ? marks_refused_until_ : end_of_time));
 }
 
@@ -92,7 +92,8 @@ void Resizer::follow_marks(const Target::View& view, const Report& report) {
 }
 
 // The pods outlive the write by a moment, in which they look as good as ever.
-void Resizer::follow_shrink(const Target::View& view, const Report& report) {
+void Resizer::follow_shrink(const Target::View& view, Instant controller_lags_until,
+                            const Report& report) {
   if (!shrink_ || marks_ || scale_.writing()) {
     return;
   }
@@ -102,10 +103,10 @@ void Resizer::follow_shrink(const Target::View& view, const Report& report) {
   const bool rejected = scale_.write_error() && scale_.write_error()->status / 100 == 4;
   if (!shrink_->reached && (size < shrink_->from || !rejected)) {
     shrink_->reached = size < shrink_->from ? size : shrink_->to;
-    shrink_->deadline = now + victims_limit;
+    shrink_->overdue_at = now + victims_limit;
   }
   if (size > shrink_->reached) {
-    shrink_->deadline = std::min(shrink_->deadline, now + undone_victims_limit);
+    shrink_->undone_deadline = std::min(shrink_->undone_deadline, now + undone_victims_limit);
   }
   const std::vector<const kube::Pod*>& pods = view.stoppable_pods;
   const size_t survivors = view.has_selector
@@ -115,7 +116,7 @@ void Resizer::follow_shrink(const Target::View& view, const Report& report) {
   const bool stops_in_turn = view.is_stateful_set() && !view.workload->parallel &&
                              std::ranges::any_of(pods, &kube::Pod::terminating);
   if (!shrink_->reached || survivors <= *shrink_->reached || stops_in_turn ||
-      now >= shrink_->deadline) {
+      now >= shrink_->deadline(controller_lags_until)) {
     shrink_.reset();
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <string>
@@ -28,18 +29,23 @@ class Resizer : Pinned {
               const std::vector<std::string>& victims);
   // These two make a report: the first before it has its copies, and the second after.
   void observe(const Target::View& view, Report& report);
-  void follow(const Target::View& view, Report& report);
+  void follow(const Target::View& view, Instant controller_lags_until, Report& report);
 
  private:
   struct Shrink {
     unsigned from = 0;
     unsigned to = 0;
     std::optional<unsigned> reached;  // Set once the size has fallen.
-    Instant deadline = end_of_time;
+    Instant overdue_at = end_of_time;
+    Instant undone_deadline = end_of_time;
+
+    [[nodiscard]] Instant deadline(Instant controller_lags_until) const {
+      return std::min(std::max(overdue_at, controller_lags_until), undone_deadline);
+    }
   };
 
   void follow_marks(const Target::View& view, const Report& report);
-  void follow_shrink(const Target::View& view, const Report& report);
+  void follow_shrink(const Target::View& view, Instant controller_lags_until, const Report& report);
   void write(unsigned from, unsigned to);
 
   kube::Client& client_;

@@ -51,6 +51,14 @@ std::string_view without_pattern(std::string_view path) {
   return path.substr(0, path.find_last_not_of('.') + 1);
 }
 
+// The prefixes /a and /a/ match the same requests, and Kubernetes gives them to the longer.
+std::vector<const Ingress::Path*> by_priority(const std::vector<Ingress::Path>& paths) {
+  std::vector<const Ingress::Path*> sorted(paths.size());
+  std::ranges::transform(paths, sorted.begin(), [](const Ingress::Path& path) { return &path; });
+  std::ranges::stable_partition(sorted, [](const auto* path) { return path->path.ends_with('/'); });
+  return sorted;
+}
+
 class Granter {
  public:
   Granter(const Hosts& hosts, const std::set<Route>& reserved, Problems& problems)
@@ -66,14 +74,14 @@ class Granter {
       if (!check_host(ingress, rule.host)) {
         continue;
       }
-      for (const Ingress::Path& path : rule.paths) {
+      for (const Ingress::Path* path : by_priority(rule.paths)) {
         if (++paths > most_paths_of_an_ingress && !restricted) {
           problems_.add(ingress, "TooMany",
                         fmt::format("some paths are not served: the limit is {} of an Ingress",
                                     most_paths_of_an_ingress));
           return;
         }
-        add_path(ingress, rule.host, path, restricted);
+        add_path(ingress, rule.host, *path, restricted);
       }
     }
   }

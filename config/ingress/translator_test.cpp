@@ -105,6 +105,14 @@ TEST(IngressRoutes, OfTwoEqualRoutesTheOlderWins) {
                                               "route, of the Ingress \"z-old\""));
 }
 
+TEST(IngressRoutes, APrefixWithAFinalSlashBeatsOneWithout) {
+  Tenants cluster;
+  auto& paths = cluster.ingress("a", "i", {"h/x"}).rules[0].paths;
+  paths.push_back(TestObjects::rule("h/x/").paths[0]);
+  paths[0].backend = admin_port;
+  EXPECT_THAT(cluster.routes(), ElementsAre("h/x a/web:80"));
+}
+
 TEST(IngressRoutes, HaveALimit) {
   Tenants cluster;
   auto& rules = cluster.ingress("a", "i").rules;
