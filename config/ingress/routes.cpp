@@ -53,9 +53,14 @@ std::string_view without_pattern(std::string_view path) {
 
 // The prefixes /a and /a/ match the same requests, and Kubernetes gives them to the longer.
 std::vector<const Ingress::Path*> by_priority(const std::vector<Ingress::Path>& paths) {
-  std::vector<const Ingress::Path*> sorted(paths.size());
-  std::ranges::transform(paths, sorted.begin(), [](const Ingress::Path& path) { return &path; });
-  std::ranges::stable_partition(sorted, [](const auto* path) { return path->path.ends_with('/'); });
+  std::vector<const Ingress::Path*> sorted;
+  for (const bool with_final_slash : {true, false}) {
+    for (const Ingress::Path& path : paths) {
+      if (path.path.ends_with('/') == with_final_slash) {
+        sorted.push_back(&path);
+      }
+    }
+  }
   return sorted;
 }
 
