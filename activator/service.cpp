@@ -53,6 +53,11 @@ Service::Service(std::shared_ptr<const config::Service> settings, const Surround
   driver_->on_change([this] { reconcile_timer_.start_soon(); });
   join_workload();
   schedule_.configure(settings_->awake);
+  // A quiet request is never held, so the workers must have fixed backends before their routes.
+  if (!scaled()) {
+    follow_instances();
+    publish_rotation();
+  }
   reconcile_timer_.start_soon();
 }
 

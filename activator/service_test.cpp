@@ -87,6 +87,18 @@ struct Rig : TestThreads {
 
 using Sizes = std::vector<unsigned>;
 
+TEST(Service, ThatIsNotScaledGivesTheWorkersItsBackendsBeforeItsFirstTurn) {
+  TestThreads stage;
+  auto driver = std::make_unique<ManualDriver>();
+  driver->become_ready();
+  const Service service(
+      std::make_shared<const config::Service>(config::Service{.driver = config::Static{}}),
+      stage.surroundings, std::move(driver));
+  stage.threads[1].run_pending();
+  EXPECT_TRUE(TestRequest(service.gate(0), Ticket::Kind::quiet).in_flight());
+  stage.settle();
+}
+
 TEST(Service, WakesOnceForAllWorkersAndSleepsOneRetentionAfterTheLastRequest) {
   Rig rig;
   TestRequest& first = rig.request(0);
