@@ -30,7 +30,8 @@ TEST(Lookup, AnswersLaterAlsoWhenNoNameServerIsNeeded) {
   Loop loop;
   const auto answer_for = [&loop](const std::string& host) {
     std::optional<Lookup::Answer> answer;
-    const Lookup lookup(loop, {.host = host, .port = 80}, [&](auto given) { answer = given; });
+    const Lookup lookup(loop, {.host = host, .port = 80},
+                        [&](const auto& given) { answer = given; });
     EXPECT_FALSE(answer);
     EXPECT_TRUE(run_until(loop, [&] { return answer.has_value(); }));
     return answer.value_or(Lookup::Answer{});

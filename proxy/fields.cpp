@@ -74,7 +74,7 @@ FieldKind kind_of(std::string_view name) {
 void Fields::commit_pieces(size_t name_size) {
   std::string_view value = text_.view();
   value.remove_prefix(committed_);
-  const std::string_view name(value.data(), name_size);
+  const std::string_view name = value.substr(0, name_size);
   value.remove_prefix(name_size);
   while (!value.empty() && (value.back() == ' ' || value.back() == '\t')) {
     value.remove_suffix(1);

@@ -103,7 +103,8 @@ int run(const std::vector<std::string_view>& arguments) {
     return 2;
   }
   name_the_seed_in_a_crash();
-  return (traces ? trace_seed(*first) : try_seeds(*count, *first)) ? 0 : 1;
+  const bool passed = traces ? trace_seed(*first) : try_seeds(*count, *first);
+  return passed ? 0 : 1;
 }
 
 }  // namespace
