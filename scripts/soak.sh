@@ -14,7 +14,7 @@ USAGE
 }
 
 dev_soak() {
-    local seconds=1200 seed=$RANDOM status=0 programs=${root:?}/build/debug/conformance
+    local seconds=1200 seed=$RANDOM status=0 programs=${root:?}/build/release/conformance
     local -A units=([s]=1 [m]=60 [h]=3600)
     while (($#)); do
         case $1 in
@@ -33,8 +33,8 @@ dev_soak() {
         shift
     done
     need_to_build "${test_packages[@]:?}"
-    configure debug
-    cmake --build "$root/build/debug" --target soak_test cluster_test >&2
+    configure release -DBUILD_TESTING=ON
+    cmake --build "$root/build/release" --target soak_test cluster_test >&2
 
     export SOAK_SECONDS=$seconds SOAK_SEED=$seed GTEST_BRIEF=1
     "$programs/soak/soak_test" &
