@@ -184,6 +184,19 @@ TEST(Service, ABackendThatKeepsDyingAtOnceIsAFailedWake) {
   EXPECT_EQ(rig.driver->sizes, (Sizes{1, 1, 1}));
 }
 
+TEST(Service, EarlyDeathsWithASleepBetweenThemAreNotInARow) {
+  Rig rig;
+  for (int day = 0; day < 3; ++day) {
+    rig.wake();
+    rig.driver->crash();
+    rig.pass(1s);
+    ASSERT_EQ(rig.status().state, State::waking) << day;
+    rig.driver->become_ready();
+    rig.pass(1min);
+    ASSERT_EQ(rig.status().state, State::asleep) << day;
+  }
+}
+
 TEST(Service, SaysWhenABackendTakesNoConnectionAndForgetsThatRequest) {
   Rig rig;
   rig.wake();

@@ -45,7 +45,9 @@ void Service::follow_size() {
     return;
   }
   rotation_due_ = true;
-  if (size == 0 && report().size && report().failure && !failing_) {
+  if (report().size == 0U && !report().failure) {
+    short_lives_ = 0;  // It has lived until it was put to sleep.
+  } else if (report().size == 0U && !failing_) {
     replace_backend(*report().failure);
   }
 }
