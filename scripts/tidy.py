@@ -18,6 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+TEST_FOLDERS = {"conformance", "fuzz", "simulation"}
 OTHER_CHECKS = "bugprone cert concurrency cppcoreguidelines misc modernize performance readability"
 ONLY_THE_ANALYZER = ",".join(f"-{group}-*" for group in OTHER_CHECKS.split())
 
@@ -62,7 +63,7 @@ class Pass:
 
 
 # Each assertion doubles the paths through a test, so every test uses up whatever steps the analyzer
-# is given. It gets few where there are tests, and then looks deeper at the rest alone.
+# is given. It gets few where there are tests, and then looks deeper at the product alone.
 PASSES = [
     Pass("all", with_tests=True, checks="", analyzer_steps=4_000),
     Pass("deep", with_tests=False, checks=ONLY_THE_ANALYZER, analyzer_steps=15_000),
@@ -75,8 +76,15 @@ def brief(output: str) -> str:
     return "".join(line for line in output.splitlines(keepends=True) if keep.search(line))
 
 
+def is_for_tests(source: Path) -> bool:
+    folders = source.relative_to(Path.cwd()).parts
+    return source.stem.endswith("_test") or not TEST_FOLDERS.isdisjoint(folders)
+
+
 def succeeds(build: Path, unit: Unit, how: Pass) -> bool:
-    sources = [s for s in unit.sources if how.with_tests or not s.stem.endswith("_test")]
+    sources = [s for s in unit.sources if how.with_tests or not is_for_tests(s)]
+    if not sources:
+        return True
     # The analyzer looks into included .cpp files only if the includer's name has "UnifiedSource".
     unified = build / f"UnifiedSource-{unit.name}-{how.name}.cpp"
     unified.write_text(
