@@ -103,7 +103,7 @@ Intent Fleet::intent_of(const std::string& replica, const Report& seen, unsigned
   // What has never been ready cannot be read, and a failed wake stops it all the same.
   for (const Instance& instance : seen.instances) {
     if (const auto pod = find(instance.copy); pod && pod->read_as_busy_by.contains(replica)) {
-      intent.read_as_busy.insert(pod->key);
+      intent.read_as_busy.emplace(pod->key, pod->run);
     }
   }
   return intent;
@@ -179,7 +179,7 @@ std::shared_ptr<Pod> Fleet::choose_victim(unsigned size, const Intent& intent) {
 void Fleet::judge_stop(const Pod& pod, const Intent& intent) {
   world_.require(pod.guests.empty() || intent.may_cut, "{} is stopped under a request", pod.key);
   const bool works = workload_.checked && pod.works_at(world_.now());
-  const bool read_as_busy = intent.read_as_busy.contains(pod.key);
+  const bool read_as_busy = intent.read_as_busy.contains({pod.key, pod.run});
   // One that still has requests when the time is up is not read, since they would make it busy.
   const bool cut_short =
       intent.may_cut && (!pod.guests.empty() || pod.last_request_end + oldest_survey > intent.time);

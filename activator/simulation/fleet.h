@@ -63,7 +63,7 @@ struct Intent {
   std::vector<std::string> victims;
   bool may_cut = false;
   bool forced = false;
-  std::set<std::string> read_as_busy;
+  std::set<std::pair<std::string, unsigned>> read_as_busy;  // By key and run: a crash ends work.
 };
 
 // The pods of one workload, and the platform that runs them. It judges every stop that rouse
