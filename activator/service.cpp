@@ -53,7 +53,7 @@ Service::Service(std::shared_ptr<const config::Service> settings, const Surround
   driver_->on_change([this] { reconcile_timer_.start_soon(); });
   join_workload();
   schedule_.configure(settings_->awake);
-  // A quiet request is never held, so the workers must have fixed backends before their routes.
+  // A quiet request is never held, so backends that are known already go out before the routes.
   if (!scaled()) {
     follow_instances();
     publish_rotation();

@@ -92,14 +92,13 @@ void Scale::read() {
 }
 
 void Scale::write(unsigned from, unsigned to) {
+  if (to > from && client_.loop().now() < not_before_) {
+    on_change_();
+    return;
+  }
   write_error_.reset();
   write_ = {.from = from, .to = to};
-  // A shrink must not wait here, while what it was decided on grows old. Its caller backs off.
-  if (to > from && client_.loop().now() < not_before_) {
-    delay_.start_at(not_before_);
-  } else {
-    attempt_write();
-  }
+  attempt_write();
 }
 
 void Scale::attempt_write() {
@@ -107,7 +106,6 @@ void Scale::attempt_write() {
     end_write();
     return;
   }
-  delay_.stop();
   ++write_->attempts;
   write_->based_on = version_;
   Request patch = request(Request::Verb::patch);
@@ -165,7 +163,6 @@ void Scale::end_write_if_settled() {
 void Scale::end_write() {
   write_.reset();
   doubt_.stop();
-  delay_.stop();
   on_change_();
 }
 

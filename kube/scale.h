@@ -28,6 +28,7 @@ class Scale : Pinned {
 
   // Sets the size to `to` if it is `from`, in one round trip unless another writer gets between.
   // Then it tries again, except for a shrink that leaves pods: the change may be a rollout.
+  // While a Retry-After lasts, a growth is dropped: by its end the caller may want another.
   void write(unsigned from, unsigned to);
   [[nodiscard]] bool writing() const { return write_.has_value(); }
   // Why the last write failed, until the size next changes.
@@ -72,7 +73,6 @@ class Scale : Pinned {
   std::optional<Error> write_error_;
   Client::Call write_call_;
   Instant not_before_;
-  Timer delay_{client_.loop(), [this] { attempt_write(); }};
   Timer doubt_{client_.loop(), [this] { end_write(); }};
 };
 

@@ -69,9 +69,15 @@ TEST_F(ScaleTest, AGrowthWaitsAsLongAsA429Asks) {
   const Instant asked = loop.now();
   throttled.reply(429, "{}", "Retry-After: 1\r\n");
   finish(web);
-  web.write(0, 1);
-  next_patch(9, 1).reply(200, scale(10, 1));
+  wait_until([&] {
+    if (!web.writing()) {
+      EXPECT_TRUE(web.write_error());
+      web.write(0, 1);
+    }
+    return web.writing();
+  });
   EXPECT_GE(loop.now() - asked, 1s);
+  next_patch(9, 1).reply(200, scale(10, 1));
   finish(web);
   EXPECT_EQ(web.size(), 1);
 }
