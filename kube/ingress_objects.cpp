@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "kube/base64.h"
 
 namespace rouse::kube {
@@ -52,7 +53,7 @@ Ingress::Path parse_ingress_path(const Json& json) {
 }
 
 Ingress::Rule parse_ingress_rule(const Json& json) {
-  return {.host = json["host"].text(),
+  return {.host = to_lower(json["host"].text()),
           .paths = parse_each(json["http"]["paths"], parse_ingress_path)};
 }
 

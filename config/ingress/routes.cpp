@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <iterator>
 #include <map>
 #include <string>
 #include <string_view>
@@ -51,15 +53,18 @@ std::string_view without_pattern(std::string_view path) {
   return path.substr(0, path.find_last_not_of('.') + 1);
 }
 
+struct HostedPath {
+  const std::string* host;
+  const Ingress::Path* path;
+};
+
 // The prefixes /a and /a/ match the same requests, and Kubernetes gives them to the longer.
-std::vector<const Ingress::Path*> by_priority(const std::vector<Ingress::Path>& paths) {
-  std::vector<const Ingress::Path*> sorted;
+std::vector<HostedPath> by_priority(const std::vector<HostedPath>& paths) {
+  std::vector<HostedPath> sorted;
   for (const bool with_final_slash : {true, false}) {
-    for (const Ingress::Path& path : paths) {
-      if (path.path.ends_with('/') == with_final_slash) {
-        sorted.push_back(&path);
-      }
-    }
+    std::ranges::copy_if(paths, std::back_inserter(sorted), [&](const HostedPath& hosted) {
+      return hosted.path->path.ends_with('/') == with_final_slash;
+    });
   }
   return sorted;
 }
@@ -74,20 +79,22 @@ class Granter {
     if (restricted) {
       restricted_.insert(&ingress);
     }
-    size_t paths = 0;
+    std::vector<HostedPath> paths;
     for (const Ingress::Rule& rule : ingress.rules) {
-      if (!check_host(ingress, rule.host)) {
-        continue;
-      }
-      for (const Ingress::Path* path : by_priority(rule.paths)) {
-        if (++paths > most_paths_of_an_ingress && !restricted) {
-          problems_.add(ingress, "TooMany",
-                        fmt::format("some paths are not served: the limit is {} of an Ingress",
-                                    most_paths_of_an_ingress));
-          return;
+      if (check_host(ingress, rule.host)) {
+        for (const Ingress::Path& path : rule.paths) {
+          paths.push_back({.host = &rule.host, .path = &path});
         }
-        add_path(ingress, rule.host, *path, restricted);
       }
+    }
+    if (paths.size() > most_paths_of_an_ingress && !restricted) {
+      problems_.add(ingress, "TooMany",
+                    fmt::format("some paths are not served: the limit is {} of an Ingress",
+                                most_paths_of_an_ingress));
+      paths.resize(most_paths_of_an_ingress);
+    }
+    for (const auto& [host, path] : by_priority(paths)) {
+      add_path(ingress, *host, *path, restricted);
     }
   }
 

@@ -107,9 +107,7 @@ TEST(IngressRoutes, OfTwoEqualRoutesTheOlderWins) {
 
 TEST(IngressRoutes, APrefixWithAFinalSlashBeatsOneWithout) {
   Tenants cluster;
-  auto& paths = cluster.ingress("a", "i", {"h/x"}).rules[0].paths;
-  paths.push_back(TestObjects::rule("h/x/").paths[0]);
-  paths[0].backend = admin_port;
+  cluster.ingress("a", "i", {"h/x", "h/x/"}).rules[0].paths[0].backend = admin_port;
   EXPECT_THAT(cluster.routes(), ElementsAre("h/x a/web:80"));
 }
 
