@@ -84,6 +84,9 @@ class Channel : Pinned {
   [[nodiscard]] uint64_t bytes_sent() const { return bytes_sent_; }
   // Received, or acknowledged by the peer. The kernel may hold megabytes that were only sent.
   [[nodiscard]] virtual uint64_t bytes_moved() const { return 0; }
+  // For how long the peer has taken no output. A slow reader goes on taking it from the kernel for
+  // minutes before there is room for more, so a timeout asks this before it gives up.
+  [[nodiscard]] virtual Duration time_stalled() const { return never; }
   // Asks the kernel, which knows before the loop does.
   [[nodiscard]] virtual bool peer_has_closed() const { return false; }
 

@@ -22,12 +22,14 @@ constexpr size_t read_size = size_t{64} << 10;
 constexpr size_t worth_sending_uncopied = size_t{16} << 10;
 constexpr size_t worth_a_shortcut = size_t{32} << 10;
 
-bool awaits_answer(int fd) {
+tcp_info tcp_info_of(int fd) {
   tcp_info info{};
   socklen_t size = sizeof(info);
-  return ::getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 &&
-         info.tcpi_state == TCP_SYN_SENT;
+  ::getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size);
+  return info;
 }
+
+bool awaits_answer(int fd) { return tcp_info_of(fd).tcpi_state == TCP_SYN_SENT; }
 
 Duration jittered(Duration wait) {
   static thread_local std::minstd_rand random;
@@ -114,6 +116,14 @@ uint64_t Socket::bytes_moved() const {
          std::min(bytes_sent_, static_cast<uint64_t>(unacknowledged));
 }
 
+// A peer that has vanished is still sent data, and one that does not read still acknowledges
+// probes.
+Duration Socket::time_stalled() const {
+  const tcp_info info = tcp_info_of(fd_.get());
+  const bool known = info.tcpi_snd_mss != 0;  // A sandbox such as gVisor may leave it all zero.
+  return known ? std::max(info.tcpi_last_data_sent, info.tcpi_last_ack_recv) * 1ms : never;
+}
+
 bool Socket::peer_has_closed() const {
   pollfd question{.fd = fd_.get(), .events = POLLRDHUP};
   return ::poll(&question, 1, 0) > 0;
@@ -138,7 +148,7 @@ void Socket::on_events(int events) {
 }
 
 void Socket::on_events_while_not_reading(int events) {
-  input_muted_ = true;
+  input_muted_ = !reading();  // A resume() may have come since the watch was last set.
   if ((events & (Poll::failed | UV_PRIORITIZED)) != 0) {
     pipe_.reset();
     kernel_full_ = false;

@@ -31,6 +31,7 @@ class Socket final : public Channel {
     return output_.size() + (pipe_ ? pipe_->size() : 0);
   }
   [[nodiscard]] uint64_t bytes_moved() const override;
+  [[nodiscard]] Duration time_stalled() const override;
   [[nodiscard]] bool peer_has_closed() const override;
 
  private:

@@ -1,6 +1,7 @@
 #include "base/socket.h"
 
 #include <gtest/gtest.h>
+#include <sys/eventfd.h>
 
 #include <array>
 
@@ -13,10 +14,11 @@ namespace {
 struct Swallower final : Channel::Handler {
   void on_connected() override { connected = true; }
   size_t on_bytes(std::string_view bytes) override { return bytes.size(); }
-  void on_input_end() override {}
+  void on_input_end() override { ended = true; }
   void on_error(const Channel::Error& error) override { ADD_FAILURE() << error.cause; }
 
   bool connected = false;
+  bool ended = false;
 };
 
 class ConnectedSocket : public testing::Test {
@@ -47,6 +49,25 @@ TEST_F(ConnectedSocket, KnowsOfThePeersCloseBeforeTheLoopDoes) {
     ASSERT_LT(std::chrono::steady_clock::now(), deadline);
   }
   EXPECT_FALSE(socket_.input_ended());
+}
+
+TEST_F(ConnectedSocket, ReadsOnIfAResetComesInTheTurnThatResumesIt) {
+  socket_.pause();
+  ASSERT_EQ(::send(peer_.get(), "abc", 3, 0), 3);
+  ::shutdown(peer_.get(), SHUT_WR);
+  ASSERT_TRUE(run_until(loop_, [&] { return socket_.hung_up(); }));
+
+  const Descriptor ready(::eventfd(1, 0));
+  Poll earlier(loop_, ready.get(), [&](int /*events*/) {
+    earlier.watch(0);
+    socket_.resume();
+  });
+  ASSERT_FALSE(run_until(loop_, [] { return false; }, 10ms));
+  earlier.watch(UV_READABLE);
+  const linger at_once{.l_onoff = 1, .l_linger = 0};
+  ::setsockopt(peer_.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
+  peer_ = {};
+  EXPECT_TRUE(run_until(loop_, [&] { return handler_.ended; }));
 }
 
 TEST_F(ConnectedSocket, CountsOutputAsMovedOnlyOnceThePeerHasIt) {

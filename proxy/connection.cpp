@@ -12,7 +12,7 @@ class Parting final : public Connection, Channel::Handler {
         link_(std::move(link)),
         patience_(patience),
         linger_(linger),
-        timer_(connections.loop(), [this] { finish(); }),
+        timer_(connections.loop(), [this] { on_timeout(); }),
         first_check_(connections.loop(), [this] { on_sent(); }) {
     link_.channel->set_handler(*this);
     link_.channel->end_output();
@@ -43,6 +43,15 @@ class Parting final : public Connection, Channel::Handler {
     const Instant now = connections_.loop().now();
     give_up_at_ = std::min(give_up_at_, now + longest_linger);
     timer_.start_at(std::min(give_up_at_, now + linger_silence));
+  }
+
+  void on_timeout() {
+    const Duration left = link_.channel->flushed() ? 0s : patience_ - link_.channel->time_stalled();
+    if (left > 0s) {
+      timer_.start(left);
+    } else {
+      finish();
+    }
   }
 
   void finish() {

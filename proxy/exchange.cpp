@@ -395,9 +395,12 @@ void Exchange::on_drained() {
 // Its end.
 
 void Exchange::restart_timer() {
-  if (dismissed_) {
-    return;
+  if (!dismissed_) {
+    timer_.start(patience());
   }
+}
+
+Duration Exchange::patience() const {
   const config::ServiceTimeouts& timeouts = service().timeouts;
   Duration wait = status_ == 0 ? timeouts.first_byte : timeouts.stream_idle;
   if (!request_ended_) {
@@ -409,11 +412,20 @@ void Exchange::restart_timer() {
   }
   // A client that is being sent to, however slowly, shows by a reset if it has left.
   const bool may_have_left = client_hung_up_ && status_ != 101 && !client_->full();
-  timer_.start(may_have_left ? std::min(wait, hangup_patience) : wait);
+  return may_have_left ? std::min(wait, hangup_patience) : wait;
+}
+
+Duration Exchange::patience_left() const {
+  if (dismissed_ || request_state_ != Request::sending) {
+    return 0s;
+  }
+  return patience() - std::min(client_->time_stalled(), backend_->time_stalled());
 }
 
 void Exchange::on_timeout() {
-  if (client_hung_up_ && response_state_ != Response::ended) {
+  if (const Duration left = patience_left(); left > 0s) {
+    timer_.start(left);
+  } else if (client_hung_up_ && response_state_ != Response::ended) {
     finish(Reason::client_closed);
   } else if (dismissed_) {
     finish(Reason::proxied);

@@ -92,6 +92,8 @@ class Exchange final : public Pooled,
   void forget_body();
   void restart_timer();
   void on_timeout();
+  [[nodiscard]] Duration patience() const;
+  [[nodiscard]] Duration patience_left() const;
   [[nodiscard]] bool may_send_body() const;
   [[nodiscard]] bool awaits_upload() const;
   [[nodiscard]] bool awaits_reader() const { return status_ != 0 && client_->full(); }

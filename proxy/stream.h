@@ -38,6 +38,8 @@ class Stream {
   [[nodiscard]] virtual bool has_siblings() const { return false; }
   // Channel::bytes_moved() of a client's connection, whichever of its streams they were for.
   [[nodiscard]] virtual uint64_t bytes_moved() const { return 0; }
+  // Channel::time_stalled(), if the connection is what this stream waits for.
+  [[nodiscard]] virtual Duration time_stalled() const { return never; }
 
   // For StreamPtr alone.
   virtual void close() = 0;

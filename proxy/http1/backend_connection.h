@@ -52,6 +52,7 @@ class BackendConnection final : public Connection, Stream, Channel::Handler, Par
   void send_data(std::string_view data) override { writer_.write_data(data); }
   void send_end(const Fields& trailers) override;
   [[nodiscard]] bool full() const override;
+  [[nodiscard]] Duration time_stalled() const override { return channel_.time_stalled(); }
   void pause() override { channel_.pause(); }
   void resume() override { channel_.resume(); }
   Socket* data_sink() override { return writer_.data_sink(); }

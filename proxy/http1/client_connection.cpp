@@ -165,7 +165,8 @@ void ClientConnection::close() {
     channel_.reset_on_close();
     abandon();
   } else if (response_ != Response::ended || !keep_alive_) {
-    const bool client_is_done = input_ == Input::complete && !parser_.keep_alive();
+    // Under TLS its closure alert is still to be read.
+    const bool client_is_done = input_ == Input::complete && !parser_.keep_alive() && !peer_.secure;
     part(client_is_done ? Linger::no : Linger::yes);
   } else if (input_ == Input::body) {
     give_up_at_ = server_.loop().now() + longest_linger;
@@ -220,6 +221,9 @@ void ClientConnection::on_timeout() {
     reject(408, "the head did not arrive within timeouts.request_head");
   } else if (input_ == Input::head || input_ == Input::body) {
     part(Linger::no);
+  } else if (const Duration left = server_.config().timeouts.client_idle - channel_.time_stalled();
+             left > 0s) {
+    timer_.start(left);
   } else {
     abandon();
   }

@@ -34,6 +34,7 @@ class ClientConnection final : public Connection, Stream, Channel::Handler, Pars
   void send_end(const Fields& trailers) override;
   [[nodiscard]] bool full() const override { return channel_.full(); }
   [[nodiscard]] uint64_t bytes_moved() const override { return channel_.bytes_moved(); }
+  [[nodiscard]] Duration time_stalled() const override { return channel_.time_stalled(); }
   void pause() override { channel_.pause(); }
   void resume() override;
   Socket* data_sink() override { return writer_.data_sink(); }

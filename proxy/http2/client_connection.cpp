@@ -100,7 +100,10 @@ void ClientConnection::on_idle_timeout() {
   if (in_use()) {
     return;
   }
-  if (farewell_ == Farewell::none && streams_.empty()) {
+  const Duration left = channel().full() ? parting_patience() - channel().time_stalled() : 0s;
+  if (left > 0s) {
+    idle_timer_.start(left);
+  } else if (farewell_ == Farewell::none && streams_.empty()) {
     drain();
     idle_timer_.start(2 * drain_grace);
   } else {

@@ -22,6 +22,7 @@ class Stream : public Pooled, public RosterMember, public proxy::Stream {
   void send_data(std::string_view data) override;
   void send_end(const Fields& trailers) override;
   [[nodiscard]] bool full() const override;
+  [[nodiscard]] Duration time_stalled() const override;
   void pause() override { paused_ = true; }
   void resume() override;
   void close() override;

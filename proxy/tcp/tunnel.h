@@ -23,6 +23,7 @@ class Tunnel : public Connection, protected Stream, protected Channel::Handler {
     return link_.channel->full() || link_.channel->send_failed();
   }
   [[nodiscard]] uint64_t bytes_moved() const override { return link_.channel->bytes_moved(); }
+  [[nodiscard]] Duration time_stalled() const override { return link_.channel->time_stalled(); }
   void pause() override { link_.channel->pause(); }
   void resume() override { link_.channel->resume(); }
   Socket* data_sink() override { return link_.channel->plain(); }
