@@ -2,6 +2,8 @@
 
 #include "conformance/harness/tls.h"
 
+#include <csignal>
+
 #include "conformance/harness/stage.h"
 
 namespace rouse::conformance {
@@ -46,6 +48,37 @@ TEST_F(Tls, ServesBothVersionsWithEitherKindOfKeyAndAChain) {
                                  HasSubstr("\r\n\r\nhello"), Not(HasSubstr("unexpected eof"))));
     }
   }
+}
+
+// Its alert comes while rouse is not reading, and a close with that unread would be a reset.
+TEST_F(Tls, AClientThatHalfClosesGetsAllOfItsLastResponse) {
+  Scripted stage("", one_listener(certificates_.listener()));
+  Connection client = stage.rouse.connect();
+  start_tls(client, certificates_);
+  client.send(Request{.headers = {{"Connection", "close"}}});
+  Connection server = stage.backend.accept();
+  server.read_request();
+  client.half_close();
+  server.send(Response{.body = pattern(mebibyte / 2)});
+  std::this_thread::sleep_for(a_moment);
+  EXPECT_EQ(client.read_response().body.size(), mebibyte / 2);
+  EXPECT_TRUE(client.ends() && !client.was_reset());
+}
+
+TEST_F(Tls, AHandshakeThatBeginsDuringAShutdownHasItsUsualTime) {
+  Served stage("", one_listener(certificates_.listener()));
+  const SocketAddress address = stage.rouse.address();
+  Connection client = stage.rouse.connect();
+  start_tls(client, certificates_, {.send_hello = [&](const std::string& record) {
+              stage.rouse.signal(SIGTERM);
+              EXPECT_TRUE(eventually([&] { return !accepts(address); }));
+              client.send(record.substr(0, 10));
+              std::this_thread::sleep_for(1s);
+              client.send(record.substr(10));
+            }});
+  EXPECT_EQ(client.fetch().body, "hello");
+  client.close();
+  EXPECT_EQ(stage.rouse.wait(), 0);
 }
 
 // RFC 9113, section 9.2.

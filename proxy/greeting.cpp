@@ -95,6 +95,9 @@ void Greeting::greet_tls(std::string_view bytes) {
     }
   }
   awaiting_ = Awaiting::handshake;
+  if (draining_) {  // The grace is for a client that says nothing.
+    timer_.start(server_.config().timeouts.request_head);
+  }
   server_tls_ = server_.tls();
   auto tls = std::make_unique<TlsChannel>(server_.loop(), std::move(link_.channel),
                                           server_tls_->new_session(), static_cast<Handler&>(*this));
