@@ -47,6 +47,7 @@ constexpr auto targets = std::to_array<Target>({
     {"path", path},
     {"peers", peers},
     {"proxy_protocol", proxy_protocol},
+    {"tunnel", tunnel},
     {"watch", watch},
     {"websocket", websocket},
 });

@@ -17,6 +17,7 @@ void metrics(std::string_view input);
 void path(std::string_view input);
 void peers(std::string_view input);
 void proxy_protocol(std::string_view input);
+void tunnel(std::string_view input);
 void watch(std::string_view input);
 void websocket(std::string_view input);
 

@@ -23,7 +23,7 @@ dev_fuzz() {
     cmake --build --preset fuzz
     for target in "${targets[@]}"; do
         local own=(-artifact_prefix="build/fuzz/findings/$target-")
-        if [[ $target == http? ]]; then own+=(-dict=fuzz/http/script.dict -len_control=20); fi
+        if [[ $target == @(http?|tunnel) ]]; then own+=(-dict=fuzz/http/script.dict -len_control=20); fi
         mkdir -p build/fuzz/findings "build/fuzz/inputs/$target"
         say "fuzzing $target"
         build/fuzz/fuzz/fuzz --search="$target" "build/fuzz/inputs/$target" -max_total_time=600 \

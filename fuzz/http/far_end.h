@@ -21,6 +21,7 @@ struct FarEnd {
   size_t answered = 0;  // Requests.
   bool reading = true;
   bool ending = false;  // It half-closes once the output has left.
+  bool output_ended = false;
   bool input_ended = false;
 
   // Sends up to `most` bytes, and reads what there is. Tells whether rouse may have noticed.
@@ -33,6 +34,7 @@ struct FarEnd {
       sent += moved ? static_cast<size_t>(count) : 0;
     } else if (socket && ending) {
       ending = false;
+      output_ended = true;
       moved = ::shutdown(socket.get(), SHUT_WR) == 0;
     }
     return (reading && receive()) || moved;

@@ -13,16 +13,16 @@ namespace {
 
 constexpr size_t header_bytes = size_t{10} << 10;
 
-proxy::Entrance entrance_without_a_port() {
+proxy::Entrance entrance_without_a_port(const config::Listener& listener) {
   static const auto silent = std::make_shared<const Descriptor>(::eventfd(0, 0));
-  return {.socket = silent};
+  return {.socket = silent, .settings = listener};
 }
 
 bool is_unused(Quota& quota) { return Quota::Share(quota).take(quota.limit()); }
 
 }  // namespace
 
-Rig::Rig(Loop& loop, config::Service service)
+Rig::Rig(Loop& loop, config::Service service, const config::Listener& listener)
     : rotation_{.settings = std::make_shared<const config::Service>(std::move(service)),
                 .scaled = true},
       gate_(loop, std::make_shared<const activator::Rotation>(rotation_), commons_,
@@ -32,7 +32,7 @@ Rig::Rig(Loop& loop, config::Service service)
       server_(loop,
               std::make_shared<const config::Config>(
                   config::Config{.limits = {.header_bytes = header_bytes}}),
-              entrance_without_a_port(), places_, witness_) {
+              entrance_without_a_port(listener), places_, witness_) {
   commons_.held_requests.set_limit(8);
   forwarder_.set_header_bytes(header_bytes);
   forwarder_.set_router({.table = std::make_shared<const proxy::RouteTable>(

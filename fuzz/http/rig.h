@@ -14,7 +14,7 @@ namespace rouse::fuzz {
 // One worker of rouse, with one listener and one service that has a backend or is asleep.
 class Rig : Pinned {
  public:
-  Rig(Loop& loop, config::Service service);
+  Rig(Loop& loop, config::Service service, const config::Listener& listener);
 
   // Returns the address that the client is known by.
   std::string accept(Descriptor client);

@@ -1,5 +1,5 @@
-// The input of both HTTP targets is a script: letters that choose settings, and then steps that
-// each begin with "|".
+// The input of the HTTP and tunnel targets is a script: letters that choose settings, and then
+// steps that each begin with "|".
 //
 //   settings  2  the backend speaks HTTP/2        q  WebSockets and /quiet are quiet
 //             k  its connections are not reused   p  there is a waiting page
@@ -58,6 +58,7 @@ unsigned take_digit(std::string_view& text, unsigned base = 10) {
 config::Service service_for(std::string_view settings) {
   const auto has = [settings](char c) { return settings.find(c) != std::string_view::npos; };
   config::Service service{
+      .name = "web",
       .protocol = has('2') ? config::Protocol::http2 : config::Protocol::http1,
       .driver = config::Process(),
       .hold = {.timeout = 8s, .page = {.shown = has('p')}},
@@ -70,16 +71,18 @@ config::Service service_for(std::string_view settings) {
 
 class Performance : Pinned {
  public:
-  Performance(std::string_view settings, std::string greeting)
+  Performance(std::string_view settings, std::string greeting, const config::Listener& listener)
       : greeting_(std::move(greeting)),
         quiet_(settings.find('q') != std::string_view::npos),
-        rig_(SealedSystem::loop(), service_for(settings)) {
+        tunnels_(listener.tcp),
+        rig_(SealedSystem::loop(), service_for(settings), listener) {
     open_client();
     settle();
   }
 
   void perform(std::string_view step) {
     const bool hurried = std::exchange(hurried_, false);
+    disturbed_ = disturbed_ || step.find_first_of("TWUDX") == 0 || step.find('x') == 1;
     switch (take_letter(step)) {
       case 'C':
         act(clients_, step);
@@ -118,6 +121,9 @@ class Performance : Pinned {
   // The far ends fall silent, so only rouse's own timeouts can end what is left.
   void finish() {
     settle();
+    if (tunnels_ && !disturbed_) {
+      check_that_tunnels_lose_nothing();
+    }
     pass(1h);
     require(!system_.has_timers(), "an idle rouse does not wake up");
     rig_.check_that_nothing_is_left();
@@ -126,6 +132,38 @@ class Performance : Pinned {
         while (end.receive()) {
         }
         require(!end.socket || end.input_ended, "every connection is closed in the end");
+      }
+    }
+    if (tunnels_) {
+      check_tunnels(clients_.ends, backends_.ends, Delivery::some);
+    } else {
+      check_messages();
+    }
+  }
+
+ private:
+  static constexpr auto spans =
+      std::to_array<Duration>({1ms, 100ms, 499ms, 1s, 2s, 5s, 10s, 20s, 40s, 75s});
+
+  struct Side {
+    std::deque<FarEnd> ends;
+    size_t back = 0;
+    bool improvised = false;  // It has sent something of the script's own.
+  };
+
+  void check_that_tunnels_lose_nothing() {
+    for (Side* side : {&clients_, &backends_}) {
+      for (FarEnd& end : side->ends) {
+        end.reading = true;
+      }
+    }
+    settle();
+    check_tunnels(clients_.ends, backends_.ends, Delivery::all);
+  }
+
+  void check_messages() const {
+    for (const Side* side : {&clients_, &backends_}) {
+      for (const FarEnd& end : side->ends) {
         check_splitting(side == &clients_ ? HTTP_REQUEST : HTTP_RESPONSE, end.output);
       }
     }
@@ -139,16 +177,6 @@ class Performance : Pinned {
               "a request gets the response that was meant for it");
     }
   }
-
- private:
-  static constexpr auto spans =
-      std::to_array<Duration>({1ms, 100ms, 499ms, 1s, 2s, 5s, 10s, 20s, 40s, 75s});
-
-  struct Side {
-    std::deque<FarEnd> ends;
-    size_t back = 0;
-    bool improvised = false;  // It has sent something of the script's own.
-  };
 
   void act(Side& side, std::string_view step) {
     if (side.ends.empty()) {
@@ -169,7 +197,7 @@ class Performance : Pinned {
       end.reading = !end.reading;
     } else if (verb == 'n') {
       open_client();
-    } else if (verb == 'a' && &side == &backends_) {
+    } else if (verb == 'a' && &side == &backends_ && !tunnels_) {
       answer(end);
     } else if (is_digit(verb)) {
       side.back = static_cast<size_t>(verb - '0');
@@ -260,6 +288,8 @@ class Performance : Pinned {
 
   std::string greeting_;
   bool quiet_;
+  bool tunnels_;
+  bool disturbed_ = false;  // Something has happened that may end a tunnel.
   Side clients_;
   Side backends_;
   std::vector<std::string> addresses_;  // Of the clients.
@@ -272,8 +302,9 @@ class Performance : Pinned {
   Rig rig_;
 };
 
-void perform_script(std::string_view script, std::string greeting) {
-  Performance performance(take_until(script, '|'), std::move(greeting));
+void perform_script(std::string_view script, std::string greeting,
+                    const config::Listener& listener = {}) {
+  Performance performance(take_until(script, '|'), std::move(greeting), listener);
   for (size_t count = 0; count < most_steps && !script.empty(); ++count) {
     performance.perform(take_until(script, '|'));
   }
@@ -287,5 +318,7 @@ void http1(std::string_view input) { perform_script(input, ""); }
 void http2(std::string_view input) {
   perform_script(input, std::string(http2_preface) + write_frame(FrameType::settings, 0, 0, ""));
 }
+
+void tunnel(std::string_view input) { perform_script(input, "", {.tcp = "web"}); }
 
 }  // namespace rouse::fuzz

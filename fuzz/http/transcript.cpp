@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <set>
+#include <vector>
 
 #include "fuzz/http/frames.h"
 #include "fuzz/http/strict_http1.h"
@@ -77,7 +79,34 @@ void check_reading_of_requests(std::string_view bytes, const std::string& addres
   }
 }
 
+bool passes(const FarEnd& from, const FarEnd& to, Delivery delivery) {
+  return delivery == Delivery::all
+             ? to.input == from.output.substr(0, from.sent) && to.input_ended == from.output_ended
+             : from.output.starts_with(to.input);
+}
+
 }  // namespace
+
+// Nothing in the bytes tells which backend is whose, so some pairing must explain them all.
+void check_tunnels(const std::deque<FarEnd>& clients, const std::deque<FarEnd>& backends,
+                   Delivery delivery) {
+  require(backends.size() <= clients.size(), "a client gets one tunnel");
+  std::vector<size_t> partners(clients.size());
+  std::iota(partners.begin(), partners.end(), 0);
+  const auto explains = [&](const FarEnd& client, size_t partner) {
+    if (partner >= backends.size()) {
+      // One that closes before it has spoken has left.
+      return client.input.empty() && (delivery == Delivery::some || client.output_ended);
+    }
+    const FarEnd& backend = backends[partner];
+    return passes(client, backend, delivery) && passes(backend, client, delivery);
+  };
+  while (!std::ranges::equal(clients, partners, explains)) {
+    require(std::ranges::next_permutation(partners).found,
+            delivery == Delivery::all ? "a tunnel loses no byte and no half-close"
+                                      : "a tunnel passes bytes on as they are");
+  }
+}
 
 bool speaks_http2(const FarEnd& backend) { return backend.input.starts_with(http2_preface); }
 

@@ -19,4 +19,8 @@ Reading requests_at(const FarEnd& backend);
 void check_backends(const std::deque<FarEnd>& backends, const Testimonies& seen, bool quiet);
 void check_client(const FarEnd& client, const std::string& address, const Testimonies& seen);
 
+enum class Delivery : uint8_t { some, all };
+void check_tunnels(const std::deque<FarEnd>& clients, const std::deque<FarEnd>& backends,
+                   Delivery delivery);
+
 }  // namespace rouse::fuzz
