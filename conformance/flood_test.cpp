@@ -10,8 +10,9 @@ constexpr uint8_t whole_request = NGHTTP2_FLAG_END_HEADERS | NGHTTP2_FLAG_END_ST
 
 // No timeout ends a connection here, and requests for /cold are held.
 struct Flooded {
-  explicit Flooded(const std::string& timeouts = "request_head: 1h, client_idle: 1h")
-      : rouse(one_service(backend.driver(), "",
+  explicit Flooded(const std::string& timeouts = "request_head: 1h, client_idle: 1h",
+                   const std::string& settings = "")
+      : rouse(one_service(backend.driver(), settings,
                           "  cold: {process: {command: [sleep, '600']}, routes: [{path: /cold}]}\n"
                           "workers: 1\ntimeouts: {" +
                               timeouts + "}"),
@@ -76,6 +77,21 @@ TEST(Http2Flood, OfFramesThatLeadToNoAnswer) {
   EXPECT_TRUE(stage.rouse.holds(0, "cold"));
 }
 
+TEST(Http2Flood, ThatStopsAtTheWarningLosesNoRunningStream) {
+  Scripted stage;
+  Http2 client(stage.rouse.connect());
+  const StreamId running = client.send({});
+  Connection server = stage.backend.accept();
+  server.read_request();
+  for (int batch = 0; batch < 100 && !client.goaway(); ++batch) {
+    client.connection().send(times_over(frame(0x7a, 0, 0), 1000));
+    ASSERT_TRUE(client.ping());
+  }
+  EXPECT_EQ(client.goaway().value_or(Http2::Goaway{}).error, NGHTTP2_ENHANCE_YOUR_CALM);
+  server.send(Response{.body = "finished"});
+  EXPECT_EQ(client.read_response(running).body, "finished");
+}
+
 TEST(Http2Flood, OfEmptyContinuations) {
   Flooded stage;
   EXPECT_NO_THROW(stage.answers_to(frame(NGHTTP2_HEADERS, 0, 1, cold_block()) +
@@ -134,6 +150,28 @@ TEST(SlowClients, HeadsThatNeverEndAreAllRefused) {
   }
   for (Http2& client : framed) {
     EXPECT_NO_THROW(client.connection().read_to_end());
+  }
+}
+
+TEST(SlowClients, BodiesThatStallAreAllRefused) {
+  Flooded stage("client_idle: 1h", "timeouts: {stream_idle: 1s}");
+  const Request upload{.method = "POST", .headers = {{"Content-Length", "1000000000"}}};
+  std::vector<Connection> plain;
+  Http2 framed(stage.rouse.connect());
+  std::vector<StreamId> streams;
+  for (int count = 0; count < 20; ++count) {
+    plain.push_back(stage.rouse.connect());
+    plain.back().send("POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 1000000000\r\n\r\n" +
+                      pattern(30'000));
+    streams.push_back(framed.begin(upload));
+    framed.send_data(streams.back(), pattern(30'000));
+  }
+  stage.expect_no_harm();
+  for (Connection& client : plain) {
+    EXPECT_EQ(verdict(client.read_response()), "408 bad_request");
+  }
+  for (const StreamId id : streams) {
+    EXPECT_EQ(verdict(framed.read_response(id)), "408 bad_request");
   }
 }
 

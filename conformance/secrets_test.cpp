@@ -1,5 +1,7 @@
 // No token, key or password reaches a log, an error or the admin port. Each here holds "hunter2".
 
+#include "base/file.h"
+#include "conformance/harness/certificates.h"
 #include "conformance/harness/stage.h"
 
 namespace rouse::conformance {
@@ -87,6 +89,22 @@ TEST(Secrets, AreNotQuotedByErrorsInTheFile) {
     const Outcome outcome = run_on(one_service(driver), {"check"});
     EXPECT_EQ(outcome.status, 2) << driver;
     EXPECT_THAT(outcome.output + outcome.errors, tells_no_secret());
+  }
+}
+
+TEST(Secrets, AKeyIsNotQuotedWhetherItIsGoodWrongOrBroken) {
+  const Certificates certificates;
+  const std::string yaml =
+      one_service("process: {command: a}", "", one_listener(certificates.listener()));
+  const std::string good = read_file(certificates.key("local"));
+  const size_t body = good.find('\n') + 1;
+  for (const std::string& key :
+       {good, read_file(certificates.key("ca")), std::string(good).insert(body, "hunter2!")}) {
+    certificates.folder().write("local.key", key);
+    const Outcome outcome = run_on(yaml, {"check", "--show-secrets"});
+    EXPECT_EQ(outcome.status, key == good ? 0 : 2) << outcome.errors;
+    EXPECT_THAT(outcome.output + outcome.errors,
+                testing::AllOf(tells_no_secret(), Not(HasSubstr(key.substr(body + 48, 16)))));
   }
 }
 
