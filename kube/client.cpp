@@ -173,6 +173,9 @@ void Client::finish(const Call& call, unsigned identity_serial, const HttpRespon
                        fmt::format("cannot {}: the answer is not JSON, or has too many values",
                                    request.text())};
   }
+  if (reply.error) {
+    reply.error->unreadable = response.status / 100 == 2;
+  }
   call->on_reply(std::move(reply));
 }
 

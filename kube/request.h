@@ -39,9 +39,10 @@ struct Request {
 };
 
 struct Error {
-  int status = 0;       // 0 if no answer came.
-  std::string message;  // A clause for people.
-  bool unsent = false;  // There were no credentials to send the request with.
+  int status = 0;           // 0 if no answer came.
+  std::string message;      // A clause for people.
+  bool unsent = false;      // There were no credentials to send the request with.
+  bool unreadable = false;  // It was a success, but its body was too large, cut short or not JSON.
   std::optional<Duration> retry_after;
 
   // The server understood, and asking again is of no use until someone changes something.

@@ -44,7 +44,7 @@ void Watch::resume() {
   } else if (wanted_.version.empty()) {
     discover();
   } else {
-    list({});
+    list({}, page_size);
   }
 }
 
@@ -53,21 +53,28 @@ void Watch::discover() {
     discovery_.reset();
     if (auto* found = std::get_if<Resource>(&result)) {
       resource_ = std::move(*found);
-      list({});
+      list({}, page_size);
     } else {
       retry(std::get<Error>(std::move(result)));
     }
   });
 }
 
-void Watch::list(const std::string& page) {
+void Watch::list(const std::string& page, int size) {
   if (page.empty()) {
     on_list_begin();
   }
-  Request list = request(Request::Verb::list);
-  list.query = {
-      {"limit", std::to_string(page_size)}, {"continue", page}, {"fieldSelector", wanted_.fields}};
-  call_ = client_.send(std::move(list), [this](const Reply& reply) { on_page(reply); });
+  Request ask = request(Request::Verb::list);
+  ask.query = {
+      {"limit", std::to_string(size)}, {"continue", page}, {"fieldSelector", wanted_.fields}};
+  call_ = client_.send(std::move(ask), [this, page, size](const Reply& reply) {
+    // A few huge objects of one tenant must not keep the list from all.
+    if (reply.error && reply.error->unreadable && size > 1) {
+      list(page, (size + 4) / 5);
+    } else {
+      on_page(reply);
+    }
+  });
 }
 
 void Watch::on_page(const Reply& reply) {
@@ -80,7 +87,7 @@ void Watch::on_page(const Reply& reply) {
     on_list_item(item);
   }
   if (const std::string next = metadata["continue"].text(); !next.empty()) {
-    list(next);
+    list(next, page_size);
     return;
   }
   version_ = metadata["resourceVersion"].text();

@@ -56,7 +56,7 @@ class Watch : Pinned {
 
   void resume();
   void discover();
-  void list(const std::string& page);
+  void list(const std::string& page, int size);
   void on_page(const Reply& reply);
   void watch();
   void on_data(std::string_view data);

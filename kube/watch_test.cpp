@@ -73,6 +73,29 @@ TEST_F(WatchTest, ShowsAListOnlyWhenItsLastPageHasCome) {
   EXPECT_EQ(names(), "ab");
 }
 
+TEST_F(WatchTest, AsksForFewerObjectsWhileAPageIsTooLarge) {
+  start();
+  next().reply(200, list("7", pod("a", 1), "huge"));
+  const std::string huge = list("7", repeated("0,", 4'000'000) + "0");
+  const std::string answer =
+      fmt::format("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{}", huge.size(), huge);
+  for (const int limit : {100, 20, 4}) {
+    const Exchange page = next();
+    EXPECT_THAT(page.target, testing::EndsWith(fmt::format("?limit={}&continue=huge", limit)));
+    std::string_view unsent = answer;
+    wait_until([&] {
+      page.write_some(unsent);
+      return unsent.empty();
+    });
+  }
+  next().reply(200, list("7", pod("b", 2), "rest"));
+  const Exchange last = next();
+  EXPECT_THAT(last.target, testing::EndsWith("?limit=100&continue=rest"));
+  last.reply(200, list("7", pod("c", 3)));
+  wait_until([this] { return names() == "abc"; });
+  EXPECT_FALSE(store->health().error);
+}
+
 TEST_F(WatchTest, BeginsAgainWhenAPageHasExpired) {
   start();
   next().reply(200, list("7", pod("a", 1), "more"));
