@@ -123,10 +123,10 @@ std::map<std::string, double> pod_requests(const Json& spec) {
   return highest;
 }
 
-std::string kind_of_controller(const Json& metadata) {
+Pod::Controller controller_of(const Json& metadata) {
   for (const Json& owner : metadata["ownerReferences"].items()) {
     if (owner["controller"].flag().value_or(false)) {
-      return owner["kind"].text();
+      return {.kind = owner["kind"].text(), .name = owner["name"].text()};
     }
   }
   return {};
@@ -185,7 +185,7 @@ Pod Pod::parse(const Json& json) {
   Pod pod{.name = metadata["name"].text(),
           .labels = metadata["labels"].text_members(),
           .uid = metadata["uid"].text(),
-          .controller_kind = kind_of_controller(metadata),
+          .controller = controller_of(metadata),
           .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
           .finished = phase == "Succeeded" || phase == "Failed",
           .readiness_gates = !spec["readinessGates"].items().empty(),

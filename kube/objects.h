@@ -100,10 +100,17 @@ struct Pod {
   static constexpr const char* deletion_cost_annotation =
       "controller.kubernetes.io/pod-deletion-cost";
 
+  struct Controller {
+    std::string kind;  // Empty if it has none.
+    std::string name;
+
+    bool operator==(const Controller&) const = default;
+  };
+
   std::string name;
   Labels labels;
   std::string uid;
-  std::string controller_kind;  // Empty if it has none.
+  Controller controller;
   bool terminating = false;
   bool finished = false;  // It has succeeded or failed, and will not run again.
   bool readiness_gates = false;

@@ -71,6 +71,9 @@ class Store final : public Watch {
       : Watch(client, std::move(resource), std::move(namespace_name), timing) {}
 
   [[nodiscard]] bool selected() const { return !selections_.empty(); }
+  [[nodiscard]] bool has(const std::string& namespace_name, const std::string& name) const {
+    return objects_.contains(key_of(namespace_name, name));
+  }
   // Comes when a Selection has gone, and must only take note.
   std::function<void()> on_unselected = [] {};
 
@@ -104,9 +107,12 @@ class Store final : public Watch {
     return labels;
   }
 
+  static std::string key_of(const std::string& namespace_name, const std::string& name) {
+    return namespace_name + "/" + name;
+  }
   static std::string key_of(const Json& json) {
     const Json metadata = json["metadata"];
-    return metadata["namespace"].text() + "/" + metadata["name"].text();
+    return key_of(metadata["namespace"].text(), metadata["name"].text());
   }
 
   [[nodiscard]] Object parse(const Json& json) const {

@@ -19,6 +19,7 @@ namespace {
 // Each of a controller's watches backs off by itself, for up to a minute each after a refused
 // connection, a 410 and a 429. Then it has to list.
 constexpr Duration controller_recovery = 4min;
+constexpr Duration room_retry = 2s;
 
 class KubernetesDriver final : public Driver {
  public:
@@ -114,7 +115,7 @@ class KubernetesDriver final : public Driver {
 
   void refresh() {
     const Target::View view = target_->look();
-    const std::vector<const kube::Pod*> pods = view.workload_pods();
+    const std::vector<const kube::Pod*>& pods = view.workload_pods;
     Report next{
         .stale = view.stale,
         .stopping = static_cast<unsigned>(std::ranges::count(pods, true, &kube::Pod::terminating))};
@@ -136,7 +137,8 @@ class KubernetesDriver final : public Driver {
     add_errors(view, next);
     next.synced = report().synced || (view.synced && (next.size || next.failure || !scaled_));
 
-    review_timer_.start_at(std::min({verdict.review_at, condemned_.review_at(), thaw}));
+    const Instant retry = view.lacks_room ? cluster_.client.loop().now() + room_retry : end_of_time;
+    review_timer_.start_at(std::min({verdict.review_at, condemned_.review_at(), thaw, retry}));
     publish(std::move(next));
   }
 
@@ -151,7 +153,8 @@ class KubernetesDriver final : public Driver {
     }
     const std::string& namespace_name = target_->settings().namespace_name;
     if (!resizer_ || resizer_->scale().uid() != view.workload->uid) {
-      resizer_.emplace(cluster_.client, namespace_name, view, [this] { take_note(); });
+      resizer_.emplace(
+          cluster_.client, namespace_name, view, [this] { take_note(); }, Resizer::Timing());
       autoscalers_.reset();
       workload_resource_ = view.workload_resource;
       workload_ = {.api_version = workload_resource_.group + "/" + workload_resource_.version,
@@ -179,10 +182,12 @@ class KubernetesDriver final : public Driver {
   }
 
   // A ReplicaSet's controller may hear of a new size before it hears of the pods again, and then
-  // chooses by readiness and costs from before the outage. Returns when to look again.
+  // chooses by readiness and costs from before the outage. For a custom kind every pod would be out
+  // of rotation for as long as its controller lags. Returns when to look again.
   Instant freeze_after_outage(const Target::View& view, Report& next) const {
     const Instant now = cluster_.client.loop().now();
-    if (now >= controller_lags_until_ || !view.is_deployment() || next.size <= 1U) {
+    if (now >= controller_lags_until_ || view.workload == nullptr || view.is_stateful_set() ||
+        next.size <= 1U) {
       return end_of_time;
     }
     next.why_frozen = fmt::format(

@@ -6,10 +6,6 @@
 namespace rouse::activator {
 namespace {
 
-// How long a shrink waits for a controller to pick its victims.
-constexpr Duration victims_limit = 30s;
-// The same once someone has undone the shrink, after which there may never be any.
-constexpr Duration undone_victims_limit = 2s;
 constexpr Duration marks_retry = 5min;
 // The API server takes it from the User-Agent. It may be another replica's.
 constexpr std::string_view own_field_manager = "rouse";
@@ -17,8 +13,9 @@ constexpr std::string_view own_field_manager = "rouse";
 }  // namespace
 
 Resizer::Resizer(kube::Client& client, std::string namespace_name, const Target::View& view,
-                 std::function<void()> on_change)
+                 std::function<void()> on_change, Timing timing)
     : client_(client),
+      timing_(timing),
       namespace_name_(std::move(namespace_name)),
       on_change_(std::move(on_change)),
       scale_(client, view.workload_resource, namespace_name_, *view.workload, on_change_),
@@ -103,11 +100,12 @@ void Resizer::follow_shrink(const Target::View& view, Instant controller_lags_un
   const bool rejected = scale_.write_error() && scale_.write_error()->status / 100 == 4;
   if (!shrink_->reached && (size < shrink_->from || !rejected)) {
     shrink_->reached = size < shrink_->from ? size : shrink_->to;
-    shrink_->overdue_at = now + victims_limit;
+    shrink_->overdue_at = now + timing_.victims_limit;
   }
-  if (size > shrink_->reached) {
-    shrink_->undone_deadline = std::min(shrink_->undone_deadline, now + undone_victims_limit);
-  }
+  // A stale size may be from before a write whose answer was lost.
+  const bool undone = size > shrink_->reached && !report.stale;
+  shrink_->undone_deadline =
+      undone ? std::min(shrink_->undone_deadline, now + timing_.undone_victims_limit) : end_of_time;
   const std::vector<const kube::Pod*>& pods = view.stoppable_pods;
   const size_t survivors = view.has_selector
                                ? static_cast<size_t>(std::ranges::count_if(pods, &kube::Pod::live))

@@ -18,9 +18,16 @@ namespace rouse::activator {
 // controller to pick them.
 class Resizer : Pinned {
  public:
+  struct Timing {
+    // How long a shrink waits for a controller to pick its victims.
+    Duration victims_limit = 30s;
+    // The same once someone has undone the shrink, after which there may never be any.
+    Duration undone_victims_limit = 2s;
+  };
+
   // `on_change` must only take note.
   Resizer(kube::Client& client, std::string namespace_name, const Target::View& view,
-          std::function<void()> on_change);
+          std::function<void()> on_change, Timing timing);
 
   [[nodiscard]] const kube::Scale& scale() const { return scale_; }
 
@@ -49,6 +56,7 @@ class Resizer : Pinned {
   void write(unsigned from, unsigned to);
 
   kube::Client& client_;
+  Timing timing_;
   std::string namespace_name_;
   std::function<void()> on_change_;
   kube::Scale scale_;

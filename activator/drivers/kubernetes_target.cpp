@@ -36,22 +36,6 @@ bool Target::View::is_stateful_set() const {
   return workload_resource.text() == "statefulsets.apps";
 }
 
-bool Target::View::is_foreign(const kube::Pod& pod) const {
-  return workload != nullptr && !pod.controller_kind.empty() &&
-         ((is_deployment() && pod.controller_kind != "ReplicaSet") ||
-          (is_stateful_set() && pod.controller_kind != "StatefulSet"));
-}
-
-std::vector<const kube::Pod*> Target::View::workload_pods() const {
-  std::vector<const kube::Pod*> own = pods;
-  if (workload != nullptr && !workload->selector.empty()) {
-    std::erase_if(own, [this](const kube::Pod* pod) {
-      return !kube::selects(workload->selector, pod->labels) || is_foreign(*pod);
-    });
-  }
-  return own;
-}
-
 Target::Target(kube::Watches& watches, config::Kubernetes settings, bool from_tenant,
                std::function<void()> on_change)
     : watches_(watches),
@@ -75,11 +59,14 @@ Target::View Target::look() {
   if (const kube::Labels selector = service == nullptr ? kube::Labels() : service->selector;
       selector != pods_->selector() && !outlives_service) {
     select(selector);
+  } else if (workloads_.empty()) {
+    select_workloads();
   }
 
   View view{.has_selector = !pods_->selector().empty(),
             .slices = slices_.objects(),
-            .pods = pods_->objects()};
+            .pods = pods_->objects(),
+            .lacks_room = workloads_.empty()};
   add_health(view);
   if (view.synced) {
     const std::string port_problem = find_port(service, view);
@@ -90,38 +77,63 @@ Target::View Target::look() {
       view.orphaned = outlives_service && workload_problem.empty();
     }
   }
-  find_stoppable_pods(view);
-  std::erase_if(view.stoppable_pods,
-                [&view](const kube::Pod* pod) { return view.is_foreign(*pod); });
+  find_workload_pods(view);
   return view;
 }
 
-void Target::find_stoppable_pods(View& view) {
+void Target::find_workload_pods(View& view) {
+  view.workload_pods = view.pods;
   if (view.workload == nullptr || view.workload->selector.empty()) {
     stoppable_pods_.reset();
     view.stoppable_pods = view.pods;
-    return;
+  } else {
+    if (!stoppable_pods_ || stoppable_pods_->selector() != view.workload->selector) {
+      stoppable_pods_.emplace(
+          watches_.store<kube::Pod>(kube::resources::pods, settings_.namespace_name),
+          settings_.namespace_name, view.workload->selector, on_change_);
+    }
+    view.stoppable_pods = stoppable_pods_->objects();
+    std::erase_if(view.workload_pods, [&](const kube::Pod* pod) {
+      return !kube::selects(view.workload->selector, pod->labels) || is_foreign(*pod, view);
+    });
   }
-  if (!stoppable_pods_ || stoppable_pods_->selector() != view.workload->selector) {
-    stoppable_pods_.emplace(
-        watches_.store<kube::Pod>(kube::resources::pods, settings_.namespace_name),
-        settings_.namespace_name, view.workload->selector, on_change_);
+  std::erase_if(view.stoppable_pods, [&](const kube::Pod* pod) { return is_foreign(*pod, view); });
+}
+
+// Its labels may match, but no controller takes another's pod.
+bool Target::is_foreign(const kube::Pod& pod, const View& view) const {
+  const auto& [kind, name] = pod.controller;
+  if (view.workload == nullptr || kind.empty()) {
+    return false;
   }
-  view.stoppable_pods = stoppable_pods_->objects();
+  if (!view.is_deployment()) {
+    return view.is_stateful_set() && (kind != "StatefulSet" || name != view.workload->name);
+  }
+  // A ReplicaSet is named DEPLOYMENT-HASH. If that Deployment is gone, this one may have adopted
+  // it.
+  const std::string maker = name.substr(0, name.rfind('-'));
+  return kind != "ReplicaSet" ||
+         (maker != view.workload->name &&
+          watches_.store<kube::Workload>(view.workload_resource, settings_.namespace_name)
+              .has(settings_.namespace_name, maker));
 }
 
 void Target::select(const kube::Labels& selector) {
   pods_.emplace(watches_.store<kube::Pod>(kube::resources::pods, settings_.namespace_name),
                 settings_.namespace_name, selector, on_change_);
+  select_workloads();
+}
+
+void Target::select_workloads() {
   workloads_.clear();
   for (const kube::Resource& resource : workload_resources(settings_.workload)) {
     if (resource.version.empty() && !watches_.has_room_for(resource, settings_.namespace_name)) {
       continue;
     }
-    workloads_.emplace_back(watches_.store<kube::Workload>(resource, settings_.namespace_name),
-                            settings_.namespace_name,
-                            settings_.workload ? kube::named(settings_.workload->name) : selector,
-                            on_change_);
+    workloads_.emplace_back(
+        watches_.store<kube::Workload>(resource, settings_.namespace_name),
+        settings_.namespace_name,
+        settings_.workload ? kube::named(settings_.workload->name) : pods_->selector(), on_change_);
   }
 }
 

@@ -25,6 +25,8 @@ class Target : Pinned {
 
     const kube::Workload* workload = nullptr;
     kube::Resource workload_resource;
+    // Those of `pods` that are the workload's, since a Service may select others too.
+    std::vector<const kube::Pod*> workload_pods;
     // All that a shrink could stop, since a Service may select only some of them.
     std::vector<const kube::Pod*> stoppable_pods;
 
@@ -33,17 +35,14 @@ class Target : Pinned {
     std::string outage;   // Why it is stale, if that should pass.
     std::string problem;  // What someone must put right.
     bool lacks_only_workload = false;
-    bool orphaned = false;  // The only problem is that a tenant's Service has been deleted.
+    bool lacks_room = false;  // For its kind of workload, and no news will tell when that ends.
+    bool orphaned = false;    // The only problem is that a tenant's Service has been deleted.
 
     // "deployments.apps/web".
     [[nodiscard]] std::string workload_title() const;
     // Another group may have a kind of the same name, with other ways.
     [[nodiscard]] bool is_deployment() const;
     [[nodiscard]] bool is_stateful_set() const;
-    // Its labels may match, but no controller takes another's pod.
-    [[nodiscard]] bool is_foreign(const kube::Pod& pod) const;
-    // The pods that are the workload's, since a Service may select others too.
-    [[nodiscard]] std::vector<const kube::Pod*> workload_pods() const;
   };
 
   // `on_change` must only take note.
@@ -58,7 +57,9 @@ class Target : Pinned {
   using Selection = typename kube::Store<Object>::Selection;
 
   void select(const kube::Labels& selector);
-  void find_stoppable_pods(View& view);
+  void select_workloads();
+  void find_workload_pods(View& view);
+  [[nodiscard]] bool is_foreign(const kube::Pod& pod, const View& view) const;
   void add_health(View& view) const;
   std::string find_port(const kube::Service* service, View& view) const;
   std::string find_workload(View& view) const;

@@ -152,6 +152,24 @@ TEST_F(KubernetesDriverTest, AJobsPodWithTheSameLabelsIsNotTheDeployments) {
   EXPECT_EQ(report.copies.front().name, "a");
 }
 
+TEST_F(KubernetesDriverTest, AnotherWorkloadsPodWithTheSameLabelsIsNotItsOwnUnlessAdopted) {
+  const auto pod_of = [](std::string_view kind, std::string_view name) {
+    return fmt::format(R"({{"metadata":{{"name":"{1}-0","uid":"{1}","labels":{{"app":"web"}},)"
+                       R"("ownerReferences":[{{"kind":"{0}","name":"{1}","controller":true}}]}}}})",
+                       kind, name);
+  };
+  objects["deployments"] += R"(,{"metadata":{"name":"web-worker","namespace":"default"}})";
+  objects["statefulsets"] = R"({"metadata":{"name":"db"},"spec":{"replicas":1}})";
+  objects["pods"] = pod_of("ReplicaSet", "web-5d8f") + ',' + pod_of("ReplicaSet", "gone-7c9b") +
+                    ',' + pod_of("ReplicaSet", "web-worker-6b4d") + ',' +
+                    pod_of("StatefulSet", "db") + ',' + pod_of("StatefulSet", "db-backup");
+  const auto named = [](const char* name) { return testing::Field(&Copy::name, name); };
+  EXPECT_THAT(start().copies,
+              testing::UnorderedElementsAre(named("web-5d8f-0"), named("gone-7c9b-0")));
+  EXPECT_THAT(start({.workload = config::Workload{"statefulsets", "apps", "db"}}).copies,
+              testing::ElementsAre(named("db-0")));
+}
+
 TEST_F(KubernetesDriverTest, FindsTheAutoscalerOfAKindThatItsListLeavesOut) {
   objects["replicasets"] = workload(1, 1);
   objects["horizontalpodautoscalers"] =
@@ -190,7 +208,10 @@ TEST_F(KubernetesDriverTest, CustomKindsAreWatchedOnlyWhileNamedAndOnlySoMany) {
   while (drivers.size() < kube::Watches::most_other_kinds) {
     drivers.push_back(make_kubernetes_driver(cluster, {.driver = of_kind(drivers.size())}));
   }
-  expect_failure(start(of_kind(99)), "namespace default has workloads of over 16 custom kinds");
+  const Report& late = start(of_kind(99));
+  expect_failure(late, "namespace default has workloads of over 16 custom kinds");
+  drivers.erase(drivers.begin());
+  wait_until([&] { return !late.failure || late.failure->cause.find("16") == std::string::npos; });
   drivers.clear();
   const auto discoveries = [this] {
     return std::ranges::count(server.exchanges(), "/apis/a.test", &Exchange::target);
