@@ -8,8 +8,7 @@ namespace rouse::activator {
 namespace {
 
 using config::Resources;
-
-constexpr double rounding_slack = 1e-9;  // As config::fits_within() allows.
+using config::rounding_slack;
 
 double amount_of(const Resources& resources, const std::string& name) {
   const auto entry = resources.find(name);

@@ -287,8 +287,9 @@ using Resources = std::map<std::string, double>;
 inline constexpr const char* backends_resource = "backends";
 
 // Ten times 0.1 is within 1, whatever rounding has done.
+inline constexpr double rounding_slack = 1e-9;
 constexpr bool fits_within(double amount, double capacity) {
-  return amount <= capacity * (1 + 1e-9);
+  return amount <= capacity * (1 + rounding_slack);
 }
 
 struct Pool {
