@@ -84,9 +84,15 @@ class Channel : Pinned {
   [[nodiscard]] uint64_t bytes_sent() const { return bytes_sent_; }
   // Received, or acknowledged by the peer. The kernel may hold megabytes that were only sent.
   [[nodiscard]] virtual uint64_t bytes_moved() const { return 0; }
+  // Whether output waits for the peer to make room, here or in the kernel.
+  [[nodiscard]] virtual bool backed_up() const { return unsent() > 0; }
   // For how long the peer has taken no output. A slow reader goes on taking it from the kernel for
   // minutes before there is room for more, so a timeout asks this before it gives up.
   [[nodiscard]] virtual Duration time_stalled() const { return never; }
+  // How much longer to wait for output that is backed up. Not positive if there is none.
+  [[nodiscard]] Duration patience_left(Duration patience) const {
+    return backed_up() ? patience - time_stalled() : 0s;
+  }
   // Asks the kernel, which knows before the loop does.
   [[nodiscard]] virtual bool peer_has_closed() const { return false; }
 

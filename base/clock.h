@@ -47,6 +47,7 @@ class Timer : Pinned {
   void start_soon();
   void stop();
 
+  [[nodiscard]] const Clock& clock() const { return clock_; }
   [[nodiscard]] bool running() const { return soon_ || place_.has_value(); }
 
  private:

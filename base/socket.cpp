@@ -29,6 +29,12 @@ tcp_info tcp_info_of(int fd) {
   return info;
 }
 
+uint64_t queue_size(int fd, unsigned long which) {
+  int size = 0;
+  ::ioctl(fd, which, &size);
+  return static_cast<uint64_t>(size);
+}
+
 bool awaits_answer(int fd) { return tcp_info_of(fd).tcpi_state == TCP_SYN_SENT; }
 
 Duration jittered(Duration wait) {
@@ -109,19 +115,27 @@ void Socket::reset_on_close() {
   ::setsockopt(fd_.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
 }
 
-uint64_t Socket::bytes_moved() const {
-  int unacknowledged = 0;
-  ::ioctl(fd_.get(), SIOCOUTQ, &unacknowledged);
-  return bytes_received_ + bytes_sent_ -
-         std::min(bytes_sent_, static_cast<uint64_t>(unacknowledged));
+uint64_t Socket::bytes_moved() const { return bytes_received_ + bytes_acknowledged(); }
+
+uint64_t Socket::bytes_acknowledged() const {
+  return bytes_sent_ - std::min(bytes_sent_, queue_size(fd_.get(), SIOCOUTQ));
 }
 
-// A peer that has vanished is still sent data, and one that does not read still acknowledges
-// probes.
+// A reset empties the queue, but not its count.
+bool Socket::backed_up() const {
+  return unsent() > 0 ||
+         (queue_size(fd_.get(), SIOCOUTQNSD) > 0 && tcp_info_of(fd_.get()).tcpi_state != TCP_CLOSE);
+}
+
+// The kernel's times only say when that was, since its probes and repeats renew them too.
 Duration Socket::time_stalled() const {
-  const tcp_info info = tcp_info_of(fd_.get());
-  const bool known = info.tcpi_snd_mss != 0;  // A sandbox such as gVisor may leave it all zero.
-  return known ? std::max(info.tcpi_last_data_sent, info.tcpi_last_ack_recv) * 1ms : never;
+  const Instant now = chores_.clock().now();
+  if (const uint64_t taken = bytes_acknowledged(); taken > bytes_taken_) {
+    const tcp_info info = tcp_info_of(fd_.get());
+    bytes_taken_ = taken;
+    taken_at_ = now - std::max(info.tcpi_last_data_sent, info.tcpi_last_ack_recv) * 1ms;
+  }
+  return bytes_taken_ > 0 ? now - taken_at_ : never;
 }
 
 bool Socket::peer_has_closed() const {

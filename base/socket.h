@@ -31,6 +31,7 @@ class Socket final : public Channel {
     return output_.size() + (pipe_ ? pipe_->size() : 0);
   }
   [[nodiscard]] uint64_t bytes_moved() const override;
+  [[nodiscard]] bool backed_up() const override;
   [[nodiscard]] Duration time_stalled() const override;
   [[nodiscard]] bool peer_has_closed() const override;
 
@@ -48,6 +49,7 @@ class Socket final : public Channel {
   size_t count_sent(ssize_t result, size_t wanted);
   void fail_with(int error);
   void update_watch();
+  [[nodiscard]] uint64_t bytes_acknowledged() const;
 
   Descriptor fd_;
   std::optional<Poll> poll_;
@@ -57,6 +59,9 @@ class Socket final : public Channel {
   // Output that came by a shortcut. It is older than any in the buffer.
   SplicePipe::Loan pipe_;
   uint64_t bytes_received_ = 0;
+  // When time_stalled() last saw that the peer had taken more, and how much in all.
+  mutable Instant taken_at_;
+  mutable uint64_t bytes_taken_ = 0;
   int error_ = 0;  // Of a connect or a send, kept until it can be reported.
   bool met_shortage_ = false;
   // A pause reaches the kernel only if input comes during it, which spares most of them two calls.

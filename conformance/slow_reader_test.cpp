@@ -1,6 +1,7 @@
 // The kernel takes megabytes for a slow reader and then asks for nothing for long. No timeout may
 // take that for silence.
 
+#include <csignal>
 #include <future>
 
 #include "conformance/harness/http2.h"
@@ -59,7 +60,7 @@ void expect_downloads_of_every_size(const Rouse& rouse, const Fields& headers,
   }
 }
 
-constexpr const char* impatient_service = "timeouts: {stream_idle: 1s, first_byte: 1s}";
+constexpr const char* impatient_service = "timeouts: {stream_idle: 1s}";
 constexpr const char* impatient_listener = "timeouts: {client_idle: 1s}\n";
 
 TEST(SlowReader, GetsAllOfADownloadOnAKeptConnection) {
@@ -83,7 +84,7 @@ TEST(SlowReader, GetsAllOfADownloadThroughATunnel) {
 }
 
 TEST(SlowReader, ThatIsABackendGetsAllOfAnUpload) {
-  Scripted stage(impatient_service);
+  Scripted stage("timeouts: {stream_idle: 1s, first_byte: 1s}");
   const Request upload{.method = "PUT", .body = pattern(8 * mebibyte)};
   Connection client = stage.rouse.connect();
   auto response = std::async(std::launch::async, [&] { return client.fetch(upload); });
@@ -92,6 +93,50 @@ TEST(SlowReader, ThatIsABackendGetsAllOfAnUpload) {
   EXPECT_EQ(read_body_slowly(server), upload.body.size());
   server.send(Response{});
   EXPECT_EQ(response.get().status, 200);
+}
+
+// A pod's network ends with it.
+TEST(SlowReader, DelaysTheExitUntilTheKernelHasSentItsResponse) {
+  Served stage("", "timeouts: {drain: 1h}");
+  Connection client = stage.rouse.send({.target = fmt::format("/bytes?count={}", mebibyte)});
+  client.read_response_head();
+  stage.rouse.signal(SIGTERM);
+  EXPECT_TRUE(throughout(1s, [&] { return is_alive(stage.rouse.pid()); }));
+  EXPECT_EQ(client.read_body().size(), mebibyte);
+  EXPECT_EQ(stage.rouse.wait(), 0);
+}
+
+TEST(SlowReader, ThatSpeaksLongAfterTheLastGoawayGetsAllOfItsResponse) {
+  Served stage("", "timeouts: {drain: 1h}");
+  Http2 client(stage.rouse.connect());
+  const StreamId id = client.send({.target = fmt::format("/bytes?count={}", mebibyte)});
+  ASSERT_TRUE(client.read_until([&] { return !client.stream(id).heads.empty(); }));
+  stage.rouse.signal(SIGTERM);
+  std::this_thread::sleep_for(3s);  // Longer than rouse lingers for input.
+  client.connection().send(frame(NGHTTP2_PING, 0, 0, "8 bytes."));
+  EXPECT_EQ(client.read_response(id).body.size(), mebibyte);
+  client.connection().close();
+  EXPECT_EQ(stage.rouse.wait(), 0);
+}
+
+// RFC 9113, 6.8: the client may send it again elsewhere.
+TEST(SlowReader, HasNoRequestForwardedThatAWaitingGoawayCallsUnprocessed) {
+  Gated stage("", "timeouts: {drain: 1h}");
+  stage.open_gate();
+  Http2 client(stage.rouse.connect());
+  const StreamId download = client.send({.target = fmt::format("/bytes?count={}", 16 * mebibyte)});
+  ASSERT_TRUE(client.read_until([&] { return !client.stream(download).heads.empty(); }));
+  std::this_thread::sleep_for(3 * a_moment);
+  stage.rouse.signal(SIGTERM);
+  std::this_thread::sleep_for(1s);
+  const StreamId late = client.send(numbered(0));
+  std::this_thread::sleep_for(a_moment);
+  EXPECT_EQ(client.read_response(download).body.size(), 16 * mebibyte);
+  EXPECT_FALSE(client.read_until([] { return false; }));
+  const bool processed = client.goaway().value_or(Http2::Goaway{}).last == late;
+  EXPECT_EQ(stage.journal.count("request"), processed ? 2U : 1U);
+  client.connection().close();
+  EXPECT_EQ(stage.rouse.wait(), 0);
 }
 
 TEST(SlowReader, ThatStopsIsStillEnded) {

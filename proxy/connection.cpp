@@ -4,6 +4,8 @@ namespace rouse::proxy {
 namespace {
 
 constexpr Duration linger_silence = 2s;
+// No event tells that the kernel has sent the last of the output.
+constexpr Duration backlog_check = 250ms;
 
 class Parting final : public Connection, Channel::Handler {
  public:
@@ -12,7 +14,7 @@ class Parting final : public Connection, Channel::Handler {
         link_(std::move(link)),
         patience_(patience),
         linger_(linger),
-        timer_(connections.loop(), [this] { on_timeout(); }),
+        timer_(connections.loop(), [this] { finish_once_taken(); }),
         first_check_(connections.loop(), [this] { on_sent(); }) {
     link_.channel->set_handler(*this);
     link_.channel->end_output();
@@ -37,7 +39,8 @@ class Parting final : public Connection, Channel::Handler {
       return;
     }
     if (linger_ == Linger::no || link_.channel->input_ended()) {
-      finish();
+      // The kernel would send the rest by itself, but a container's network ends with rouse.
+      connections_.draining() ? finish_once_taken() : finish();
       return;
     }
     const Instant now = connections_.loop().now();
@@ -45,10 +48,10 @@ class Parting final : public Connection, Channel::Handler {
     timer_.start_at(std::min(give_up_at_, now + linger_silence));
   }
 
-  void on_timeout() {
-    const Duration left = link_.channel->flushed() ? 0s : patience_ - link_.channel->time_stalled();
-    if (left > 0s) {
-      timer_.start(left);
+  // After a close, any word from the peer is answered by a reset, which drops the rest.
+  void finish_once_taken() {
+    if (const Duration left = link_.channel->patience_left(patience_); left > 0s) {
+      timer_.start(link_.channel->flushed() ? std::min(left, backlog_check) : left);
     } else {
       finish();
     }

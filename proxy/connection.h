@@ -57,6 +57,7 @@ class Connections : Pinned {
   void turn_over();
   // The same, and calls back once the last connection has closed.
   void drain(std::function<void()> on_drained);
+  [[nodiscard]] bool draining() const { return static_cast<bool>(on_drained_); }
 
  private:
   void tell_if_drained();

@@ -26,6 +26,7 @@ class TlsChannel final : public Channel, Channel::Handler {
   void reset_on_close() override { wire_->reset_on_close(); }
   [[nodiscard]] size_t unsent() const override { return output_.size() + wire_->unsent(); }
   [[nodiscard]] uint64_t bytes_moved() const override { return wire_->bytes_moved(); }
+  [[nodiscard]] bool backed_up() const override { return !output_.empty() || wire_->backed_up(); }
   [[nodiscard]] Duration time_stalled() const override { return wire_->time_stalled(); }
   [[nodiscard]] bool peer_has_closed() const override { return wire_->peer_has_closed(); }
 

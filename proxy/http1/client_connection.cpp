@@ -221,7 +221,7 @@ void ClientConnection::on_timeout() {
     reject(408, "the head did not arrive within timeouts.request_head");
   } else if (input_ == Input::head || input_ == Input::body) {
     part(Linger::no);
-  } else if (const Duration left = server_.config().timeouts.client_idle - channel_.time_stalled();
+  } else if (const Duration left = channel_.patience_left(server_.config().timeouts.client_idle);
              left > 0s) {
     timer_.start(left);
   } else {

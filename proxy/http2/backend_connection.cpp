@@ -126,7 +126,8 @@ void BackendConnection::on_timeout() {
   if (!connected_) {
     finish({.cause = "no HTTP/2 answer within timeouts.connect"}, std::nullopt);
   } else if (!in_use()) {
-    end();
+    const Duration left = channel().patience_left(parting_patience());
+    left > 0s ? timer_.start(left) : end();
   }
 }
 

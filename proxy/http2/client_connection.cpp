@@ -78,6 +78,10 @@ void ClientConnection::cut_off_flood() {
 }
 
 void ClientConnection::on_new_stream(int32_t id) {
+  // nghttp2 takes streams until the GOAWAY has left, which will call this one unprocessed.
+  if (farewell_ == Farewell::final) {
+    return;
+  }
   Stream& stream = streams_.add<ClientStream>(*this, id);
   nghttp2_session_set_stream_user_data(nghttp2(), id, &stream);
   // Responses take turns unless the client asks otherwise. By default the oldest would go first,
@@ -100,8 +104,7 @@ void ClientConnection::on_idle_timeout() {
   if (in_use()) {
     return;
   }
-  const Duration left = channel().full() ? parting_patience() - channel().time_stalled() : 0s;
-  if (left > 0s) {
+  if (const Duration left = channel().patience_left(parting_patience()); left > 0s) {
     idle_timer_.start(left);
   } else if (farewell_ == Farewell::none && streams_.empty()) {
     drain();

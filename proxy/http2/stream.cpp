@@ -108,7 +108,7 @@ void Stream::write_data_frame(std::string_view frame_header, size_t size) {
 bool Stream::full() const { return output_.size() >= stream_watermark; }
 
 Duration Stream::time_stalled() const {
-  return full() && session_.channel().full() ? session_.channel().time_stalled() : never;
+  return full() && session_.channel().backed_up() ? session_.channel().time_stalled() : never;
 }
 
 void Stream::resume() {
