@@ -71,8 +71,11 @@ class Store final : public Watch {
       : Watch(client, std::move(resource), std::move(namespace_name), timing) {}
 
   [[nodiscard]] bool selected() const { return !selections_.empty(); }
-  [[nodiscard]] bool has(const std::string& namespace_name, const std::string& name) const {
-    return objects_.contains(key_of(namespace_name, name));
+  // Null if there is none. It is valid until the loop next runs.
+  [[nodiscard]] const Object* find(const std::string& namespace_name,
+                                   const std::string& name) const {
+    const auto found = objects_.find(key_of(namespace_name, name));
+    return found == objects_.end() ? nullptr : &found->second;
   }
   // Comes when a Selection has gone, and must only take note.
   std::function<void()> on_unselected = [] {};

@@ -109,13 +109,14 @@ bool Target::is_foreign(const kube::Pod& pod, const View& view) const {
   if (!view.is_deployment()) {
     return view.is_stateful_set() && (kind != "StatefulSet" || name != view.workload->name);
   }
-  // A ReplicaSet is named DEPLOYMENT-HASH. If that Deployment is gone, this one may have adopted
-  // it.
-  const std::string maker = name.substr(0, name.rfind('-'));
-  return kind != "ReplicaSet" ||
-         (maker != view.workload->name &&
-          watches_.store<kube::Workload>(view.workload_resource, settings_.namespace_name)
-              .has(settings_.namespace_name, maker));
+  if (kind != "ReplicaSet") {
+    return true;
+  }
+  // It is named DEPLOYMENT-HASH. If that Deployment has let go of it, this one may have adopted it.
+  const kube::Workload* maker =
+      watches_.store<kube::Workload>(view.workload_resource, settings_.namespace_name)
+          .find(settings_.namespace_name, name.substr(0, name.rfind('-')));
+  return maker != nullptr && maker != view.workload && kube::selects(maker->selector, pod.labels);
 }
 
 void Target::select(const kube::Labels& selector) {

@@ -158,14 +158,19 @@ TEST_F(KubernetesDriverTest, AnotherWorkloadsPodWithTheSameLabelsIsNotItsOwnUnle
                        R"("ownerReferences":[{{"kind":"{0}","name":"{1}","controller":true}}]}}}})",
                        kind, name);
   };
-  objects["deployments"] += R"(,{"metadata":{"name":"web-worker","namespace":"default"}})";
+  objects["deployments"] += R"(,{"metadata":{"name":"web-worker","namespace":"default"},)"
+                            R"("spec":{"selector":{"matchLabels":{"app":"web"}}}},)"
+                            R"({"metadata":{"name":"reborn","namespace":"default"},)"
+                            R"("spec":{"selector":{"matchLabels":{"app":"other"}}}})";
   objects["statefulsets"] = R"({"metadata":{"name":"db"},"spec":{"replicas":1}})";
   objects["pods"] = pod_of("ReplicaSet", "web-5d8f") + ',' + pod_of("ReplicaSet", "gone-7c9b") +
-                    ',' + pod_of("ReplicaSet", "web-worker-6b4d") + ',' +
-                    pod_of("StatefulSet", "db") + ',' + pod_of("StatefulSet", "db-backup");
+                    ',' + pod_of("ReplicaSet", "reborn-8f2c") + ',' +
+                    pod_of("ReplicaSet", "web-worker-6b4d") + ',' + pod_of("StatefulSet", "db") +
+                    ',' + pod_of("StatefulSet", "db-backup");
   const auto named = [](const char* name) { return testing::Field(&Copy::name, name); };
   EXPECT_THAT(start().copies,
-              testing::UnorderedElementsAre(named("web-5d8f-0"), named("gone-7c9b-0")));
+              testing::UnorderedElementsAre(named("web-5d8f-0"), named("gone-7c9b-0"),
+                                            named("reborn-8f2c-0")));
   EXPECT_THAT(start({.workload = config::Workload{"statefulsets", "apps", "db"}}).copies,
               testing::ElementsAre(named("db-0")));
 }
