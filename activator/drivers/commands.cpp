@@ -21,7 +21,7 @@ class CommandsDriver final : public Driver {
         settings_(std::get<config::Commands>(service.driver)),
         probe_(service),
         lookout_(loop, log_, settings_),
-        next_step_(loop, [this] { phase_ == Phase::lingering ? stop() : look(); }),
+        next_step_(loop, [this] { phase_ == Phase::lingering ? end_lingering() : look(); }),
         exit_timer_(loop, [this] { stop_delaying_exit(); }) {
     configure(service);
     look_at_start_up();
@@ -38,6 +38,7 @@ class CommandsDriver final : public Driver {
     probe_ = LocalProbe(service);
     protocol_ = service.protocol.value_or(config::Protocol::http1);
     start_timeout_ = service.ready.timeout;
+    retention_ = service.scale.retention;
     publish_report();
   }
 
@@ -106,7 +107,7 @@ class CommandsDriver final : public Driver {
     } else if (wanted_ && phase_ == Phase::lingering) {
       survived_stop_ ? look_at_remains() : start();
     } else if (!wanted_ && (phase_ == Phase::opening || phase_ == Phase::up)) {
-      stop();
+      failure_ ? clean_up() : stop();
     }
     publish_report();
   }
@@ -200,7 +201,32 @@ class CommandsDriver final : public Driver {
     } else {
       log_.warn("{}", failed_start.cause);
     }
-    stop();
+    clean_up();
+  }
+
+  void clean_up() { spared() ? linger(look_interval) : stop(); }
+
+  // One that only fell silent may be at work, behind a broken network or a full queue.
+  [[nodiscard]] bool spared() const {
+    return silent_since_ && loop_.now() < after(*silent_since_, retention_);
+  }
+
+  void end_lingering() {
+    if (!spared()) {
+      stop();
+      return;
+    }
+    lookout_.knock([this](bool accepts) {
+      if (accepts) {
+        log_.info("{} accepts connections again", settings_.endpoint.text());
+        wanted_ = true;
+        failure_.reset();
+        adopt();
+        advance();
+      } else {
+        lookout_.refused() ? stop() : next_step_.start(look_interval);
+      }
+    });
   }
 
   // It is listed only once this driver has seen it accept, so that a later refusal means an end.
@@ -233,6 +259,7 @@ class CommandsDriver final : public Driver {
   void note_alive() {
     phase_ = Phase::up;
     answering_ = true;
+    silent_since_.reset();
     alive_at_ = loop_.now();
     misses_ = 0;
     first_connection_.reset();
@@ -258,6 +285,9 @@ class CommandsDriver final : public Driver {
             .output = start_output()});
       exit_lag_ = loop_.now() - alive_at_;
       answering_ = false;
+      if (verdict == Verdict::unknown && !lookout_.refused()) {
+        silent_since_ = loop_.now();
+      }
       // One that served and is still wanted gets no `stop`, which would end any work that is left.
       phase_ == Phase::up ? linger(look_interval) : stop();
       advance();
@@ -271,6 +301,7 @@ class CommandsDriver final : public Driver {
 
   void stop() {
     enter(Phase::stopping);
+    silent_since_.reset();
     stop_.emplace(loop_, log_,
                   Errand::Order{"commands.stop", invocation(settings_.stop), settings_.timeout},
                   [this](const std::optional<Failure>& failure) { on_stop_ended(failure); });
@@ -333,6 +364,9 @@ class CommandsDriver final : public Driver {
         return "commands.stop has not ended yet";
       case Phase::doubting:
       case Phase::lingering:
+        if (silent_since_) {
+          return settings_.endpoint.text() + " is silent, and may still be at work";
+        }
         return stop_fault_.empty() ? "" : stop_fault_ + ", and will be tried again";
       default:
         return {};
@@ -374,6 +408,7 @@ class CommandsDriver final : public Driver {
   LocalProbe probe_;
   config::Protocol protocol_ = config::Protocol::http1;
   Duration start_timeout_{};
+  Duration retention_{};
 
   Phase phase_ = Phase::unknown;
   bool wanted_ = false;
@@ -384,6 +419,7 @@ class CommandsDriver final : public Driver {
   bool restarting_ = false;     // `start` ran with no successful `stop` since the last run.
   unsigned misses_ = 0;
   Instant alive_at_;
+  std::optional<Instant> silent_since_;  // It was taken for ended without a word from anyone.
   Duration exit_lag_{};
   std::string stop_fault_;
   unsigned stop_failures_ = 0;

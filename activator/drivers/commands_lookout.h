@@ -34,6 +34,8 @@ class Lookout : Pinned {
   void forget();
 
   [[nodiscard]] const std::vector<SocketAddress>& addresses() const { return found_.addresses; }
+  // Whether the last knock was turned away, rather than lost or left unanswered.
+  [[nodiscard]] bool refused() const { return refused_; }
   // Why the last lookup failed, or empty.
   [[nodiscard]] const std::string& unresolved() const { return found_.error; }
 
@@ -48,6 +50,7 @@ class Lookout : Pinned {
   Lookup::Answer found_;
   std::optional<Lookup> lookup_;
   std::list<Knock> knocks_;
+  bool refused_ = false;
   std::optional<Child> status_;
   std::function<void()> timed_answer_;
   Timer timer_;

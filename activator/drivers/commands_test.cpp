@@ -20,22 +20,54 @@ std::string fickle_command(const char* effect) {
       effect);
 }
 
+struct Listening {
+  explicit Listening(int backlog) {
+    NativeAddress native = SocketAddress{.ip = Ip::loopback_v4()}.native();
+    EXPECT_EQ(::bind(socket.get(), native.get(), native.size), 0);
+    EXPECT_EQ(::listen(socket.get(), backlog), 0);
+    ::getsockname(socket.get(), native.get(), &native.size);
+    port = SocketAddress::from_native(native.get()).port;
+  }
+
+  Descriptor socket{::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+  uint16_t port = 0;
+};
+
+// 0.0.0.0 leads to this machine, but passes for another.
+TEST(CommandsDriverOutOfReach, GetsNoStopAfterAFailedRestartAndIsFoundAgain) {
+  Loop loop;
+  HttpClient http(loop);
+  const TestFolder folder;
+  const Listening server(1);
+  const config::Commands commands{.start = "exit 1",
+                                  .stop = "touch stopped",
+                                  .endpoint = {.host = "0.0.0.0", .port = server.port},
+                                  .directory = folder.path()};
+  const auto driver = make_commands_driver(loop, http, {.driver = commands});
+  const Report& report = driver->report();
+  ASSERT_TRUE(run_until(loop, [&] { return !report.instances.empty(); }));
+
+  ASSERT_TRUE(run_until(loop, [&] { return report.exits == 1; }));  // Its queue is full.
+  driver->resize(0, 1, {});
+  ASSERT_TRUE(run_until(loop, [&] { return report.exits == 2; }));
+  EXPECT_TRUE(report.resumable);
+  EXPECT_NE(report.obstacle.find("may still be at work"), std::string::npos);
+
+  ASSERT_EQ(::listen(server.socket.get(), 1024), 0);
+  EXPECT_TRUE(run_until(loop, [&] { return !report.instances.empty(); }));
+  EXPECT_FALSE(report.failure || exists(folder.path() / "stopped"));
+}
+
 TEST(CommandsDriverProperty, CommandsNeverOverlapAndAFreePlaceMeansThatNothingRuns) {
   Loop loop;
   HttpClient http(loop);
   TestFolder folder;
-  const Descriptor listener(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  ASSERT_GE(listener.get(), 0);
-  NativeAddress native = SocketAddress{.ip = Ip::loopback_v4()}.native();
-  ASSERT_EQ(::bind(listener.get(), native.get(), native.size), 0);
-  ASSERT_EQ(::listen(listener.get(), 1024), 0);
-  ::getsockname(listener.get(), native.get(), &native.size);
-  const config::Commands commands{
-      .start = fickle_command(": > up"),
-      .stop = fickle_command("rm -f up"),
-      .status = "test -e up",
-      .endpoint = {.host = "127.0.0.1", .port = SocketAddress::from_native(native.get()).port},
-      .directory = folder.path()};
+  const Listening server(1024);
+  const config::Commands commands{.start = fickle_command(": > up"),
+                                  .stop = fickle_command("rm -f up"),
+                                  .status = "test -e up",
+                                  .endpoint = {.host = "127.0.0.1", .port = server.port},
+                                  .directory = folder.path()};
   const auto driver = make_commands_driver(loop, http, {.driver = commands});
   const Report& report = driver->report();
   const auto place_is_free = [&report] { return report.stopping == 0 && report.copies.empty(); };
