@@ -279,5 +279,20 @@ TEST(WallClock, ThatJumpsNeitherHastensNorPutsOffATimeout) {
   EXPECT_TRUE(stage.rouse.becomes("asleep"));
 }
 
+TEST(UnkillableBackend, IsNamedAndKeepsItsPlaceUntilItHasGone) {
+  const Rouse rouse(one_service("process: {command: [" + backend_program() + "], stop_timeout: 0}",
+                                "scale: {retention: 50ms}"),
+                    on_a_faulty_machine());
+  rouse.folder().write("no_signals", "");
+  ASSERT_EQ(verdict(rouse.fetch()), "200");
+  ASSERT_TRUE(rouse.logs("(test_backend) has survived SIGKILL"));
+  Connection client = rouse.send();
+  ASSERT_TRUE(rouse.holds(1));
+  EXPECT_TRUE(
+      eventually([&] { return rouse.service().why.find("survived") != std::string::npos; }));
+  mend(rouse, "no_signals");
+  EXPECT_EQ(verdict(client.read_response()), "200");
+}
+
 }  // namespace
 }  // namespace rouse::conformance

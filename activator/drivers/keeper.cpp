@@ -16,6 +16,7 @@
 #include "activator/drivers/keeper_link.h"
 #include "activator/drivers/output_keeper.h"
 #include "activator/drivers/process_table.h"
+#include "base/backoff.h"
 #include "base/descriptor.h"
 #include "base/text.h"
 #include "base/time.h"
@@ -37,7 +38,7 @@ class Keeper {
     while (reap()) {
       if (now() >= kill_at_) {
         signal_all({SIGKILL});
-        kill_at_ = now() + kill_interval;
+        kill_at_ = now() + kill_intervals_.next();
       }
       wait();
     }
@@ -45,8 +46,6 @@ class Keeper {
 
  private:
   static constexpr Duration grace_without_rouse = 500ms;
-  // A process can be forked between the listing and the kill.
-  static constexpr Duration kill_interval = 50ms;
 
   static Instant now() { return std::chrono::steady_clock::now(); }
 
@@ -116,6 +115,8 @@ class Keeper {
   Descriptor exits_;
   bool terminated_ = false;
   Instant kill_at_ = end_of_time;
+  // A process can be forked between the listing and the kill, or be beyond its reach for good.
+  Backoff kill_intervals_{50ms, 2s};
 };
 
 }  // namespace

@@ -51,9 +51,6 @@ uint16_t find_free_port() {
 }  // namespace
 
 LocalPort::LocalPort(std::optional<uint16_t> fixed) : number_(fixed ? *fixed : find_free_port()) {
-  if (ports_given_out().contains(number_)) {
-    throw std::runtime_error(fmt::format("port {} is in use by another service", number_));
-  }
   // Its answers would be taken for the backend's.
   for (const SocketAddress& address : addresses()) {
     if (fixed && Knock(address).result() == 0) {
@@ -63,6 +60,8 @@ LocalPort::LocalPort(std::optional<uint16_t> fixed) : number_(fixed ? *fixed : f
   }
   ports_given_out().insert(number_);
 }
+
+bool LocalPort::is_given_out(uint16_t number) { return ports_given_out().contains(number); }
 
 LocalPort::~LocalPort() { ports_given_out().erase(number_); }
 

@@ -13,10 +13,12 @@ namespace rouse::activator {
 // thinks it free until the backend has bound it. For the control loop alone.
 class LocalPort : Pinned {
  public:
-  // Any free port, or the `fixed` one. Throws std::runtime_error if that is taken.
+  // Any free port, or the `fixed` one, which must not be given out. Throws std::runtime_error if
+  // something listens on that.
   explicit LocalPort(std::optional<uint16_t> fixed);
   ~LocalPort();
 
+  [[nodiscard]] static bool is_given_out(uint16_t number);
   [[nodiscard]] uint16_t number() const { return number_; }
   // On 127.0.0.1 and ::1.
   [[nodiscard]] std::vector<SocketAddress> addresses() const;

@@ -69,6 +69,7 @@ class ProcessDriver final : public Driver {
                invocation_of(driver.settings_.command, driver.settings_, port.number()),
                driver.settings_.stop_timeout,
                {.on_failure = [&driver](Failure failure) { driver.on_failure(std::move(failure)); },
+                .on_holdout = [&driver] { driver.update(); },
                 .on_gone = [this, &driver] { driver.on_gone(*this); }}) {}
 
     [[nodiscard]] bool living() const { return !tree.stopping(); }
@@ -110,6 +111,10 @@ class ProcessDriver final : public Driver {
     }
     try {
       while (living() < size_ && runs_.size() < places_) {
+        if (port_is_taken()) {
+          port_retry_.start(50ms);
+          break;
+        }
         runs_.emplace_back(*this);
       }
     } catch (const std::runtime_error& error) {
@@ -118,11 +123,31 @@ class ProcessDriver final : public Driver {
     publish(current_report());
   }
 
+  // As by the same service under its former name, which is on its way out.
+  [[nodiscard]] bool port_is_taken() const {
+    return settings_.port && LocalPort::is_given_out(*settings_.port);
+  }
+
+  [[nodiscard]] std::string obstacle() const {
+    if (living() >= size_) {
+      return {};
+    }
+    if (runs_.size() < places_) {
+      return fmt::format("port {} is in use by another service", settings_.port.value_or(0));
+    }
+    for (const Run& run : runs_) {
+      if (!run.tree.holdout().empty()) {
+        return run.tree.holdout();
+      }
+    }
+    return "the previous process has not exited yet";
+  }
+
   [[nodiscard]] Report current_report() const {
     Report next{.synced = true,
                 .size = size_,
                 .stopping = static_cast<unsigned>(runs_.size()) - living(),
-                .obstacle = living() < size_ ? "the previous process has not exited yet" : "",
+                .obstacle = obstacle(),
                 .failure = failure_,
                 .steerable = true,
                 .exits = exits_,
@@ -155,6 +180,7 @@ class ProcessDriver final : public Driver {
   std::optional<Failure> failure_;
   std::optional<Failure> last_exit_;
   std::list<Run> runs_;
+  Timer port_retry_{loop_, [this] { update(); }};
 };
 
 }  // namespace

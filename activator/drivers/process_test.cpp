@@ -90,12 +90,17 @@ TEST_F(ProcessDriverTest, StopsTheChosenCopyAndKeepsItsPlaceUntilItHasGone) {
   EXPECT_EQ(report.stopping, 0);
 }
 
-TEST_F(ProcessDriverTest, GivesNoPortToTwoServices) {
-  config::Process rival = sleeper;
-  rival.port = wake(sleeper).report().instances.at(0).addresses.at(0).port;
-  const Report& report = wake(rival).report();
-  EXPECT_EQ(report.size, 0);
-  EXPECT_THAT(report.failure.value().cause, testing::HasSubstr("in use by another service"));
+TEST_F(ProcessDriverTest, WaitsForAPortThatAnotherServiceStillHas) {
+  Driver& former = wake(sleeper);
+  config::Process renamed = sleeper;
+  renamed.port = former.report().instances.at(0).addresses.at(0).port;
+  const Report& report = wake(renamed).report();
+  EXPECT_TRUE(report.instances.empty() && !report.failure);
+  EXPECT_THAT(report.obstacle, testing::HasSubstr("in use by another service"));
+
+  former.resize(1, 0, {});
+  ASSERT_TRUE(run_until(loop, [&] { return !report.instances.empty(); }));
+  EXPECT_EQ(former.report().stopping, 0);
 }
 
 }  // namespace

@@ -7,10 +7,13 @@
 #include <utility>
 
 #include "activator/drivers/process_table.h"
+#include "base/printable.h"
 #include "base/secrets.h"
 
 namespace rouse::activator {
 namespace {
+
+constexpr Duration kill_patience = 2s;
 
 ExitStatus from_wait_status(int status) {
   return WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)}
@@ -43,6 +46,7 @@ ProcessTree::ProcessTree(Loop& loop, const Log& log, Invocation command, Duratio
       pipe_(loop, [this](std::string_view data) { output_.add(data); }),
       child_exits_(loop.open(uv_signal_init, this)),
       kill_timer_(loop, [this] { kill(); }),
+      holdout_timer_(loop, [this] { name_holdout(); }),
       sweep_timer_(loop, [this] { sweep_session(); }) {
   uv_signal_start(
       child_exits_.get(),
@@ -114,6 +118,20 @@ void ProcessTree::kill() {
   log_.warn("still running {} after SIGTERM (stop_timeout); sending SIGKILL",
             describe(stop_timeout_));
   send_on_link(keeper_.link.get(), KeeperOrder::kill);
+  holdout_timer_.start(kill_patience);
+}
+
+void ProcessTree::name_holdout() {
+  for (const ProcessEntry& process : ProcessTable::read().descendants(keeper_.pid)) {
+    if (!process.zombie) {
+      holdout_ = fmt::format(
+          "process {} ({}) has survived SIGKILL: it is another user's, or stuck in the kernel",
+          process.pid, printable(process.name));
+      log_.error("{}", holdout_);
+      callbacks_.on_holdout();
+      return;
+    }
+  }
 }
 
 void ProcessTree::reap_keeper() {
@@ -152,6 +170,7 @@ void ProcessTree::sweep_session() {
 
 void ProcessTree::finish() {
   kill_timer_.stop();
+  holdout_timer_.stop();
   pipe_.catch_up();
   output_.flush();
   std::exchange(callbacks_.on_gone, nullptr)();

@@ -21,6 +21,8 @@ class ProcessTree : Pinned {
   struct Callbacks {
     // The command could not be run, or ended before stop(). The rest of it is being stopped.
     std::function<void(Failure)> on_failure;
+    // There is a holdout().
+    std::function<void()> on_holdout;
     // Nothing of it is left. This one may destroy the ProcessTree.
     std::function<void()> on_gone;
   };
@@ -32,6 +34,8 @@ class ProcessTree : Pinned {
   // SIGTERM now, and SIGKILL after the stop timeout.
   void stop();
   [[nodiscard]] bool stopping() const { return stopping_; }
+  // Names a process that has survived SIGKILL, as a clause, or is empty.
+  [[nodiscard]] const std::string& holdout() const { return holdout_; }
   // All of the command descends from it.
   [[nodiscard]] pid_t keeper() const { return keeper_.pid; }
   [[nodiscard]] std::string output_tail() const { return output_.tail(); }
@@ -41,6 +45,7 @@ class ProcessTree : Pinned {
   void take(KeeperNote note);
   void fail(std::string cause);
   void kill();
+  void name_holdout();
   void reap_keeper();
   void sweep_session();
   void finish();
@@ -50,12 +55,14 @@ class ProcessTree : Pinned {
   Duration stop_timeout_;
   Callbacks callbacks_;
   bool stopping_ = false;
+  std::string holdout_;
   OutputLog output_;
   OutputPipe pipe_;
   UvHandle<uv_signal_t> child_exits_;
   LaunchedKeeper keeper_;
   std::optional<Poll> notes_;
   Timer kill_timer_;
+  Timer holdout_timer_;
   Timer sweep_timer_;
 };
 

@@ -2,6 +2,7 @@
 // for as long as a file is in the working directory.
 //
 //   no_ports       connect() finds no local port
+//   no_signals     kill() is not permitted
 //   clock_ahead    the wall clock is a year ahead
 //   clock_behind   the wall clock is a year behind
 
@@ -11,6 +12,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <ctime>
 
 namespace {
@@ -31,6 +33,14 @@ extern "C" int connect(int fd, const sockaddr* addr, socklen_t len) {
     return -1;
   }
   return static_cast<int>(::syscall(SYS_connect, fd, addr, len));
+}
+
+extern "C" int kill(pid_t pid, int sig) noexcept {
+  if (is_present("no_signals")) {
+    errno = EPERM;
+    return -1;
+  }
+  return static_cast<int>(::syscall(SYS_kill, pid, sig));
 }
 
 extern "C" int clock_gettime(clockid_t clock_id, timespec* tp) noexcept {
