@@ -120,8 +120,11 @@ class Store final : public Watch {
 
   [[nodiscard]] Object parse(const Json& json) const {
     Object object = Object::parse(json);
-    object.labels.merge(within(json["metadata"]["namespace"].text(), named(object.name)));
-    object.labels.merge(everything());
+    // These win, since nothing checks the labels in a custom kind's template.
+    Labels labels = within(json["metadata"]["namespace"].text(), named(object.name));
+    labels.merge(everything());
+    labels.merge(object.labels);
+    object.labels = std::move(labels);
     return object;
   }
 

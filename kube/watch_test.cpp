@@ -96,6 +96,17 @@ TEST_F(WatchTest, AsksForFewerObjectsWhileAPageIsTooLarge) {
   EXPECT_FALSE(store->health().error);
 }
 
+TEST_F(WatchTest, NoLabelLetsAnObjectPassForAnother) {
+  start();
+  sync(R"({"metadata":{"name":"a","labels":{"":"b","*":"c"}}})");
+  const auto count = [this](const Labels& selector) {
+    return Store<Pod>::Selection(*store, selector, [] {}).objects().size();
+  };
+  EXPECT_EQ(count(named("a")), 1);
+  EXPECT_EQ(count(named("b")), 0);
+  EXPECT_EQ(count(everything()), 1);
+}
+
 TEST_F(WatchTest, BeginsAgainWhenAPageHasExpired) {
   start();
   next().reply(200, list("7", pod("a", 1), "more"));
