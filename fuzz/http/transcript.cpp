@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 #include <set>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "fuzz/http/frames.h"
@@ -85,27 +86,43 @@ bool passes(const FarEnd& from, const FarEnd& to, Delivery delivery) {
              : from.output.starts_with(to.input);
 }
 
+// Nothing in the bytes tells which backend is whose, so some pairing must explain them all.
+bool can_be_paired(std::span<const FarEnd* const> clients, std::vector<const FarEnd*> backends,
+                   Delivery delivery) {
+  if (clients.empty()) {
+    // rouse may give up on a connection that has just been made.
+    return std::ranges::all_of(backends, [delivery](const FarEnd* backend) {
+      return backend == nullptr || (backend->input.empty() && delivery == Delivery::some);
+    });
+  }
+  const FarEnd& client = *clients.front();
+  for (const FarEnd*& place : backends) {
+    const FarEnd* backend = std::exchange(place, nullptr);
+    if (backend != nullptr && passes(client, *backend, delivery) &&
+        passes(*backend, client, delivery) &&
+        can_be_paired(clients.subspan(1), backends, delivery)) {
+      return true;
+    }
+    place = backend;
+  }
+  // One that closes before it has spoken has left.
+  return client.input.empty() && (delivery == Delivery::some || client.output_ended) &&
+         can_be_paired(clients.subspan(1), backends, delivery);
+}
+
+std::vector<const FarEnd*> pointers_to(const std::deque<FarEnd>& ends) {
+  std::vector<const FarEnd*> pointers(ends.size());
+  std::ranges::transform(ends, pointers.begin(), [](const FarEnd& end) { return &end; });
+  return pointers;
+}
+
 }  // namespace
 
-// Nothing in the bytes tells which backend is whose, so some pairing must explain them all.
 void check_tunnels(const std::deque<FarEnd>& clients, const std::deque<FarEnd>& backends,
                    Delivery delivery) {
-  require(backends.size() <= clients.size(), "a client gets one tunnel");
-  std::vector<size_t> partners(clients.size());
-  std::iota(partners.begin(), partners.end(), 0);
-  const auto explains = [&](const FarEnd& client, size_t partner) {
-    if (partner >= backends.size()) {
-      // One that closes before it has spoken has left.
-      return client.input.empty() && (delivery == Delivery::some || client.output_ended);
-    }
-    const FarEnd& backend = backends[partner];
-    return passes(client, backend, delivery) && passes(backend, client, delivery);
-  };
-  while (!std::ranges::equal(clients, partners, explains)) {
-    require(std::ranges::next_permutation(partners).found,
-            delivery == Delivery::all ? "a tunnel loses no byte and no half-close"
-                                      : "a tunnel passes bytes on as they are");
-  }
+  require(can_be_paired(pointers_to(clients), pointers_to(backends), delivery),
+          delivery == Delivery::all ? "a tunnel loses no byte and no half-close"
+                                    : "a tunnel passes bytes on as they are, and to one backend");
 }
 
 bool speaks_http2(const FarEnd& backend) { return backend.input.starts_with(http2_preface); }
