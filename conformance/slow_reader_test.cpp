@@ -31,13 +31,16 @@ size_t read_body_slowly(Connection& reader) {
 }
 
 size_t download_over_http1(const Rouse& rouse, const Request& request) {
-  Connection client = rouse.send(request);
+  Connection client = rouse.connect();
+  client.shrink_receive_buffer();
+  client.send(request);
   client.read_response_head();
   return read_body_slowly(client);
 }
 
 size_t download_over_http2(const Rouse& rouse, const Request& request) {
   Http2 client(rouse.connect());
+  client.connection().shrink_receive_buffer();
   const StreamId id = client.send(request);
   const auto arrived = [&] { return client.stream(id).body.size(); };
   sip_slowly([&](size_t least) {
@@ -89,6 +92,7 @@ TEST(SlowReader, ThatIsABackendGetsAllOfAnUpload) {
   Connection client = stage.rouse.connect();
   auto response = std::async(std::launch::async, [&] { return client.fetch(upload); });
   Connection server = stage.backend.accept();
+  server.shrink_receive_buffer();
   server.read_request_head();
   EXPECT_EQ(read_body_slowly(server), upload.body.size());
   server.send(Response{});
@@ -98,7 +102,9 @@ TEST(SlowReader, ThatIsABackendGetsAllOfAnUpload) {
 // A pod's network ends with it.
 TEST(SlowReader, DelaysTheExitUntilTheKernelHasSentItsResponse) {
   Served stage("", "timeouts: {drain: 1h}");
-  Connection client = stage.rouse.send({.target = fmt::format("/bytes?count={}", mebibyte)});
+  Connection client = stage.rouse.connect();
+  client.shrink_receive_buffer();
+  client.send(Request{.target = fmt::format("/bytes?count={}", mebibyte)});
   client.read_response_head();
   stage.rouse.signal(SIGTERM);
   EXPECT_TRUE(throughout(1s, [&] { return is_alive(stage.rouse.pid()); }));

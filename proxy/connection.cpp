@@ -27,6 +27,7 @@ class Parting final : public Connection, Channel::Handler {
     return bytes.size();
   }
   void on_sent() override {
+    sent_at_ = connections_.loop().now();
     timer_.start(patience_);
     check();
   }
@@ -50,7 +51,11 @@ class Parting final : public Connection, Channel::Handler {
 
   // After a close, any word from the peer is answered by a reset, which drops the rest.
   void finish_once_taken() {
-    if (const Duration left = link_.channel->patience_left(patience_); left > 0s) {
+    const Duration since_sent = connections_.loop().now() - sent_at_;
+    const Duration left = link_.channel->backed_up()
+                              ? patience_ - std::min(since_sent, link_.channel->time_stalled())
+                              : 0s;
+    if (left > 0s) {
       timer_.start(link_.channel->flushed() ? std::min(left, backlog_check) : left);
     } else {
       finish();
@@ -71,6 +76,7 @@ class Parting final : public Connection, Channel::Handler {
   Link link_;
   Duration patience_;
   Linger linger_;
+  Instant sent_at_ = connections_.loop().now();
   Instant give_up_at_ = end_of_time;
   Timer timer_;
   Timer first_check_;

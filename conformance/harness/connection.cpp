@@ -210,6 +210,11 @@ bool Connection::ends() {
 
 bool Connection::silent_for(Duration span) { return input_.empty() && !ready_within(POLLIN, span); }
 
+void Connection::shrink_receive_buffer() {
+  const int size = 128 << 10;
+  ::setsockopt(socket_.get(), SOL_SOCKET, SO_RCVBUF, &size, sizeof(size));
+}
+
 void Connection::half_close() {
   if (cipher_) {
     send_until_stalled(cipher_->closure(), limit_);

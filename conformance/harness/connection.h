@@ -73,6 +73,8 @@ class Connection {
   // Whether the connection ended with an error, or under TLS without the closure alert.
   [[nodiscard]] bool was_reset() const { return was_reset_; }
 
+  // So that what it does not read stays with the sender, however the machine is tuned.
+  void shrink_receive_buffer();
   void half_close();
   void close() { socket_ = {}; }
   void reset();
