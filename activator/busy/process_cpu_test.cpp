@@ -12,6 +12,17 @@
 namespace rouse::activator {
 namespace {
 
+TEST(ProcessEntry, IsNoZombieWhileOneOfItsThreadsLives) {
+  const auto is_zombie = [](int threads) {
+    return ProcessEntry::parse(
+               fmt::format("12 (a) Z 3 4 5 0 -1 0 0 0 0 0 0 0 0 0 20 0 {} 0 777 0 0\n", threads))
+        .value_or(ProcessEntry())
+        .zombie;
+  };
+  EXPECT_TRUE(is_zombie(1));
+  EXPECT_FALSE(is_zombie(2));
+}
+
 TEST(ProcessEntry, ANameMayLookLikeFields) {
   const auto entry = ProcessEntry::parse(
       "12 (a) Z 1 (\n) S 3 4 5 0 -1 4194304 98 0 0 0 10 20 30 40 20 0 1 0 777 3133440 412 9\n");

@@ -32,7 +32,7 @@ std::optional<ProcessEntry> ProcessEntry::parse(std::string_view stat) {
                       .parent = static_cast<pid_t>(field[4]),
                       .group = static_cast<pid_t>(field[5]),
                       .session = static_cast<pid_t>(field[6]),
-                      .zombie = state == "Z",
+                      .zombie = state == "Z" && field[20] <= 1,
                       .name = std::string(stat.substr(1, name_end - 1)),
                       .started = static_cast<uint64_t>(field[22]),
                       .cpu = (field[14] + field[15]) * clock_tick(),

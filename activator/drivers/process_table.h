@@ -18,7 +18,7 @@ struct ProcessEntry {
   pid_t parent = 0;
   pid_t group = 0;
   pid_t session = 0;
-  bool zombie = false;
+  bool zombie = false;   // All its threads have exited.
   std::string name;      // At most its first 15 bytes.
   uint64_t started = 0;  // Tells it from an earlier process with its ID.
 
