@@ -67,6 +67,8 @@ struct Report {
   unsigned stop_failures = 0;  // In a row. They may never go.
   // No stop is under way for them, and the next start would take their place rather than add to it.
   bool resumable = false;
+  // Nor is one due soon: they are out of reach, and may be at work. `obstacle` says so.
+  bool spared = false;
   std::vector<Instance> instances;
   // What is being waited for, as a clause: "pod web-6f9 is unschedulable: insufficient cpu".
   std::string obstacle;

@@ -104,8 +104,10 @@ void Service::pursue_change() {
     lend_stop();
     if (!owns_backends() || (report().synced && vacant())) {
       change_driver();
-    } else if (report().resumable && report().stop_failures >= most_stop_failures) {
-      log_.warn("its old backend does not stop, and may run on with its former settings");
+    } else if (report().spared ||
+               (report().resumable && report().stop_failures >= most_stop_failures)) {
+      log_.warn("its old backend {}, and may run on with its former settings",
+                report().spared ? "is out of reach" : "does not stop");
       change_driver();
     } else if (report().size > 0U) {
       vacate();

@@ -163,5 +163,25 @@ TEST(StoppingBackend, GetsTheNewStopOnlyIfThatIsItsOwnAndIsGivenUpAfterThreeFail
   }
 }
 
+TEST(SparedBackend, IsExplainedAndHoldsNoChangeBack) {
+  Estate estate;
+  Estate::Plot& web = estate.add({.name = "web", .scale = {.retention = 10s}});
+  web.platform.stop_time = 1h;
+  estate.send(web, 0s);
+  estate.run(20s);
+  web.platform.extra = {.resumable = true,
+                        .spared = true,
+                        .obstacle = "it is silent",
+                        .failure = Failure{.cause = "start failed"}};
+  web.platform.publish();
+  estate.run(1s);
+  EXPECT_THAT(estate.why(web), HasSubstr("its backends are out of reach; it is silent"));
+
+  const auto next = Estate::as_process({.name = "web"}, "other");
+  web.service->configure(next);
+  estate.run(1s);
+  EXPECT_EQ(web.service->shared_settings(), next);
+}
+
 }  // namespace
 }  // namespace rouse::activator

@@ -44,6 +44,7 @@ Status Service::status_with(const Usage& usage) const {
                 .placed = placed_copies(report()),
                 .stale = report().stale,
                 .obstacle = obstacle(),
+                .spared = report().spared,
                 .retry_at = retry_at_,
                 .wakes_at = schedule_.opens_at(),
                 .change_awaits = next_settings_ ? vacating_refusal_ : "",
@@ -101,7 +102,7 @@ std::string Service::own_obstacle() const {
   if (waking_ && held_back_ && !closed_) {
     return workload_->pool_obstacle();
   }
-  if (const auto& failure = report().failure) {
+  if (const auto& failure = report().failure; failure && !report().spared) {
     return failure->cause;
   }
   const std::string probed = readiness_.obstacle();

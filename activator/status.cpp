@@ -181,7 +181,8 @@ std::string explain_state(const Status& status) {
     case State::awake:
       return explain_awake(status);
     case State::stopping:
-      return fmt::format("stopping for {}: its backends have been told to exit{}{}{}", span,
+      return fmt::format("stopping for {}: its backends {}{}{}{}", span,
+                         status.spared ? "are out of reach" : "have been told to exit",
                          clause(" to make room for ", status.successor),
                          clause("; ", status.obstacle), held_clause(status));
     case State::failing:

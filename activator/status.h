@@ -52,6 +52,7 @@ struct Status {
   unsigned placed = 0;  // The copies that hold resources, stopping ones too.
   bool stale = false;
   std::string obstacle;
+  bool spared = false;  // As in the driver's report.
   Instant retry_at;
   std::optional<Instant> wakes_at;  // By its schedule.
   std::string change_awaits;        // Why its backends do not have its latest settings yet.

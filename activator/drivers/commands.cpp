@@ -391,6 +391,7 @@ class CommandsDriver final : public Driver {
       next.stopping = 1;
       next.stop_failures = stop_failures_;
       next.resumable = phase_ == Phase::lingering;
+      next.spared = next.resumable && spared();
     }
     if (wanted_ && phase_ == Phase::up) {
       next.instances = {{.id = run,

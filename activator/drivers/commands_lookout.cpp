@@ -52,9 +52,10 @@ void Lookout::knock(std::function<void(bool)> on_answer) {
 void Lookout::knock_at_known(const std::function<void(bool)>& on_answer) {
   cancel();
   const auto review = [this, on_answer] {
-    refused_ = std::ranges::count(knocks_, ECONNREFUSED, &Knock::result) > 0;
+    const bool ended = std::ranges::count(knocks_, EINPROGRESS, &Knock::result) == 0;
+    refused_ = ended && std::ranges::count(knocks_, ECONNREFUSED, &Knock::result) > 0;
     const bool accepts = std::ranges::count(knocks_, 0, &Knock::result) > 0;
-    if (accepts || std::ranges::count(knocks_, EINPROGRESS, &Knock::result) == 0) {
+    if (accepts || ended) {
       answer_in(0s, [on_answer, accepts] { on_answer(accepts); });
     }
   };

@@ -50,7 +50,7 @@ TEST(CommandsDriverOutOfReach, GetsNoStopAfterAFailedRestartAndIsFoundAgain) {
   ASSERT_TRUE(run_until(loop, [&] { return report.exits == 1; }));  // Its queue is full.
   driver->resize(0, 1, {});
   ASSERT_TRUE(run_until(loop, [&] { return report.exits == 2; }));
-  EXPECT_TRUE(report.resumable);
+  EXPECT_TRUE(report.resumable && report.spared);
   EXPECT_NE(report.obstacle.find("may still be at work"), std::string::npos);
 
   ASSERT_EQ(::listen(server.socket.get(), 1024), 0);
