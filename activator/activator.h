@@ -9,7 +9,7 @@
 #include "activator/busy/sources.h"
 #include "activator/registry.h"
 #include "activator/workload.h"
-#include "base/http_client.h"
+#include "base/net/http_client.h"
 #include "config/model.h"
 
 namespace rouse::kube {
@@ -22,7 +22,7 @@ class Peers;
 
 // Gives the services their real drivers, probes, busy checks and replicas. It lives on the control
 // loop.
-class Activator : Pinned {
+class Activator : NonCopyable {
  public:
   // Begins with the services of `config`. Throws std::runtime_error if they need a cluster and
   // there are no credentials for one.

@@ -4,7 +4,7 @@
 
 #include "activator/driver.h"
 #include "activator/status.h"
-#include "base/log.h"
+#include "base/log/log.h"
 
 namespace rouse::activator {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "base/address.h"
+#include "base/net/address.h"
 
 namespace rouse::activator {
 

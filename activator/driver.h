@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "activator/copy.h"
+#include "activator/gate/tally.h"
 #include "activator/probe.h"
-#include "activator/tally.h"
-#include "base/address.h"
-#include "base/pinned.h"
+#include "base/net/address.h"
+#include "base/non_copyable.h"
 
 namespace rouse::activator {
 
@@ -100,7 +100,7 @@ struct Report {
 
 // Reports a service's backends and carries out a size. It decides nothing, and lives on the
 // control loop.
-class Driver : Pinned {
+class Driver : NonCopyable {
  public:
   virtual ~Driver() = default;
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "activator/usage.h"
+#include "activator/gate/usage.h"
 
 namespace rouse::activator {
 

@@ -3,14 +3,14 @@
 #include <functional>
 #include <optional>
 
-#include "base/address.h"
 #include "base/descriptor.h"
-#include "base/poll.h"
+#include "base/event/poll.h"
+#include "base/net/address.h"
 
 namespace rouse::activator {
 
 // A connection that is made only to learn whether something listens.
-class Knock : Pinned {
+class Knock : NonCopyable {
  public:
   explicit Knock(SocketAddress address);
 

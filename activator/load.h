@@ -3,8 +3,8 @@
 #include <map>
 #include <optional>
 
-#include "activator/meter.h"
-#include "base/time.h"
+#include "activator/gate/meter.h"
+#include "base/time/time.h"
 
 namespace rouse::activator {
 

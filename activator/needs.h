@@ -8,14 +8,14 @@
 #include <vector>
 
 #include "activator/driver.h"
-#include "base/pinned.h"
+#include "base/non_copyable.h"
 
 namespace rouse::activator {
 
 class Service;
 
 // A service's ties to those that it needs, and to those that need it. Either end may go first.
-class Needs : Pinned {
+class Needs : NonCopyable {
  public:
   static constexpr Instant firm{};
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "activator/pool_plan.h"
-#include "base/clock.h"
+#include "base/event/clock.h"
 #include "config/model.h"
 
 namespace rouse::activator {
@@ -16,7 +16,7 @@ class PoolMember;
 
 // Keeps its members within a capacity. Wakes wait for room in order of arrival, and have others
 // evicted; growth takes only what is spare. While no wake waits, it has no timer.
-class Pool : Pinned {
+class Pool : NonCopyable {
  public:
   Pool(Clock& clock, config::Pool settings)
       : clock_(clock), settings_(std::move(settings)), timer_(clock, [this] { reconcile(); }) {}

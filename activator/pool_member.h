@@ -13,7 +13,7 @@
 namespace rouse::activator {
 
 // A workload's place in its pool. Without a pool, it grants whatever is asked.
-class PoolMember : Pinned {
+class PoolMember : NonCopyable {
  public:
   static constexpr Duration survey_interval = 200ms;
 

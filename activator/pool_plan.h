@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "base/time.h"
+#include "base/time/time.h"
 #include "config/model.h"
 
 // Who gets a pool's room, and who must make way. It is a pure function of the members and the time.

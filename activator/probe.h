@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/invocation.h"
+#include "base/process/invocation.h"
 #include "config/model.h"
 
 namespace rouse::activator {

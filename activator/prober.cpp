@@ -10,8 +10,8 @@
 
 #include "activator/knock.h"
 #include "activator/ready_command.h"
-#include "base/secrets.h"
-#include "base/text.h"
+#include "base/text/secrets.h"
+#include "base/text/text.h"
 
 namespace rouse::activator {
 namespace {
@@ -63,7 +63,7 @@ HttpRequest probe_request(const Probe& probe, SocketAddress address) {
 }  // namespace
 
 // The probing of one address: cheap knocks until it accepts, and only then HTTP.
-class Prober::Target : Pinned {
+class Prober::Target : NonCopyable {
  public:
   Target(Prober& prober, SocketAddress address)
       : prober_(prober),

@@ -6,16 +6,16 @@
 #include <vector>
 
 #include "activator/probe.h"
-#include "base/address.h"
-#include "base/http_client.h"
-#include "base/loop.h"
+#include "base/event/loop.h"
+#include "base/net/address.h"
+#include "base/net/http_client.h"
 
 namespace rouse::activator {
 
 class ReadyCommand;
 
 // Tries a probe at each of a backend's addresses until it passes at one, or this is destroyed.
-class Prober : Pinned {
+class Prober : NonCopyable {
  public:
   // `on_pass` is called once, never from the constructor, with one of `addresses`. It may destroy
   // the Prober.

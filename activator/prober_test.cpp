@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "activator/knock.h"
-#include "base/testing.h"
-#include "base/testing_server.h"
+#include "base/testing/clock.h"
+#include "base/testing/server.h"
 
 namespace rouse::activator {
 namespace {

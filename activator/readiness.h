@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "activator/driver.h"
+#include "activator/gate/rotation.h"
 #include "activator/prober.h"
-#include "activator/rotation.h"
 
 namespace rouse::activator {
 
 // Probes a driver's instances, and knows which have passed.
-class Readiness : Pinned {
+class Readiness : NonCopyable {
  public:
   using StartProber = std::function<std::unique_ptr<Prober>(
       const std::vector<SocketAddress>& addresses, Probe probe,

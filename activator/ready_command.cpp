@@ -6,9 +6,9 @@
 #include <system_error>
 #include <utility>
 
-#include "base/printable.h"
-#include "base/secrets.h"
-#include "base/text.h"
+#include "base/text/printable.h"
+#include "base/text/secrets.h"
+#include "base/text/text.h"
 
 namespace rouse::activator {
 namespace {

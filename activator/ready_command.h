@@ -4,13 +4,13 @@
 #include <optional>
 #include <string>
 
-#include "base/child.h"
-#include "base/loop.h"
+#include "base/event/loop.h"
+#include "base/process/child.h"
 
 namespace rouse::activator {
 
 // Runs a command again and again until it succeeds. Destroying this kills a run that is under way.
-class ReadyCommand : Pinned {
+class ReadyCommand : NonCopyable {
  public:
   // `on_pass` is called once, never from the constructor, and may destroy this.
   ReadyCommand(Loop& loop, Invocation command, std::function<void()> on_pass);

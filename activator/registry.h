@@ -14,7 +14,7 @@
 namespace rouse::activator {
 
 // Keeps the services and pools that the configuration names, and those on their way out.
-class Registry : Pinned {
+class Registry : NonCopyable {
  public:
   explicit Registry(const Surroundings& surroundings) : surroundings_(surroundings) {}
 

@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 
+#include "activator/gate/rotation.h"
+#include "activator/gate/usage.h"
 #include "activator/load.h"
-#include "activator/rotation.h"
-#include "activator/usage.h"
-#include "base/pinned.h"
+#include "base/non_copyable.h"
 
 namespace rouse::activator {
 
@@ -26,7 +26,7 @@ inline constexpr const char* refusal_short_of_force =
 
 // The other replicas of rouse, as a workload sees them. Workloads are named as in Report, and
 // callbacks come from the control loop, within seconds.
-class Replicas : Pinned {
+class Replicas : NonCopyable {
  public:
   virtual ~Replicas() = default;
 

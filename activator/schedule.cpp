@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/time_zone.h"
+#include "base/time/time_zone.h"
 
 namespace rouse::activator {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "base/clock.h"
+#include "base/event/clock.h"
 #include "config/model.h"
 
 namespace rouse::activator {
@@ -20,7 +20,7 @@ struct SchedulePhase {
 SchedulePhase phase_at(const std::vector<config::AwakeHours>& all, WallTime now);
 
 // Follows a service's `awake` hours. Without any it has no timer.
-class Schedule : Pinned {
+class Schedule : NonCopyable {
  public:
   // `on_change` must only take note.
   Schedule(Clock& clock, std::function<void()> on_change)

@@ -10,15 +10,15 @@
 
 #include "activator/driver.h"
 #include "activator/replicas.h"
-#include "base/clock.h"
-#include "base/lifeline.h"
+#include "base/event/clock.h"
+#include "base/event/lifeline.h"
 
 namespace rouse::activator {
 
 class Service;
 
 // Everyone who sends requests to one workload: its services here, and those of other replicas.
-class Senders : Pinned {
+class Senders : NonCopyable {
  public:
   // A withdrawal that is not renewed lapses after this, by when its shrink can no longer happen.
   static constexpr Duration withdrawal_life = 15s;

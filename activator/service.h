@@ -8,15 +8,15 @@
 
 #include "activator/chronicle.h"
 #include "activator/driver.h"
-#include "activator/gate.h"
+#include "activator/gate/gate.h"
 #include "activator/load.h"
 #include "activator/needs.h"
 #include "activator/readiness.h"
 #include "activator/replicas.h"
 #include "activator/schedule.h"
 #include "activator/status.h"
-#include "base/backoff.h"
-#include "base/lifeline.h"
+#include "base/event/lifeline.h"
+#include "base/time/backoff.h"
 
 namespace rouse::activator {
 
@@ -40,7 +40,7 @@ struct Surroundings {
 // their usage.
 //
 // Whatever happens only schedules reconcile(), which compares what is with what should be.
-class Service : Pinned {
+class Service : NonCopyable {
  public:
   static constexpr Duration failing_shown_for = 5min;
 

@@ -9,7 +9,7 @@
 #include "activator/scaler.h"
 #include "activator/senders.h"
 #include "activator/shrink_plan.h"
-#include "base/backoff.h"
+#include "base/time/backoff.h"
 
 namespace rouse::activator {
 
@@ -28,7 +28,7 @@ struct SleepOrder {
 // out of every rotation, confirmed empty, read as idle, and only then stopped.
 //
 // Requests do not report their end. Senders are asked, and only when a shrink could be due.
-class Shrinker : Pinned {
+class Shrinker : NonCopyable {
  public:
   // Busy checks begin this long before a removal, which covers the lag of their sources.
   static constexpr Duration reading_lead = 1min;

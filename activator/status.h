@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "activator/driver.h"
-#include "activator/tally.h"
-#include "activator/usage.h"
+#include "activator/gate/tally.h"
+#include "activator/gate/usage.h"
 #include "config/model.h"
 
 namespace rouse::activator {

@@ -5,10 +5,10 @@
 #include <memory>
 #include <optional>
 
+#include "activator/gate/ticket.h"
 #include "activator/service.h"
-#include "activator/ticket.h"
 #include "activator/workload.h"
-#include "base/testing.h"
+#include "base/testing/clock.h"
 
 namespace rouse::activator {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "activator/busy/check.h"
-#include "base/clock.h"
+#include "base/event/clock.h"
 
 namespace rouse::activator {
 

@@ -10,13 +10,13 @@
 #include <vector>
 
 #include "activator/driver.h"
-#include "base/clock.h"
+#include "base/event/clock.h"
 
 namespace rouse::activator {
 
 // A workload whose copies take a while to start, and whose controller has a mind of its own. A
 // copy's key is its port.
-class FakePlatform : Pinned {
+class FakePlatform : NonCopyable {
  public:
   enum class Kind : uint8_t { steerable, ordinal, opaque };
 

@@ -12,15 +12,15 @@
 #include "activator/senders.h"
 #include "activator/shrinker.h"
 #include "activator/status.h"
-#include "base/backoff.h"
-#include "base/log.h"
+#include "base/log/log.h"
+#include "base/time/backoff.h"
 
 namespace rouse::activator {
 
 class Workload;
 
 // All workloads that have a name, and what they share. It must outlive them.
-struct Workloads : Pinned {
+struct Workloads : NonCopyable {
   using MakeChecks =
       std::function<std::vector<std::unique_ptr<Check>>(const config::Service&, config::Protocol)>;
 
@@ -41,7 +41,7 @@ struct Workloads : Pinned {
 
 // Decides the size of whatever one or more services send their requests to, once it is awake.
 // Waking it is left to each of them. It lives on the control loop for as long as it has a service.
-class Workload : Pinned {
+class Workload : NonCopyable {
  public:
   Workload(Workloads& all, std::string name);
   ~Workload();

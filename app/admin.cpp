@@ -7,7 +7,7 @@
 namespace rouse::app {
 
 // One request. Its answer may come after the client has left.
-class Admin::Call final : public RosterMember, public proxy::RequestHandler {
+class Admin::Call final : public DeferredDeletable, public proxy::RequestHandler {
  public:
   Call(Admin& admin, proxy::StreamPtr stream, const Ip& client)
       : admin_(admin), stream_(std::move(stream)), client_(client) {}
@@ -41,12 +41,12 @@ class Admin::Call final : public RosterMember, public proxy::RequestHandler {
     give_up();
   }
 
-  void on_lost(proxy::Loss /*loss*/, std::string_view /*cause*/) override {
+  void on_reset(proxy::ResetReason /*loss*/, std::string_view /*cause*/) override {
     stream_.reset();
     give_up();
   }
 
-  void on_drained() override {
+  void on_writable() override {
     if (scrape_) {
       scrape_->send_more();
     }
@@ -120,15 +120,17 @@ void Admin::configure(std::shared_ptr<const config::Config> config,
 
 void Admin::listen(Descriptor socket, const SocketAddress& address) {
   access_.set_address(address.ip);
-  server_.emplace(control_, config_,
-                  proxy::Entrance{.socket = std::make_shared<const Descriptor>(std::move(socket))},
-                  connections_, static_cast<Acceptor&>(*this));
+  server_.emplace(
+      control_, config_,
+      proxy::ListenSocket{.socket = std::make_shared<const Descriptor>(std::move(socket))},
+      connections_, static_cast<Acceptor&>(*this));
   // Or anyone could keep the probes out with idle connections.
   server_->when_crowded([this] { server_->connections().turn_over(); });
 }
 
-proxy::RequestHandler& Admin::accept(proxy::StreamPtr stream, const proxy::Peer& peer) {
-  return calls_.add(*this, std::move(stream), peer.ip);
+proxy::RequestHandler& Admin::accept(proxy::StreamPtr stream,
+                                     const proxy::ClientInfo& client_info) {
+  return calls_.add(*this, std::move(stream), client_info.ip);
 }
 
 void Admin::answer(const proxy::Head& request, const Ip& client, std::string_view body,

@@ -7,12 +7,12 @@
 #include "app/admin_access.h"
 #include "app/metrics/exporter.h"
 #include "app/service_api.h"
-#include "proxy/server.h"
+#include "proxy/listener/server.h"
 
 namespace rouse::app {
 
 // The admin port, on the control loop.
-class Admin final : proxy::Acceptor, Pinned {
+class Admin final : proxy::Acceptor, NonCopyable {
  public:
   Admin(Loop& control, size_t max_connections, activator::Activator& activator,
         std::list<proxy::Worker>& workers, const std::atomic<bool>& ready);
@@ -30,7 +30,8 @@ class Admin final : proxy::Acceptor, Pinned {
  private:
   class Call;
 
-  proxy::RequestHandler& accept(proxy::StreamPtr stream, const proxy::Peer& peer) override;
+  proxy::RequestHandler& accept(proxy::StreamPtr stream,
+                                const proxy::ClientInfo& client_info) override;
   void answer(const proxy::Head& request, const Ip& client, std::string_view body,
               const Reply& reply);
   [[nodiscard]] proxy::LocalResponse readiness() const;
@@ -45,7 +46,7 @@ class Admin final : proxy::Acceptor, Pinned {
   Quota connections_;
   std::optional<proxy::Server> server_;
   Exporter exporter_;
-  Roster<Call> calls_;
+  DeferredDeleteSet<Call> calls_;
   bool stopped_ = false;
 };
 

@@ -3,7 +3,7 @@
 #include <openssl/crypto.h>
 
 #include "app/status_json.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace rouse::app {
 namespace {

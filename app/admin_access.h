@@ -4,9 +4,9 @@
 #include <string>
 #include <utility>
 
-#include "base/address.h"
-#include "proxy/head.h"
-#include "proxy/local_response.h"
+#include "base/net/address.h"
+#include "proxy/http/head.h"
+#include "proxy/http/local_response.h"
 
 namespace rouse::app {
 

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "base/url_path.h"
+#include "base/text/url_path.h"
 #include "config/diagnostics.h"
 
 namespace rouse::app {

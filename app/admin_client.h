@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/address.h"
-#include "base/http_client.h"
+#include "base/net/address.h"
+#include "base/net/http_client.h"
 
 namespace rouse::app {
 

@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "app/changes.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/shortage.h"
+#include "base/files/file.h"
+#include "base/log/log.h"
+#include "base/net/shortage.h"
 #include "config/load.h"
 
 namespace rouse::app {

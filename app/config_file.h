@@ -6,14 +6,14 @@
 #include <vector>
 
 #include "app/setup.h"
-#include "base/file_watcher.h"
-#include "base/throttle.h"
+#include "base/files/file_watcher.h"
+#include "base/time/throttle.h"
 
 namespace rouse::app {
 
 // The configuration file, and every file that it names. Its methods wait for the disk, and are for
 // one thread at a time.
-class ConfigFile : Pinned {
+class ConfigFile : NonCopyable {
  public:
   // What was on the disk. A file that could not be read counts as empty.
   struct Contents {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "base/testing_folder.h"
+#include "base/testing/folder.h"
 
 namespace rouse::app {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <variant>
 
-#include "base/log.h"
+#include "base/log/log.h"
 
 namespace rouse::app {
 namespace {

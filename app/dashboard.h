@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "proxy/local_response.h"
+#include "proxy/http/local_response.h"
 
 namespace rouse::app {
 

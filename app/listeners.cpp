@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/listen.h"
+#include "base/net/listen.h"
 
 namespace rouse::app {
 namespace {
@@ -77,16 +77,16 @@ void Listeners::bind(Listener& listener, size_t workers, const std::vector<Liste
   }
 }
 
-std::vector<proxy::Entrance> Listeners::entrances(size_t worker,
-                                                  const certs::Keyring& keyring) const {
-  std::vector<proxy::Entrance> entrances;
-  entrances.reserve(all_.size());
+std::vector<proxy::ListenSocket> Listeners::listen_sockets(size_t worker,
+                                                           const certs::Keyring& keyring) const {
+  std::vector<proxy::ListenSocket> listen_sockets;
+  listen_sockets.reserve(all_.size());
   for (const Listener& listener : all_) {
-    entrances.push_back({.socket = listener.sockets[worker],
-                         .settings = listener.settings,
-                         .tls = keyring.listener(entrances.size())});
+    listen_sockets.push_back({.socket = listener.sockets[worker],
+                              .settings = listener.settings,
+                              .tls = keyring.listener(listen_sockets.size())});
   }
-  return entrances;
+  return listen_sockets;
 }
 
 std::optional<uint16_t> Listeners::https_port() const {

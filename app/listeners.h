@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "app/setup.h"
-#include "proxy/server.h"
+#include "proxy/listener/server.h"
 
 namespace rouse::app {
 
@@ -19,8 +19,8 @@ class Listeners {
   // meanwhile, and binds the others. Throws std::system_error.
   Listeners(const Setup& setup, size_t workers, const Listeners& earlier);
 
-  [[nodiscard]] std::vector<proxy::Entrance> entrances(size_t worker,
-                                                       const certs::Keyring& keyring) const;
+  [[nodiscard]] std::vector<proxy::ListenSocket> listen_sockets(
+      size_t worker, const certs::Keyring& keyring) const;
   [[nodiscard]] std::optional<uint16_t> https_port() const;
   // For the log.
   [[nodiscard]] std::vector<std::string> urls() const;

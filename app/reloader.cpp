@@ -6,7 +6,7 @@
 
 #include "app/changes.h"
 #include "app/settling.h"
-#include "base/log.h"
+#include "base/log/log.h"
 
 namespace rouse::app {
 namespace {

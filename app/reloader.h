@@ -8,15 +8,15 @@
 
 #include "app/config_file.h"
 #include "app/metrics/catalogue.h"
-#include "base/background.h"
-#include "base/lifeline.h"
-#include "base/poll.h"
+#include "base/event/background.h"
+#include "base/event/lifeline.h"
+#include "base/event/poll.h"
 
 namespace rouse::app {
 
 // Takes a change of the files through its steps, one change at a time: read, let settle, prepare,
 // apply. It lives on the control loop, and reads and prepares off it.
-class Reloader : Pinned {
+class Reloader : NonCopyable {
  public:
   // What it reloads.
   class Target {

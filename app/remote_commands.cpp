@@ -14,10 +14,10 @@
 
 #include "app/admin_client.h"
 #include "app/status_table.h"
-#include "base/backoff.h"
-#include "base/file.h"
-#include "base/printable.h"
-#include "base/text.h"
+#include "base/files/file.h"
+#include "base/text/printable.h"
+#include "base/text/text.h"
+#include "base/time/backoff.h"
 #include "config/diagnostics.h"
 #include "config/model.h"
 
@@ -85,7 +85,7 @@ std::vector<std::string> redrawn(std::vector<std::string> lines, const Terminal&
 }
 
 // What a command is waiting for: one line that a terminal rewrites, else a line now and then.
-class Progress : Pinned {
+class Progress : NonCopyable {
  public:
   explicit Progress(std::ostream& err) : err_(err) {}
   ~Progress() {

@@ -8,7 +8,7 @@
 
 namespace rouse::app {
 
-using config::ingress::ClosedRoute;
+using config::ClosedRoute;
 using config::ingress::Routing;
 
 Routes::Routes(activator::Activator& activator, certs::Keyring& keyring,

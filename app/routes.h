@@ -16,7 +16,7 @@ namespace rouse::app {
 
 // Joins the file's services with those of Ingresses, and keeps the activator, the listeners'
 // certificates and every worker's router in step with them. It lives on the control loop.
-class Routes : Pinned {
+class Routes : NonCopyable {
  public:
   Routes(activator::Activator& activator, certs::Keyring& keyring,
          std::list<proxy::Worker>& workers);

@@ -13,10 +13,10 @@
 #include "app/listeners.h"
 #include "app/reloader.h"
 #include "app/routes.h"
-#include "base/backoff.h"
-#include "base/limits.h"
-#include "base/listen.h"
-#include "base/resolver.h"
+#include "base/net/listen.h"
+#include "base/net/resolver.h"
+#include "base/process/limits.h"
+#include "base/time/backoff.h"
 #include "certs/keyring.h"
 #include "proxy/worker.h"
 
@@ -24,11 +24,11 @@ namespace rouse::app {
 namespace {
 
 std::vector<Executor*> add_workers(std::list<proxy::Worker>& workers, size_t count,
-                                   const certs::Keyring& keyring, proxy::Places& places,
+                                   const certs::Keyring& keyring, proxy::ConnectionQuotas& quota,
                                    proxy::AccessLog& access_log) {
   std::vector<Executor*> executors;
   while (executors.size() < count) {
-    executors.push_back(&workers.emplace_back(keyring, places, access_log).executor());
+    executors.push_back(&workers.emplace_back(keyring, quota, access_log).executor());
   }
   return executors;
 }
@@ -47,12 +47,12 @@ void log_listeners(const std::vector<std::string>& before, const std::vector<std
 }
 
 // The running program: the control loop, and all that hangs from it.
-class Rouse final : Reloader::Target, Pinned {
+class Rouse final : Reloader::Target, NonCopyable {
  public:
   explicit Rouse(const config::Config& config)
       : activator_(config, control_,
                    add_workers(workers_, config.workers ? *config.workers : usable_cpus(),
-                               *keyring_, places_, access_log_)),
+                               *keyring_, quota_, access_log_)),
         routes_(std::in_place, activator_, *keyring_, workers_),
         admin_(control_, admin_connections, activator_, workers_, ready_) {
     for (const int number : {SIGTERM, SIGINT, SIGHUP}) {
@@ -119,13 +119,13 @@ class Rouse final : Reloader::Target, Pinned {
     }
     const auto [clients, backends] =
         connection_limits(config, workers_.size(), raise_descriptor_limit());
-    places_.clients.set_limit(clients);
-    places_.backends.set_limit(backends);
+    quota_.clients.set_limit(clients);
+    quota_.backends.set_limit(backends);
     activator_.share_connections(clients);
     keyring_->adopt(std::move(setup.keys));
     admin_.configure(settings_.config, std::move(setup.admin_token));
     for (size_t number = 0; proxy::Worker & worker : workers_) {
-      worker.configure(settings_.config, listeners_.entrances(number++, *keyring_));
+      worker.configure(settings_.config, listeners_.listen_sockets(number++, *keyring_));
     }
     routes_->configure(config, settings_.defaults,
                        {.https_port = listeners_.https_port(), .ready = &ready_});
@@ -252,7 +252,7 @@ class Rouse final : Reloader::Target, Pinned {
   Listeners listeners_;
   std::atomic<bool> ready_ = false;
   Loop control_;
-  proxy::Places places_{.on_crowded = [this] { make_room(); }};
+  proxy::ConnectionQuotas quota_{.on_crowded = [this] { make_room(); }};
   proxy::AccessLog access_log_;
   // The services' gates use the workers' loops, and so must go first.
   std::list<proxy::Worker> workers_;

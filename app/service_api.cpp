@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "activator/replicas.h"
-#include "base/text.h"
-#include "base/url_path.h"
+#include "base/text/text.h"
+#include "base/text/url_path.h"
 #include "config/diagnostics.h"
 #include "config/formats.h"
 

@@ -6,7 +6,7 @@
 #include "activator/activator.h"
 #include "app/service_list.h"
 #include "app/status_json.h"
-#include "base/lifeline.h"
+#include "base/event/lifeline.h"
 
 namespace rouse::app {
 

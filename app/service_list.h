@@ -5,7 +5,7 @@
 
 #include "activator/activator.h"
 #include "app/status_json.h"
-#include "base/lifeline.h"
+#include "base/event/lifeline.h"
 
 namespace rouse::app {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "app/config_file.h"
-#include "base/time.h"
+#include "base/time/time.h"
 
 namespace rouse::app {
 
@@ -13,7 +13,7 @@ namespace rouse::app {
 struct Settling {
   static constexpr Duration for_errors = 1s;  // Such as a certificate whose key is yet to come.
   static constexpr Duration for_losses = 4s;
-  static constexpr Duration for_writers = FileWatcher::usual_patience;
+  static constexpr Duration for_writers = FileWatcher::usual_timeout;
 
   Duration time{};         // SIGHUP skips any but `for_writers`.
   std::string reason;      // For the log, if there is something to tell.

@@ -4,10 +4,10 @@
 #include <stdexcept>
 
 #include "activator/busy/sources.h"
-#include "base/file.h"
-#include "base/resolver.h"
+#include "base/files/file.h"
+#include "base/net/resolver.h"
 #include "config/ingress/annotations.h"
-#include "proxy/access_log.h"
+#include "proxy/exchange/access_log.h"
 
 namespace rouse::app {
 namespace {

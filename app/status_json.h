@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "activator/status.h"
-#include "proxy/local_response.h"
+#include "proxy/http/local_response.h"
 
 // The bodies of the admin API.
 namespace rouse::app {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/printable.h"
+#include "base/text/printable.h"
 
 namespace rouse::app {
 namespace {

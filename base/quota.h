@@ -4,18 +4,18 @@
 #include <cstddef>
 #include <utility>
 
-#include "base/pinned.h"
+#include "base/non_copyable.h"
 
 namespace rouse {
 
 // A limited amount that several threads take from.
-class Quota : Pinned {
+class Quota : NonCopyable {
  public:
   explicit Quota(size_t limit) : limit_(limit) {}
 
   // All the shares of one party, such as a service. While there are others, it must leave a third
   // as much free as it has. So it gets three quarters at most, and so does the next, of the rest.
-  class Party : Pinned {
+  class Party : NonCopyable {
    public:
     explicit Party(Quota& quota) : quota_(quota) { ++quota_.parties_; }
     ~Party() { --quota_.parties_; }

@@ -6,15 +6,15 @@
 #include <optional>
 #include <string>
 
-#include "base/address.h"
-#include "base/pinned.h"
+#include "base/net/address.h"
+#include "base/non_copyable.h"
 #include "certs/ssl.h"
 #include "config/model.h"
 
 namespace rouse::certs {
 
 // Whom to believe. It is dear to load, so services share it. For any thread.
-class Trust : Pinned {
+class Trust : NonCopyable {
  public:
   // The authorities in `ca`, or else the system's. Throws std::runtime_error, which names the file.
   explicit Trust(const std::optional<std::filesystem::path>& ca);

@@ -9,7 +9,7 @@
 #include <array>
 #include <stdexcept>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace rouse::certs {
 namespace {

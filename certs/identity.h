@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/pinned.h"
+#include "base/non_copyable.h"
 #include "certs/pem.h"
 #include "certs/ssl.h"
 #include "config/model.h"
@@ -28,7 +28,7 @@ struct Identity {
 };
 
 // Where a listener's identities come from. It is called from all workers at once.
-class IdentitySource : Pinned {
+class IdentitySource : NonCopyable {
  public:
   virtual ~IdentitySource() = default;
 

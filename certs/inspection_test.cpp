@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <openssl/pem.h>
 
-#include "base/file.h"
+#include "base/files/file.h"
 #include "certs/testing.h"
 
 namespace rouse::certs {

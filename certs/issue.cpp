@@ -6,7 +6,7 @@
 #include <array>
 #include <utility>
 
-#include "base/address.h"
+#include "base/net/address.h"
 
 namespace rouse::certs {
 namespace {

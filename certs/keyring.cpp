@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/log.h"
+#include "base/log/log.h"
 #include "certs/file_identities.h"
 #include "certs/issued_identities.h"
 

@@ -21,7 +21,7 @@ class LocalCa;
 
 // All the TLS that the running configuration asks for. It belongs to one thread, but for service()
 // and draft().
-class Keyring : Pinned {
+class Keyring : NonCopyable {
  public:
   // What a configuration asks for, built but not yet in use.
   struct Draft {

@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "base/file.h"
+#include "base/files/file.h"
 #include "certs/client_tls.h"
 #include "certs/inspection.h"
 #include "certs/issued_identities.h"

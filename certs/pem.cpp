@@ -10,8 +10,8 @@
 #include <memory>
 #include <stdexcept>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/files/file.h"
+#include "base/text/text.h"
 
 namespace rouse::certs {
 namespace {

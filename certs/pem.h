@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/time.h"
+#include "base/time/time.h"
 #include "certs/ssl.h"
 
 // The readers pass over blocks of other kinds, and throw std::runtime_error, which names the file.

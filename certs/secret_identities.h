@@ -14,7 +14,7 @@ std::shared_ptr<const config::ingress::KeyPair> read_key_pair(const std::string&
                                                               const std::string& key);
 
 // The certificates of Ingresses' Secrets, for all listeners and workers at once.
-class SecretIdentities : Pinned {
+class SecretIdentities : NonCopyable {
  public:
   // Connections that are open keep the certificate that they have.
   void replace(config::ingress::KeyPairs key_pairs);

@@ -9,8 +9,8 @@
 #include <exception>
 #include <utility>
 
-#include "base/log.h"
-#include "base/text.h"
+#include "base/log/log.h"
+#include "base/text/text.h"
 
 namespace rouse::certs {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <utility>
 
-#include "base/pinned.h"
+#include "base/non_copyable.h"
 #include "certs/identity.h"
 #include "certs/ssl.h"
 #include "certs/ticket_keys.h"
@@ -11,7 +11,7 @@
 namespace rouse::certs {
 
 // The TLS of one listener, for all workers at once. It must outlive its sessions' handshakes.
-class ServerTls : Pinned {
+class ServerTls : NonCopyable {
  public:
   explicit ServerTls(std::unique_ptr<IdentitySource> identities, WallClock clock = wall_time)
       : ServerTls(std::move(identities), std::make_shared<TicketKeys>(std::move(clock))) {}

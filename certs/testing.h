@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/testing_folder.h"
+#include "base/testing/folder.h"
 #include "certs/issue.h"
 #include "certs/pem.h"
 #include "certs/server_tls.h"

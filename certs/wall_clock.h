@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "base/time.h"
+#include "base/time/time.h"
 
 namespace rouse::certs {
 

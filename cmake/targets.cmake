@@ -1,11 +1,11 @@
 # rouse_folder(NAME [PUBLIC lib...] [PRIVATE lib...])
 #
 # Builds the current folder: its sources become the library rouse_NAME, and its *_test.cpp files
-# the program NAME_test. A main.cpp, and a folder simulation/, are left to the caller.
+# the program NAME_test. A main.cpp, and the folders simulation/ and testing/, are left to the caller.
 function(rouse_folder name)
   cmake_parse_arguments(PARSE_ARGV 1 uses "" "" "PUBLIC;PRIVATE")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-  list(FILTER sources EXCLUDE REGEX "/simulation/[^/]+$")
+  list(FILTER sources EXCLUDE REGEX "/(simulation|testing)/[^/]+$")
   set(tests ${sources})
   list(FILTER tests INCLUDE REGEX "_test\\.cpp$")
   list(FILTER sources EXCLUDE REGEX "(_test|/main)\\.cpp$")

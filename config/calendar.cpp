@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "base/text.h"
-#include "base/time_zone.h"
+#include "base/text/text.h"
+#include "base/time/time_zone.h"
 #include "config/formats.h"
 
 namespace rouse::config::format {

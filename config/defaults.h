@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "base/shared_text.h"
+#include "base/text/shared_text.h"
 #include "config/tree.h"
 
 namespace rouse::config {

@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include "base/log.h"
-#include "base/printable.h"
-#include "base/secrets.h"
-#include "base/text.h"
+#include "base/log/log.h"
+#include "base/text/printable.h"
+#include "base/text/secrets.h"
+#include "base/text/text.h"
 
 namespace rouse::config {
 namespace {

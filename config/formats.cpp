@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <optional>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "config/diagnostics.h"
 #include "kube/values.h"
 

@@ -1,5 +1,5 @@
 // Derives the JSON Schema from schema.h, and compares docs/rouse.schema.json with it. Only the
-// descriptions are that file's own. conformance/peers/schema_validator.py puts it to use.
+// descriptions are that file's own. conformance/support/peers/schema_validator.py puts it to use.
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
@@ -7,7 +7,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "config/schema.h"
 
 namespace rouse::config {

@@ -6,7 +6,7 @@
 #include <system_error>
 #include <utility>
 
-#include "base/file.h"
+#include "base/files/file.h"
 #include "config/ingress/annotations.h"
 #include "config/page_files.h"
 #include "config/reader.h"

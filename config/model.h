@@ -10,10 +10,10 @@
 #include <variant>
 #include <vector>
 
-#include "base/address.h"
-#include "base/log.h"
-#include "base/shared_text.h"
-#include "base/time.h"
+#include "base/log/log.h"
+#include "base/net/address.h"
+#include "base/text/shared_text.h"
+#include "base/time/time.h"
 
 // The validated settings. Each initial value is that setting's default, and every path is absolute.
 namespace rouse::config {
@@ -119,6 +119,16 @@ struct Route {
   bool passthrough = false;                    // A tunnel for the TLS connections to `host`.
 
   auto operator<=>(const Route&) const = default;
+};
+
+// A route that leads to no service. Without it, its requests would go to a wider route.
+struct ClosedRoute {
+  enum class Cause : uint8_t { not_served, no_backend };
+
+  Route route;
+  Cause cause = Cause::not_served;
+
+  bool operator==(const ClosedRoute&) const = default;
 };
 
 enum class Protocol : uint8_t { http1, http2 };

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "base/text.h"
-#include "base/url_path.h"
+#include "base/text/text.h"
+#include "base/text/url_path.h"
 #include "config/formats.h"
 
 namespace rouse::config::format {

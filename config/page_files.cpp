@@ -4,8 +4,8 @@
 
 #include <system_error>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/files/file.h"
+#include "base/text/text.h"
 #include "config/formats.h"
 
 namespace rouse::config {

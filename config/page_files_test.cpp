@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
-#include "base/testing_folder.h"
+#include "base/testing/folder.h"
 #include "config/ingress/annotations.h"
 #include "config/load.h"
 

@@ -7,9 +7,9 @@
 #include <type_traits>
 #include <utility>
 
-#include "base/log.h"
-#include "base/secrets.h"
-#include "base/text.h"
+#include "base/log/log.h"
+#include "base/text/secrets.h"
+#include "base/text/text.h"
 #include "config/schema.h"
 
 namespace rouse::config {

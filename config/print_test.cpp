@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "base/testing_folder.h"
+#include "base/testing/folder.h"
 #include "config/testing.h"
 
 namespace rouse::config {

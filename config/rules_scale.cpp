@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "base/time_zone.h"
+#include "base/time/time_zone.h"
 #include "config/rules_parts.h"
 
 namespace rouse::config {

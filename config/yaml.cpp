@@ -9,9 +9,9 @@
 #include <sstream>
 #include <utility>
 
-#include "base/log.h"
-#include "base/markup.h"
-#include "base/text.h"
+#include "base/log/log.h"
+#include "base/text/markup.h"
+#include "base/text/text.h"
 
 namespace rouse::config {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "base/testing_bombs.h"
+#include "base/testing/bombs.h"
 #include "config/testing.h"
 
 namespace rouse::config {

@@ -1,4 +1,4 @@
-add_subdirectory(nvml)
+add_subdirectory(support/nvml)
 
 # These programs only drive the binary, so a sanitizer would slow them down to no purpose. A
 # sanitized binary is tested by the release build's, which must have been built.
@@ -8,17 +8,18 @@ if(ROUSE_SANITIZE)
   return()
 endif()
 
-add_subdirectory(allocations)
-add_subdirectory(backend)
-add_subdirectory(faults)
-add_subdirectory(harness)
+add_subdirectory(support/allocations)
+add_subdirectory(support/backend)
+add_subdirectory(support/faults)
+add_subdirectory(support/harness)
 add_subdirectory(soak)
 
-file(GLOB suites CONFIGURE_DEPENDS *.cpp)
+file(GLOB suites CONFIGURE_DEPENDS
+  activation/*.cpp http/*.cpp operations/*.cpp resources/*.cpp support/*.cpp tls/*.cpp)
 add_executable(conformance_test ${suites})
 target_link_libraries(conformance_test PRIVATE rouse_harness)
-set_source_files_properties(prometheus_test.cpp recipes_test.cpp PROPERTIES COMPILE_DEFINITIONS
-  SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+set_source_files_properties(operations/prometheus_test.cpp activation/recipes_test.cpp
+  PROPERTIES COMPILE_DEFINITIONS SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 add_dependencies(conformance_test allocation_marks machine_faults)
 rouse_register_tests(conformance_test conformance)
 

@@ -9,10 +9,10 @@
 #include <cstdlib>
 #include <thread>
 
-#include "base/address.h"
 #include "base/descriptor.h"
-#include "base/text.h"
-#include "base/time.h"
+#include "base/net/address.h"
+#include "base/text/text.h"
+#include "base/time/time.h"
 
 namespace rouse {
 namespace {

@@ -1,11 +1,8 @@
 # The asan preset replays the corpus. Only the fuzz preset has libFuzzer, to search further.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(fuzz ${sources})
-target_link_libraries(fuzz PRIVATE rouse_proxy PkgConfig::nghttp2 OpenSSL::SSL)
+target_link_libraries(fuzz PRIVATE rouse_proxy_testing OpenSSL::SSL)
 target_compile_definitions(fuzz PRIVATE CORPUS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/corpus")
-# See http/sealed_system.h. The last is steady_clock::now().
-target_link_options(fuzz PRIVATE
-  LINKER:--wrap=connect,--wrap=epoll_wait,--wrap=_ZNSt6chrono3_V212steady_clock3nowEv)
 
 if(ROUSE_FUZZ)
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-libgcc-file-name -rtlib=compiler-rt

@@ -1,4 +1,4 @@
-#include "proxy/client_hello.h"
+#include "proxy/tls/client_hello.h"
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>

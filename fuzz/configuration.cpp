@@ -1,6 +1,6 @@
 #include <string>
 
-#include "base/printable.h"
+#include "base/text/printable.h"
 #include "config/load.h"
 #include "config/print.h"
 #include "fuzz/corpus.h"

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <stdexcept>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/files/file.h"
+#include "base/text/text.h"
 
 namespace rouse::fuzz {
 namespace {

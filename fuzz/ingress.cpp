@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "base/text.h"
-#include "base/url_path.h"
+#include "base/text/text.h"
+#include "base/text/url_path.h"
 #include "config/ingress/translator.h"
 #include "fuzz/target.h"
 #include "fuzz/tenant.h"

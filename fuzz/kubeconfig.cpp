@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "base/testing_folder.h"
+#include "base/testing/folder.h"
 #include "fuzz/fence.h"
 #include "fuzz/target.h"
 

@@ -12,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/file.h"
+#include "base/files/file.h"
 #include "fuzz/corpus.h"
 #include "fuzz/target.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "activator/busy/exposition.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "fuzz/target.h"
 
 namespace rouse::fuzz {

@@ -2,8 +2,8 @@
 #include <optional>
 #include <string>
 
-#include "base/text.h"
-#include "base/url_path.h"
+#include "base/text/text.h"
+#include "base/text/url_path.h"
 #include "fuzz/target.h"
 
 namespace rouse::fuzz {

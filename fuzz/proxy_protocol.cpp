@@ -1,8 +1,8 @@
-#include "proxy/proxy_protocol.h"
+#include "proxy/listener/proxy_protocol.h"
 
 #include <algorithm>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "fuzz/target.h"
 
 namespace rouse::fuzz {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "fuzz/target.h"
 #include "kube/objects.h"
 #include "kube/store.h"

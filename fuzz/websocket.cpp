@@ -2,7 +2,7 @@
 #include <cstdint>
 
 #include "fuzz/target.h"
-#include "proxy/websocket_frames.h"
+#include "proxy/http/websocket_frames.h"
 
 namespace rouse::fuzz {
 namespace {

@@ -6,8 +6,8 @@
 #include <stdexcept>
 #include <vector>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/files/file.h"
+#include "base/text/text.h"
 #include "kube/kubeconfig.h"
 
 namespace rouse::kube {

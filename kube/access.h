@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "base/invocation.h"
+#include "base/process/invocation.h"
 
 namespace rouse::kube {
 

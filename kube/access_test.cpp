@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "base/testing_bombs.h"
-#include "base/testing_folder.h"
+#include "base/testing/bombs.h"
+#include "base/testing/folder.h"
 #include "kube/json.h"
 
 namespace rouse::kube {

@@ -5,8 +5,8 @@
 #include <memory>
 #include <optional>
 
-#include "base/http_client.h"
-#include "base/loop.h"
+#include "base/event/loop.h"
+#include "base/net/http_client.h"
 #include "kube/access.h"
 #include "kube/credentials.h"
 #include "kube/json.h"
@@ -21,7 +21,7 @@ struct Reply {
 };
 
 // Calls one API server. Over TLS all calls share an HTTP/2 connection, which the watches keep warm.
-class Client : Pinned {
+class Client : NonCopyable {
   struct Exchange;
 
  public:

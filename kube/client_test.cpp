@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "base/file.h"
-#include "base/testing_folder.h"
+#include "base/files/file.h"
+#include "base/testing/folder.h"
 #include "kube/testing.h"
 
 namespace rouse::kube {

@@ -6,8 +6,8 @@
 #include <chrono>
 #include <stdexcept>
 
-#include "base/secrets.h"
-#include "base/text.h"
+#include "base/text/secrets.h"
+#include "base/text/text.h"
 #include "kube/json.h"
 #include "kube/values.h"
 

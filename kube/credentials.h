@@ -4,16 +4,16 @@
 #include <optional>
 #include <string>
 
-#include "base/background.h"
-#include "base/child.h"
-#include "base/loop.h"
+#include "base/event/background.h"
+#include "base/event/loop.h"
+#include "base/process/child.h"
 #include "kube/access.h"
 
 namespace rouse::kube {
 
 // Keeps an identity up to date, from files or an exec plugin. It is renewed when it is used, so it
 // needs no timer, and ahead of its end, so that a wake seldom waits for it.
-class Credentials : Pinned {
+class Credentials : NonCopyable {
  public:
   // `on_renewed` comes from the loop after each attempt, with an error if that failed. Blocks, and
   // throws std::runtime_error if the files cannot be read.

@@ -12,7 +12,7 @@ namespace rouse::kube {
 // Finds the version and the plural of a resource, which may be named as kubectl allows: by its
 // plural, its singular, its kind or a short name. It calls back once, and the callback may destroy
 // it.
-class Discovery : Pinned {
+class Discovery : NonCopyable {
  public:
   using Result = std::variant<Resource, Error>;
 

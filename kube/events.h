@@ -27,7 +27,7 @@ struct Event {
 
 // Writes Events, one at a time so that a flood of them cannot get in the way of a wake. One that
 // cannot be written is dropped.
-class EventRecorder : Pinned {
+class EventRecorder : NonCopyable {
  public:
   static constexpr size_t longest_message = 1000;
   static constexpr size_t longest_queue = 1000;

@@ -3,7 +3,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "base/markup.h"
+#include "base/text/markup.h"
 
 namespace rouse::kube {
 namespace {

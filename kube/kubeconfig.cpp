@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "base/file.h"
-#include "base/log.h"
-#include "base/markup.h"
-#include "base/text.h"
+#include "base/files/file.h"
+#include "base/log/log.h"
+#include "base/text/markup.h"
+#include "base/text/text.h"
 #include "kube/base64.h"
 
 namespace rouse::kube {

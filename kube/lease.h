@@ -9,7 +9,7 @@ namespace rouse::kube {
 
 // Contends for a Lease. It does not fence, so its holder stops acting well before another may take
 // it. All times are by the local clock, from when a change was seen.
-class Lease : Pinned {
+class Lease : NonCopyable {
  public:
   struct Timing {
     std::chrono::seconds duration = 15s;

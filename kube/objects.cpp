@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "kube/values.h"
 
 namespace rouse::kube {

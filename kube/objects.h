@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "base/address.h"
-#include "base/time.h"
+#include "base/net/address.h"
+#include "base/time/time.h"
 #include "kube/json.h"
 #include "kube/labels.h"
 

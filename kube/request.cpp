@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "base/url_path.h"
+#include "base/text/url_path.h"
 
 namespace rouse::kube {
 

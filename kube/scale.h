@@ -11,7 +11,7 @@ namespace rouse::kube {
 
 // The size of one workload. It takes the newest of what the workload's watch and its own calls
 // have shown, so a watch that lags behind a write does not turn the size back.
-class Scale : Pinned {
+class Scale : NonCopyable {
  public:
   // `on_change` must only take note.
   Scale(Client& client, Resource resource, std::string namespace_name, const Workload& workload,

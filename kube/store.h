@@ -22,7 +22,7 @@ class Store final : public Watch {
  public:
   // The objects that a selector selects. `on_change` comes when one of them or the health changes,
   // and must only take note. It must be destroyed before the Store.
-  class Selection : rouse::Pinned {
+  class Selection : rouse::NonCopyable {
    public:
     Selection(Store& store, Labels selector, std::function<void()> on_change)
         : Selection(store, {}, std::move(selector), std::move(on_change)) {}

@@ -5,9 +5,9 @@
 #include <stdexcept>
 #include <string>
 
-#include "base/http_client.h"
-#include "base/testing.h"
-#include "base/testing_server.h"
+#include "base/net/http_client.h"
+#include "base/testing/clock.h"
+#include "base/testing/server.h"
 
 namespace rouse::kube {
 

@@ -7,7 +7,7 @@
 #include <ctime>
 #include <utility>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace rouse::kube {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/log.h"
-#include "base/markup.h"
+#include "base/log/log.h"
+#include "base/text/markup.h"
 
 namespace rouse::kube {
 namespace {

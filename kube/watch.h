@@ -11,7 +11,7 @@ namespace rouse::kube {
 
 // Follows the objects of one resource in one namespace, or with an empty name in all, for as long
 // as it lives: it lists them, watches from there, and starts again whenever it must.
-class Watch : Pinned {
+class Watch : NonCopyable {
  public:
   struct Health {
     // It has been up to date once, or been refused.

@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "base/testing_bombs.h"
+#include "base/testing/bombs.h"
 #include "kube/objects.h"
 #include "kube/store.h"
 #include "kube/testing.h"

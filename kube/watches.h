@@ -13,7 +13,7 @@
 namespace rouse::kube {
 
 // One watch for each kind and namespace in use, begun when someone first asks for it.
-class Watches : Pinned {
+class Watches : NonCopyable {
  public:
   enum class Scope : uint8_t {
     each_namespace,  // Needs only Roles.

@@ -7,19 +7,19 @@
 
 namespace rouse::proxy {
 
-Worker::Worker(const certs::Keyring& keyring, Places& places, AccessLog& access_log)
-    : places_(places), forwarder_(loop_, keyring, access_log, places.backends) {}
+Worker::Worker(const certs::Keyring& keyring, ConnectionQuotas& quota, AccessLog& access_log)
+    : quota_(quota), context_(loop_, keyring, access_log, quota.backends) {}
 
 void Worker::configure(std::shared_ptr<const config::Config> config,
-                       std::vector<Entrance> entrances) {
-  next_orders_ = {.config = std::move(config), .entrances = std::move(entrances)};
+                       std::vector<ListenSocket> listen_sockets) {
+  next_update_ = {.config = std::move(config), .listen_sockets = std::move(listen_sockets)};
 }
 
 void Worker::set_router(Router router) {
-  auto task = [this, next = std::move(router), orders = std::exchange(next_orders_, {})]() mutable {
-    forwarder_.set_router(std::move(next));
-    if (orders.config) {
-      follow(std::move(orders));
+  auto task = [this, next = std::move(router), update = std::exchange(next_update_, {})]() mutable {
+    context_.set_router(std::move(next));
+    if (update.config) {
+      apply(std::move(update));
     }
   };
   if (thread_.joinable()) {
@@ -29,28 +29,29 @@ void Worker::set_router(Router router) {
   }
 }
 
-void Worker::follow(Orders orders) {
-  forwarder_.set_header_bytes(orders.config->limits.header_bytes);
-  timeouts_ = orders.config->timeouts;
+void Worker::apply(Update update) {
+  context_.set_header_bytes(update.config->limits.header_bytes);
+  timeouts_ = update.config->timeouts;
   servers_.for_each([&](Server& server) {
     if (server.socket() == nullptr) {
       return;
     }
-    const auto entrance = std::ranges::find(orders.entrances, server.socket(),
-                                            [](const Entrance& each) { return each.socket.get(); });
-    if (entrance == orders.entrances.end()) {
+    const auto listen_socket =
+        std::ranges::find(update.listen_sockets, server.socket(),
+                          [](const ListenSocket& each) { return each.socket.get(); });
+    if (listen_socket == update.listen_sockets.end()) {
       server.accept_backlog();
       retire(server);
-    } else if (server.renew(*entrance)) {
-      server.configure(orders.config);
-      orders.entrances.erase(entrance);
+    } else if (server.renew(*listen_socket)) {
+      server.configure(update.config);
+      update.listen_sockets.erase(listen_socket);
     } else {
       retire(server);
     }
   });
-  for (Entrance& entrance : orders.entrances) {
-    servers_.add(loop_, orders.config, std::move(entrance), places_.clients, forwarder_)
-        .when_crowded(places_.on_crowded);
+  for (ListenSocket& listen_socket : update.listen_sockets) {
+    servers_.add(loop_, update.config, std::move(listen_socket), quota_.clients, context_)
+        .when_crowded(quota_.on_crowded);
   }
 }
 
@@ -71,9 +72,9 @@ void Worker::start() {
   thread_ = std::thread([this] {
     pthread_setname_np(pthread_self(), "worker");
     loop_.run();
-    forwarder_.expire_all();
+    context_.expire_all();
     loop_.run_due_timers();  // Sends the last answers.
-    forwarder_.expire_all();
+    context_.expire_all();
   });
 }
 
@@ -82,7 +83,7 @@ void Worker::make_room() {
     if (!turnovers_.allows(loop_.now())) {
       return;
     }
-    forwarder_.shed_dawdlers(timeouts_);
+    context_.shed_slow_clients(timeouts_);
     servers_.for_each([](Server& server) {
       if (server.socket() != nullptr) {
         server.connections().turn_over();
@@ -101,12 +102,12 @@ void Worker::drain(std::function<void()> on_drained) {
     });
     on_drained_ = on_drained;
     tell_if_drained();
-    forwarder_.dismiss_quiet();
+    context_.dismiss_quiet();
   });
 }
 
 void Worker::count_unrouted(std::function<void(const activator::RequestTally&)> callback) {
-  loop_.post([this, callback = std::move(callback)] { callback(forwarder_.unrouted()); });
+  loop_.post([this, callback = std::move(callback)] { callback(context_.unrouted()); });
 }
 
 void Worker::stop() {

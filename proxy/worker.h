@@ -5,14 +5,14 @@
 #include <thread>
 #include <vector>
 
-#include "base/loop.h"
-#include "proxy/forwarder.h"
-#include "proxy/server.h"
+#include "base/event/loop.h"
+#include "proxy/exchange/worker_context.h"
+#include "proxy/listener/server.h"
 
 namespace rouse::proxy {
 
 // The connections that all workers together may have.
-struct Places {
+struct ConnectionQuotas {
   Quota clients{0};
   Quota backends{0};
   // Clients wait for a place. It comes on any worker, and should have them all make room.
@@ -21,19 +21,20 @@ struct Places {
 
 // A thread with its own loop, listening sockets, connections and backend pools. Its methods are
 // for the thread that made it.
-class Worker : Pinned {
+class Worker : NonCopyable {
  public:
-  Worker(const certs::Keyring& keyring, Places& places, AccessLog& access_log);
+  Worker(const certs::Keyring& keyring, ConnectionQuotas& quota, AccessLog& access_log);
 
   Executor& executor() { return loop_; }
 
   // These come into force together with the next router, so that no listener leads to a service
   // that is not there. The connections of a listener that has gone or changed finish and close.
-  void configure(std::shared_ptr<const config::Config> config, std::vector<Entrance> entrances);
+  void configure(std::shared_ptr<const config::Config> config,
+                 std::vector<ListenSocket> listen_sockets);
   // From the next request on. The first must come before start().
   void set_router(Router router);
   void start();
-  // From any thread. Connections are no longer kept alive, and those of clients that dawdle end.
+  // From any thread. Connections are no longer kept alive, and those of slow clients end.
   void make_room();
   // Stops accepting. Calls back, on the worker's thread, once the last connection has closed.
   void drain(std::function<void()> on_drained);
@@ -43,21 +44,21 @@ class Worker : Pinned {
   void stop();
 
  private:
-  struct Orders {
+  struct Update {
     std::shared_ptr<const config::Config> config;  // Null if there are none.
-    std::vector<Entrance> entrances;
+    std::vector<ListenSocket> listen_sockets;
   };
 
   // On the worker's thread.
-  void follow(Orders orders);
+  void apply(Update update);
   void retire(Server& server);
   void tell_if_drained();
 
-  Places& places_;
-  Orders next_orders_;
+  ConnectionQuotas& quota_;
+  Update next_update_;
   Loop loop_;
-  Forwarder forwarder_;
-  Roster<Server> servers_{loop_};
+  WorkerContext context_;
+  DeferredDeleteSet<Server> servers_{loop_};
   std::function<void()> on_drained_;
   config::Timeouts timeouts_;
   Throttle turnovers_{turnover_interval};

@@ -45,7 +45,7 @@ dev_lint() {
     check cpp_files clang-format-19 --dry-run --Werror
     check python_files ruff check --quiet
     check python_files ruff format --quiet --diff
-    MYPYPATH=conformance/peers check python_files mypy --strict --explicit-package-bases --no-error-summary
+    MYPYPATH=conformance/support/peers check python_files mypy --strict --explicit-package-bases --no-error-summary
     check shell_files shellcheck --external-sources
     check cpp_files scripts/tidy.py build/lint
     ((${#failed_checks[@]} == 0)) || die "failed: ${failed_checks[*]}"

@@ -18,7 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-TEST_FOLDERS = {"conformance", "fuzz", "simulation"}
+TEST_FOLDERS = {"conformance", "fuzz", "simulation", "testing"}
 OTHER_CHECKS = "bugprone cert concurrency cppcoreguidelines misc modernize performance readability"
 ONLY_THE_ANALYZER = ",".join(f"-{group}-*" for group in OTHER_CHECKS.split())
 
@@ -46,7 +46,7 @@ def units_of(build: Path, files: set[Path]) -> list[Unit]:
         source = Path(entry["file"]).resolve()
         if source in files:
             target = re.findall(r"CMakeFiles/([^/]+)\.dir/", entry["command"])[-1]
-            name = target.removeprefix("rouse_").removesuffix("_test")
+            name = target.removeprefix("rouse_").removesuffix("_test").removesuffix("_testing")
             unit = units.setdefault(name, Unit(name))
             if source not in unit.sources:
                 unit.sources.append(source)

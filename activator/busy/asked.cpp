@@ -11,8 +11,8 @@
 #include "activator/busy/exposition.h"
 #include "activator/busy/subject_check.h"
 #include "activator/busy/verdicts.h"
-#include "base/secrets.h"
-#include "base/text.h"
+#include "base/text/secrets.h"
+#include "base/text/text.h"
 
 namespace rouse::activator {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "activator/busy/sources.h"
 #include "activator/busy/testing.h"
-#include "base/testing_server.h"
+#include "base/testing/server.h"
 
 namespace rouse::activator {
 namespace {

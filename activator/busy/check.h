@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "activator/copy.h"
-#include "base/pinned.h"
-#include "base/time.h"
+#include "base/non_copyable.h"
+#include "base/time/time.h"
 
 namespace rouse::activator {
 
@@ -37,7 +37,7 @@ struct Reading {
 
 // One way to tell whether a backend is working. It only reports readings, has no timer of its own,
 // and lives on the control loop.
-class Check : Pinned {
+class Check : NonCopyable {
  public:
   using Readings = std::map<std::string, Reading>;  // By Copy::key.
   using OnReadings = std::function<void(Readings)>;

@@ -5,8 +5,8 @@
 #include <typeindex>
 #include <utility>
 
-#include "base/http_client.h"
-#include "base/loop.h"
+#include "base/event/loop.h"
+#include "base/net/http_client.h"
 #include "config/model.h"
 
 namespace rouse::kube {
@@ -16,7 +16,7 @@ struct Cluster;
 namespace rouse::activator {
 
 // What a check is made from, besides its service. It must outlive the check.
-class CheckContext : Pinned {
+class CheckContext : NonCopyable {
  public:
   CheckContext(Loop& control, HttpClient& client, kube::Cluster* connection,
                config::Cluster cluster_settings)

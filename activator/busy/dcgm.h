@@ -7,7 +7,7 @@
 
 #include "activator/busy/context.h"
 #include "activator/busy/shared_fetch.h"
-#include "base/address.h"
+#include "base/net/address.h"
 #include "kube/objects.h"
 #include "kube/store.h"
 
@@ -27,7 +27,7 @@ struct DcgmReport {
 };
 
 // Asks the exporters that cluster.gpu_metrics names, once a node.
-class DcgmExporters : Pinned {
+class DcgmExporters : NonCopyable {
  public:
   using Reports = SharedFetch<DcgmReport>;
 

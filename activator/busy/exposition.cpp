@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace rouse::activator {
 namespace {

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/time.h"
+#include "base/time/time.h"
 
 namespace rouse::activator {
 

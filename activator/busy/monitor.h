@@ -8,13 +8,13 @@
 #include <vector>
 
 #include "activator/busy/check.h"
-#include "activator/tally.h"
-#include "base/clock.h"
+#include "activator/gate/tally.h"
+#include "base/event/clock.h"
 
 namespace rouse::activator {
 
 // Keeps what a workload's busy checks have last read of each copy. It reads only when asked to.
-class BusyMonitor : Pinned {
+class BusyMonitor : NonCopyable {
  public:
   // `on_news` must only take note.
   BusyMonitor(const Clock& clock, std::function<void()> on_news)

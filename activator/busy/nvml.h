@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "base/time.h"
+#include "base/time/time.h"
 
 // NVIDIA's management library, which is loaded when it is first needed. All of this blocks.
 namespace rouse::activator {

@@ -7,7 +7,7 @@
 
 #include "activator/busy/process_memory.h"
 #include "activator/busy/testing.h"
-#include "base/child.h"
+#include "base/process/child.h"
 
 namespace rouse::activator {
 namespace {

@@ -7,7 +7,7 @@
 #include "activator/busy/process_scans.h"
 #include "activator/busy/subject_check.h"
 #include "activator/busy/verdicts.h"
-#include "base/background.h"
+#include "base/event/background.h"
 
 namespace rouse::activator {
 namespace {

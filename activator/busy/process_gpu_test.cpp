@@ -9,7 +9,7 @@
 
 #include "activator/busy/sources.h"
 #include "activator/busy/testing.h"
-#include "base/testing_folder.h"
+#include "base/testing/folder.h"
 
 namespace rouse::activator {
 namespace {

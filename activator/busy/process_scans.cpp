@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "activator/busy/verdicts.h"
-#include "base/background.h"
+#include "base/event/background.h"
 
 namespace rouse::activator {
 

@@ -15,7 +15,7 @@ struct ProcessScan {
 };
 
 // Reads /proc off the loop, once for all who ask at about the same time.
-class ProcessScans : Pinned {
+class ProcessScans : NonCopyable {
  public:
   explicit ProcessScans(CheckContext& context)
       : loop_(context.loop), scans_(context.loop, context.local_reuse) {}

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/clock.h"
+#include "base/event/clock.h"
 
 namespace rouse::activator {
 
@@ -18,7 +18,7 @@ using Underway = std::shared_ptr<void>;
 // Fetches a value once for all who ask under one key while it is on its way, or for `reuse` after.
 // A fetch outlives those who wait for it, so one that hangs is not joined by a second.
 template <typename Value>
-class SharedFetch : Pinned {
+class SharedFetch : NonCopyable {
  public:
   using OnValue = std::function<void(const Value&)>;
   using OnFetched = std::function<void(Value)>;

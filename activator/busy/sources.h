@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "activator/busy/check.h"
-#include "base/http_client.h"
-#include "base/loop.h"
+#include "base/event/loop.h"
+#include "base/net/http_client.h"
 #include "config/model.h"
 
 namespace rouse::kube {
@@ -20,7 +20,7 @@ class CheckContext;
 
 // What the busy checks of all services share, so that a node is read once however many pods it has.
 // It must outlive its checks, and be destroyed before `http` and `cluster`.
-class BusySources : Pinned {
+class BusySources : NonCopyable {
  public:
   // `cluster` is null if no service is on Kubernetes.
   BusySources(Loop& loop, HttpClient& http, kube::Cluster* cluster,

@@ -8,7 +8,7 @@
 
 #include "activator/busy/check.h"
 #include "activator/busy/shared_fetch.h"
-#include "base/clock.h"
+#include "base/event/clock.h"
 
 namespace rouse::activator {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "activator/busy/check.h"
-#include "base/testing.h"
+#include "base/testing/clock.h"
 
 namespace rouse::activator {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/time.h"
+#include "base/time/time.h"
 #include "kube/json.h"
 
 // What Kubernetes tells of its pods' CPU and memory.

@@ -16,7 +16,7 @@ constexpr Duration usage_patience = 5s;
 }  // namespace
 
 // Tries the kubelet itself first, because the right to use the API server's proxy is a wide one.
-class UsageSource::KubeletVisit : Pinned {
+class UsageSource::KubeletVisit : NonCopyable {
  public:
   KubeletVisit(UsageSource& source, const Copy& pod, Reports::OnFetched done)
       : source_(source), node_(pod.node), done_(std::move(done)) {

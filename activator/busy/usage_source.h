@@ -14,7 +14,7 @@ namespace rouse::activator {
 
 // Finds a pod's usage: from metrics.k8s.io, once a namespace, or else from its kubelet, once a
 // node.
-class UsageSource : Pinned {
+class UsageSource : NonCopyable {
  public:
   // If `error` is empty the source works, though it may know nothing of the pod.
   using OnUsage = std::function<void(const PodUsage& usage, const std::string& error)>;

@@ -7,7 +7,7 @@
 #include "activator/drivers/errand.h"
 #include "activator/drivers/local_command.h"
 #include "activator/prober.h"
-#include "base/backoff.h"
+#include "base/time/backoff.h"
 
 namespace rouse::activator {
 namespace {

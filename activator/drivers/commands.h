@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "activator/driver.h"
-#include "base/http_client.h"
-#include "base/loop.h"
+#include "base/event/loop.h"
+#include "base/net/http_client.h"
 #include "config/model.h"
 
 namespace rouse::activator {

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "activator/drivers/local_command.h"
-#include "base/shortage.h"
-#include "base/text.h"
+#include "base/net/shortage.h"
+#include "base/text/text.h"
 
 namespace rouse::activator {
 namespace {

@@ -7,16 +7,16 @@
 #include <vector>
 
 #include "activator/knock.h"
-#include "base/child.h"
-#include "base/log.h"
-#include "base/resolver.h"
+#include "base/log/log.h"
+#include "base/net/resolver.h"
+#include "base/process/child.h"
 #include "config/model.h"
 
 namespace rouse::activator {
 
 // Finds out, by the endpoint and the `status` command, whether what commands start is running.
 // Each question replaces the last. Its answer comes from the loop, and may ask the next.
-class Lookout : Pinned {
+class Lookout : NonCopyable {
  public:
   enum class Verdict : uint8_t { running, stopped, unknown };
 

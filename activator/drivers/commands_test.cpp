@@ -5,10 +5,10 @@
 
 #include <random>
 
-#include "base/testing.h"
-#include "base/testing_folder.h"
+#include "base/testing/clock.h"
+#include "base/testing/folder.h"
 
-// What users see is in conformance/commands_driver_test.cpp.
+// What users see is in conformance/activation/commands_driver_test.cpp.
 namespace rouse::activator {
 namespace {
 

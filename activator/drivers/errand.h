@@ -6,15 +6,15 @@
 
 #include "activator/driver.h"
 #include "activator/drivers/output_log.h"
-#include "base/log.h"
-#include "base/output_pipe.h"
-#include "base/spawned.h"
+#include "base/log/log.h"
+#include "base/process/output_pipe.h"
+#include "base/process/spawned.h"
 
 namespace rouse::activator {
 
 // One run of a command that is meant to end, and whose daemons are meant to outlive it and rouse.
 // Their output is logged for as long as this lives. Destroying it ends nothing.
-class Errand : Pinned {
+class Errand : NonCopyable {
  public:
   struct Order {
     std::string name;  // "commands.start".

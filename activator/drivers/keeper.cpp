@@ -16,10 +16,10 @@
 #include "activator/drivers/keeper_link.h"
 #include "activator/drivers/output_keeper.h"
 #include "activator/drivers/process_table.h"
-#include "base/backoff.h"
 #include "base/descriptor.h"
-#include "base/text.h"
-#include "base/time.h"
+#include "base/text/text.h"
+#include "base/time/backoff.h"
+#include "base/time/time.h"
 
 namespace rouse::activator {
 namespace {

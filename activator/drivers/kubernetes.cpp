@@ -10,7 +10,7 @@
 #include "activator/drivers/kubernetes_resizer.h"
 #include "activator/drivers/kubernetes_target.h"
 #include "activator/drivers/kubernetes_troubles.h"
-#include "base/log.h"
+#include "base/log/log.h"
 #include "kube/cluster.h"
 
 namespace rouse::activator {

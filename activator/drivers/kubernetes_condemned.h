@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "base/time.h"
+#include "base/time/time.h"
 
 namespace rouse::activator {
 

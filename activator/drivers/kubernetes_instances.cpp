@@ -8,7 +8,7 @@
 #include <ranges>
 #include <utility>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace rouse::activator {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "base/log.h"
+#include "base/log/log.h"
 #include "kube/watches.h"
 
 namespace rouse::activator {

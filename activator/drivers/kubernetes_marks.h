@@ -13,7 +13,7 @@ namespace rouse::activator {
 
 // Makes some of a Deployment's pods cheaper to delete than all the others. A mark that is left on a
 // survivor does no harm, since the next one is lower still.
-class Marks : Pinned {
+class Marks : NonCopyable {
  public:
   enum class State : uint8_t { working, in_place, failed };
 

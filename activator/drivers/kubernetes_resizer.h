@@ -16,7 +16,7 @@ namespace rouse::activator {
 
 // Carries out the sizes of one workload: it marks the victims, writes the size, and waits for the
 // controller to pick them.
-class Resizer : Pinned {
+class Resizer : NonCopyable {
  public:
   struct Timing {
     // How long a shrink waits for a controller to pick its victims.

@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "base/time.h"
+#include "base/time/time.h"
 
 namespace rouse::activator {
 

@@ -13,7 +13,7 @@
 namespace rouse::activator {
 
 // Finds the objects that a service's `kubernetes` settings stand for, and follows them.
-class Target : Pinned {
+class Target : NonCopyable {
  public:
   // What the watches show. It is valid until the loop next runs.
   struct View {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "activator/driver.h"
-#include "base/time.h"
+#include "base/time/time.h"
 #include "kube/objects.h"
 
 namespace rouse::activator {

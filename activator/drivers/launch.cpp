@@ -12,7 +12,7 @@
 #include <system_error>
 
 #include "activator/drivers/keeper_link.h"
-#include "base/limits.h"
+#include "base/process/limits.h"
 
 namespace rouse::activator {
 namespace {
@@ -21,7 +21,7 @@ namespace {
 // wait for rouse's shared libraries to load again. uv_spawn has no room for that step.
 //
 // Other threads may hold locks at the fork, so all that allocates is done beforehand.
-class Launch : Pinned {
+class Launch : NonCopyable {
  public:
   // The keeper holds the read end so that a command which outlives rouse gets no SIGPIPE.
   enum Slot : uint8_t { input, output, errors, link, output_reader, slot_count };

@@ -3,8 +3,8 @@
 #include <sys/types.h>
 
 #include "base/descriptor.h"
-#include "base/invocation.h"
-#include "base/output_pipe.h"
+#include "base/process/invocation.h"
+#include "base/process/output_pipe.h"
 
 namespace rouse::activator {
 

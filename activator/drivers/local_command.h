@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "activator/probe.h"
-#include "base/invocation.h"
+#include "base/process/invocation.h"
 #include "config/model.h"
 
 namespace rouse::activator {

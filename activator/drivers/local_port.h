@@ -4,14 +4,14 @@
 #include <optional>
 #include <vector>
 
-#include "base/address.h"
-#include "base/pinned.h"
+#include "base/net/address.h"
+#include "base/non_copyable.h"
 
 namespace rouse::activator {
 
 // A port that nothing listens on, and that no other backend is given while this lives: the kernel
 // thinks it free until the backend has bound it. For the control loop alone.
-class LocalPort : Pinned {
+class LocalPort : NonCopyable {
  public:
   // Any free port, or the `fixed` one, which must not be given out. Throws std::runtime_error if
   // something listens on that.

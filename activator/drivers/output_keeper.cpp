@@ -7,7 +7,7 @@
 #include <array>
 #include <cerrno>
 
-#include "base/spawned.h"
+#include "base/process/spawned.h"
 
 namespace rouse::activator {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/descriptor.h"
-#include "base/output_pipe.h"
+#include "base/process/output_pipe.h"
 
 namespace rouse::activator {
 

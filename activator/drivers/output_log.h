@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/clock.h"
-#include "base/secrets.h"
+#include "base/event/clock.h"
+#include "base/text/secrets.h"
 
 namespace rouse::activator {
 

@@ -5,7 +5,7 @@
 #include <random>
 #include <vector>
 
-#include "base/testing.h"
+#include "base/testing/clock.h"
 
 namespace rouse::activator {
 namespace {

@@ -7,8 +7,8 @@
 #include <filesystem>
 #include <system_error>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/files/file.h"
+#include "base/text/text.h"
 
 namespace rouse::activator {
 

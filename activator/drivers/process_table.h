@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/time.h"
+#include "base/time/time.h"
 
 namespace rouse::activator {
 

@@ -5,9 +5,10 @@
 #include <list>
 
 #include "activator/drivers/keeper.h"
-#include "base/testing.h"
+#include "base/testing/clock.h"
 
-// What the driver reports, step by step. What users see is in conformance/process_test.cpp.
+// What the driver reports, step by step. What users see is in
+// conformance/activation/process_test.cpp.
 namespace rouse::activator {
 namespace {
 

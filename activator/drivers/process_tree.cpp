@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "activator/drivers/process_table.h"
-#include "base/printable.h"
-#include "base/secrets.h"
+#include "base/text/printable.h"
+#include "base/text/secrets.h"
 
 namespace rouse::activator {
 namespace {

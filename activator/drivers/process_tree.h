@@ -8,15 +8,15 @@
 #include "activator/drivers/keeper_link.h"
 #include "activator/drivers/launch.h"
 #include "activator/drivers/output_log.h"
-#include "base/invocation.h"
-#include "base/log.h"
-#include "base/output_pipe.h"
+#include "base/log/log.h"
+#include "base/process/invocation.h"
+#include "base/process/output_pipe.h"
 
 namespace rouse::activator {
 
 // One run of a command, with all that it starts. Destroying it early leaves the keeper to end
 // them, as if rouse had died.
-class ProcessTree : Pinned {
+class ProcessTree : NonCopyable {
  public:
   struct Callbacks {
     // The command could not be run, or ended before stop(). The rest of it is being stopped.

@@ -5,15 +5,15 @@
 #include <set>
 #include <utility>
 
-#include "base/backoff.h"
-#include "base/log.h"
-#include "base/resolver.h"
+#include "base/log/log.h"
+#include "base/net/resolver.h"
+#include "base/time/backoff.h"
 
 namespace rouse::activator {
 namespace {
 
 // An endpoint's addresses, as of the last lookup that found any.
-class StaticEndpoint : Pinned {
+class StaticEndpoint : NonCopyable {
  public:
   StaticEndpoint(Loop& loop, HostPort name, const Log& log, std::function<void()> on_answer)
       : loop_(loop),

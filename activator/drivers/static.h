@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "activator/driver.h"
-#include "base/loop.h"
+#include "base/event/loop.h"
 #include "config/model.h"
 
 namespace rouse::activator {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "base/testing.h"
+#include "base/testing/clock.h"
 
 namespace rouse::activator {
 namespace {

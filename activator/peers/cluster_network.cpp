@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "activator/peers/wire.h"
-#include "base/file.h"
+#include "base/files/file.h"
 #include "kube/cluster.h"
 #include "kube/lease.h"
 #include "kube/objects.h"

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "activator/peers/network.h"
-#include "base/http_client.h"
+#include "base/net/http_client.h"
 #include "config/model.h"
 
 namespace rouse::kube {

@@ -7,7 +7,7 @@
 
 #include "activator/peers/network.h"
 #include "activator/peers/wire.h"
-#include "base/loop.h"
+#include "base/event/loop.h"
 
 namespace rouse::activator {
 
@@ -21,7 +21,7 @@ struct Caller {
 // The way to one replica, which may turn out to be this one. One exchange is under way at a time,
 // and takes all that has come up since the last, so its order is kept and a thousand workloads cost
 // one connection.
-class PeerLink : Pinned {
+class PeerLink : NonCopyable {
  public:
   using OnUsage = std::function<void(const Usage&)>;
   using OnAnswer = std::function<void(const std::optional<wire::Answer>&)>;

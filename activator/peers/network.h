@@ -6,15 +6,15 @@
 #include <set>
 #include <string>
 
-#include "base/address.h"
-#include "base/pinned.h"
-#include "base/time.h"
+#include "base/net/address.h"
+#include "base/non_copyable.h"
+#include "base/time/time.h"
 
 namespace rouse::activator {
 
 // What replicas need of their platform: a list of each other, a way to talk, and a Lease. It
 // decides nothing, and lives on the control loop.
-class PeerNetwork : Pinned {
+class PeerNetwork : NonCopyable {
  public:
   static constexpr Duration patience = 2s;
 

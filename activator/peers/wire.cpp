@@ -6,7 +6,7 @@
 #include <limits>
 #include <set>
 
-#include "base/log.h"
+#include "base/log/log.h"
 #include "kube/json.h"
 
 namespace rouse::activator::wire {

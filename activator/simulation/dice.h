@@ -6,7 +6,7 @@
 #include <iterator>
 #include <random>
 
-#include "base/time.h"
+#include "base/time/time.h"
 
 namespace rouse::activator::simulation {
 

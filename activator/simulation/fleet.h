@@ -68,7 +68,7 @@ struct Intent {
 
 // The pods of one workload, and the platform that runs them. It judges every stop that rouse
 // causes.
-class Fleet : Pinned {
+class Fleet : NonCopyable {
  public:
   struct Watcher {
     std::function<void()> on_change;

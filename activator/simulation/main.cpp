@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "activator/simulation/scenario.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace rouse::activator::simulation {
 namespace {

@@ -15,7 +15,7 @@ namespace rouse::activator::simulation {
 
 // What lies between the replicas: the Service that lists them, their connections, and the Lease,
 // which keeps the times of kube/lease.
-class Mesh : Pinned {
+class Mesh : NonCopyable {
  public:
   // As Peers::answer().
   using Answer =

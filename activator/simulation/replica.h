@@ -18,7 +18,7 @@ namespace rouse::activator::simulation {
 using Fleets = std::map<std::string, Fleet>;  // By the workload's name.
 
 // One run of rouse: the real activator on simulated threads, wired as Activator and app/ do it.
-class Replica : Pinned {
+class Replica : NonCopyable {
  public:
   Replica(World& world, const Plan& plan, Fleets& fleets, Mesh& mesh, std::string name,
           uint16_t port);

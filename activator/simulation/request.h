@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
+#include "activator/gate/ticket.h"
 #include "activator/service.h"
 #include "activator/simulation/fleet.h"
-#include "activator/ticket.h"
 
 namespace rouse::activator::simulation {
 
@@ -25,7 +25,7 @@ struct Errand {
 
 // Plays the proxy's part for one request, and judges how its gate treats it. It outlives its end,
 // so that a second one would be seen.
-class Request final : Ticket::Holder, Pinned {
+class Request final : Ticket::Holder, NonCopyable {
  public:
   // `service` is null if there is no route to it.
   Request(World& world, Thread& worker, std::string replica, Fleet& fleet, const Service* service,

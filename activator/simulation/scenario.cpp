@@ -17,7 +17,7 @@ constexpr Duration longest_back_off = 1min;
 // A new replica knows nothing of a shrink that is being written, as docs/replicas.md says.
 constexpr Duration warm_up = 5s;
 
-class Scenario : Pinned {
+class Scenario : NonCopyable {
  public:
   explicit Scenario(World& world)
       : world_(world), dice_(world.dice), plan_(dice_), mesh_(world, plan_.watch_lag) {

@@ -9,7 +9,7 @@
 namespace rouse::activator::simulation {
 
 // One replica's view of a workload in the cluster. It is in order but late, and it can be lost.
-class Watch : Pinned {
+class Watch : NonCopyable {
  public:
   struct Sighting {
     Instant due;

@@ -10,7 +10,7 @@
 
 #include "activator/simulation/dice.h"
 #include "activator/simulation/events.h"
-#include "base/loop.h"
+#include "base/event/loop.h"
 
 namespace rouse::activator::simulation {
 
@@ -18,7 +18,7 @@ class Thread;
 
 // The one clock, which jumps to whatever is due next, and the record of what has happened. Of the
 // threads and outside events that are due together, the dice choose which comes first.
-class World : Pinned {
+class World : NonCopyable {
  public:
   World(uint64_t seed, Tally& tally, bool traced) : dice(seed), tally_(tally), traced_(traced) {}
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "activator/activator.h"
-#include "proxy/local_response.h"
+#include "proxy/http/local_response.h"
 #include "proxy/worker.h"
 
 namespace rouse::app {
@@ -113,7 +113,7 @@ Scrape::Scrape(Exporter& exporter, proxy::StreamPtr stream, const proxy::Head& r
       on_end_(std::move(on_end)),
       place_(exporter.scrapes_.insert(exporter.scrapes_.end(), this)),
       round_(exporter.round_ + 1),
-      patience_(exporter.control_, [this] { end(); }) {
+      timeout_(exporter.control_, [this] { end(); }) {
   if (!exporter.in_round_) {
     exporter.begin_round();
   }
@@ -146,7 +146,7 @@ void Scrape::send_more() {
     stream_->send_data((*page_)[next_piece_++]);
   }
   if (next_piece_ < page_->size()) {
-    patience_.start(longest_scrape_stall);
+    timeout_.start(longest_scrape_stall);
   } else {
     stream_->send_end({});
     end();
@@ -155,7 +155,7 @@ void Scrape::send_more() {
 
 void Scrape::end() {
   exporter_.scrapes_.erase(place_);
-  patience_.stop();
+  timeout_.stop();
   page_.reset();
   stream_.reset();
   on_end_();

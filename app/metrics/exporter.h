@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "app/metrics/catalogue.h"
-#include "base/background.h"
-#include "proxy/stream.h"
+#include "base/event/background.h"
+#include "proxy/http/stream.h"
 
 namespace rouse::activator {
 class Activator;
@@ -25,7 +25,7 @@ class Scrape;
 
 // Makes the text of /metrics, one at a time and off the control loop. The scrapes that come
 // meanwhile share the next, so none gets figures from before it asked.
-class Exporter : Pinned {
+class Exporter : NonCopyable {
  public:
   // In pieces, since it can be tens of megabytes.
   using Page = std::vector<std::string>;
@@ -58,7 +58,7 @@ class Exporter : Pinned {
 };
 
 // One GET /metrics. It sends its page as fast as the client reads, and so never copies much of it.
-class Scrape : Pinned {
+class Scrape : NonCopyable {
  public:
   // `on_end` comes once, after the stream has been let go, and must not destroy this.
   Scrape(Exporter& exporter, proxy::StreamPtr stream, const proxy::Head& request,
@@ -82,7 +82,7 @@ class Scrape : Pinned {
   uint64_t round_;
   std::shared_ptr<const Exporter::Page> page_;
   size_t next_piece_ = 0;
-  Timer patience_;
+  Timer timeout_;
 };
 
 }  // namespace rouse::app

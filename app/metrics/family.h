@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include "activator/tally.h"
+#include "activator/gate/tally.h"
 
 namespace rouse::app {
 

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <utility>
 
-#include "base/text.h"
-#include "base/time.h"
+#include "base/text/text.h"
+#include "base/time/time.h"
 #include "config/formats.h"
 #include "config/reader.h"
 #include "config/rules.h"

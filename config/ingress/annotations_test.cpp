@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "base/testing_bombs.h"
+#include "base/testing/bombs.h"
 #include "config/ingress/testing.h"
 #include "config/print.h"
 

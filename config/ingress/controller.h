@@ -15,7 +15,7 @@ namespace rouse::config::ingress {
 
 // Follows a cluster's Ingresses, and tells what to route whenever that changes. It lives on the
 // control loop. While the API server is away, what it last saw stays.
-class Controller : Pinned {
+class Controller : NonCopyable {
  public:
   Controller(kube::Cluster& cluster, const Config& config, const Defaults& defaults,
              KeyPairReader read_key_pair, std::function<void(const Routing&)> on_change);

@@ -8,27 +8,17 @@
 #include <string>
 #include <vector>
 
-#include "base/pinned.h"
+#include "base/non_copyable.h"
 #include "config/model.h"
 
 namespace rouse::config::ingress {
 
 // A Secret's certificate and key, in a form that only those who shake hands know.
-struct KeyPair : Pinned {
+struct KeyPair : NonCopyable {
   virtual ~KeyPair() = default;
 
   std::set<std::string> names;          // The DNS names that it is for, in lower case.
   std::optional<std::string> untimely;  // "expired on DATE", as of when it was read.
-};
-
-// A route that leads to no service. Without it, its requests would go to a wider route.
-struct ClosedRoute {
-  enum class Cause : uint8_t { not_served, no_backend };
-
-  Route route;
-  Cause cause = Cause::not_served;
-
-  bool operator==(const ClosedRoute&) const = default;
 };
 
 // By host or wildcard. Null for one that is routed and has none.

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "base/background.h"
-#include "base/backoff.h"
+#include "base/event/background.h"
+#include "base/time/backoff.h"
 #include "config/ingress/certificates.h"
 #include "kube/client.h"
 #include "kube/watch.h"
@@ -22,7 +22,7 @@ using KeyPairReader = std::shared_ptr<const KeyPair> (*)(const std::string&, con
 
 // Follows the TLS Secrets that Ingresses name. A watch brings every other one too, and of those it
 // keeps nothing; one that comes to be named is asked for by itself.
-class Secrets : Pinned {
+class Secrets : NonCopyable {
  public:
   static constexpr size_t largest_pem = size_t{64} << 10;
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/backoff.h"
+#include "base/time/backoff.h"
 #include "config/model.h"
 #include "kube/client.h"
 #include "kube/ingress_objects.h"
@@ -15,7 +15,7 @@ namespace rouse::config::ingress {
 
 // Keeps rouse's addresses in the status of its Ingresses. It writes one at a time, and only on a
 // difference.
-class StatusWriter : Pinned {
+class StatusWriter : NonCopyable {
  public:
   explicit StatusWriter(kube::Client& client) : client_(client) {}
 

@@ -1,4 +1,4 @@
-#include "base/file.h"
+#include "base/files/file.h"
 #include "conformance/cluster/cluster.h"
 
 namespace rouse::conformance {

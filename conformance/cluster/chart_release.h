@@ -25,7 +25,7 @@ struct ChartPod {
 
 // The chart, with the image that the Dockerfile makes of this build. It has a namespace of its own,
 // under the strictest Pod Security Standard, and an IngressClass of the same name.
-class ChartRelease : Pinned {
+class ChartRelease : NonCopyable {
  public:
   explicit ChartRelease(std::string namespace_name);
   ~ChartRelease();

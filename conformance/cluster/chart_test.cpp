@@ -6,7 +6,7 @@
 
 #include "conformance/cluster/chart_release.h"
 #include "conformance/cluster/chart_traffic.h"
-#include "conformance/harness/tls.h"
+#include "conformance/support/harness/tls.h"
 
 namespace rouse::conformance {
 namespace {

@@ -5,7 +5,7 @@
 #include <thread>
 #include <vector>
 
-#include "conformance/harness/harness.h"
+#include "conformance/support/harness/harness.h"
 
 // Clients that go on in the background while a test changes the cluster under them.
 namespace rouse::conformance {
@@ -15,7 +15,7 @@ inline Request request_for(const std::string& host, const std::string& target = 
 }
 
 // A response that does not end by itself. A gap in it, or its end, fails the test.
-class EndlessStream : Pinned {
+class EndlessStream : NonCopyable {
  public:
   EndlessStream(const SocketAddress& address, const std::string& host);
 
@@ -31,7 +31,7 @@ class EndlessStream : Pinned {
 };
 
 // POSTs, which nobody may repeat, on new and on kept connections. Any that fails fails the test.
-class SteadyPosts : Pinned {
+class SteadyPosts : NonCopyable {
  public:
   SteadyPosts(const SocketAddress& address, const std::string& host);
 

@@ -7,7 +7,7 @@
 #include <thread>
 #include <utility>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace rouse::conformance {
 namespace {

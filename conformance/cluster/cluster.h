@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "conformance/harness/harness.h"
+#include "conformance/support/harness/harness.h"
 
 // The real cluster that main() brings up. The tests run inside its network.
 namespace rouse::conformance {

@@ -5,10 +5,10 @@
 #include <set>
 #include <sstream>
 
-#include "base/file.h"
-#include "base/log.h"
+#include "base/files/file.h"
+#include "base/log/log.h"
 #include "conformance/cluster/cluster.h"
-#include "conformance/harness/tls.h"
+#include "conformance/support/harness/tls.h"
 
 namespace rouse::conformance {
 namespace {

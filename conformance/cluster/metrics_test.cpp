@@ -1,4 +1,4 @@
-#include "conformance/harness/metrics.h"
+#include "conformance/support/harness/metrics.h"
 
 #include "conformance/cluster/cluster.h"
 

@@ -49,9 +49,9 @@ TEST_F(ClusterOutage, AwakeServicesServeNothingShrinksAndAHeldWakeEndsAfterwards
 
   // Kubernetes' own controllers back off for up to a minute.
   cluster_sh({"start", "kube-apiserver"});
-  ASSERT_TRUE(rouse.becomes("awake", "cold", 4 * patience));
+  ASSERT_TRUE(rouse.becomes("awake", "cold", 4 * wait_limit));
   EXPECT_EQ(verdict(held.read_response()), "200");
-  EXPECT_TRUE(rouse.becomes("asleep", "web", 4 * patience));
+  EXPECT_TRUE(rouse.becomes("asleep", "web", 4 * wait_limit));
 }
 
 }  // namespace

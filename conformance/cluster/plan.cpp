@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "conformance/harness/programs.h"
+#include "conformance/support/harness/programs.h"
 
 namespace rouse::conformance {
 namespace {

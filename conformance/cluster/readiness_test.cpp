@@ -69,7 +69,7 @@ TEST_F(ClusterReadiness, PodsThatCannotRunFailTheWakeButUnschedulableOnesAreWait
   Connection crashing = rouse.send({.target = "/crashing"});
   const Connection huge = rouse.send({.target = "/huge"});
 
-  ASSERT_TRUE(rouse.becomes("failing", "unpulled", 3 * patience));
+  ASSERT_TRUE(rouse.becomes("failing", "unpulled", 3 * wait_limit));
   EXPECT_EQ(verdict(unpulled.read_response()), "503 wake_failed");
   EXPECT_THAT(rouse.service("unpulled").why, HasSubstr("cannot pull its image"));
   EXPECT_EQ(verdict(crashing.read_response()), "503 wake_failed");

@@ -2,8 +2,8 @@
 #include <list>
 
 #include "conformance/cluster/cluster.h"
-#include "conformance/harness/load.h"
-#include "conformance/harness/metrics.h"
+#include "conformance/support/harness/load.h"
+#include "conformance/support/harness/metrics.h"
 
 // Replicas as plain processes, which a test can freeze. The chart's are in chart_test.cpp.
 namespace rouse::conformance {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "conformance/cluster/plan.h"
-#include "conformance/harness/child.h"
+#include "conformance/support/harness/child.h"
 
 // Runs this program's cases in copies of it. A command is the program with the user's flags.
 namespace rouse::conformance {

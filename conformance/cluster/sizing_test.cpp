@@ -1,7 +1,7 @@
 // Sizes between zero and `max`, and who else may set them.
 
 #include "conformance/cluster/cluster.h"
-#include "conformance/harness/load.h"
+#include "conformance/support/harness/load.h"
 
 namespace rouse::conformance {
 namespace {
@@ -31,7 +31,7 @@ class ClusterSizing : public ClusterTest {
   }
 
   [[nodiscard]] static bool says(const Rouse& rouse, const std::string& words,
-                                 Duration limit = patience) {
+                                 Duration limit = wait_limit) {
     return eventually([&] { return rouse.service().why.find(words) != std::string::npos; }, limit);
   }
 
@@ -227,10 +227,10 @@ TEST_F(ClusterBusy, APodThatBurnsCpuOutlivesRetention) {
   deploy();
   const Rouse rouse(service("scale: {retention: 2s}, busy: {cpu: 20m, interval: 1s}"));
   EXPECT_EQ(verdict(rouse.get("/job?millicores=100")), "200");
-  EXPECT_TRUE(says(rouse, "m > 20m", 3 * patience)) << rouse.service().why;
+  EXPECT_TRUE(says(rouse, "m > 20m", 3 * wait_limit)) << rouse.service().why;
   ASSERT_TRUE(stays_at(0));
   tell_backend(rouse, 0, "/rest");
-  ASSERT_TRUE(eventually([this] { return journal.count("term") > 0; }, 3 * patience));
+  ASSERT_TRUE(eventually([this] { return journal.count("term") > 0; }, 3 * wait_limit));
   EXPECT_GE(journal.wait_for("term").time, journal.wait_for("rest").time + 2s);
 }
 

@@ -1,7 +1,7 @@
 #include "conformance/soak/soak.h"
 
 #include "conformance/cluster/chart_release.h"
-#include "conformance/harness/metrics.h"
+#include "conformance/support/harness/metrics.h"
 
 namespace rouse::conformance {
 namespace {

@@ -1,6 +1,6 @@
 # test_backend's way to start and to stop, around another serve().
-add_executable(soak_backend serve.cpp ../backend/activity.cpp ../backend/main.cpp
-               ../backend/options.cpp ../backend/record.cpp)
+add_executable(soak_backend serve.cpp ../support/backend/activity.cpp ../support/backend/main.cpp
+               ../support/backend/options.cpp ../support/backend/record.cpp)
 target_link_libraries(soak_backend PRIVATE rouse_harness OpenSSL::Crypto)
 
 add_library(rouse_soak STATIC client.cpp footprints.cpp ledger.cpp soak.cpp)

@@ -7,10 +7,10 @@
 #include <stdexcept>
 #include <system_error>
 
-#include "conformance/harness/harness.h"
-#include "conformance/harness/http2.h"
-#include "conformance/harness/tls.h"
 #include "conformance/soak/wire.h"
+#include "conformance/support/harness/harness.h"
+#include "conformance/support/harness/http2.h"
+#include "conformance/support/harness/tls.h"
 
 namespace rouse::conformance {
 namespace {

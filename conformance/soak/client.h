@@ -5,9 +5,9 @@
 #include <thread>
 #include <vector>
 
-#include "base/address.h"
-#include "conformance/harness/certificates.h"
+#include "base/net/address.h"
 #include "conformance/soak/ledger.h"
+#include "conformance/support/harness/certificates.h"
 
 namespace rouse::conformance {
 

@@ -3,7 +3,7 @@
 #include <fstream>
 #include <stdexcept>
 
-#include "conformance/harness/harness.h"
+#include "conformance/support/harness/harness.h"
 
 namespace rouse::conformance {
 namespace {

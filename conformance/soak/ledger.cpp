@@ -8,7 +8,7 @@
 #include <sstream>
 #include <utility>
 
-#include "conformance/harness/wait.h"
+#include "conformance/support/harness/wait.h"
 
 namespace rouse::conformance {
 

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "base/pinned.h"
-#include "base/time.h"
+#include "base/non_copyable.h"
+#include "base/time/time.h"
 
 namespace rouse::conformance {
 
@@ -26,7 +26,7 @@ struct SoakBackend {
 
 // Sets what the clients saw of each call against what the backends wrote into their journals, one
 // for each service. Any thread may use it.
-class Ledger : Pinned {
+class Ledger : NonCopyable {
  public:
   struct Call {
     std::string service;

@@ -9,11 +9,11 @@
 #include <array>
 #include <map>
 
-#include "conformance/backend/routes.h"
-#include "conformance/harness/http2.h"
-#include "conformance/harness/tls.h"
-#include "conformance/harness/wait.h"
 #include "conformance/soak/wire.h"
+#include "conformance/support/backend/routes.h"
+#include "conformance/support/harness/http2.h"
+#include "conformance/support/harness/tls.h"
+#include "conformance/support/harness/wait.h"
 
 namespace rouse::conformance {
 namespace {

@@ -6,7 +6,7 @@
 #include <iostream>
 #include <stdexcept>
 
-#include "conformance/harness/metrics.h"
+#include "conformance/support/harness/metrics.h"
 
 namespace rouse::conformance {
 namespace {
@@ -180,7 +180,7 @@ void Soak::await_sleep(const std::string& service) const {
 }
 
 void Soak::await(const std::string& what, const std::function<bool()>& holds) {
-  if (!eventually(holds, 4 * patience)) {
+  if (!eventually(holds, 4 * wait_limit)) {
     throw std::runtime_error("waited in vain for " + what);
   }
 }

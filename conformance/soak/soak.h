@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "conformance/harness/harness.h"
 #include "conformance/soak/client.h"
 #include "conformance/soak/footprints.h"
 #include "conformance/soak/ledger.h"
+#include "conformance/support/harness/harness.h"
 
 namespace rouse::conformance {
 
@@ -28,7 +28,7 @@ Duration soak_length();
 
 // Waves of calls with faults in them, and between the waves lulls in which every service sleeps.
 // SOAK_SEED in the environment repeats its choices.
-class Soak : Pinned {
+class Soak : NonCopyable {
  public:
   struct Replica {
     std::string name;

@@ -1,6 +1,6 @@
 #include "conformance/soak/soak.h"
 
-#include "conformance/harness/reloading.h"
+#include "conformance/support/harness/reloading.h"
 
 namespace rouse::conformance {
 namespace {

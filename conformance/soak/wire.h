@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "conformance/harness/message.h"
+#include "conformance/support/harness/message.h"
 
 // What the soak's clients and backends agree on.
 //

@@ -27,16 +27,18 @@
 #include <utility>
 #include <vector>
 
-#include "fuzz/http/far_end.h"
-#include "fuzz/http/frames.h"
-#include "fuzz/http/rig.h"
-#include "fuzz/http/sealed_system.h"
 #include "fuzz/http/splitting.h"
 #include "fuzz/http/transcript.h"
 #include "fuzz/target.h"
+#include "proxy/testing/far_end.h"
+#include "proxy/testing/frames.h"
+#include "proxy/testing/rig.h"
+#include "proxy/testing/sealed_system.h"
 
 namespace rouse::fuzz {
 namespace {
+
+using namespace proxy::test;
 
 // These keep a run short.
 constexpr size_t most_steps = 100;
@@ -55,27 +57,33 @@ unsigned take_digit(std::string_view& text, unsigned base = 10) {
   return parse_number<unsigned>({&letter, 1}, 16).value_or(static_cast<uint8_t>(letter)) % base;
 }
 
-config::Service service_for(std::string_view settings) {
+config::Config config_for(std::string_view settings, const config::Listener& listener) {
   const auto has = [settings](char c) { return settings.find(c) != std::string_view::npos; };
   config::Service service{
       .name = "web",
       .protocol = has('2') ? config::Protocol::http2 : config::Protocol::http1,
       .driver = config::Process(),
-      .hold = {.timeout = 8s, .page = {.shown = has('p')}},
+      .hold = {.timeout = 8s, .requests = 8, .page = {.shown = has('p')}},
       .timeouts = {.first_byte = 20s, .stream_idle = 40s, .backend_keepalive = has('k') ? 0s : 1s}};
   if (has('q')) {
     service.quiet = {{.path = "/quiet"}, {.websocket = config::Quiet::WebSocket::idle}};
   }
-  return service;
+  return {.listeners = {listener},
+          .limits = {.header_bytes = size_t{10} << 10, .held_bytes = size_t{256} << 10},
+          .services = {service}};
 }
 
-class Performance : Pinned {
+class Performance : NonCopyable {
  public:
   Performance(std::string_view settings, std::string greeting, const config::Listener& listener)
       : greeting_(std::move(greeting)),
         quiet_(settings.find('q') != std::string_view::npos),
         tunnels_(listener.tcp),
-        rig_(SealedSystem::loop(), service_for(settings), listener) {
+        rig_(system_.loop(), config_for(settings, listener),
+             {.backend_connections = 5, .tap = [this](proxy::Acceptor& worker) -> proxy::Acceptor& {
+                return witness_.emplace(worker);
+              }}) {
+    toggle_backend();
     open_client();
     settle();
   }
@@ -97,7 +105,7 @@ class Performance : Pinned {
         piece_size_ = take_digit(step);
         break;
       case 'W':
-        rig_.toggle_backend();
+        toggle_backend();
         break;
       case 'U':
         ++refusals_;
@@ -126,7 +134,7 @@ class Performance : Pinned {
     }
     pass(1h);
     require(!system_.has_timers(), "an idle rouse does not wake up");
-    rig_.check_that_nothing_is_left();
+    check_that_nothing_is_left();
     for (Side* side : {&clients_, &backends_}) {
       for (FarEnd& end : side->ends) {
         while (end.receive()) {
@@ -151,6 +159,22 @@ class Performance : Pinned {
     bool improvised = false;  // It has sent something of the script's own.
   };
 
+  void toggle_backend() {
+    awake_ = !awake_;
+    rig_.set_backends(awake_ ? std::vector<uint16_t>{1} : std::vector<uint16_t>{});
+  }
+
+  void check_that_nothing_is_left() {
+    const Testimonies& seen = witness_->testimonies();
+    require(std::ranges::all_of(seen, &Testimony::closed), "every request ends");
+    require(rig_.is_empty(), "the service can go to sleep, and all room is given back");
+    uint64_t counted = 0;
+    for (const auto& outcome : rig_.requests().outcomes) {
+      counted += outcome.count;
+    }
+    require(counted == seen.size(), "every request is counted once");
+  }
+
   void check_that_tunnels_lose_nothing() {
     for (Side* side : {&clients_, &backends_}) {
       for (FarEnd& end : side->ends) {
@@ -167,7 +191,7 @@ class Performance : Pinned {
         check_splitting(side == &clients_ ? HTTP_REQUEST : HTTP_RESPONSE, end.output);
       }
     }
-    const Testimonies& seen = rig_.testimonies();
+    const Testimonies& seen = witness_->testimonies();
     check_backends(backends_.ends, seen, quiet_);
     for (size_t index = 0; index < addresses_.size(); ++index) {
       check_client(clients_.ends[index], addresses_[index], seen);
@@ -247,18 +271,20 @@ class Performance : Pinned {
   void open_client() {
     if (clients_.ends.size() < most_clients) {
       auto [near, far] = socket_pair();
-      addresses_.push_back(rig_.accept(std::move(near)));
+      const Ip address(in_addr{static_cast<uint32_t>(addresses_.size() + 1)});
+      rig_.accept(std::move(near), address);
+      addresses_.push_back(address.text());
       clients_.ends.push_back({.socket = std::move(far), .output = greeting_});
     }
   }
 
-  bool accept(Descriptor socket) {
+  SealedSystem::Dial accept(Descriptor socket) {
     if (refusals_ > 0) {
       --refusals_;
-      return false;
+      return SealedSystem::Dial::refuse;
     }
     backends_.ends.push_back({.socket = std::move(socket)});
-    return true;
+    return SealedSystem::Dial::accept;
   }
 
   bool move_far_ends() {
@@ -298,7 +324,10 @@ class Performance : Pinned {
   size_t fillers_ = 0;
   size_t refusals_ = 0;
   bool hurried_ = false;
-  SealedSystem system_{[this](Descriptor socket) { return accept(std::move(socket)); }};
+  bool awake_ = false;
+  SealedSystem system_{
+      [this](Descriptor socket, uint16_t /*port*/) { return accept(std::move(socket)); }};
+  std::optional<Witness> witness_;
   Rig rig_;
 };
 

@@ -8,12 +8,14 @@
 #include <utility>
 #include <vector>
 
-#include "fuzz/http/frames.h"
-#include "fuzz/http/strict_http1.h"
 #include "fuzz/target.h"
+#include "proxy/testing/frames.h"
+#include "proxy/testing/strict_http1.h"
 
 namespace rouse::fuzz {
 namespace {
+
+using namespace proxy::test;
 
 void check_well_formed(const Reading& reading, std::string_view bytes) {
   if (!reading.fault.empty()) {

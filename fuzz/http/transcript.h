@@ -3,12 +3,15 @@
 #include <deque>
 #include <string>
 
-#include "fuzz/http/far_end.h"
-#include "fuzz/http/message.h"
 #include "fuzz/http/witness.h"
+#include "proxy/testing/far_end.h"
+#include "proxy/testing/message.h"
 
 // Compares the bytes at the far ends with what rouse took them for.
 namespace rouse::fuzz {
+
+using proxy::test::FarEnd;
+using proxy::test::Reading;
 
 using Testimonies = std::deque<Testimony>;
 

@@ -2,14 +2,15 @@
 
 #include <utility>
 
-#include "fuzz/http/message.h"
 #include "fuzz/target.h"
+#include "proxy/testing/message.h"
 
 namespace rouse::fuzz {
 namespace {
 
 using proxy::Fields;
 using proxy::Head;
+using proxy::test::is_field;
 
 void check_fields(const Fields& fields) {
   for (const proxy::Field field : fields.all()) {
@@ -82,9 +83,9 @@ class TappedStream final : public proxy::Stream {
   [[nodiscard]] uint64_t bytes_moved() const override { return stream_->bytes_moved(); }
   void pause() override { stream_->pause(); }
   void resume() override { stream_->resume(); }
-  Socket* data_sink() override {
+  Socket* splice_sink() override {
     seen_.response.spliced = seen_.response.spliced || seen_.response.head->length >= 32U << 10;
-    return stream_->data_sink();
+    return stream_->splice_sink();
   }
   void close() override {
     seen_.closed = true;
@@ -102,11 +103,11 @@ class TappedStream final : public proxy::Stream {
 // The Exchange, as the client's codec sees it.
 class Witness::Tap final : public proxy::RequestHandler {
  public:
-  Tap(Witness& witness, proxy::StreamPtr stream, const proxy::Peer& peer)
+  Tap(Witness& witness, proxy::StreamPtr stream, const proxy::ClientInfo& client_info)
       : number_(witness.testimonies_.size()),
-        seen_(witness.testimonies_.emplace_back(Testimony{.client = peer.text})),
+        seen_(witness.testimonies_.emplace_back(Testimony{.client = client_info.text})),
         stream_(std::move(stream), seen_, number_),
-        exchange_(witness.forwarder_.accept(proxy::StreamPtr(&stream_), peer)) {}
+        exchange_(witness.context_.accept(proxy::StreamPtr(&stream_), client_info)) {}
   virtual ~Tap() = default;
 
   void on_head(Head&& head) override {
@@ -122,15 +123,15 @@ class Witness::Tap final : public proxy::RequestHandler {
     note_end(seen_.request, trailers);
     exchange().on_end(std::move(trailers));
   }
-  Socket* data_sink() override { return exchange().data_sink(); }
-  void on_data_passed(size_t bytes) override {
+  Socket* splice_sink() override { return exchange().splice_sink(); }
+  void on_data_spliced(size_t bytes) override {
     seen_.request.spliced = true;
-    exchange().on_data_passed(bytes);
+    exchange().on_data_spliced(bytes);
   }
-  void on_drained() override { exchange().on_drained(); }
+  void on_writable() override { exchange().on_writable(); }
   void on_hangup() override { exchange().on_hangup(); }
-  void on_lost(proxy::Loss loss, std::string_view cause) override {
-    exchange().on_lost(loss, cause);
+  void on_reset(proxy::ResetReason loss, std::string_view cause) override {
+    exchange().on_reset(loss, cause);
     require(seen_.closed, "a lost stream is let go of");
   }
   void on_invalid(unsigned status, std::string_view cause) override {
@@ -150,12 +151,13 @@ class Witness::Tap final : public proxy::RequestHandler {
   proxy::RequestHandler& exchange_;
 };
 
-Witness::Witness(proxy::Acceptor& forwarder) : forwarder_(forwarder) {}
+Witness::Witness(proxy::Acceptor& context) : context_(context) {}
 
 Witness::~Witness() = default;
 
-proxy::RequestHandler& Witness::accept(proxy::StreamPtr stream, const proxy::Peer& peer) {
-  return *taps_.emplace_back(std::make_unique<Tap>(*this, std::move(stream), peer));
+proxy::RequestHandler& Witness::accept(proxy::StreamPtr stream,
+                                       const proxy::ClientInfo& client_info) {
+  return *taps_.emplace_back(std::make_unique<Tap>(*this, std::move(stream), client_info));
 }
 
 }  // namespace rouse::fuzz

@@ -6,10 +6,15 @@
 #include <string>
 #include <vector>
 
-#include "base/pinned.h"
-#include "proxy/stream.h"
+#include "base/non_copyable.h"
+#include "proxy/http/stream.h"
 
 namespace rouse::fuzz {
+
+// The field that a Witness numbers each request and its response by.
+inline constexpr const char* number_field = "fuzz-number";
+// The field in which a proper response repeats the number of its request.
+inline constexpr const char* echo_field = "fuzz-echo";
 
 // One direction of a stream, as it passed between a client's codec and its Exchange.
 struct Passage {
@@ -27,21 +32,22 @@ struct Testimony {
   bool closed = false;
 };
 
-// Stands between the codecs of clients and the Forwarder. It holds both to the rules of
-// proxy/stream.h, notes what passes, and adds to each head the number of its Testimony.
-class Witness final : public proxy::Acceptor, Pinned {
+// Stands between the codecs of clients and the WorkerContext. It holds both to the rules of
+// proxy/http/stream.h, notes what passes, and adds to each head the number of its Testimony.
+class Witness final : public proxy::Acceptor, NonCopyable {
  public:
-  explicit Witness(proxy::Acceptor& forwarder);
+  explicit Witness(proxy::Acceptor& context);
   virtual ~Witness();
 
-  proxy::RequestHandler& accept(proxy::StreamPtr stream, const proxy::Peer& peer) override;
+  proxy::RequestHandler& accept(proxy::StreamPtr stream,
+                                const proxy::ClientInfo& client_info) override;
 
   [[nodiscard]] const std::deque<Testimony>& testimonies() const { return testimonies_; }
 
  private:
   class Tap;
 
-  proxy::Acceptor& forwarder_;
+  proxy::Acceptor& context_;
   std::deque<Testimony> testimonies_;
   std::vector<std::unique_ptr<Tap>> taps_;
 };

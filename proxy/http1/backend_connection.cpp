@@ -8,13 +8,13 @@ namespace rouse::proxy::http1 {
 
 Pool::~Pool() {
   while (!idle_.empty()) {
-    idle_.front()->part();
+    idle_.front()->close_lingering();
   }
 }
 
 StreamPtr Pool::open(const Head& /*request*/, StreamHandler& handler, Reuse reuse) {
   while (reuse == Reuse::if_still_open && !idle_.empty() && idle_.back()->backend_has_closed()) {
-    idle_.back()->part();
+    idle_.back()->close_lingering();
   }
   if (reuse == Reuse::never || idle_.empty()) {
     return dialer_.connections.add<BackendConnection>(*this).begin_stream(handler);
@@ -46,7 +46,7 @@ StreamPtr BackendConnection::begin_stream(StreamHandler& handler) {
 
 void BackendConnection::on_connected() {
   state_ = State::awaiting;
-  handler_->on_drained();
+  handler_->on_writable();
 }
 
 void BackendConnection::send_head(const Head& head) {
@@ -75,7 +75,7 @@ bool BackendConnection::full() const {
 
 void BackendConnection::on_sent() {
   if (handler_ != nullptr && !full()) {
-    handler_->on_drained();
+    handler_->on_writable();
   }
 }
 
@@ -109,13 +109,13 @@ size_t BackendConnection::on_bytes(std::string_view bytes) {
   return bytes.size();
 }
 
-Channel::Shortcut BackendConnection::shortcut() {
+Channel::Splice BackendConnection::splice_target() {
   const uint64_t left = state_ == State::receiving ? parser_.plain_body_left() : 0;
-  return {.sink = left > 0 ? handler_->data_sink() : nullptr, .limit = left};
+  return {.sink = left > 0 ? handler_->splice_sink() : nullptr, .limit = left};
 }
 
-void BackendConnection::on_shortcut_taken(size_t bytes) {
-  handler_->on_data_passed(bytes);
+void BackendConnection::on_spliced(size_t bytes) {
+  handler_->on_data_spliced(bytes);
   if (parser_.skip_body(bytes) == Parser::Event::end) {
     receive_end(false);
   }
@@ -177,7 +177,7 @@ void BackendConnection::on_send_failed() {
 
 void BackendConnection::on_error(const Channel::Error& error) {
   const bool tells_the_loss = error.of_protocol || state_ == State::connecting;
-  lose(tells_the_loss ? loss_of_dialling(error) : loss(), error.cause);
+  lose(tells_the_loss ? reset_reason_of_dialling(error) : loss(), error.cause);
 }
 
 // While a stream is under way its handler keeps the time, and this timer is left to run out.
@@ -185,22 +185,22 @@ void BackendConnection::on_timeout() {
   if (state_ == State::connecting) {
     lose("no answer within timeouts.connect");
   } else if (handler_ == nullptr) {
-    part();
+    close_lingering();
   }
 }
 
-void BackendConnection::lose(Loss how, std::string_view cause) {
+void BackendConnection::lose(ResetReason how, std::string_view cause) {
   abandon();
   if (handler_ != nullptr) {
-    handler_->on_lost(how, cause);
+    handler_->on_reset(how, cause);
   }
 }
 
-Loss BackendConnection::loss() const {
+ResetReason BackendConnection::loss() const {
   if (nothing_sent()) {
-    return reused_ ? Loss::unsent : Loss::unreachable;
+    return reused_ ? ResetReason::unsent : ResetReason::unreachable;
   }
-  return reused_ && state_ == State::awaiting ? Loss::stale : Loss::broken;
+  return reused_ && state_ == State::awaiting ? ResetReason::stale : ResetReason::broken;
 }
 
 void BackendConnection::close() {
@@ -217,14 +217,14 @@ void BackendConnection::close() {
     timer_.start(pool_.dialer_.timeouts.backend_keepalive);
     channel_.resume();
   } else {
-    part();
+    close_lingering();
   }
 }
 
 // The last of a request may still be on its way, and TLS has to say goodbye.
-void BackendConnection::part() {
+void BackendConnection::close_lingering() {
   const Dialer& dialer = pool_.dialer_;
-  dialer.connections.close_gently(std::move(link_), dialer.timeouts.connect, Linger::no);
+  dialer.connections.close_lingering(std::move(link_), dialer.timeouts.connect, Linger::no);
   retire();
 }
 

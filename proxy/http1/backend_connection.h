@@ -4,9 +4,9 @@
 #include <deque>
 #include <string>
 
-#include "proxy/backend_pool.h"
 #include "proxy/http1/parser.h"
 #include "proxy/http1/writer.h"
+#include "proxy/transport/backend_pool.h"
 
 namespace rouse::proxy::http1 {
 
@@ -34,7 +34,7 @@ class BackendConnection final : public Connection, Stream, Channel::Handler, Par
 
   StreamPtr begin_stream(StreamHandler& handler);
   [[nodiscard]] bool backend_has_closed() const { return channel_.peer_has_closed(); }
-  void part();
+  void close_lingering();
 
  private:
   enum class State : uint8_t {
@@ -55,14 +55,14 @@ class BackendConnection final : public Connection, Stream, Channel::Handler, Par
   [[nodiscard]] Duration time_stalled() const override { return channel_.time_stalled(); }
   void pause() override { channel_.pause(); }
   void resume() override { channel_.resume(); }
-  Socket* data_sink() override { return writer_.data_sink(); }
+  Socket* splice_sink() override { return writer_.splice_sink(); }
   void close() override;
 
   // Channel::Handler
   void on_connected() override;
   size_t on_bytes(std::string_view bytes) override;
-  Channel::Shortcut shortcut() override;
-  void on_shortcut_taken(size_t bytes) override;
+  Channel::Splice splice_target() override;
+  void on_spliced(size_t bytes) override;
   void on_input_end() override;
   void on_sent() override;
   void on_send_failed() override;
@@ -75,10 +75,10 @@ class BackendConnection final : public Connection, Stream, Channel::Handler, Par
   void receive_end(bool more_follows);
   void on_timeout();
   void lose(std::string_view cause) { lose(loss(), cause); }
-  void lose(Loss how, std::string_view cause);
+  void lose(ResetReason how, std::string_view cause);
   void abandon();
   void retire();
-  [[nodiscard]] Loss loss() const;
+  [[nodiscard]] ResetReason loss() const;
   [[nodiscard]] bool nothing_sent() const { return channel_.bytes_sent() == sent_before_stream_; }
 
   Pool& pool_;

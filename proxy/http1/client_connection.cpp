@@ -2,15 +2,15 @@
 
 namespace rouse::proxy::http1 {
 
-ClientConnection::ClientConnection(Server& server, Link link, Peer peer)
-    : server_(server),
+ClientConnection::ClientConnection(ListenerContext& listener, Link link, ClientInfo client_info)
+    : listener_(listener),
       link_(std::move(link)),
       channel_(*link_.channel),
-      peer_(std::move(peer)),
-      parser_(HTTP_REQUEST, server.config().limits.header_bytes, *this),
-      timer_(server.loop(), [this] { on_timeout(); }) {
+      client_info_(std::move(client_info)),
+      parser_(HTTP_REQUEST, listener.config().limits.header_bytes, *this),
+      timer_(listener.loop(), [this] { on_timeout(); }) {
   channel_.set_handler(*this);
-  timer_.start(server.config().timeouts.request_head);
+  timer_.start(listener.config().timeouts.request_head);
 }
 
 void ClientConnection::drain() {
@@ -44,18 +44,18 @@ size_t ClientConnection::on_bytes(std::string_view bytes) {
     }
   }
   if (input_ == Input::head && parser_.in_message() && !std::exchange(head_begun_, true)) {
-    timer_.start(server_.config().timeouts.request_head);
+    timer_.start(listener_.config().timeouts.request_head);
   }
   return bytes.size() - rest.size();
 }
 
-Channel::Shortcut ClientConnection::shortcut() {
+Channel::Splice ClientConnection::splice_target() {
   const uint64_t left = handler_ != nullptr ? parser_.plain_body_left() : 0;
-  return {.sink = left > 0 ? handler_->data_sink() : nullptr, .limit = left};
+  return {.sink = left > 0 ? handler_->splice_sink() : nullptr, .limit = left};
 }
 
-void ClientConnection::on_shortcut_taken(size_t bytes) {
-  handler_->on_data_passed(bytes);
+void ClientConnection::on_spliced(size_t bytes) {
+  handler_->on_data_spliced(bytes);
   if (parser_.skip_body(bytes) == Parser::Event::end) {
     end_request();
   }
@@ -76,7 +76,7 @@ void ClientConnection::begin_request() {
 void ClientConnection::open_stream() {
   head_begun_ = false;
   response_ = Response::none;
-  handler_ = &server_.acceptor().accept(StreamPtr(this), peer_);
+  handler_ = &listener_.acceptor().accept(StreamPtr(this), client_info_);
 }
 
 void ClientConnection::on_body(std::string_view data) {
@@ -84,8 +84,8 @@ void ClientConnection::on_body(std::string_view data) {
   if (handler_ != nullptr) {
     handler_->on_data(data);
   } else if (input_ == Input::body) {
-    timer_.start_at(
-        std::min(give_up_at_, after(server_.loop().now(), server_.config().timeouts.request_head)));
+    timer_.start_at(std::min(
+        give_up_at_, after(listener_.loop().now(), listener_.config().timeouts.request_head)));
   }
 }
 
@@ -118,7 +118,7 @@ void ClientConnection::reject(unsigned status, std::string_view cause) {
   if (handler_ != nullptr) {
     handler_->on_invalid(status, cause);
   } else if (input_ == Input::body) {
-    part(Linger::yes);
+    close_lingering(Linger::yes);
   }
 }
 
@@ -166,11 +166,12 @@ void ClientConnection::close() {
     abandon();
   } else if (response_ != Response::ended || !keep_alive_) {
     // Under TLS its closure alert is still to be read.
-    const bool client_is_done = input_ == Input::complete && !parser_.keep_alive() && !peer_.secure;
-    part(client_is_done ? Linger::no : Linger::yes);
+    const bool client_is_done =
+        input_ == Input::complete && !parser_.keep_alive() && !client_info_.secure;
+    close_lingering(client_is_done ? Linger::no : Linger::yes);
   } else if (input_ == Input::body) {
-    give_up_at_ = server_.loop().now() + longest_linger;
-    timer_.start(std::min(longest_linger, server_.config().timeouts.request_head));
+    give_up_at_ = listener_.loop().now() + longest_linger;
+    timer_.start(std::min(longest_linger, listener_.config().timeouts.request_head));
     channel_.resume();
   } else {
     await_request();
@@ -178,7 +179,8 @@ void ClientConnection::close() {
 }
 
 void ClientConnection::await_request() {
-  timer_.start(draining_ && !channel_.full() ? drain_grace : server_.config().timeouts.client_idle);
+  timer_.start(draining_ && !channel_.full() ? drain_grace
+                                             : listener_.config().timeouts.client_idle);
   if (!channel_.full()) {
     input_ = Input::head;
     channel_.resume();
@@ -188,7 +190,7 @@ void ClientConnection::await_request() {
 void ClientConnection::on_sent() {
   if (handler_ != nullptr) {
     if (!channel_.full()) {
-      handler_->on_drained();
+      handler_->on_writable();
     }
   } else if (input_ == Input::complete) {
     await_request();
@@ -203,12 +205,12 @@ void ClientConnection::on_hangup() {
 
 void ClientConnection::on_input_end() {
   if (handler_ == nullptr) {
-    part(Linger::no);
+    close_lingering(Linger::no);
   } else if (input_ == Input::tunnel) {
     handler_->on_end({});
   } else {
     keep_alive_ = false;
-    handler_->on_lost(Loss::broken, "the client closed before the end of its request");
+    handler_->on_reset(ResetReason::broken, "the client closed before the end of its request");
   }
 }
 
@@ -220,8 +222,8 @@ void ClientConnection::on_timeout() {
   if (input_ == Input::head && head_begun_) {
     reject(408, "the head did not arrive within timeouts.request_head");
   } else if (input_ == Input::head || input_ == Input::body) {
-    part(Linger::no);
-  } else if (const Duration left = channel_.patience_left(server_.config().timeouts.client_idle);
+    close_lingering(Linger::no);
+  } else if (const Duration left = channel_.time_left(listener_.config().timeouts.client_idle);
              left > 0s) {
     timer_.start(left);
   } else {
@@ -229,9 +231,9 @@ void ClientConnection::on_timeout() {
   }
 }
 
-void ClientConnection::part(Linger linger) {
-  server_.connections().close_gently(std::move(link_), server_.config().timeouts.client_idle,
-                                     linger);
+void ClientConnection::close_lingering(Linger linger) {
+  listener_.connections().close_lingering(std::move(link_), listener_.config().timeouts.client_idle,
+                                          linger);
   finish();
 }
 
@@ -239,14 +241,14 @@ void ClientConnection::abandon() {
   channel_.close();
   finish();
   if (handler_ != nullptr) {
-    handler_->on_lost(Loss::broken, "the client's connection broke");
+    handler_->on_reset(ResetReason::broken, "the client's connection broke");
   }
 }
 
 void ClientConnection::finish() {
   input_ = Input::closed;
   timer_.stop();
-  server_.connections().retire(*this);
+  listener_.connections().retire(*this);
 }
 
 }  // namespace rouse::proxy::http1

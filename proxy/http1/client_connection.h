@@ -2,11 +2,11 @@
 
 #include <cstdint>
 
-#include "proxy/connection.h"
+#include "proxy/http/stream.h"
 #include "proxy/http1/parser.h"
 #include "proxy/http1/writer.h"
-#include "proxy/server.h"
-#include "proxy/stream.h"
+#include "proxy/transport/connection.h"
+#include "proxy/transport/listener_context.h"
 
 namespace rouse::proxy::http1 {
 
@@ -14,7 +14,7 @@ namespace rouse::proxy::http1 {
 // pipelined requests wait unparsed.
 class ClientConnection final : public Connection, Stream, Channel::Handler, Parser::BodySink {
  public:
-  ClientConnection(Server& server, Link link, Peer peer);
+  ClientConnection(ListenerContext& listener, Link link, ClientInfo client_info);
 
   void drain() override;
 
@@ -37,13 +37,13 @@ class ClientConnection final : public Connection, Stream, Channel::Handler, Pars
   [[nodiscard]] Duration time_stalled() const override { return channel_.time_stalled(); }
   void pause() override { channel_.pause(); }
   void resume() override;
-  Socket* data_sink() override { return writer_.data_sink(); }
+  Socket* splice_sink() override { return writer_.splice_sink(); }
   void close() override;
 
   // Channel::Handler
   size_t on_bytes(std::string_view bytes) override;
-  Channel::Shortcut shortcut() override;
-  void on_shortcut_taken(size_t bytes) override;
+  Channel::Splice splice_target() override;
+  void on_spliced(size_t bytes) override;
   void on_input_end() override;
   void on_hangup() override;
   void on_sent() override;
@@ -59,14 +59,14 @@ class ClientConnection final : public Connection, Stream, Channel::Handler, Pars
   void open_stream();
   void await_request();
   void on_timeout();
-  void part(Linger linger);
+  void close_lingering(Linger linger);
   void abandon();
   void finish();
 
-  Server& server_;
+  ListenerContext& listener_;
   Link link_;
   Channel& channel_;  // Stays valid after the link is handed on, until this is destroyed.
-  Peer peer_;
+  ClientInfo client_info_;
   Parser parser_;
   Writer writer_{channel_};
   Timer timer_;

@@ -1,6 +1,6 @@
 #include "proxy/http1/parser.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace rouse::proxy::http1 {
 namespace {

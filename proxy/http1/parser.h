@@ -5,14 +5,14 @@
 #include <cstdint>
 #include <string_view>
 
-#include "base/pinned.h"
-#include "proxy/head.h"
+#include "base/non_copyable.h"
+#include "proxy/http/head.h"
 
 namespace rouse::proxy::http1 {
 
 // Turns HTTP/1.x bytes into heads, data and ends. It adds to llhttp the limits and the rules on
 // Host, targets and codings that llhttp leaves to its users.
-class Parser : Pinned {
+class Parser : NonCopyable {
  public:
   enum class Event : uint8_t { need_more, head, end, invalid };
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "base/channel.h"
-#include "proxy/head.h"
+#include "base/net/channel.h"
+#include "proxy/http/head.h"
 
 namespace rouse::proxy::http1 {
 
@@ -18,7 +18,7 @@ class Writer {
   void write_response(const Head& head, Version client, bool keep_alive, bool answers_head);
   void write_data(std::string_view data);
   void write_end(const Fields& trailers);
-  [[nodiscard]] Socket* data_sink() const { return chunked_ ? nullptr : channel_.plain(); }
+  [[nodiscard]] Socket* splice_sink() const { return chunked_ ? nullptr : channel_.plain(); }
 
   // Whether only closing the connection can end this response's body.
   static bool ends_by_closing(const Head& response, Version client) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "proxy/http2/backend_stream.h"
-#include "proxy/tls_channel.h"
+#include "proxy/tls/tls_channel.h"
 
 namespace rouse::proxy::http2 {
 namespace {
@@ -65,7 +65,7 @@ void BackendConnection::leave_pool() {
 
 void BackendConnection::on_connected() {
   if (dialer_.tls != nullptr && !static_cast<TlsChannel&>(channel()).chose_http2()) {
-    finish({.cause = "it did not choose h2 by ALPN", .of_protocol = true}, parting_patience());
+    finish({.cause = "it did not choose h2 by ALPN", .of_protocol = true}, close_timeout());
     return;
   }
   // Priorities stay on, since without them nghttp2 sends the oldest upload to its end first.
@@ -104,7 +104,7 @@ void BackendConnection::on_settings() {
       ++started;
       stream->on_connected();
     } else {
-      stream->lose(Loss::unsent, "it takes no more streams");
+      stream->lose(ResetReason::unsent, "it takes no more streams");
     }
   }
   tell_if_unused();
@@ -126,7 +126,7 @@ void BackendConnection::on_timeout() {
   if (!connected_) {
     finish({.cause = "no HTTP/2 answer within timeouts.connect"}, std::nullopt);
   } else if (!in_use()) {
-    const Duration left = channel().patience_left(parting_patience());
+    const Duration left = channel().time_left(close_timeout());
     left > 0s ? timer_.start(left) : end();
   }
 }
@@ -138,12 +138,13 @@ void BackendConnection::on_finishing() {
 
 void BackendConnection::lose(Stream& stream, const Channel::Error& error) {
   if (!connected_) {
-    stream.lose(loss_of_dialling(error), error.cause);
+    stream.lose(reset_reason_of_dialling(error), error.cause);
   } else if (!stream.head_sent()) {
-    stream.lose(Loss::unsent, error.cause);
+    stream.lose(ResetReason::unsent, error.cause);
   } else {
     const bool reused = static_cast<BackendStream&>(stream).reuses_connection();
-    stream.lose(reused && !stream.has_received() ? Loss::stale : Loss::broken, error.cause);
+    stream.lose(reused && !stream.has_received() ? ResetReason::stale : ResetReason::broken,
+                error.cause);
   }
 }
 

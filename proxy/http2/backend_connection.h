@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "proxy/backend_pool.h"
 #include "proxy/http1/backend_connection.h"
 #include "proxy/http2/session.h"
+#include "proxy/transport/backend_pool.h"
 
 namespace rouse::proxy::http2 {
 
@@ -48,7 +48,7 @@ class BackendConnection final : public Session {
   void on_unused() override;
   void on_finishing() override;
   void lose(Stream& stream, const Channel::Error& error) override;
-  [[nodiscard]] Duration parting_patience() const override { return dialer_.timeouts.connect; }
+  [[nodiscard]] Duration close_timeout() const override { return dialer_.timeouts.connect; }
 
   void on_settings();
   void on_timeout();

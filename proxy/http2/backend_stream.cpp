@@ -1,6 +1,6 @@
 #include "proxy/http2/backend_stream.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "proxy/http2/backend_connection.h"
 #include "proxy/http2/field_list.h"
 #include "proxy/http2/websocket.h"
@@ -82,7 +82,7 @@ void BackendStream::take_oversized_block(unsigned /*status*/) {
 
 void BackendStream::reject(std::string_view cause) {
   if (handler_ != nullptr) {
-    handler_->on_lost(Loss::broken, cause);
+    handler_->on_reset(ResetReason::broken, cause);
   }
 }
 

@@ -15,7 +15,7 @@ class BackendStream final : public Stream {
 
   [[nodiscard]] bool is_upgrade() const { return is_upgrade_; }
   [[nodiscard]] bool reuses_connection() const { return reuses_connection_; }
-  void on_connected() { handler_->on_drained(); }
+  void on_connected() { handler_->on_writable(); }
 
  private:
   void send_head(const Head& head) override;

@@ -11,43 +11,43 @@ constexpr uint32_t streams_per_client = 256;
 
 }  // namespace
 
-ClientConnection::ClientConnection(Server& server, Link link, Peer peer)
-    : Session(server.connections(), Role::server, server.config().limits.header_bytes),
-      server_(server),
-      peer_(std::move(peer)),
-      guard_(server.loop().now()),
-      idle_timer_(server.loop(), [this] { on_idle_timeout(); }),
-      farewell_timer_(server.loop(), [this] { refuse_new_streams(NGHTTP2_NO_ERROR); }) {
+ClientConnection::ClientConnection(ListenerContext& listener, Link link, ClientInfo client_info)
+    : Session(listener.connections(), Role::server, listener.config().limits.header_bytes),
+      listener_(listener),
+      client_info_(std::move(client_info)),
+      guard_(listener.loop().now()),
+      idle_timer_(listener.loop(), [this] { on_idle_timeout(); }),
+      goaway_timer_(listener.loop(), [this] { refuse_new_streams(NGHTTP2_NO_ERROR); }) {
   adopt(std::move(link));
   channel().set_handler(*this);
   send_settings({{NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, streams_per_client},
                  {NGHTTP2_SETTINGS_ENABLE_CONNECT_PROTOCOL, 1},
                  // Nothing here uses the priority tree, and keeping it costs time on every frame.
                  {NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1}});
-  idle_timer_.start(server.config().timeouts.request_head);
+  idle_timer_.start(listener.config().timeouts.request_head);
 }
 
 // Requests may be on their way, so the last stream is named only after a round trip
 // (RFC 9113, 6.8).
 void ClientConnection::drain() {
-  if (farewell_ == Farewell::none) {
-    farewell_ = Farewell::announced;
+  if (goaway_ == Goaway::none) {
+    goaway_ = Goaway::announced;
     nghttp2_submit_shutdown_notice(nghttp2());
     flush_soon();
-    farewell_timer_.start(drain_grace);
+    goaway_timer_.start(drain_grace);
   }
 }
 
 void ClientConnection::refuse_new_streams(uint32_t error) {
-  farewell_ = Farewell::final;
-  farewell_timer_.stop();
+  goaway_ = Goaway::final;
+  goaway_timer_.stop();
   nghttp2_submit_goaway(nghttp2(), NGHTTP2_FLAG_NONE,
                         nghttp2_session_get_last_proc_stream_id(nghttp2()), error, nullptr, 0);
   flush_soon();
 }
 
 size_t ClientConnection::on_bytes(std::string_view bytes) {
-  guard_.read(bytes, server_.loop().now());
+  guard_.read(bytes, listener_.loop().now());
   if (!guard_.flooding()) {
     Session::on_bytes(bytes);
   }
@@ -57,7 +57,7 @@ size_t ClientConnection::on_bytes(std::string_view bytes) {
   if (guard_.flooding()) {
     cut_off_flood();
     end();
-  } else if (guard_.overdrawn() && farewell_ != Farewell::final) {
+  } else if (guard_.overdrawn() && goaway_ != Goaway::final) {
     refuse_new_streams(NGHTTP2_ENHANCE_YOUR_CALM);
   }
   return bytes.size();
@@ -72,14 +72,14 @@ void ClientConnection::note_oversized_block() {
 }
 
 void ClientConnection::cut_off_flood() {
-  server_.warn(
-      fmt::format("closed a connection from {}, which floods it with HTTP/2 frames", peer_.text));
+  listener_.warn(fmt::format("closed a connection from {}, which floods it with HTTP/2 frames",
+                             client_info_.text));
   nghttp2_session_terminate_session(nghttp2(), NGHTTP2_ENHANCE_YOUR_CALM);
 }
 
 void ClientConnection::on_new_stream(int32_t id) {
   // nghttp2 takes streams until the GOAWAY has left, which will call this one unprocessed.
-  if (farewell_ == Farewell::final) {
+  if (goaway_ == Goaway::final) {
     return;
   }
   Stream& stream = streams_.add<ClientStream>(*this, id);
@@ -89,24 +89,24 @@ void ClientConnection::on_new_stream(int32_t id) {
   constexpr nghttp2_extpri in_turn{.urgency = NGHTTP2_EXTPRI_DEFAULT_URGENCY, .inc = 1};
   nghttp2_session_change_extpri_stream_priority(nghttp2(), id, &in_turn, 0);
   if (!in_use()) {
-    idle_timer_.start(server_.config().timeouts.request_head);
+    idle_timer_.start(listener_.config().timeouts.request_head);
   }
 }
 
 RequestHandler& ClientConnection::accept(Stream& stream) {
-  return server_.acceptor().accept(StreamPtr(&stream), peer_);
+  return listener_.acceptor().accept(StreamPtr(&stream), client_info_);
 }
 
-void ClientConnection::on_unused() { idle_timer_.start(server_.config().timeouts.client_idle); }
+void ClientConnection::on_unused() { idle_timer_.start(listener_.config().timeouts.client_idle); }
 
 // While a stream is in use its handler keeps the time, and this timer is left to run out.
 void ClientConnection::on_idle_timeout() {
   if (in_use()) {
     return;
   }
-  if (const Duration left = channel().patience_left(parting_patience()); left > 0s) {
+  if (const Duration left = channel().time_left(close_timeout()); left > 0s) {
     idle_timer_.start(left);
-  } else if (farewell_ == Farewell::none && streams_.empty()) {
+  } else if (goaway_ == Goaway::none && streams_.empty()) {
     drain();
     idle_timer_.start(2 * drain_grace);
   } else {
@@ -116,15 +116,13 @@ void ClientConnection::on_idle_timeout() {
 
 void ClientConnection::on_finishing() {
   idle_timer_.stop();
-  farewell_timer_.stop();
+  goaway_timer_.stop();
 }
 
 void ClientConnection::lose(Stream& stream, const Channel::Error& error) {
-  stream.lose(Loss::broken, error.cause);
+  stream.lose(ResetReason::broken, error.cause);
 }
 
-Duration ClientConnection::parting_patience() const {
-  return server_.config().timeouts.client_idle;
-}
+Duration ClientConnection::close_timeout() const { return listener_.config().timeouts.client_idle; }
 
 }  // namespace rouse::proxy::http2

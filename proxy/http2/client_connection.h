@@ -4,21 +4,21 @@
 
 #include "proxy/http2/flood_guard.h"
 #include "proxy/http2/session.h"
-#include "proxy/server.h"
+#include "proxy/transport/listener_context.h"
 
 namespace rouse::proxy::http2 {
 
 // An HTTP/2 connection from a client.
 class ClientConnection final : public Session {
  public:
-  ClientConnection(Server& server, Link link, Peer peer);
+  ClientConnection(ListenerContext& listener, Link link, ClientInfo client_info);
 
   void drain() override;
   RequestHandler& accept(Stream& stream);
   void note_oversized_block();
 
  private:
-  enum class Farewell : uint8_t { none, announced, final };
+  enum class Goaway : uint8_t { none, announced, final };
 
   size_t on_bytes(std::string_view bytes) override;
   void on_frame_sent(uint8_t type) override { guard_.note_sent(type); }
@@ -27,18 +27,18 @@ class ClientConnection final : public Session {
   void on_finishing() override;
   void on_send_failed() override { on_error({.cause = "the client's connection broke"}); }
   void lose(Stream& stream, const Channel::Error& error) override;
-  [[nodiscard]] Duration parting_patience() const override;
+  [[nodiscard]] Duration close_timeout() const override;
 
   void refuse_new_streams(uint32_t error);
   void cut_off_flood();
   void on_idle_timeout();
 
-  Server& server_;
-  Peer peer_;
+  ListenerContext& listener_;
+  ClientInfo client_info_;
   FloodGuard guard_;
   Timer idle_timer_;
-  Timer farewell_timer_;
-  Farewell farewell_ = Farewell::none;
+  Timer goaway_timer_;
+  Goaway goaway_ = Goaway::none;
 };
 
 }  // namespace rouse::proxy::http2

@@ -1,6 +1,6 @@
 #include "proxy/http2/client_stream.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "proxy/http2/client_connection.h"
 #include "proxy/http2/field_list.h"
 #include "proxy/http2/websocket.h"

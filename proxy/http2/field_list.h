@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/block_pool.h"
-#include "proxy/fields.h"
+#include "base/memory/block_pool.h"
+#include "proxy/http/fields.h"
 
 namespace rouse::proxy::http2 {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "base/time.h"
+#include "base/time/time.h"
 
 namespace rouse::proxy::http2 {
 

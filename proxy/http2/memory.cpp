@@ -5,7 +5,7 @@
 #include <cstring>
 #include <new>
 
-#include "base/block_pool.h"
+#include "base/memory/block_pool.h"
 
 namespace rouse::proxy::http2 {
 namespace {

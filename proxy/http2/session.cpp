@@ -151,7 +151,7 @@ size_t Session::on_bytes(std::string_view bytes) {
       nghttp2(), reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
   if (result < 0) {
     finish({.cause = nghttp2_strerror(static_cast<int>(result)), .of_protocol = true},
-           parting_patience());
+           close_timeout());
   } else if (nghttp2_session_get_outbound_queue_size(nghttp2()) > max_queued_frames) {
     finish({.cause = "it does not read its answers", .of_protocol = true}, std::nullopt);
   } else {
@@ -197,7 +197,7 @@ void Session::flush() {
   }
   channel_->flush_soon();
   if (nghttp2_session_want_read(nghttp2()) == 0 && nghttp2_session_want_write(nghttp2()) == 0) {
-    finish({.cause = "it broke the rules of HTTP/2", .of_protocol = true}, parting_patience());
+    finish({.cause = "it broke the rules of HTTP/2", .of_protocol = true}, close_timeout());
   }
 }
 
@@ -207,15 +207,15 @@ void Session::end() {
   finish({.cause = "it does not read"}, std::nullopt);
 }
 
-void Session::finish(const Channel::Error& error, std::optional<Duration> patience) {
+void Session::finish(const Channel::Error& error, std::optional<Duration> timeout) {
   if (std::exchange(finished_, true)) {
     return;
   }
   on_finishing();
   streams_.for_each([&](Stream& stream) { lose(stream, error); });
   flush_timer_.stop();
-  if (patience) {
-    connections_.close_gently(std::move(link_), *patience, Linger::yes);
+  if (timeout) {
+    connections_.close_lingering(std::move(link_), *timeout, Linger::yes);
   } else {
     channel_->close();
   }

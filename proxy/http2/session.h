@@ -5,8 +5,8 @@
 #include <memory>
 #include <string_view>
 
-#include "proxy/connection.h"
 #include "proxy/http2/stream.h"
+#include "proxy/transport/connection.h"
 
 namespace rouse::proxy::http2 {
 
@@ -35,8 +35,8 @@ class Session : public Connection, protected Channel::Handler {
   void send_settings(std::initializer_list<nghttp2_settings_entry> settings);
   // Says GOAWAY, and closes once that has left.
   void end();
-  // Loses every stream. If `patience` is set, what is queued may still leave.
-  void finish(const Channel::Error& error, std::optional<Duration> patience);
+  // Loses every stream. If `timeout` is set, what is queued may still leave.
+  void finish(const Channel::Error& error, std::optional<Duration> timeout);
 
   // The start of a header block on a stream that is not known.
   virtual void on_new_stream(int32_t /*id*/) {}
@@ -48,7 +48,7 @@ class Session : public Connection, protected Channel::Handler {
   virtual void on_finishing() {}
   // Tells a stream's handler that the connection has gone.
   virtual void lose(Stream& stream, const Channel::Error& error) = 0;
-  [[nodiscard]] virtual Duration parting_patience() const = 0;
+  [[nodiscard]] virtual Duration close_timeout() const = 0;
 
   // Channel::Handler
   size_t on_bytes(std::string_view bytes) override;
@@ -60,7 +60,7 @@ class Session : public Connection, protected Channel::Handler {
   [[nodiscard]] bool finished() const { return finished_; }
 
   Connections& connections_;
-  Roster<Stream> streams_;
+  DeferredDeleteSet<Stream> streams_;
 
  private:
   struct DeleteSession {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "proxy/http2/field_list.h"
 #include "proxy/http2/session.h"
 
@@ -101,7 +101,7 @@ void Stream::write_data_frame(std::string_view frame_header, size_t size) {
   if (handler_ == nullptr) {
     session_.tell_if_unused();  // A slow reader is not an idle one.
   } else if (!full()) {
-    handler_->on_drained();
+    handler_->on_writable();
   }
 }
 
@@ -225,18 +225,18 @@ void Stream::on_frame_sent(const nghttp2_frame_hd& frame) {
 void Stream::on_closed(uint32_t error) {
   nghttp2_session_set_stream_user_data(session_.nghttp2(), id_, nullptr);
   if (handler_ == nullptr) {
-    lose(Loss::broken, "");
+    lose(ResetReason::broken, "");
     return;
   }
   const bool refused = error == NGHTTP2_REFUSED_STREAM && !has_received();
-  lose(refused ? Loss::unsent : Loss::broken,
+  lose(refused ? ResetReason::unsent : ResetReason::broken,
        fmt::format("its stream was reset with {}", nghttp2_http2_strerror(error)));
 }
 
-void Stream::lose(Loss loss, std::string_view cause) {
+void Stream::lose(ResetReason loss, std::string_view cause) {
   closed_ = true;
   if (handler_ != nullptr) {
-    handler_->on_lost(loss, cause);
+    handler_->on_reset(loss, cause);
   } else {
     session_.retire(*this);
   }

@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <string_view>
 
-#include "base/pooled.h"
-#include "base/roster.h"
-#include "proxy/stream.h"
+#include "base/event/deferred_delete.h"
+#include "base/memory/pooled.h"
+#include "proxy/http/stream.h"
 
 namespace rouse::proxy::http2 {
 
@@ -15,7 +15,7 @@ class Session;
 
 // One HTTP/2 stream, as far as it is the same on both sides. It lasts until nghttp2 has closed it
 // and its handler has let go, so what was queued still leaves.
-class Stream : public Pooled, public RosterMember, public proxy::Stream {
+class Stream : public Pooled, public DeferredDeletable, public proxy::Stream {
  public:
   virtual ~Stream() = default;
 
@@ -35,7 +35,7 @@ class Stream : public Pooled, public RosterMember, public proxy::Stream {
   void write_data_frame(std::string_view frame_header, size_t size);
   void on_frame_sent(const nghttp2_frame_hd& frame);
   void on_closed(uint32_t error);
-  void lose(Loss loss, std::string_view cause);
+  void lose(ResetReason loss, std::string_view cause);
 
   [[nodiscard]] bool head_sent() const { return head_sent_; }
   [[nodiscard]] bool has_received() const { return received_ != Received::nothing; }

@@ -13,7 +13,7 @@ void Tunnel::send_end(const Fields& /*trailers*/) {
 void Tunnel::close() {
   handler_ = nullptr;
   if (ended_) {
-    connections_.close_gently(std::move(link_), patience_, Linger::yes);
+    connections_.close_lingering(std::move(link_), timeout_, Linger::yes);
   } else {
     link_.channel->reset_on_close();
     link_.channel->close();
@@ -31,34 +31,35 @@ size_t Tunnel::on_bytes(std::string_view bytes) {
 void Tunnel::note_read(size_t bytes) { expected_read_ = std::max(bytes, expected_read_ / 2); }
 
 // Small messages are cheaper to copy.
-Channel::Shortcut Tunnel::shortcut() {
+Channel::Splice Tunnel::splice_target() {
   constexpr size_t bulk = size_t{16} << 10;
-  return {.sink = expected_read_ >= bulk ? handler_->data_sink() : nullptr,
+  return {.sink = expected_read_ >= bulk ? handler_->splice_sink() : nullptr,
           .limit = std::numeric_limits<uint64_t>::max()};
 }
 
-void Tunnel::on_shortcut_taken(size_t bytes) {
+void Tunnel::on_spliced(size_t bytes) {
   note_read(bytes);
-  handler_->on_data_passed(bytes);
+  handler_->on_data_spliced(bytes);
 }
 
 void Tunnel::on_sent() {
   if (!full()) {
-    handler_->on_drained();
+    handler_->on_writable();
   }
 }
 
-void Tunnel::lose(Loss loss, std::string_view cause) {
+void Tunnel::lose(ResetReason loss, std::string_view cause) {
   ended_ = false;
-  handler_->on_lost(loss, cause);
+  handler_->on_reset(loss, cause);
 }
 
-ClientTunnel::ClientTunnel(Server& server, Link link, Peer peer, std::string_view server_name)
-    : Tunnel(server.connections(), server.config().timeouts.client_idle),
-      server_(server),
-      peer_(std::move(peer)),
+ClientTunnel::ClientTunnel(ListenerContext& listener, Link link, ClientInfo client_info,
+                           std::string_view server_name)
+    : Tunnel(listener.connections(), listener.config().timeouts.client_idle),
+      listener_(listener),
+      client_info_(std::move(client_info)),
       server_name_(server_name),
-      begin_timer_(server.loop(), [this] { begin(); }) {
+      begin_timer_(listener.loop(), [this] { begin(); }) {
   link_ = std::move(link);
   // The stream could end as soon as it begins, which must not be inside this constructor.
   link_.channel->set_handler(*this);
@@ -68,7 +69,7 @@ ClientTunnel::ClientTunnel(Server& server, Link link, Peer peer, std::string_vie
 
 void ClientTunnel::begin() {
   link_.channel->resume();
-  handler_ = request_handler_ = &server_.acceptor().accept(StreamPtr(this), peer_);
+  handler_ = request_handler_ = &listener_.acceptor().accept(StreamPtr(this), client_info_);
   handler_->on_head({.version = Version::tcp, .authority = server_name_, .upgrade = "tcp"});
 }
 
@@ -120,14 +121,14 @@ void BackendTunnel::close() {
 
 void BackendTunnel::on_connected() {
   connected_ = true;
-  handler_->on_drained();
+  handler_->on_writable();
 }
 
 void BackendTunnel::on_timer() {
   if (connected_) {
     handler_->on_head({.version = Version::tcp, .status = 101, .upgrade = "tcp"});
   } else {
-    lose(Loss::unreachable, "no answer within timeouts.connect");
+    lose(ResetReason::unreachable, "no answer within timeouts.connect");
   }
 }
 
@@ -141,12 +142,12 @@ void BackendTunnel::on_input_end() {
 // Until its input has ended, reading tells of the failure, after all that came before it.
 void BackendTunnel::on_send_failed() {
   if (link_.channel->input_ended()) {
-    lose(Loss::broken, "it reset the connection");
+    lose(ResetReason::broken, "it reset the connection");
   }
 }
 
 void BackendTunnel::on_error(const Channel::Error& error) {
-  lose(connected_ ? Loss::broken : loss_of_dialling(error), error.cause);
+  lose(connected_ ? ResetReason::broken : reset_reason_of_dialling(error), error.cause);
 }
 
 }  // namespace rouse::proxy::tcp

@@ -2,10 +2,10 @@
 
 #include <string_view>
 
-#include "proxy/backend_pool.h"
-#include "proxy/connection.h"
-#include "proxy/server.h"
-#include "proxy/stream.h"
+#include "proxy/http/stream.h"
+#include "proxy/transport/backend_pool.h"
+#include "proxy/transport/connection.h"
+#include "proxy/transport/listener_context.h"
 
 // A plain connection as a stream. It looks like an upgrade that always succeeds, so it is held,
 // counted, timed and logged by the same code as a request.
@@ -13,8 +13,8 @@ namespace rouse::proxy::tcp {
 
 class Tunnel : public Connection, protected Stream, protected Channel::Handler {
  protected:
-  Tunnel(Connections& connections, Duration patience)
-      : connections_(connections), patience_(patience) {}
+  Tunnel(Connections& connections, Duration timeout)
+      : connections_(connections), timeout_(timeout) {}
 
   // Stream
   void send_data(std::string_view data) override { link_.channel->write(data); }
@@ -26,18 +26,18 @@ class Tunnel : public Connection, protected Stream, protected Channel::Handler {
   [[nodiscard]] Duration time_stalled() const override { return link_.channel->time_stalled(); }
   void pause() override { link_.channel->pause(); }
   void resume() override { link_.channel->resume(); }
-  Socket* data_sink() override { return link_.channel->plain(); }
+  Socket* splice_sink() override { return link_.channel->plain(); }
   void close() override;
 
   // Channel::Handler
   size_t on_bytes(std::string_view bytes) override;
-  Channel::Shortcut shortcut() override;
-  void on_shortcut_taken(size_t bytes) override;
+  Channel::Splice splice_target() override;
+  void on_spliced(size_t bytes) override;
   void on_input_end() override { handler_->on_end({}); }
   void on_sent() override;
-  void on_error(const Channel::Error& error) override { lose(Loss::broken, error.cause); }
+  void on_error(const Channel::Error& error) override { lose(ResetReason::broken, error.cause); }
 
-  void lose(Loss loss, std::string_view cause);
+  void lose(ResetReason loss, std::string_view cause);
 
   Connections& connections_;
   Link link_;
@@ -46,7 +46,7 @@ class Tunnel : public Connection, protected Stream, protected Channel::Handler {
  private:
   void note_read(size_t bytes);
 
-  Duration patience_;
+  Duration timeout_;
   size_t expected_read_ = 0;
   bool ended_ = false;
 };
@@ -54,7 +54,8 @@ class Tunnel : public Connection, protected Stream, protected Channel::Handler {
 class ClientTunnel final : public Tunnel {
  public:
   // `server_name` is that of a TLS connection that is passed through.
-  ClientTunnel(Server& server, Link link, Peer peer, std::string_view server_name);
+  ClientTunnel(ListenerContext& listener, Link link, ClientInfo client_info,
+               std::string_view server_name);
 
  private:
   void send_head(const Head& head) override { accepted_ = head.status == 101; }
@@ -62,12 +63,12 @@ class ClientTunnel final : public Tunnel {
   void send_end(const Fields& trailers) override;
   size_t on_bytes(std::string_view bytes) override;
   void on_input_end() override;
-  void on_send_failed() override { lose(Loss::broken, "the client's connection broke"); }
+  void on_send_failed() override { lose(ResetReason::broken, "the client's connection broke"); }
 
   void begin();
 
-  Server& server_;
-  Peer peer_;
+  ListenerContext& listener_;
+  ClientInfo client_info_;
   RequestHandler* request_handler_ = nullptr;
   Text server_name_;
   Timer begin_timer_;

@@ -1,0 +1,166 @@
+#include "activator/gate/balancer.h"
+
+#include <algorithm>
+#include <limits>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+
+namespace rouse::activator {
+
+void Balancer::update(const std::vector<ReadyBackend>& ready, std::optional<unsigned> limit) {
+  limit_ = limit.value_or(std::numeric_limits<unsigned>::max());
+  std::unordered_map<std::string_view, Backend*> known;
+  for (Backend& backend : backends_) {
+    backend.in_rotation_ = false;
+    known[backend.identity_.id] = &backend;
+  }
+  rotation_.clear();
+  for (const ReadyBackend& identity : ready) {
+    Backend* backend = known[identity.id];
+    if (backend == nullptr || backend->identity_ != identity) {
+      backend = &backends_.emplace_back(identity);
+    }
+    backend->in_rotation_ = true;
+    rotation_.push_back(backend);
+  }
+  count_inherited();
+  forget_unused();
+}
+
+Backend* Balancer::take_slot(Instant now) {
+  Backend* best = nullptr;
+  size_t place = turn_;
+  for (size_t seen = 0; seen < rotation_.size(); ++seen) {
+    place = place + 1 < rotation_.size() ? place + 1 : 0;
+    Backend* backend = rotation_[place];
+    const bool usable = has_room(*backend) && backend->next_trial_.value_or(now) <= now;
+    if (usable && (best == nullptr || backend->in_flight_ < best->in_flight_)) {
+      best = backend;
+      turn_ = place;
+      if (best->in_flight_ == 0) {
+        break;
+      }
+    }
+  }
+  if (best != nullptr) {
+    ++best->in_flight_;
+    if (best->next_trial_) {
+      best->next_trial_ = end_of_time;  // One trial at a time.
+    }
+  }
+  return best;
+}
+
+Backend& Balancer::take_slot_on(const ReadyBackend& identity) {
+  auto backend = std::ranges::find(backends_, identity, &Backend::identity_);
+  if (backend == backends_.end()) {
+    backend = backends_.emplace(backend, identity);
+    backend->in_rotation_ = false;
+  }
+  ++backend->in_flight_;
+  return *backend;
+}
+
+void Balancer::return_slot(Backend& backend, Instant now) {
+  --backend.in_flight_;
+  backend.last_end_ = now;
+  if (backend.next_trial_ == end_of_time) {  // The trial may have ended without a verdict.
+    backend.next_trial_ = Instant{};
+  }
+  if (backend.in_rotation_) {
+    return;
+  }
+  for (Backend* heir : rotation_) {
+    if (heir->inherited_ > 0 && heir->identity_.copy == backend.identity_.copy) {
+      --heir->inherited_;
+    }
+  }
+  if (backend.in_flight_ == 0) {
+    forget_unused();
+  }
+}
+
+void Balancer::remove_quiet(Backend& backend) {
+  if (--backend.quiet_ == 0 && !backend.in_rotation_) {
+    forget_unused();
+  }
+}
+
+bool Balancer::has_left(const Backend& backend) const {
+  return !backend.in_rotation_ && std::ranges::none_of(rotation_, [&backend](const Backend* other) {
+    return other->identity_.id == backend.identity_.id && other->address() == backend.address();
+  });
+}
+
+size_t Balancer::quiet_left_behind() const {
+  size_t count = 0;
+  for (const Backend& backend : backends_) {
+    count += has_left(backend) ? backend.quiet_ : 0;
+  }
+  return count;
+}
+
+bool Balancer::mark_reachable(Backend& backend) {
+  backend.trials_.reset();
+  return std::exchange(backend.next_trial_, std::nullopt).has_value();
+}
+
+bool Balancer::mark_unreachable(Backend& backend, Instant now) {
+  const bool news = !backend.next_trial_;
+  if (news || backend.next_trial_ == end_of_time || backend.next_trial_ <= now) {
+    backend.next_trial_ = now + backend.trials_.next();
+  }
+  return news;
+}
+
+Instant Balancer::next_trial() const {
+  Instant next = end_of_time;
+  for (const Backend* backend : rotation_) {
+    if (has_room(*backend)) {
+      next = std::min(next, backend->next_trial_.value_or(end_of_time));
+    }
+  }
+  return next;
+}
+
+void Balancer::count_into(Usage& usage) const {
+  usage.last_end_unlisted = last_end_forgotten_;
+  for (const Backend& backend : backends_) {
+    usage.in_flight += backend.in_flight_;
+    BackendUsage& copy = usage.backends[backend.identity_.copy];
+    copy.address = backend.address();
+    copy.in_flight += backend.in_flight_;
+    copy.last_end = std::max(copy.last_end, backend.last_end_);
+    if (backend.in_rotation_ && backend.next_trial_) {
+      usage.unreachable = backend.address();
+    }
+  }
+}
+
+// A copy comes back as another backend when it is dialled by new settings, or when its container
+// has restarted, which may have been before the latest requests went to it.
+void Balancer::count_inherited() {
+  std::unordered_map<std::string_view, size_t> left_behind;
+  for (const Backend& backend : backends_) {
+    if (!backend.in_rotation_) {
+      left_behind[backend.identity_.copy] += backend.in_flight_;
+    }
+  }
+  for (Backend* backend : rotation_) {
+    const auto found = left_behind.find(backend->identity_.copy);
+    backend->inherited_ = found == left_behind.end() ? 0 : found->second;
+  }
+}
+
+void Balancer::forget_unused() {
+  backends_.remove_if([this](const Backend& backend) {
+    const bool unused = !backend.in_rotation_ && backend.in_flight_ + backend.quiet_ == 0;
+    if (unused) {
+      last_end_forgotten_ = std::max(last_end_forgotten_, backend.last_end_);
+    }
+    return unused;
+  });
+}
+
+}  // namespace rouse::activator

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <vector>
+
+#include "activator/gate/rotation.h"
+#include "activator/gate/usage.h"
+#include "base/non_copyable.h"
+#include "base/time/backoff.h"
+
+namespace rouse::activator {
+
+// A backend as one worker sees it. It lasts while it is in the rotation or has a request.
+class Backend : NonCopyable {
+ public:
+  // What the proxy keeps for a backend, and loses with it.
+  class Connections : NonCopyable {
+   public:
+    virtual ~Connections() = default;
+  };
+
+  explicit Backend(ReadyBackend identity) : identity_(std::move(identity)) {}
+
+  [[nodiscard]] const ReadyBackend& identity() const { return identity_; }
+  [[nodiscard]] const SocketAddress& address() const { return identity_.address; }
+  [[nodiscard]] config::Protocol protocol() const { return identity_.protocol; }
+  std::unique_ptr<Connections>& connections() { return connections_; }
+
+ private:
+  friend class Balancer;
+  ReadyBackend identity_;
+  std::unique_ptr<Connections> connections_;
+  size_t in_flight_ = 0;
+  size_t inherited_ = 0;  // In flight on the same instance, as it was dialled before.
+  size_t quiet_ = 0;      // Requests that only keep this object alive.
+  std::optional<Instant> last_end_;
+  bool in_rotation_ = true;
+  // Set while it does not accept connections: when one request may next try it.
+  std::optional<Instant> next_trial_;
+  Backoff trials_{5ms, 250ms};
+};
+
+// Chooses among a service's backends.
+class Balancer {
+ public:
+  void update(const std::vector<ReadyBackend>& ready, std::optional<unsigned> limit = std::nullopt);
+
+  // A slot on the backend with the fewest in flight, ties in rotation. Null if there is none.
+  Backend* take_slot(Instant now);
+  // A slot on the backend that another balancer has chosen, which this one may not have heard of.
+  Backend& take_slot_on(const ReadyBackend& identity);
+  void return_slot(Backend& backend, Instant now);
+
+  // For quiet requests, which no choice and no count takes note of. Consecutive turns give
+  // different backends, reachable or not. The rotation must not be empty.
+  [[nodiscard]] Backend& at_turn(size_t turn) const { return *rotation_[turn % rotation_.size()]; }
+  static void add_quiet(Backend& backend) { ++backend.quiet_; }
+  void remove_quiet(Backend& backend);
+  static void note_use(Backend& backend, Instant now) { backend.last_end_ = now; }
+  // Whether it is out of the rotation, and not merely dialled by other settings now.
+  [[nodiscard]] bool has_left(const Backend& backend) const;
+  [[nodiscard]] size_t quiet_left_behind() const;  // On backends that have left.
+
+  // Each tells whether that is news.
+  static bool mark_reachable(Backend& backend);
+  static bool mark_unreachable(Backend& backend, Instant now);
+  static bool on_trial(const Backend& backend) { return backend.next_trial_.has_value(); }
+
+  // When take_slot() could next succeed without news of a backend.
+  [[nodiscard]] Instant next_trial() const;
+  [[nodiscard]] size_t size() const { return rotation_.size(); }
+  void count_into(Usage& usage) const;
+
+ private:
+  [[nodiscard]] bool has_room(const Backend& backend) const {
+    return backend.in_flight_ + backend.inherited_ < limit_;
+  }
+  void count_inherited();
+  void forget_unused();
+
+  std::list<Backend> backends_;
+  std::vector<Backend*> rotation_;
+  size_t turn_ = 0;
+  size_t limit_ = 0;
+  std::optional<Instant> last_end_forgotten_;
+};
+
+}  // namespace rouse::activator

@@ -1,0 +1,259 @@
+#include "activator/gate/gate.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "activator/gate/ticket.h"
+
+namespace rouse::activator {
+namespace {
+
+// Releasing a long queue in batches puts its first requests on the wire at once, and lets later
+// ones reuse their connections.
+constexpr int admissions_per_turn = 32;
+// The request that found a backend unreachable may have left, and with it its gate's timer.
+constexpr Duration slot_retry_interval = 250ms;
+constexpr size_t longest_visit_text = 256;
+
+}  // namespace
+
+Gate::Gate(Executor& worker, std::shared_ptr<const Rotation> rotation, Commons& commons,
+           Callbacks callbacks)
+    : worker_(worker),
+      log_(rotation->settings->name),
+      commons_(commons),
+      on_demand_(std::move(callbacks.on_demand)),
+      rotation_(std::move(rotation)),
+      meter_(worker, std::move(callbacks.on_load)),
+      queue_timer_(worker, [this] { serve_queue(); }) {}
+
+// Nothing else is left when a service goes, but it does not wait for these.
+Gate::~Gate() {
+  for (auto next = quiet_.begin(); next != quiet_.end();) {
+    (next++)->second->holder_.on_dismissed();
+  }
+  for (auto next = quiet_.begin(); next != quiet_.end();) {
+    (next++)->second->holder_.on_refused(Refusal::asleep, 1s);
+  }
+}
+
+void Gate::apply(std::shared_ptr<const Rotation> rotation) {
+  const bool wake_failed = rotation->refuse_until > rotation_->refuse_until;
+  const bool was_limited = limited();
+  rotation_ = std::move(rotation);
+  balancer_.update(rotation_->backends);
+  if (balancer_.size() == 0) {
+    shortage_.reset();
+  }
+  meter_.share_peaks(rotation_->signal == config::Signal::peak ? &commons_.load : nullptr);
+  if (limited() && !was_limited) {
+    for (const auto& [number, ticket] : queue_) {
+      ticket->wait_for_slot(worker_.now());
+    }
+  }
+  demand_told_ = false;
+  if (wake_failed) {
+    last_end_.reset();
+    while (!queue_.empty()) {
+      queue_.begin()->second->refuse(Refusal::wake_failed);
+    }
+  }
+  dismiss_quiet();
+  serve_queue();
+}
+
+Usage Gate::usage() const {
+  Usage usage{.held = queue_.size(),
+              .last_end = last_end_,
+              .last_visit = last_visit_,
+              .requests = requests_};
+  std::ranges::remove_copy(latest_arrivals_, std::back_inserter(usage.arrivals), Instant{});
+  balancer_.count_into(usage);
+  if (shortage_ && usage.unreachable) {
+    usage.unreachable.reset();
+    usage.shortage = shortage_->cause;
+  }
+  usage.parting = rotation_->scaled ? balancer_.quiet_left_behind() : 0;
+  return usage;
+}
+
+void Gate::note_visit(Instant time, const Ip& client, std::string_view method,
+                      std::string_view path, std::string_view user_agent) {
+  Visit& visit = last_visit_ ? *last_visit_ : last_visit_.emplace();
+  latest_arrivals_.at(arrivals_ % latest_arrivals_.size()) = time;
+  visit.time = time;
+  visit.client = client;
+  visit.method = method.substr(0, longest_visit_text);
+  visit.path = path.substr(0, longest_visit_text);
+  visit.user_agent = user_agent.substr(0, longest_visit_text);
+}
+
+void Gate::enter(Ticket& ticket) {
+  const Instant now = worker_.now();
+  // Every backend gets its chance, even if trying the first used up the time.
+  if (ticket.misses_ > 0 && ticket.misses_ >= balancer_.size() && now >= deadline_of(ticket)) {
+    ticket.time_out();
+    return;
+  }
+  // Waiting for longer would keep the very descriptors that are lacking.
+  if (ticket.met_shortage_ && shortage_ &&
+      now >= after(std::max(shortage_->since, ticket.arrival_), settings().timeouts.connect)) {
+    ticket.refuse(Refusal::overloaded);
+    return;
+  }
+  if (admit_at_once(ticket, now)) {
+    return;
+  }
+  if (backing_off(now)) {
+    ticket.refuse(Refusal::wake_failed);
+  } else {
+    hold(ticket, now);
+  }
+}
+
+void Gate::enter_quietly(Ticket& ticket) {
+  if (ticket.misses_ < balancer_.size()) {
+    ticket.attach_quietly(balancer_.at_turn(ticket.number_ + ticket.misses_));
+    ticket.holder_.on_admitted(*ticket.backend_);
+  } else if (ticket.met_shortage_) {
+    ticket.refuse(Refusal::overloaded);
+  } else if (!rotation_->scaled) {
+    ticket.refuse(Refusal::no_backend);
+  } else {
+    ticket.refuse(failing() ? Refusal::wake_failed : Refusal::asleep);
+  }
+}
+
+// A backend is stopped only after a survey that follows the rotation without it, so this is in
+// time.
+void Gate::dismiss_quiet() {
+  if (!rotation_->scaled) {
+    return;
+  }
+  for (auto next = quiet_.begin(); next != quiet_.end();) {
+    Ticket& ticket = *(next++)->second;
+    if (balancer_.has_left(*ticket.backend_)) {
+      ticket.holder_.on_dismissed();
+    }
+  }
+}
+
+bool Gate::admit_at_once(Ticket& ticket, Instant now) {
+  if (limited()) {
+    const std::optional<Slots::Slot> slot = commons_.slots.take(ticket.place_in_line(), now);
+    if (slot) {
+      ticket.admit(*slot, now);
+    }
+    return slot.has_value();
+  }
+  // Each arrival moves the queue up by one, so that arrivals cannot outrun the batches.
+  if (!queue_.empty() && queue_.begin()->first < ticket.number_) {
+    admit_oldest();
+    return false;
+  }
+  Backend* backend = balancer_.take_slot(now);
+  if (backend != nullptr) {
+    ticket.admit(*backend, now);
+  }
+  return backend != nullptr;
+}
+
+void Gate::hold(Ticket& ticket, Instant now) {
+  tell_demand();  // Even a request that finds no room is a reason to wake.
+  // Alone, a service may fill every connection: further clients then wait in the kernel.
+  const bool competes = ticket.keeps_connection_ && commons_.held_connections.has_rivals();
+  if (!ticket.place_.take(1) || !ticket.memory_.take(ticket.bytes_) ||
+      (competes && !ticket.connection_.take(1))) {
+    ticket.refuse(Refusal::hold_full);
+    return;
+  }
+  queue_.emplace(ticket.number_, &ticket);
+  queue_timer_.start_soon();
+  // A backlog is not demand: a held request counts for as long as serving it would have taken.
+  ticket.count_as_load(now, after(ticket.arrival_, commons_.mean_response_time));
+  if (limited()) {
+    ticket.wait_for_slot(now);
+  }
+}
+
+// By mail even to this worker, so that a survey which follows cannot miss it.
+void Gate::grant(uint64_t number, Slots::Slot slot) {
+  worker_.post([this, number, slot] {
+    if (const auto held = queue_.find(number); held != queue_.end()) {
+      held->second->admit(slot, worker_.now());
+    } else {
+      commons_.slots.give_back(slot, worker_.now());
+    }
+  });
+}
+
+bool Gate::admit_oldest() {
+  const Instant now = worker_.now();
+  Backend* backend = queue_.empty() || limited() ? nullptr : balancer_.take_slot(now);
+  if (backend != nullptr) {
+    queue_.begin()->second->admit(*backend, now);
+  }
+  return backend != nullptr;
+}
+
+void Gate::serve_queue() {
+  if (batch_posted_) {
+    return;
+  }
+  int admitted = 0;
+  while (admitted < admissions_per_turn && admit_oldest()) {
+    ++admitted;
+  }
+  if (admitted == admissions_per_turn) {
+    batch_posted_ = true;
+    worker_.post([this] {
+      batch_posted_ = false;
+      serve_queue();
+    });
+    return;
+  }
+  const Instant now = worker_.now();
+  while (!queue_.empty() && deadline_of(*queue_.begin()->second) <= now) {
+    queue_.begin()->second->time_out();
+  }
+  watch_queue();
+}
+
+void Gate::watch_queue() {
+  if (queue_.empty()) {
+    queue_timer_.stop();
+    return;
+  }
+  const Instant now = worker_.now();
+  Instant next_trial = limited() ? commons_.slots.retry(now) : balancer_.next_trial();
+  if (limited() && balancer_.size() > 0) {
+    next_trial = std::min(next_trial, now + slot_retry_interval);
+  }
+  queue_timer_.start_at(std::min(deadline_of(*queue_.begin()->second), next_trial));
+  tell_demand();
+}
+
+void Gate::tell_demand() {
+  if (!std::exchange(demand_told_, true)) {
+    on_demand_(rotation_->serial, last_visit_.value_or(Visit{}));
+  }
+}
+
+bool Gate::awaits_wake() const { return down() && worker_.now() < rotation_->stalled_from; }
+
+bool Gate::failing() const {
+  return down() && !rotation_->waking_since && worker_.now() < rotation_->failing_until;
+}
+
+bool Gate::backing_off(Instant now) const {
+  return rotation_->backends.empty() && now < rotation_->refuse_until;
+}
+
+Instant Gate::deadline_of(const Ticket& ticket) const {
+  const Duration hold = settings().hold.timeout;
+  return after(ticket.arrival_,
+               rotation_->scaled ? hold : std::min(hold, settings().timeouts.connect));
+}
+
+}  // namespace rouse::activator

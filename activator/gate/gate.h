@@ -1,0 +1,118 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "activator/gate/balancer.h"
+#include "activator/gate/meter.h"
+#include "activator/gate/rotation.h"
+#include "activator/gate/slots.h"
+#include "base/event/loop.h"
+#include "base/log/log.h"
+#include "base/quota.h"
+#include "base/time/throttle.h"
+#include "config/model.h"
+
+namespace rouse::activator {
+
+class Ticket;
+
+// What a service's gates share. A request that finds a backend at once touches none of it, unless
+// the service has a `limit` or follows its `peak`.
+struct Commons {
+  Quota::Party held_bytes;
+  Quota::Party held_connections;
+  Quota held_requests{0};
+  Slots slots;
+  std::atomic<unsigned> load = 0;
+  std::atomic<Duration> mean_response_time{1s};
+};
+
+// A service's door on one worker, and used only there. It lets requests through to the backends in
+// the rotation, and holds them, oldest first, while none has room.
+class Gate final : Slots::Recipient, NonCopyable {
+ public:
+  // Both come on the worker.
+  struct Callbacks {
+    // Requests are held under the rotation with that serial. It comes once for each.
+    std::function<void(uint64_t serial, const Visit&)> on_demand;
+    std::function<void(const LoadStep&)> on_load;
+  };
+
+  Gate(Executor& worker, std::shared_ptr<const Rotation> rotation, Commons& commons,
+       Callbacks callbacks);
+  virtual ~Gate();
+
+  void apply(std::shared_ptr<const Rotation> rotation);
+  [[nodiscard]] Usage usage() const;
+
+  void note_visit(Instant time, const Ip& client, std::string_view method, std::string_view path,
+                  std::string_view user_agent);
+
+  [[nodiscard]] Executor& worker() const { return worker_; }
+  // Whether requests wait for a wake that will end, rather than for a slot or a connection.
+  [[nodiscard]] bool awaits_wake() const;
+  // Whether the last wake has failed, lately, and no other has begun.
+  [[nodiscard]] bool failing() const;
+
+  // Each is valid until the worker's loop next reads its mail.
+  [[nodiscard]] const Rotation& rotation() const { return *rotation_; }
+  [[nodiscard]] const config::Service& settings() const { return *rotation_->settings; }
+  RequestTally& requests() { return requests_; }
+
+ private:
+  friend class Ticket;
+
+  // rouse itself has been unable to open a connection, and none has been made since.
+  struct Shortage {
+    Instant since;
+    std::string cause;
+  };
+
+  void enter(Ticket& ticket);
+  void enter_quietly(Ticket& ticket);
+  void dismiss_quiet();
+  bool admit_at_once(Ticket& ticket, Instant now);
+  void hold(Ticket& ticket, Instant now);
+  void grant(uint64_t number, Slots::Slot slot) override;
+  bool admit_oldest();
+  void serve_queue();
+  void watch_queue();
+  void tell_demand();
+  [[nodiscard]] bool down() const { return rotation_->scaled && balancer_.size() == 0; }
+  [[nodiscard]] bool limited() const { return settings().scale.limit.has_value(); }
+  [[nodiscard]] bool backing_off(Instant now) const;
+  [[nodiscard]] Instant deadline_of(const Ticket& ticket) const;
+
+  Executor& worker_;
+  Log log_;
+  Commons& commons_;
+  std::function<void(uint64_t, const Visit&)> on_demand_;
+  std::shared_ptr<const Rotation> rotation_;
+  Meter meter_;
+  Balancer balancer_;
+  // By order of arrival, so a request that is held again regains its place.
+  std::map<uint64_t, Ticket*> queue_;
+  uint64_t arrivals_ = 0;
+  std::map<uint64_t, Ticket*> quiet_;  // Those on a backend, in the order that they got it.
+  uint64_t next_quiet_key_ = 0;
+  uint64_t quiet_arrivals_ = 0;
+  Timer queue_timer_;
+  bool demand_told_ = false;
+  bool batch_posted_ = false;
+  bool warned_ = false;
+  Throttle warnings_{5s};  // An overloaded backend comes and goes all the time.
+  std::optional<Shortage> shortage_;
+  std::optional<Instant> last_end_;
+  std::optional<Visit> last_visit_;
+  std::array<Instant, Usage::most_arrivals> latest_arrivals_{};
+  RequestTally requests_;
+};
+
+}  // namespace rouse::activator

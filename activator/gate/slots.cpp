@@ -1,0 +1,87 @@
+#include "activator/gate/slots.h"
+
+#include <algorithm>
+
+namespace rouse::activator {
+namespace {
+
+constexpr Duration longest_fair_wait = 1s;
+
+}  // namespace
+
+void Slots::update(const std::vector<ReadyBackend>& ready, std::optional<unsigned> limit,
+                   Instant now) {
+  const std::scoped_lock lock(mutex_);
+  if (balancer_.size() == 0) {
+    offered_since_ = now;
+  }
+  balancer_.update(ready, limit);
+  serve(now);
+}
+
+std::optional<Slots::Slot> Slots::take(const Place& place, Instant now) {
+  const std::scoped_lock lock(mutex_);
+  return queue_.empty() || place < *queue_.begin() ? take_any(now) : std::nullopt;
+}
+
+void Slots::wait(const Place& place, Instant now) {
+  const std::scoped_lock lock(mutex_);
+  queue_.insert(place);
+  serve(now);
+}
+
+void Slots::leave(const Place& place) {
+  const std::scoped_lock lock(mutex_);
+  queue_.erase(place);
+}
+
+void Slots::give_back(const Slot& slot, Instant now) {
+  const std::scoped_lock lock(mutex_);
+  balancer_.return_slot(*slot.backend, now);
+  serve(now);
+}
+
+void Slots::mark_reachable(const Slot& slot, Instant now) {
+  const std::scoped_lock lock(mutex_);
+  Balancer::mark_reachable(*slot.backend);
+  serve(now);
+}
+
+void Slots::mark_unreachable(const Slot& slot, Instant now) {
+  const std::scoped_lock lock(mutex_);
+  Balancer::mark_unreachable(*slot.backend, now);
+}
+
+Instant Slots::retry(Instant now) {
+  const std::scoped_lock lock(mutex_);
+  serve(now);
+  return queue_.empty() ? end_of_time : balancer_.next_trial();
+}
+
+unsigned Slots::backends_lacked(Instant now) const {
+  const std::scoped_lock lock(mutex_);
+  const bool starved = !queue_.empty() &&
+                       now - std::max(queue_.begin()->arrival, offered_since_) > longest_fair_wait;
+  return starved ? static_cast<unsigned>(balancer_.size()) + 1 : 0;
+}
+
+std::optional<Slots::Slot> Slots::take_any(Instant now) {
+  Backend* backend = balancer_.take_slot(now);
+  if (backend == nullptr) {
+    return std::nullopt;
+  }
+  return Slot{.backend = backend, .trial = Balancer::on_trial(*backend)};
+}
+
+void Slots::serve(Instant now) {
+  while (!queue_.empty()) {
+    const std::optional<Slot> slot = take_any(now);
+    if (!slot) {
+      return;
+    }
+    const Place place = queue_.extract(queue_.begin()).value();
+    place.recipient->grant(place.number, *slot);
+  }
+}
+
+}  // namespace rouse::activator

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "activator/gate/gate.h"
+
+namespace rouse::activator {
+
+enum class Refusal : uint8_t {
+  hold_full,
+  hold_timeout,
+  wake_failed,
+  no_backend,
+  asleep,
+  overloaded
+};
+
+// One request's claim on a service: a place in the queue or a slot on a backend. The service
+// stays awake for as long as it has either. A quiet ticket claims nothing: it gets a backend that
+// happens to be ready, or is refused at once, and leaves no trace in the service's usage.
+class Ticket : NonCopyable {
+ public:
+  enum class Kind : bool { ordinary, quiet };
+
+  class Holder {
+   public:
+    virtual void on_admitted(Backend& backend) = 0;
+    // The ticket is void, and may be destroyed. A quiet one must be.
+    virtual void on_refused(Refusal refusal, Duration retry_after) = 0;
+    // The backend of a quiet ticket is about to be stopped, and will not wait. It may come again.
+    virtual void on_dismissed() = 0;
+
+   protected:
+    ~Holder() = default;
+  };
+
+  Ticket(Gate& gate, Holder& holder, Instant arrival, Kind kind = Kind::ordinary);
+  ~Ticket();
+
+  // Asks for a backend, giving up the one that it had. The holder is answered now or later.
+  // `bytes` is the memory that holding the request takes, and `keeps_connection` tells whether a
+  // client's connection stays open for its sake alone.
+  void enter(size_t bytes, bool keeps_connection = true);
+  // The request takes that much more. If it is held, this may refuse it.
+  void grow(size_t bytes);
+
+  // What became of connecting to the backend. After a failure, enter() again.
+  void reached_backend();
+  void missed_backend(std::string_view cause);
+  void lacked_resources(std::string_view cause);  // The fault is rouse's.
+
+  // The request ends here as far as the service can tell, but stays on its backend.
+  void fall_quiet();
+  // A quiet ticket counts as a request that has just ended.
+  void note_use();
+
+  [[nodiscard]] bool quiet() const { return quiet_; }
+  [[nodiscard]] bool held() const { return place_.taken() > 0; }
+  [[nodiscard]] bool waited_for_wake() const { return waited_for_wake_; }
+  [[nodiscard]] Duration time_held() const { return (held() ? now() : admitted_) - arrival_; }
+
+ private:
+  friend class Gate;
+
+  void admit(Backend& backend, Instant time);
+  void admit(Slots::Slot slot, Instant time);
+  bool rest_backend();
+  void attach_quietly(Backend& backend);
+  void wait_for_slot(Instant time);
+  void refuse(Refusal refusal);
+  void time_out();
+  void end(Instant time);
+  void let_go(Instant time);
+  void count_as_load(Instant time, Instant until);
+  [[nodiscard]] Slots::Place place_in_line() const;
+  [[nodiscard]] Instant now() const { return gate_.worker_.now(); }
+
+  Gate& gate_;
+  Holder& holder_;
+  Instant arrival_;
+  Instant admitted_;
+  uint64_t number_;
+  uint64_t wakes_at_arrival_;
+  Backend* backend_ = nullptr;
+  std::optional<Slots::Slot> slot_;
+  std::optional<Instant> counted_until_;
+  Quota::Share place_;
+  Quota::Share memory_;
+  Quota::Share connection_;
+  size_t bytes_ = 0;
+  size_t misses_ = 0;
+  uint64_t quiet_key_ = 0;
+  bool quiet_;
+  bool keeps_connection_ = true;
+  bool met_shortage_ = false;  // At its latest miss.
+  bool waited_for_wake_ = false;
+  bool counts_as_use_ = true;
+  bool waits_for_slot_ = false;
+};
+
+}  // namespace rouse::activator

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "activator/gate/tally.h"
+#include "base/net/address.h"
+#include "base/time/time.h"
+
+// What the workers, and other replicas, answer when they are asked about a service.
+namespace rouse::activator {
+
+// Who sent a request.
+struct Visit {
+  Instant time;
+  Ip client;
+  std::string method;
+  std::string path;
+  std::string user_agent;
+};
+
+struct BackendUsage {
+  SocketAddress address;
+  size_t in_flight = 0;
+  std::optional<Instant> last_end;
+};
+
+// From one worker, or added up over many.
+struct Usage {
+  static constexpr size_t most_arrivals = 4;
+
+  size_t in_flight = 0;
+  size_t held = 0;
+  size_t parting =
+      0;  // Quiet streams that have been dismissed and end within 1 s. They are no use.
+  std::optional<Instant> last_end;
+  std::map<std::string, BackendUsage> backends;  // By Copy::key.
+  std::optional<Instant> last_end_unlisted;      // On any backend that has left the rotation.
+  std::optional<SocketAddress> unreachable;  // A backend in the rotation that takes no connection.
+  std::string shortage;                      // Why rouse itself cannot open one.
+
+  std::optional<Visit> last_visit;
+  std::vector<Instant> arrivals;  // The latest, in order.
+  RequestTally requests;
+
+  bool waking = false;
+  bool needed = false;     // By a service that is up or waking.
+  bool relied_on = false;  // By one that has started.
+  std::optional<Instant> pinned_until;
+  std::string doubt;  // Why it may not be the whole truth: "replica 10.0.0.7:9901 is silent".
+
+  [[nodiscard]] bool active() const { return in_flight + held > 0; }
+  [[nodiscard]] size_t in_flight_on(const std::string& copy) const;
+  // Never earlier than the truth.
+  [[nodiscard]] Instant last_end_on(const std::string& copy) const;
+  // The time between the latest requests, if they come as regularly as a monitor's.
+  [[nodiscard]] std::optional<Duration> rhythm() const;
+
+  void add(const Usage& other);
+};
+
+}  // namespace rouse::activator

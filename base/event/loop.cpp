@@ -1,0 +1,134 @@
+#include "base/event/loop.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <optional>
+#include <system_error>
+
+#include "base/event/poll.h"
+
+namespace rouse {
+namespace {
+
+// It belongs to the thread, since another may ask a loop for the time.
+struct EventTime {
+  bool in_event = false;
+  std::optional<Instant> first_read;
+};
+
+EventTime& event_time() {
+  static constinit thread_local EventTime time;
+  return time;
+}
+
+}  // namespace
+
+void check_uv(int status, const char* what) {
+  if (status < 0) {
+    throw std::system_error(-status, std::generic_category(), what);
+  }
+}
+
+Loop::Loop() : epoll_(::epoll_create1(EPOLL_CLOEXEC)) {
+  check_uv(epoll_ ? uv_loop_init(&loop_) : -errno, "event loop");
+  doorbell_ = open(uv_async_init, this,
+                   [](uv_async_t* handle) { static_cast<Loop*>(handle->data)->run_posted(); });
+  epoll_event interest{.events = EPOLLIN, .data = {.ptr = this}};
+  if (::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, uv_backend_fd(&loop_), &interest) < 0) {
+    check_uv(-errno, "event loop");
+  }
+}
+
+Loop::~Loop() {
+  mailbox_.clear();
+  doorbell_.reset();
+  // Children that were left running have no other owner.
+  uv_walk(
+      &loop_,
+      [](uv_handle_t* handle, void* /*argument*/) {
+        if (handle->type == UV_PROCESS && uv_is_closing(handle) == 0) {
+          CloseHandle()(reinterpret_cast<uv_process_t*>(handle));
+        }
+      },
+      nullptr);
+  uv_run(&loop_, UV_RUN_DEFAULT);
+  uv_loop_close(&loop_);
+}
+
+void Loop::run() {
+  while (!stopping_) {
+    run_due_timers();
+    // It has handles to close, or descriptors to add to its set.
+    if (uv_backend_timeout(&loop_) == 0) {
+      uv_run(&loop_, UV_RUN_NOWAIT);
+    }
+    take_events(milliseconds_to_wait());
+  }
+  stopping_ = false;
+}
+
+void Loop::post(std::function<void()> task) {
+  // The bell is rung under the lock, since the task may lead to the end of this loop.
+  const std::scoped_lock lock(mailbox_mutex_);
+  mailbox_.push_back(std::move(task));
+  uv_async_send(doorbell_.get());
+}
+
+Instant Loop::now() const {
+  EventTime& time = event_time();
+  if (!time.in_event || !time.first_read) {
+    time.first_read = Clock::now();
+  }
+  return *time.first_read;
+}
+
+int Loop::milliseconds_to_wait() const {
+  if (stopping_ || uv_backend_timeout(&loop_) == 0) {
+    return 0;
+  }
+  if (next_timer() == end_of_time) {
+    return -1;
+  }
+  const Duration wait = std::clamp<Duration>(next_timer() - now(), 0s, 24h);
+  return static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(wait).count());
+}
+
+void Loop::take_events(int timeout) {
+  std::array<epoll_event, 1024> events;  // NOLINT(*-member-init): the kernel fills it.
+  const int count = ::epoll_wait(epoll_.get(), events.data(), events.size(), timeout);
+  unreported_ = std::span(events).first(static_cast<size_t>(std::max(count, 0)));
+  while (!unreported_.empty()) {
+    const epoll_event event = unreported_.front();
+    unreported_ = unreported_.subspan(1);
+    if (event.data.ptr == this) {
+      uv_run(&loop_, UV_RUN_NOWAIT);
+    } else if (event.data.ptr != nullptr) {
+      event_time() = {.in_event = true};
+      static_cast<Poll*>(event.data.ptr)->report(event.events);
+      event_time() = {};
+    }
+  }
+  unreported_ = {};
+}
+
+void Loop::forget(const Poll& poll) {
+  for (epoll_event& event : unreported_) {
+    if (event.data.ptr == &poll) {
+      event.data.ptr = nullptr;
+    }
+  }
+}
+
+void Loop::run_posted() {
+  std::vector<std::function<void()>> tasks;
+  {
+    const std::scoped_lock lock(mailbox_mutex_);
+    tasks.swap(mailbox_);
+  }
+  for (const auto& task : tasks) {
+    task();
+  }
+}
+
+}  // namespace rouse

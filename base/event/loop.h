@@ -1,0 +1,84 @@
+#pragma once
+
+#include <sys/epoll.h>
+#include <uv.h>
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "base/descriptor.h"
+#include "base/event/clock.h"
+
+namespace rouse {
+
+// A thread as others see it: it has a clock, and takes work from any thread, in order.
+class Executor : public Clock {
+ public:
+  virtual void post(std::function<void()> task) = 0;
+};
+
+// libuv frees a handle on a later turn of the loop, so its memory must outlive its owner.
+struct CloseHandle {
+  template <typename Handle>
+  void operator()(Handle* handle) const {
+    uv_close(reinterpret_cast<uv_handle_t*>(handle),
+             [](uv_handle_t* closed) { delete reinterpret_cast<Handle*>(closed); });
+  }
+};
+
+// Owns an initialised libuv handle, which gets no callback once this is destroyed.
+template <typename Handle>
+using UvHandle = std::unique_ptr<Handle, CloseHandle>;
+
+// Throws std::system_error for a negative libuv status.
+void check_uv(int status, const char* what);
+
+class Poll;
+
+// One event loop. It waits on an epoll set with its Polls and libuv's own set in it, and runs libuv
+// for mail, signals, children and its thread pool. Everything that uses it must go before it does.
+class Loop final : public Executor {
+ public:
+  Loop();
+  ~Loop() override;
+
+  // Until stop().
+  void run();
+  void stop() { stopping_ = true; }
+  void post(std::function<void()> task) override;
+  // It stands still while one descriptor's event is handled, which may begin many requests.
+  [[nodiscard]] Instant now() const override;
+  using Clock::run_due_timers;
+
+  uv_loop_t* uv() { return &loop_; }
+
+  // `open(uv_timer_init, this)`: a new handle whose `data` is `owner`.
+  template <typename Handle, typename... Params, typename... Args>
+  UvHandle<Handle> open(int (*init)(uv_loop_t*, Handle*, Params...), void* owner, Args... args) {
+    auto handle = std::make_unique<Handle>();
+    check_uv(init(&loop_, handle.get(), args...), "event loop");
+    handle->data = owner;
+    return UvHandle<Handle>(handle.release());
+  }
+
+ private:
+  friend class Poll;
+
+  [[nodiscard]] int milliseconds_to_wait() const;
+  void take_events(int timeout);
+  void forget(const Poll& poll);
+  void run_posted();
+
+  Descriptor epoll_;
+  std::span<epoll_event> unreported_;
+  bool stopping_ = false;
+  uv_loop_t loop_{};
+  UvHandle<uv_async_t> doorbell_;
+  std::mutex mailbox_mutex_;
+  std::vector<std::function<void()>> mailbox_;
+};
+
+}  // namespace rouse

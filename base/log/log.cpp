@@ -1,0 +1,80 @@
+#include "base/log/log.h"
+
+#include <fcntl.h>
+
+#include <array>
+#include <atomic>
+#include <nlohmann/json.hpp>
+
+#include "base/log/line_writer.h"
+#include "base/text/printable.h"
+#include "base/time/time.h"
+
+namespace rouse {
+namespace {
+
+struct Destination {
+  std::atomic<LogLevel> level;
+  std::atomic<LogFormat> format;
+  LineWriter writer{Descriptor(::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0))};
+  std::atomic<size_t> dropped = 0;
+};
+
+Destination*& destination() {
+  static Destination* current = nullptr;
+  return current;
+}
+
+std::string log_line(LogFormat format, LogLevel level, std::string_view service,
+                     std::string_view message) {
+  constexpr std::array names{"debug", "info", "warn", "error"};
+  const char* name = names.at(static_cast<size_t>(level));
+  const std::string time = timestamp(std::chrono::system_clock::now());
+  if (format == LogFormat::json) {
+    return fmt::format(R"({{"time":"{}","level":"{}",{}"message":{}}})", time, name,
+                       service.empty() ? "" : R"("service":)" + json_string(service) + ",",
+                       json_string(message));
+  }
+  return printable(
+      fmt::format("{} {:5} {}{}{}", time, name, service, service.empty() ? "" : ": ", message),
+      /*keep_tabs=*/true);
+}
+
+}  // namespace
+
+LogOutput::LogOutput(LogLevel level, LogFormat format) {
+  destination() = new Destination{.level = level, .format = format};
+}
+
+LogOutput::~LogOutput() { delete std::exchange(destination(), nullptr); }
+
+void LogOutput::configure(LogLevel level, LogFormat format) {
+  destination()->level = level;
+  destination()->format = format;
+}
+
+void Log::write(LogLevel level, fmt::string_view format, fmt::format_args args) const {
+  Destination* to = destination();
+  if (to == nullptr || level < to->level) {
+    return;
+  }
+  if (!to->writer.write(log_line(to->format, level, service_, fmt::vformat(format, args)))) {
+    ++to->dropped;
+  } else if (const size_t dropped = to->dropped.exchange(0)) {
+    const auto notice = fmt::format("dropped {} log lines that were not read in time", dropped);
+    if (!to->writer.write(log_line(to->format, LogLevel::warn, "", notice))) {
+      to->dropped += dropped;
+    }
+  }
+  if (const size_t lost = to->writer.error() == 0 ? to->writer.take_count_of_lost() : 0) {
+    const auto notice = fmt::format("lost {} log lines that could not be written", lost);
+    to->writer.write(log_line(to->format, LogLevel::warn, "", notice));
+  }
+}
+
+std::string json_string(std::string_view text) {
+  return printable_json(
+      nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+}
+
+}  // namespace rouse

@@ -1,0 +1,19 @@
+#include "base/memory/buffer.h"
+
+#include <algorithm>
+
+namespace rouse {
+
+void Buffer::make_room(size_t count) {
+  constexpr size_t smallest = 512;
+  const std::string_view kept = view();
+  // Growing by at least what is copied keeps the copying linear in what passes through.
+  const size_t capacity =
+      block_size_for(std::max({smallest, kept.size() + count, 2 * kept.size()}));
+  Buffer larger;
+  larger.block_ = {.data = static_cast<char*>(take_block(capacity)), .capacity = capacity};
+  larger.copy_in(kept);
+  std::swap(block_, larger.block_);
+}
+
+}  // namespace rouse

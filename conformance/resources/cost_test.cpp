@@ -1,0 +1,120 @@
+#include <map>
+#include <sstream>
+
+#include "conformance/support/harness/pairs.h"
+#include "conformance/support/harness/stage.h"
+
+// What a warm request takes, in counts that do not depend on the machine's speed.
+namespace rouse::conformance {
+namespace {
+
+using Counts = std::map<std::string, long>;
+
+// rouse under strace, with one worker. The test plays the backend.
+struct Traced {
+  explicit Traced(const std::string& top_level = "")
+      : stage("timeouts: {backend_keepalive: 1m}", "workers: 1\n" + top_level, launch()) {}
+
+  static Launch launch() {
+    const auto library =
+        std::filesystem::path(backend_program()).parent_path() / "liballocation_marks.so";
+    return {.prefix = {"strace", "--daemonize", "--follow-forks", "--output=trace",
+                       "--env=LD_PRELOAD=" + library.string()}};
+  }
+
+  // By name, with "allocation" among them. How often the loop waits depends on timing.
+  Counts calls_for_each(const std::function<void()>& request) const {
+    constexpr int times = 200;
+    for (int warm_up = 0; warm_up < 20; ++warm_up) {
+      request();
+    }
+    const size_t start = stage.rouse.folder().read("trace").size();
+    for (int time = 0; time < times; ++time) {
+      request();
+    }
+    Counts counts;
+    std::istringstream lines(stage.rouse.folder().read("trace").substr(start));
+    for (std::string line; std::getline(lines, line);) {
+      std::string thread;
+      std::string call;
+      std::istringstream(line) >> thread >> call;
+      if (const size_t end = call.find('('); end != std::string::npos) {
+        ++counts[call.starts_with("getppid") ? "allocation" : call.substr(0, end)];
+      }
+    }
+    for (auto& [name, count] : counts) {
+      count = (count + (times * 3 / 4)) / times;  // Up from a quarter.
+    }
+    std::erase_if(counts, [](const auto& entry) {
+      return entry.second == 0 || entry.first == "epoll_wait" || entry.first == "epoll_pwait" ||
+             entry.first == "clock_gettime";
+    });
+    return counts;
+  }
+
+  Scripted stage;
+};
+
+class Cost : public testing::Test {
+  void SetUp() override {
+    if (is_sanitized()) {
+      GTEST_SKIP() << "a sanitizer has its own allocator, and cannot be traced";
+    }
+    REQUIRE_TOOL("strace");
+  }
+};
+
+TEST_F(Cost, AWarmRequestIsOneReadAndOneWriteOnEachSideAndAllocatesNothing) {
+  Traced traced;
+  Ends ends = traced.stage.ask();
+  ends.server.send(Response{});
+  ends.client.read_response();
+  const Request request{.headers = {{"Cookie", std::string(1024, 'c')}, {"User-Agent", "test"}}};
+  EXPECT_EQ(traced.calls_for_each([&] { relay(ends, request, {.body = "hello"}); }),
+            (Counts{{"recvfrom", 2}, {"sendto", 2}}));
+}
+
+TEST_F(Cost, ANewConnectionAddsOnlyItsAcceptItsWatchAndItsClose) {
+  Traced traced;
+  Ends ends = traced.stage.ask();
+  ends.server.send(Response{});
+  ends.client.read_response();
+  Counts counts = traced.calls_for_each([&] {
+    ends.client = traced.stage.rouse.connect();
+    relay(ends, {.headers = {{"Connection", "close"}}});
+  });
+  EXPECT_THAT(counts["allocation"], testing::AllOf(testing::Gt(0), testing::Le(4)));
+  counts.erase("allocation");
+  EXPECT_EQ(counts, (Counts{{"accept4", 2},
+                            {"epoll_ctl", 2},
+                            {"recvfrom", 2},
+                            {"sendto", 2},
+                            {"shutdown", 1},
+                            {"close", 1}}));
+}
+
+class CostOfPair : public Cost, public testing::WithParamInterface<ProtocolPair> {};
+
+INSTANTIATE_TEST_SUITE_P(All, CostOfPair, testing::ValuesIn(ProtocolPair::all()),
+                         [](const auto& pair) { return pair.param.name(); });
+
+TEST_P(CostOfPair, AWarmRequestIsOneReadAndOneWriteOnEachSide) {
+  const Wiring wiring(GetParam());
+  Traced traced(wiring.settings());
+  const auto client = wiring.connect(traced.stage.rouse);
+  client->send(Request{});
+  const auto server = wiring.accept(traced.stage.backend);
+  Counts counts = traced.calls_for_each([&] {
+    server->read_request();
+    server->send(Response{});
+    client->read_response("GET");
+    client->send(Request{});
+  });
+  if (GetParam().tls) {
+    counts.erase("allocation");  // OpenSSL allocates for each record, by its version's own rules.
+  }
+  EXPECT_EQ(counts, (Counts{{"recvfrom", 2}, {"sendto", 2}}));
+}
+
+}  // namespace
+}  // namespace rouse::conformance

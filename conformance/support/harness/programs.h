@@ -1,0 +1,37 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <string>
+
+#include "conformance/support/harness/child.h"
+
+// The programs that tests run: those of this build, and tools that others wrote.
+namespace rouse::conformance {
+
+std::string rouse_program();
+// Whether that is another build's, as it is under a sanitizer.
+[[nodiscard]] bool is_sanitized();
+std::string backend_program();
+// For LD_LIBRARY_PATH: it has the library of nvml/stand_in.cpp.
+std::string nvml_folder();
+// Its folder is not on every user's PATH.
+inline constexpr const char* nghttpd_program = "/usr/sbin/nghttpd";
+// The command for a script in peers/.
+Arguments peer(const std::string& script, const Arguments& arguments = {});
+
+[[nodiscard]] bool is_installed(const std::string& tool);
+[[nodiscard]] bool has_python_module(const std::string& name);
+
+// Skips the test, or fails it if CI=true, since nobody reads a skip there. The caller must return.
+void cannot_run(const std::string& reason);
+
+}  // namespace rouse::conformance
+
+#define REQUIRE_INSTALLED(check, name)                                                \
+  if (!::rouse::conformance::check(name)) {                                           \
+    return ::rouse::conformance::cannot_run(std::string(name) + " is not installed"); \
+  }                                                                                   \
+  static_assert(true, "a semicolon follows")
+#define REQUIRE_TOOL(tool) REQUIRE_INSTALLED(is_installed, tool)
+#define REQUIRE_PYTHON_MODULE(name) REQUIRE_INSTALLED(has_python_module, name)

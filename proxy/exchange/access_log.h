@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <string_view>
+
+#include "base/log/line_writer.h"
+#include "base/time/throttle.h"
+#include "config/model.h"
+#include "proxy/http/head.h"
+#include "proxy/http/reason.h"
+
+namespace rouse::proxy {
+
+// All that is known of a request at its end.
+struct Outcome {
+  const Head& request;
+  std::string_view path;  // As it arrived, and without the query, which may hold a secret.
+  std::string_view client;
+  std::string_view service;
+  std::optional<SocketAddress> backend;
+  unsigned status;
+  Reason reason;
+  Duration duration;
+  Duration held;
+  uint64_t bytes_in;
+  uint64_t bytes_out;
+};
+
+// One line a request, from any thread.
+class AccessLog : NonCopyable {
+ public:
+  // None if it is off. It waits for the disk, and throws std::system_error.
+  static Descriptor open(const config::Logging& settings);
+
+  // Each from one thread. It is off until it is given a file, and again once it is given none.
+  void redirect(Descriptor file);
+  void set_format(LogFormat format) { format_ = format; }
+
+  [[nodiscard]] bool enabled() const { return enabled_; }
+  void write(const Outcome& outcome);
+
+ private:
+  std::atomic<LogFormat> format_ = LogFormat::text;
+  std::optional<LineWriter> writer_;  // From before it is first enabled.
+  std::atomic<bool> enabled_ = false;
+  Throttle warnings_{10s};
+};
+
+}  // namespace rouse::proxy

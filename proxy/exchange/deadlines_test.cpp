@@ -1,0 +1,97 @@
+#include "proxy/testing/fixture.h"
+
+// Each timeout ends a request at its time: not before, and not after.
+namespace rouse::proxy::test {
+namespace {
+
+using testing::ElementsAre;
+
+constexpr std::string_view half_a_post =
+    "POST / HTTP/1.1\r\nHost: h\r\nContent-Length: 9\r\n\r\nhi";
+constexpr std::string_view half_a_response = "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nok";
+
+TEST(Deadline, HoldTimeoutCountsFromTheArrival) {
+  Fixture fixture(web_service("hold: {timeout: 40s}"));
+  fixture.set_backends({});
+  const FarEnd& client = fixture.connect(get_request);
+  EXPECT_EQ(fixture.time_until_answered(client), 40s);
+  EXPECT_EQ(verdict_at(client), "504 hold_timeout");
+}
+
+TEST(Deadline, AHeldGrpcCallEndsWithItsOwnTimeout) {
+  Fixture fixture;
+  fixture.set_backends({});
+  const FarEnd& client =
+      fixture.connect_http2(http2_get(1, "content-type application/grpc\ngrpc-timeout 3S"));
+  EXPECT_EQ(fixture.time_until_answered(client), 3s);
+  EXPECT_EQ(responses_at(client).at(0).field("grpc-status"), "4");
+}
+
+TEST(Deadline, FirstByteCountsFromTheLastByteForwarded) {
+  Fixture fixture;
+  FarEnd& client = fixture.connect(half_a_post);
+  fixture.pass(4min);
+  fixture.send(client, "1234567");
+  EXPECT_EQ(fixture.time_until_answered(client), 5min);
+  EXPECT_EQ(verdict_at(client), "504 backend_timeout");
+}
+
+TEST(Deadline, AStalledUploadGetsTheShorterOfFirstByteAndStreamIdle) {
+  for (const auto& [settings, time] :
+       {std::pair{"", Duration(5min)}, {"timeouts: {stream_idle: 20s}", 20s}}) {
+    Fixture fixture(web_service(settings));
+    const FarEnd& client = fixture.connect(half_a_post);
+    EXPECT_EQ(fixture.time_until_answered(client), time);
+    EXPECT_EQ(verdict_at(client), "408 bad_request");
+  }
+}
+
+TEST(Deadline, StreamIdleCountsFromTheLastByteOfAResponse) {
+  Fixture fixture;
+  const FarEnd& client = fixture.connect(get_request);
+  fixture.send(fixture.backends.at(0), half_a_response);
+  fixture.pass(59min);
+  fixture.send(fixture.backends.at(0), "x");
+  EXPECT_EQ(fixture.time_until_closed(client), 1h);
+  EXPECT_FALSE(responses_at(client).at(0).complete);
+  EXPECT_THAT(fixture.outcomes(), ElementsAre("1 x 200 backend_timeout"));
+}
+
+TEST(Deadline, AClientThatHasHalfClosedGetsOneSecondOfSilence) {
+  Fixture fixture;
+  FarEnd& client = fixture.connect(get_request);
+  client.ending = true;
+  EXPECT_EQ(fixture.time_until_closed(client), 1s);
+  EXPECT_THAT(fixture.outcomes(), ElementsAre("1 x 499 client_closed"));
+}
+
+TEST(Deadline, AnUploadThatHasNotBegunGetsTwoSecondsAfterASuccess) {
+  Fixture fixture;
+  fixture.connect("POST / HTTP/1.1\r\nHost: h\r\nContent-Length: 9\r\n\r\n");
+  fixture.send(fixture.backends.at(0), ok_response);
+  EXPECT_EQ(fixture.time_until([&] { return !fixture.outcomes().empty(); }), 2s);
+  EXPECT_THAT(fixture.outcomes(), ElementsAre("1 x 200 proxied"));
+}
+
+TEST(Deadline, AQuietResponseGetsOneSecondOnceItsBackendLeaves) {
+  Fixture fixture(web_service("quiet: [{path: /}]"));
+  const FarEnd& client = fixture.connect(get_request);
+  fixture.send(fixture.backends.at(0), half_a_response);
+  fixture.set_backends({});
+  EXPECT_EQ(fixture.time_until_closed(client), 1s);
+  EXPECT_THAT(fixture.outcomes(), ElementsAre("1 x 200 quiet"));
+}
+
+TEST(Deadline, UnderPressureAStalledUploadGetsRequestHead) {
+  Fixture fixture;
+  const FarEnd& client = fixture.connect(half_a_post);
+  for (int second = 0; second <= 10; ++second) {
+    EXPECT_EQ(verdict_at(client), "") << second;
+    fixture.rig.make_room();
+    fixture.pass(1s);
+  }
+  EXPECT_EQ(verdict_at(client), "408 bad_request");
+}
+
+}  // namespace
+}  // namespace rouse::proxy::test

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+
+#include "activator/gate/rotation.h"
+#include "proxy/http/local_response.h"
+
+// What a browser shows while a service wakes.
+//
+// The page reloads at once, and a cookie that lasts a few seconds marks that reload, which is then
+// held. A browser goes on showing a page until the next one comes, so the app's own replaces it the
+// moment it can, with no polling and no request that the app would not have had anyway.
+namespace rouse::proxy {
+
+enum class PageLoad : uint8_t {
+  none,  // No person is looking, or the service has no page.
+  first,
+  again,  // The waiting page has asked for it.
+};
+
+PageLoad page_load_of(const Head& request, const config::Service& service);
+
+// How long it is held before it gets the page.
+Duration page_delay(PageLoad load, const config::Hold& hold);
+
+// `path` is as the client sent it.
+LocalResponse waiting_page(const Head& request, std::string_view path,
+                           const activator::Rotation& rotation, Instant now);
+// It does not reload, so a forgotten tab does not start a broken service again and again.
+LocalResponse failure_page(const Head& request, const activator::Rotation& rotation, Instant now);
+
+}  // namespace rouse::proxy

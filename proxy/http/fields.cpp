@@ -1,0 +1,125 @@
+#include "proxy/http/fields.h"
+
+#include <array>
+#include <span>
+
+#include "base/text/text.h"
+
+namespace rouse::proxy {
+namespace {
+
+struct KnownName {
+  std::string_view name;
+  FieldKind kind;
+};
+
+constexpr std::array known_names{
+    KnownName{"authorization", FieldKind::authorization},
+    KnownName{"connection", FieldKind::connection},
+    KnownName{"content-length", FieldKind::content_length},
+    KnownName{"date", FieldKind::date},
+    KnownName{"expect", FieldKind::expect},
+    KnownName{"forwarded", FieldKind::forwarding},
+    KnownName{"grpc-timeout", FieldKind::grpc_timeout},
+    KnownName{"host", FieldKind::host},
+    KnownName{"http2-settings", FieldKind::hop_by_hop},
+    KnownName{"keep-alive", FieldKind::hop_by_hop},
+    KnownName{"proxy-authenticate", FieldKind::hop_by_hop},
+    KnownName{"proxy-authorization", FieldKind::hop_by_hop},
+    KnownName{"proxy-connection", FieldKind::hop_by_hop},
+    KnownName{"sec-websocket-accept", FieldKind::websocket_accept},
+    KnownName{"sec-websocket-key", FieldKind::websocket_key},
+    KnownName{"te", FieldKind::te},
+    KnownName{"transfer-encoding", FieldKind::transfer_encoding},
+    KnownName{"upgrade", FieldKind::upgrade},
+    KnownName{"user-agent", FieldKind::user_agent},
+    KnownName{"x-forwarded-for", FieldKind::forwarded_for},
+    KnownName{"x-forwarded-host", FieldKind::forwarded_host},
+    KnownName{"x-forwarded-proto", FieldKind::forwarded_proto},
+};
+
+// By a name's length and initial: the first known name that it could be, counted from 1, or else 0.
+constexpr auto first_candidates = [] {
+  std::array<std::array<uint8_t, 32>, 32> places{};
+  for (size_t place = known_names.size(); place > 0; --place) {
+    const std::string_view name = known_names.at(place - 1).name;
+    places.at(name.size()).at(static_cast<size_t>(name.front()) % 32) = static_cast<uint8_t>(place);
+  }
+  return places;
+}();
+
+// CGI and its heirs read "X_Real_IP" and "X-Real-IP" as the same name.
+bool reads_as(std::string_view name, std::string_view canonical) {
+  return std::ranges::equal(name, canonical,
+                            [](char a, char b) { return (a == '_' ? '-' : to_lower(a)) == b; });
+}
+
+}  // namespace
+
+FieldKind kind_of(std::string_view name) {
+  const char initial = name.empty() ? '\0' : to_lower(name.front());
+  const size_t first = first_candidates[name.size() % 32][static_cast<uint8_t>(initial) % 32];
+  for (const KnownName& known :
+       std::span(known_names).subspan(first > 0 ? first - 1 : known_names.size())) {
+    if (equal_ignoring_case(name, known.name)) {
+      return known.kind;
+    }
+  }
+  constexpr std::string_view family = "x-forwarded-";
+  const bool forwarding = initial == 'x' && (reads_as(name.substr(0, family.size()), family) ||
+                                             reads_as(name, "x-real-ip"));
+  return forwarding ? FieldKind::forwarding : FieldKind::other;
+}
+
+void Fields::commit_pieces(size_t name_size) {
+  std::string_view value = text_.view();
+  value.remove_prefix(committed_);
+  const std::string_view name = value.substr(0, name_size);
+  value.remove_prefix(name_size);
+  while (!value.empty() && (value.back() == ' ' || value.back() == '\t')) {
+    value.remove_suffix(1);
+  }
+  commit({name, value, kind_of(name)});
+}
+
+void Fields::commit(const Field& field) {
+  constexpr size_t usual_count = 16;
+  if (entries_.capacity() == 0) {
+    entries_.reserve(usual_count);
+  }
+  entries_.push_back({.start = committed_,
+                      .name_size = static_cast<uint32_t>(field.name.size()),
+                      .value_size = static_cast<uint32_t>(field.value.size()),
+                      .kind = field.kind,
+                      .never_indexed = field.never_indexed});
+  committed_ = static_cast<uint32_t>(text_.size());
+}
+
+std::optional<std::string_view> Fields::find(FieldKind kind) const {
+  const auto entry = std::ranges::find(entries_, kind, &Entry::kind);
+  return entry == entries_.end() ? std::nullopt : std::optional(field(*entry).value);
+}
+
+std::optional<std::string_view> Fields::find(std::string_view name) const {
+  for (const Field candidate : all()) {
+    if (equal_ignoring_case(candidate.name, name)) {
+      return candidate.value;
+    }
+  }
+  return std::nullopt;
+}
+
+void remove_unsafe_trailers(Fields& trailers) {
+  trailers.remove_if([](const Field& field) { return field.kind != FieldKind::other; });
+}
+
+bool lists_token(std::string_view list, std::string_view token) {
+  while (!list.empty()) {
+    if (equal_ignoring_case(trim(take_until(list, ',')), token)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace rouse::proxy

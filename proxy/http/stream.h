@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/net/address.h"
+#include "config/model.h"
+#include "proxy/http/head.h"
+
+namespace rouse {
+class Socket;
+}
+
+namespace rouse::proxy {
+
+// One request and its response, in any protocol, towards a client or towards a backend.
+// No method calls the stream's handler.
+class Stream {
+ public:
+  // Each direction is a head (for a response, perhaps after interim ones), data, and an end.
+  virtual void send_head(const Head& head) = 0;
+  virtual void send_data(std::string_view data) = 0;
+  virtual void send_end(const Fields& trailers) = 0;
+
+  // Whoever feeds the stream should wait for on_writable(). A stream to a backend is full until it
+  // is connected, and takes no head before that.
+  [[nodiscard]] virtual bool full() const = 0;
+
+  // Data that has already been read still arrives.
+  virtual void pause() = 0;
+  virtual void resume() = 0;
+
+  // Where data could go without passing through send_data(), since it would go there unchanged.
+  virtual Socket* splice_sink() { return nullptr; }
+  // Whether its connection has other streams now.
+  [[nodiscard]] virtual bool has_siblings() const { return false; }
+  // Channel::bytes_moved() of a client's connection, whichever of its streams they were for.
+  [[nodiscard]] virtual uint64_t bytes_moved() const { return 0; }
+  // Channel::time_stalled(), if the connection is what this stream waits for.
+  [[nodiscard]] virtual Duration time_stalled() const { return never; }
+
+  // For StreamPtr alone.
+  virtual void close() = 0;
+
+ protected:
+  ~Stream() = default;
+};
+
+struct CloseStream {
+  void operator()(Stream* stream) const { stream->close(); }
+};
+
+// Letting go of a stream ends its callbacks. If what was being sent has not ended, it is reset,
+// so a message that is cut short cannot look complete.
+using StreamPtr = std::unique_ptr<Stream, CloseStream>;
+
+// How a stream was lost, which decides whether its request may be sent again.
+enum class ResetReason : uint8_t {
+  unreachable,  // No connection could be made.
+  shortage,     // The same, for want of something that rouse itself has run out of.
+  unsent,       // The backend cannot have seen the request.
+  stale,        // A reused connection ended before any byte of the response.
+  broken,
+};
+
+// Any callback may let go of the stream.
+class StreamHandler {
+ public:
+  virtual void on_head(Head&& head) = 0;
+  virtual void on_data(std::string_view data) = 0;
+  virtual void on_end(Fields&& trailers) = 0;
+  // Where data may go instead of to on_data(), and that so much has gone there.
+  virtual Socket* splice_sink() { return nullptr; }
+  virtual void on_data_spliced(size_t /*bytes*/) {}
+  // Some of what was sent has left, and the stream is not full.
+  virtual void on_writable() = 0;
+  // The last callback. The handler must let go of the stream.
+  virtual void on_reset(ResetReason loss, std::string_view cause) = 0;
+
+ protected:
+  ~StreamHandler() = default;
+};
+
+// The handler of a client's stream.
+class RequestHandler : public StreamHandler {
+ public:
+  // The client has closed its sending side. It has probably left, but might be waiting.
+  virtual void on_hangup() = 0;
+  // The request is not acceptable, before or after its head. The handler must answer with
+  // `status` if it still can, and let go of the stream.
+  virtual void on_invalid(unsigned status, std::string_view cause) = 0;
+
+ protected:
+  ~RequestHandler() = default;
+};
+
+// The client of a connection. It outlives the connection's streams.
+struct ClientInfo {
+  const config::Listener* listener = nullptr;
+  Ip ip;
+  std::string text;
+  bool trusted = false;
+  bool secure = false;  // rouse has terminated its TLS.
+};
+
+class Acceptor {
+ public:
+  virtual RequestHandler& accept(StreamPtr stream, const ClientInfo& client_info) = 0;
+  // Whether any TLS connection, and whether one for this name, is a tunnel.
+  [[nodiscard]] virtual bool has_passthrough() const { return false; }
+  [[nodiscard]] virtual bool passes_through(std::string_view /*server_name*/) const {
+    return false;
+  }
+
+ protected:
+  ~Acceptor() = default;
+};
+
+}  // namespace rouse::proxy

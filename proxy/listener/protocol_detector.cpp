@@ -1,0 +1,157 @@
+#include "proxy/listener/protocol_detector.h"
+
+#include <algorithm>
+
+#include "base/log/log.h"
+#include "base/net/socket.h"
+#include "proxy/http1/client_connection.h"
+#include "proxy/http2/client_connection.h"
+#include "proxy/listener/proxy_protocol.h"
+#include "proxy/tcp/tunnel.h"
+#include "proxy/tls/tls_channel.h"
+
+namespace rouse::proxy {
+
+ProtocolDetector::ProtocolDetector(Server& server, Descriptor socket, const Ip& from,
+                                   Quota::Share place)
+    : server_(server),
+      link_{.channel = std::make_unique<Socket>(server.loop(), std::move(socket),
+                                                static_cast<Handler&>(*this)),
+            .place = std::move(place)},
+      client_info_{.listener = &server.listener()},
+      timer_(server.loop(), [this] { on_timer(); }) {
+  timer_.start(server.config().timeouts.request_head);
+  identify(from, true);
+  if (!server.listener().proxy_protocol || !client_info_.trusted) {
+    await_first_bytes();
+  }
+}
+
+void ProtocolDetector::drain() {
+  draining_ = true;
+  const bool is_tunnel = server_.listener().tcp && awaiting_ == Awaiting::first_bytes;
+  if (!is_tunnel && awaiting_ != Awaiting::handshake) {
+    timer_.start(drain_grace);
+  }
+}
+
+void ProtocolDetector::identify(const Ip& client, bool may_be_trusted) {
+  client_info_.ip = client;
+  client_info_.text = client.text();
+  client_info_.trusted = may_be_trusted && std::ranges::any_of(server_.config().trusted_proxies,
+                                                               [&client](const Cidr& range) {
+                                                                 return range.contains(client);
+                                                               });
+}
+
+size_t ProtocolDetector::on_bytes(std::string_view bytes) {
+  if (awaiting_ == Awaiting::proxy_header) {
+    return read_proxy_header(bytes);
+  }
+  if (server_.listener().tcp) {
+    hand_over<tcp::ClientTunnel>("");
+  } else if (server_.tls() && bytes.front() == tls_handshake_record) {
+    detect_tls(bytes);
+  } else {
+    detect_plain(bytes);
+  }
+  return 0;
+}
+
+size_t ProtocolDetector::read_proxy_header(std::string_view bytes) {
+  const ProxyHeader header = parse_proxy_header(bytes);
+  if (header.verdict == ProxyHeader::Verdict::invalid) {
+    server_.warn(
+        fmt::format("closed a connection from {}, which is in trusted_proxies but sent no "
+                    "valid PROXY protocol header",
+                    client_info_.text));
+    finish();
+  } else if (header.verdict == ProxyHeader::Verdict::valid) {
+    // Such a proxy passes the client's own headers on, so its being trusted says nothing of them.
+    identify(header.client.value_or(client_info_.ip), header.client.has_value());
+    await_first_bytes();
+    if (bytes.size() > header.size) {
+      on_bytes(bytes.substr(header.size));
+    }
+  }
+  return header.size;
+}
+
+void ProtocolDetector::await_first_bytes() {
+  awaiting_ = Awaiting::first_bytes;
+  if (server_.listener().tcp) {  // Its server may be the one to speak first.
+    timer_.start_soon();
+  }
+}
+
+void ProtocolDetector::detect_tls(std::string_view bytes) {
+  if (server_.acceptor().has_passthrough()) {
+    const auto name = hello_.server_name(bytes);
+    if (!name) {
+      return;
+    }
+    if (server_.acceptor().passes_through(*name)) {
+      hand_over<tcp::ClientTunnel>(*name);
+      return;
+    }
+  }
+  awaiting_ = Awaiting::handshake;
+  if (draining_) {  // The grace is for a client that says nothing.
+    timer_.start(server_.config().timeouts.request_head);
+  }
+  server_tls_ = server_.tls();
+  auto tls = std::make_unique<TlsChannel>(server_.loop(), std::move(link_.channel),
+                                          server_tls_->new_session(), static_cast<Handler&>(*this));
+  tls_ = tls.get();
+  link_.channel = std::move(tls);
+}
+
+void ProtocolDetector::on_connected() {
+  client_info_.secure = true;
+  if (tls_->chose_http2()) {
+    hand_over<http2::ClientConnection>();
+  } else {
+    hand_over<http1::ClientConnection>();
+  }
+}
+
+void ProtocolDetector::detect_plain(std::string_view bytes) {
+  constexpr std::string_view http2_start = "PRI * HTTP/2.0";
+  if (bytes.starts_with(http2_start)) {
+    hand_over<http2::ClientConnection>();
+  } else if (!http2_start.starts_with(bytes)) {
+    hand_over<http1::ClientConnection>();
+  }
+}
+
+template <typename Successor, typename... Args>
+void ProtocolDetector::hand_over(Args&&... args) {
+  timer_.stop();
+  auto& successor = server_.connections().add<Successor>(
+      server_, std::move(link_), std::move(client_info_), std::forward<Args>(args)...);
+  if (draining_) {
+    successor.drain();
+  }
+  server_.connections().retire(*this);
+}
+
+void ProtocolDetector::on_timer() {
+  if (server_.listener().tcp && awaiting_ == Awaiting::first_bytes) {
+    hand_over<tcp::ClientTunnel>("");
+  } else {
+    finish();
+  }
+}
+
+void ProtocolDetector::on_error(const Channel::Error& error) {
+  Log().debug("lost a new connection from {}: {}", client_info_.text, error.cause);
+  finish();
+}
+
+void ProtocolDetector::finish() {
+  timer_.stop();
+  link_.channel->close();
+  server_.connections().retire(*this);
+}
+
+}  // namespace rouse::proxy

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+
+#include "proxy/listener/server.h"
+#include "proxy/tls/client_hello.h"
+#include "proxy/transport/connection.h"
+
+namespace rouse::proxy {
+
+class TlsChannel;
+
+// A client's connection until its protocol is known. It reads the PROXY header, passes TLS through
+// or terminates it, and hands over to HTTP/1.1, HTTP/2 or a tunnel.
+class ProtocolDetector final : public Connection, Channel::Handler {
+ public:
+  ProtocolDetector(Server& server, Descriptor socket, const Ip& from, Quota::Share place);
+
+  void drain() override;
+
+ private:
+  enum class Awaiting : uint8_t { proxy_header, first_bytes, handshake };
+
+  void on_connected() override;
+  size_t on_bytes(std::string_view bytes) override;
+  void on_input_end() override { finish(); }
+  void on_error(const Channel::Error& error) override;
+
+  void identify(const Ip& client, bool may_be_trusted);
+  size_t read_proxy_header(std::string_view bytes);
+  void await_first_bytes();
+  void detect_tls(std::string_view bytes);
+  void detect_plain(std::string_view bytes);
+  template <typename Successor, typename... Args>
+  void hand_over(Args&&... args);
+  void on_timer();
+  void finish();
+
+  Server& server_;
+  // A reload may replace the server's in mid-handshake.
+  std::shared_ptr<const certs::ServerTls> server_tls_;
+  Link link_;
+  TlsChannel* tls_ = nullptr;
+  ClientInfo client_info_;
+  ClientHelloReader hello_;
+  Timer timer_;
+  Awaiting awaiting_ = Awaiting::proxy_header;
+  bool draining_ = false;
+};
+
+}  // namespace rouse::proxy

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "base/descriptor.h"
+#include "base/event/poll.h"
+#include "base/time/throttle.h"
+#include "certs/server_tls.h"
+#include "config/model.h"
+#include "proxy/http/stream.h"
+#include "proxy/transport/listener_context.h"
+
+namespace rouse::proxy {
+
+// One loop's socket of a listener, and how its connections are to be treated.
+struct ListenSocket {
+  std::shared_ptr<const Descriptor> socket;
+  config::Listener settings;
+  std::shared_ptr<const certs::ServerTls> tls;
+};
+
+// Accepts one listener's connections on one loop, and hands their requests to an Acceptor.
+class Server final : public DeferredDeletable, public ListenerContext {
+ public:
+  Server(Loop& loop, std::shared_ptr<const config::Config> config, ListenSocket listen_socket,
+         Quota& quota, Acceptor& acceptor);
+  virtual ~Server() = default;
+
+  // Null once it has stopped accepting.
+  [[nodiscard]] const Descriptor* socket() const { return listen_socket_.socket.get(); }
+  void configure(std::shared_ptr<const config::Config> config);
+  // Takes its certificates. False if it differs in more than those, and needs another Server.
+  bool renew(const ListenSocket& listen_socket);
+  // Calls back, once in a turnover_interval at most, while clients wait for lack of room.
+  void when_crowded(std::function<void()> callback) { on_crowded_ = std::move(callback); }
+  // For a socket that is about to close: the kernel has already said yes to these clients, and
+  // would reset them. So they are let in beyond the limit of connections.
+  void accept_backlog();
+  // Lets go of the socket, and calls back once the last connection has closed.
+  void drain(std::function<void()> on_drained);
+
+  // For the connections.
+  [[nodiscard]] const config::Config& config() const override { return *config_; }
+  [[nodiscard]] const config::Listener& listener() const { return listen_socket_.settings; }
+  [[nodiscard]] const std::shared_ptr<const certs::ServerTls>& tls() const {
+    return listen_socket_.tls;
+  }
+  [[nodiscard]] Acceptor& acceptor() const override { return acceptor_; }
+  Connections& connections() override { return connections_; }
+  void warn(std::string_view message) override;
+
+ private:
+  bool accept_one();
+  bool accept_into(Quota::Share place);
+  void rest(std::string_view cause);
+
+  std::shared_ptr<const config::Config> config_;
+  ListenSocket listen_socket_;
+  Quota& quota_;
+  Acceptor& acceptor_;
+  std::optional<Poll> poll_;
+  Connections connections_;
+  Timer rest_timer_;
+  Throttle warnings_{10s};
+  Throttle alarms_{turnover_interval};
+  std::function<void()> on_crowded_;
+};
+
+}  // namespace rouse::proxy

@@ -1,0 +1,102 @@
+#include "proxy/testing/rig.h"
+
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "proxy/listener/protocol_detector.h"
+
+namespace rouse::proxy::test {
+namespace {
+
+ListenSocket socket_without_a_port(const config::Listener& listener) {
+  return {.socket = std::make_shared<const Descriptor>(::eventfd(0, 0)), .settings = listener};
+}
+
+bool is_unused(Quota& quota) { return Quota::Share(quota).take(quota.limit()); }
+
+}  // namespace
+
+Rig::Service::Service(Rig& rig, Loop& loop, const config::Service& settings)
+    : commons{.held_bytes = Quota::Party(rig.held_bytes_),
+              .held_connections = Quota::Party(rig.held_connections_)},
+      rotation{.settings = std::make_shared<const config::Service>(settings),
+               .scaled = settings.scaled()},
+      gate(loop, std::make_shared<const activator::Rotation>(rotation), commons,
+           {.on_demand = [](uint64_t, const activator::Visit&) {},
+            .on_load = [](const activator::LoadStep&) {}}) {
+  commons.held_requests.set_limit(settings.hold.requests);
+}
+
+Rig::Rig(Loop& loop, const config::Config& config, const Options& options)
+    : clients_(options.client_connections),
+      backends_(options.backend_connections),
+      held_bytes_(config.limits.held_bytes),
+      held_connections_(options.client_connections),
+      context_(loop, keyring_, access_log_, backends_),
+      server_(loop, std::make_shared<const config::Config>(config),
+              socket_without_a_port(config.listeners.front()), clients_, options.tap(context_)) {
+  RouteTable::Services settings;
+  Router router{.ready = &ready_};
+  for (const config::Service& each : config.services) {
+    Service& service = services_.emplace_back(*this, loop, each);
+    settings.push_back(service.rotation.settings);
+    router.gates.push_back(&service.gate);
+  }
+  router.table = std::make_shared<const RouteTable>(settings);
+  context_.set_header_bytes(config.limits.header_bytes);
+  context_.set_router(router);
+}
+
+void Rig::accept(Descriptor client, const Ip& from) {
+  Quota::Share place(clients_);
+  if (!place.take(1)) {
+    throw std::logic_error("the rig has no room for another client");
+  }
+  server_.connections().add<ProtocolDetector>(server_, std::move(client), from, std::move(place));
+}
+
+void Rig::set_backends(const std::vector<uint16_t>& ports, size_t service) {
+  auto& [commons, rotation, gate] = services_.at(service);
+  ++rotation.serial;
+  rotation.wakes += rotation.backends.empty() && !ports.empty() ? 1U : 0U;
+  rotation.backends.clear();
+  for (const uint16_t port : ports) {
+    const SocketAddress address{.ip = Ip::loopback_v4(), .port = port};
+    rotation.backends.push_back(
+        {.id = address.text(),
+         .copy = address.text(),
+         .address = address,
+         .protocol = rotation.settings->protocol.value_or(config::Protocol::http1)});
+  }
+  commons.slots.update(rotation.backends, rotation.settings->scale.limit, gate.worker().now());
+  gate.apply(std::make_shared<const activator::Rotation>(rotation));
+}
+
+void Rig::make_room() {
+  context_.shed_slow_clients(server_.config().timeouts);
+  server_.connections().turn_over();
+}
+
+activator::Usage Rig::usage(size_t service) const { return services_.at(service).gate.usage(); }
+
+activator::RequestTally Rig::requests() {
+  activator::RequestTally tally = context_.unrouted();
+  for (Service& service : services_) {
+    tally.add(service.gate.requests());
+  }
+  return tally;
+}
+
+bool Rig::is_empty() {
+  const auto is_idle = [](Service& service) {
+    const activator::Usage usage = service.gate.usage();
+    return !usage.active() && usage.parting == 0 && is_unused(service.commons.held_requests);
+  };
+  return std::ranges::all_of(services_, is_idle) && is_unused(clients_) && is_unused(backends_) &&
+         is_unused(held_bytes_) && is_unused(held_connections_);
+}
+
+}  // namespace rouse::proxy::test

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "activator/gate/gate.h"
+#include "proxy/exchange/worker_context.h"
+#include "proxy/listener/server.h"
+
+namespace rouse::proxy::test {
+
+// One worker of rouse, with the first listener and the services of a configuration. Each service is
+// asleep until it is given backends. Services are known by their place in the configuration.
+class Rig : NonCopyable {
+ public:
+  struct Options {
+    size_t client_connections = 10'000;
+    size_t backend_connections = 10'000;
+    // Returns what is to stand between the codecs and the worker.
+    std::function<Acceptor&(Acceptor&)> tap = [](Acceptor& worker) -> Acceptor& { return worker; };
+  };
+
+  Rig(Loop& loop, const config::Config& config, const Options& options);
+
+  void accept(Descriptor client, const Ip& from);
+  void set_backends(const std::vector<uint16_t>& ports, size_t service = 0);
+  // As when clients wait for a connection.
+  void make_room();
+  // As at a shutdown, and at its deadline.
+  void drain() {
+    server_.drain([] {});
+  }
+  void expire() { context_.expire_all(); }
+
+  [[nodiscard]] activator::Usage usage(size_t service = 0) const;
+  // Of all services, and of none.
+  [[nodiscard]] activator::RequestTally requests();
+  // Whether every connection, place and byte has been given back.
+  [[nodiscard]] bool is_empty();
+
+ private:
+  struct Service {
+    Service(Rig& rig, Loop& loop, const config::Service& settings);
+
+    activator::Commons commons;
+    activator::Rotation rotation;
+    activator::Gate gate;
+  };
+
+  Quota clients_;
+  Quota backends_;
+  Quota held_bytes_;
+  Quota held_connections_;
+  std::deque<Service> services_;
+  certs::Keyring keyring_;
+  AccessLog access_log_;
+  std::atomic<bool> ready_ = true;
+  WorkerContext context_;
+  Server server_;
+};
+
+}  // namespace rouse::proxy::test

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "base/memory/buffer.h"
+
+namespace rouse::proxy {
+
+inline constexpr char tls_handshake_record = 22;
+
+// Finds the server name in a TLS ClientHello, however that is split into records and packets.
+class ClientHelloReader {
+ public:
+  // `bytes` is all that the client has sent. Unset while more is needed. Empty if there is no name,
+  // or no ClientHello of at most 128 KiB on the wire; refusing that is left to TLS itself.
+  std::optional<std::string_view> server_name(std::string_view bytes);
+
+ private:
+  Buffer message_;
+  size_t joined_ = 0;  // Of `bytes`.
+};
+
+}  // namespace rouse::proxy

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "base/event/deferred_delete.h"
+#include "base/event/loop.h"
+#include "base/net/channel.h"
+#include "base/quota.h"
+
+namespace rouse::proxy {
+
+// Whatever speaks a protocol over a channel, to a client or to a backend.
+class Connection : public DeferredDeletable {
+ public:
+  virtual ~Connection() = default;
+
+  // Finishes what has begun, and then closes.
+  virtual void drain() {}
+};
+
+// A channel, and its place under the limit on connections from clients, or to backends.
+struct Link {
+  std::unique_ptr<Channel> channel;
+  std::optional<Quota::Share> place;
+};
+
+// At shutdown a request may already be on its way over an idle connection.
+inline constexpr Duration drain_grace = 500ms;
+// Each turnover starts that grace afresh, so they must be further apart.
+inline constexpr Duration turnover_interval = 2 * drain_grace;
+// For how long input that nobody wants is read at most, so that the peer can read its answer.
+inline constexpr Duration longest_linger = 30s;
+
+enum class Linger : bool { no, yes };
+
+// Owns connections on one loop.
+class Connections : NonCopyable {
+ public:
+  explicit Connections(Loop& loop) : loop_(loop), open_(loop) {}
+
+  [[nodiscard]] Loop& loop() const { return loop_; }
+
+  template <typename Kind, typename... Args>
+  Kind& add(Args&&... args) {
+    return open_.add<Kind>(std::forward<Args>(args)...);
+  }
+  void retire(Connection& connection);
+
+  // Takes over a link, and closes it once its output has left or has not moved for `timeout`.
+  // Closing with input unread sends a reset, which can destroy what the peer has not read yet; to
+  // linger is to drop input until the peer stops sending.
+  void close_lingering(Link link, Duration timeout, Linger linger);
+
+  // Each that is open now closes once it has finished what it has begun.
+  void turn_over();
+  // The same, and calls back once the last connection has closed.
+  void drain(std::function<void()> on_drained);
+  [[nodiscard]] bool draining() const { return static_cast<bool>(on_drained_); }
+
+ private:
+  void tell_if_drained();
+
+  Loop& loop_;
+  DeferredDeleteSet<Connection> open_;
+  std::function<void()> on_drained_;
+};
+
+}  // namespace rouse::proxy
