@@ -25,6 +25,7 @@ class Rig : NonCopyable {
   };
 
   Rig(Loop& loop, const config::Config& config, const Options& options);
+  ~Rig() { context_.expire_all(); }
 
   void accept(Descriptor client, const Ip& from);
   void set_backends(const std::vector<uint16_t>& ports, size_t service = 0);
@@ -55,11 +56,11 @@ class Rig : NonCopyable {
   Quota backends_;
   Quota held_bytes_;
   Quota held_connections_;
-  std::deque<Service> services_;
   certs::Keyring keyring_;
   AccessLog access_log_;
   std::atomic<bool> ready_ = true;
   WorkerContext context_;
+  std::deque<Service> services_;  // Their pools use the context.
   Server server_;
 };
 

@@ -70,7 +70,7 @@ TEST(Upstream, ABodyIsKeptForARepeatUpTo64KiB) {
                                      size, std::string(size, 'b')));
     fixture.close(fixture.backends.at(0));
     ASSERT_EQ(fixture.backends.size(), connections);
-    EXPECT_EQ(read_http1_requests(fixture.backends.back().input).messages.at(0).body.size(), size);
+    EXPECT_EQ(read_http1_requests(fixture.backends.back().input).messages.back().body.size(), size);
   }
 }
 
