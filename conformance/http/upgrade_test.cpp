@@ -231,5 +231,62 @@ TEST(Upgrade, ToH2cIsNeverPassedOnOrAccepted) {
   }
 }
 
+// Apache HttpClient 5.4 sends the first with every GET.
+const std::vector<Fields>& offers_of_no_tunnel() {
+  static const std::vector<Fields> offers{
+      {{"Upgrade", "TLS/1.2"}, {"Connection", "Upgrade"}},
+      {{"Upgrade", "tls"}, {"Connection", "keep-alive, upgrade"}},
+      {{"Upgrade", "TLS/1.3,Tls/1.2 , ,HTTP/1.1"}, {"Connection", "UPGRADE"}},
+      {{"Upgrade", "TLS/1.2"}, {"Upgrade", "h2c"}, {"Connection", "Upgrade"}},
+      {{"Upgrade", ","}, {"Connection", "Upgrade"}},
+      {{"Upgrade", "websocket"}},
+      {{"Connection", "Upgrade"}}};
+  return offers;
+}
+
+TEST(Upgrade, ThatOffersNoTunnelMeetsQuietRules) {
+  const Gated stage("quiet: [{path: /healthz}], hold: {timeout: 1s}");
+  for (const Fields& offer : offers_of_no_tunnel()) {
+    EXPECT_EQ(verdict(stage.rouse.fetch({.target = "/healthz", .headers = offer})), "200 asleep")
+        << offer.front();
+  }
+  EXPECT_EQ(stage.journal.count("start"), 0U);
+}
+
+TEST(Upgrade, ThatOffersNoTunnelIsAnOrdinaryRequest) {
+  Scripted stage("timeouts: {backend_keepalive: 1m}");
+  Ends ends = stage.ask();
+  ends.server.send(Response{});
+  ends.client.read_response();
+  for (const Fields& offer : offers_of_no_tunnel()) {
+    ends.client.send(Request{.headers = offer});
+    const Request request = ends.server.read_request();
+    ASSERT_FALSE(request.headers.has("Upgrade") || request.headers.has("Connection"))
+        << request.head;
+    ends.server.send(Response{});
+    EXPECT_EQ(verdict(ends.client.read_response()), "200");
+  }
+}
+
+TEST(Upgrade, KeepsTheOtherProtocolsOfItsList) {
+  for (const auto& [offer, passed] :
+       {std::pair{"TLS/1.2, WebSocket", "WebSocket"}, {"a/1,h2c, tlsx , tls/1.3", "a/1, tlsx"}}) {
+    Scripted stage;
+    Ends ends = stage.open(upgrade_request(offer));
+    EXPECT_EQ(ends.server.read_request_head().headers.get("Upgrade"), passed);
+  }
+}
+
+TEST(Upgrade, CannotBeTurnedIntoATunnelForHttpByTheBackend) {
+  for (const char* protocol : {"h2c", "TLS/1.2, HTTP/1.1"}) {
+    Scripted stage;
+    Ends ends = stage.open(upgrade_request());
+    ends.server.read_request_head();
+    ends.server.send(switching_to(protocol));
+    const Response response = ends.client.read_response_head();
+    EXPECT_EQ(verdict(response), "502 backend_error") << protocol;
+  }
+}
+
 }  // namespace
 }  // namespace rouse::conformance

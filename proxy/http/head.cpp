@@ -57,6 +57,18 @@ bool is_h2c(std::string_view upgrade) {
   return false;
 }
 
+Text tunnel_protocols(std::string_view upgrade) {
+  Text kept;
+  while (!upgrade.empty()) {
+    const std::string_view protocol = trim(take_until(upgrade, ','));
+    const std::string_view name = trim(protocol.substr(0, protocol.find('/')));
+    if (!name.empty() && !is_h2c(name) && !equal_ignoring_case(name, "tls")) {
+      kept.append(kept.empty() ? "" : ", ").append(protocol);
+    }
+  }
+  return kept;
+}
+
 bool is_authority(std::string_view text) {
   std::string_view host = text.substr(0, host_size(text));
   const std::string_view port = text.substr(host.size());

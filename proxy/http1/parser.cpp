@@ -180,7 +180,7 @@ Parser::Event Parser::finish_head() {
     } else if (kind == FieldKind::connection && !equal_ignoring_case(value, "keep-alive")) {
       nominated_.append(value).push_back(',');
     } else if (kind == FieldKind::upgrade && head_.upgrade.empty()) {
-      head_.upgrade = value;
+      head_.upgrade = tunnel_protocols(value);
     }
   }
   if (head_.has_body && !only_chunked) {
@@ -245,7 +245,7 @@ Parser::Event Parser::finish_request_head(Text host, size_t hosts) {
   if (head_.version == Version::http10) {
     head_.fields.remove(FieldKind::expect);
   }
-  if (head_.version == Version::http10 || head_.has_body || is_h2c(head_.upgrade)) {
+  if (head_.version == Version::http10 || head_.has_body) {
     head_.upgrade.clear();
   }
   return Event::head;
