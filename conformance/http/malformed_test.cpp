@@ -60,6 +60,8 @@ TEST(Malformed, RequestLines) {
                                    "GET http:///x HTTP/1.1",
                                    "GET ftp://a/ HTTP/1.1",
                                    "CONNECT a:80 HTTP/1.1",
+                                   "CONNECT / HTTP/1.1",
+                                   "PRI * HTTP/1.1",
                                    "\x16\x03\x01"},
                                   "\r\nHost: a\r\n\r\n"));
 }
@@ -73,6 +75,15 @@ TEST(Malformed, OtherProtocolsHoweverTheLineIsSplit) {
     std::this_thread::sleep_for(2ms);
     client.send(request.substr(split));
     EXPECT_EQ(verdict(client.read_response()), "400 bad_request") << split;
+  }
+}
+
+TEST(Malformed, GarbageIsRefusedWithoutWaitingForMore) {
+  const Served stage("", "timeouts: {request_head: 1h}");
+  for (const char* start : {"\x16\x03\x01", "SSH-2.0-OpenSSH\r\n", "{\"", "GET /\r\n"}) {
+    Connection client = stage.rouse.connect();
+    client.send(start);
+    EXPECT_EQ(verdict(client.read_response()), "400 bad_request") << start;
   }
 }
 
@@ -185,7 +196,8 @@ TEST(HeadLimit, RefusesWhatNeverEndsWithoutWaitingForItsEnd) {
   const Served stage("", "timeouts: {request_head: 1h}");
   const std::string chunked = "POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n";
   const std::string letters = pattern(300'000);
-  const std::vector<std::string> lines{"GET /" + letters,
+  const std::vector<std::string> lines{std::string(letters.size(), 'M'),
+                                       "GET /" + letters,
                                        "GET / HTTP/1.1\r\n" + letters,
                                        "GET / HTTP/1.1\r\nX-A: " + letters,
                                        "GET / HTTP/1.1\r\nX-A:" + std::string(letters.size(), ' '),
