@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <string>
@@ -9,9 +10,15 @@
 
 #include "fuzz/target.h"
 #include "proxy/http1/parser.h"
+#include "proxy/http1/syntax.h"
 
 namespace rouse::fuzz {
 namespace {
+
+void require_no_control_byte(std::string_view text) {
+  require(std::ranges::none_of(text, proxy::http1::is_control),
+          "no control byte gets into a head or trailers", text);
+}
 
 class Minutes final : proxy::http1::Parser::BodySink {
  public:
@@ -28,16 +35,20 @@ class Minutes final : proxy::http1::Parser::BodySink {
 
  private:
   bool take_event(std::string_view& piece) {
-    using enum proxy::http1::Parser::Event;
+    using enum proxy::http1::ParseEvent;
     const auto event = refused_ ? need_more : parser_.parse(piece);
     if (event == head) {
       const proxy::Head taken = parser_.take_head();
       text += fmt::format("[{} {} {} {} {} {} {} {} {}]\n", taken.method, taken.authority,
                           taken.target, taken.status, taken.reason, taken.upgrade,
                           taken.length.value_or(0), taken.has_body, parser_.keep_alive());
+      for (const auto* part :
+           {&taken.method, &taken.authority, &taken.target, &taken.reason, &taken.upgrade}) {
+        require_no_control_byte(*part);
+      }
       note(taken.fields);
     } else if (event == end) {
-      text += "[end]\n";
+      text += fmt::format("[end {}]\n", parser_.keep_alive());
       note(parser_.take_trailers());
     } else if (event == invalid) {
       text += "[invalid]";
@@ -48,6 +59,8 @@ class Minutes final : proxy::http1::Parser::BodySink {
 
   void note(const proxy::Fields& fields) {
     for (const proxy::Field field : fields.all()) {
+      require_no_control_byte(field.name);
+      require_no_control_byte(field.value);
       text += fmt::format("[{}: {}]\n", field.name, field.value);
     }
   }
