@@ -33,7 +33,8 @@ std::unique_ptr<kube::Cluster> connect_if_needed(const config::Config& config, L
 
 }  // namespace
 
-Activator::Activator(const config::Config& config, Loop& control, std::vector<Executor*> workers)
+Activator::Activator(const config::Config& config, Loop& control, std::vector<Executor*> workers,
+                     Quota& backend_connections)
     : control_(control),
       http_(control),
       held_bytes_(config.limits.held_bytes),
@@ -44,6 +45,7 @@ Activator::Activator(const config::Config& config, Loop& control, std::vector<Ex
           .control = control,
           .workers = std::move(workers),
           .held_bytes = held_bytes_,
+          .backend_connections = backend_connections,
           .workloads = workloads_,
           .start_prober =
               [this](const std::vector<SocketAddress>& addresses, Probe probe,
@@ -77,7 +79,6 @@ void Activator::apply(const config::Config& config) {
     cluster_ = connect_if_needed(config, control_, http_);
     busy_sources_.connect(cluster_.get());
   }
-  held_bytes_.set_limit(config.limits.held_bytes);
   workloads_.drain_timeout = config.timeouts.drain;
   registry_.configure_pools(config.pools);
 }

@@ -26,7 +26,8 @@ class Activator : NonCopyable {
  public:
   // Begins with the services of `config`. Throws std::runtime_error if they need a cluster and
   // there are no credentials for one.
-  Activator(const config::Config& config, Loop& control, std::vector<Executor*> workers);
+  Activator(const config::Config& config, Loop& control, std::vector<Executor*> workers,
+            Quota& backend_connections);
   ~Activator();
 
   // Null if the configuration has no use for one.
@@ -35,8 +36,11 @@ class Activator : NonCopyable {
   // Takes what `config` has beside its services, and connects to a cluster if they now need one.
   // Throws std::runtime_error, with nothing changed, if there are no credentials for it.
   void apply(const config::Config& config);
-  // No service's held requests may fill all of so many client connections.
-  void share_connections(size_t limit) { surroundings_.held_connections.set_limit(limit); }
+  // What the held requests of all services share. No one service may take all of either.
+  void limit_holding(size_t connections, size_t bytes) {
+    surroundings_.held_connections.set_limit(connections);
+    held_bytes_.set_limit(bytes);
+  }
 
   // Each as in Registry.
   void configure(const std::vector<std::shared_ptr<const config::Service>>& settings) {

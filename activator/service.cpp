@@ -15,8 +15,10 @@ Service::Service(std::shared_ptr<const config::Service> settings, const Surround
       control_(surroundings.control),
       workloads_(surroundings.workloads),
       log_(settings_->name),
-      commons_{.held_bytes = Quota::Party(surroundings.held_bytes),
-               .held_connections = Quota::Party(surroundings.held_connections)},
+      commons_{
+          .held_bytes = Quota::Party(surroundings.held_bytes),
+          .held_connections = Quota::Party(surroundings.held_connections),
+          .backend_connections = std::make_shared<Quota::Party>(surroundings.backend_connections)},
       reconcile_timer_(control_, [this] { reconcile(); }),
       next_look_timer_(control_, [this] { reconcile(); }),
       readiness_(surroundings.start_prober, [this] { reconcile_timer_.start_soon(); }),

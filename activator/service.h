@@ -28,6 +28,7 @@ struct Surroundings {
   Executor& control;
   std::vector<Executor*> workers;
   Quota& held_bytes;
+  Quota& backend_connections;
   Workloads& workloads;
   Readiness::StartProber start_prober;
   std::function<std::unique_ptr<Driver>(const config::Service&)> make_driver;

@@ -70,10 +70,12 @@ struct TestThreads {
 
   std::array<FakeClock, 3> threads;
   Quota held_bytes{size_t{1} << 30};
+  Quota backend_connections{0};
   Workloads workloads{threads[0]};
   Surroundings surroundings{.control = threads[0],
                             .workers = {&threads[1], &threads[2]},
                             .held_bytes = held_bytes,
+                            .backend_connections = backend_connections,
                             .workloads = workloads};
 };
 

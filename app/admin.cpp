@@ -41,7 +41,7 @@ class Admin::Call final : public DeferredDeletable, public proxy::RequestHandler
     give_up();
   }
 
-  void on_reset(proxy::ResetReason /*loss*/, std::string_view /*cause*/) override {
+  void on_reset(proxy::ResetReason /*reason*/, std::string_view /*cause*/) override {
     stream_.reset();
     give_up();
   }
@@ -95,13 +95,15 @@ class Admin::Call final : public DeferredDeletable, public proxy::RequestHandler
 };
 
 Admin::Admin(Loop& control, size_t max_connections, activator::Activator& activator,
-             std::list<proxy::Worker>& workers, const std::atomic<bool>& ready)
+             std::list<proxy::Worker>& workers, proxy::SharedState& shared,
+             const std::atomic<bool>& ready)
     : control_(control),
       activator_(activator),
       ready_(ready),
       services_(control, activator),
+      cuts_(shared.cuts),
       connections_(max_connections),
-      exporter_(control, activator, workers),
+      exporter_(control, activator, workers, shared),
       calls_(control) {}
 
 Admin::~Admin() = default;
@@ -123,13 +125,16 @@ void Admin::listen(Descriptor socket, const SocketAddress& address) {
   server_.emplace(
       control_, config_,
       proxy::ListenSocket{.socket = std::make_shared<const Descriptor>(std::move(socket))},
-      connections_, static_cast<Acceptor&>(*this));
+      connections_, static_cast<Acceptor&>(*this), cuts_);
   // Or anyone could keep the probes out with idle connections.
-  server_->when_crowded([this] { server_->connections().turn_over(); });
+  server_->when_crowded([this] {
+    if (turnovers_.allows(control_.now())) {
+      server_->connections().turn_over(proxy::Drain::urgent);
+    }
+  });
 }
 
-proxy::RequestHandler& Admin::accept(proxy::StreamPtr stream,
-                                     const proxy::ClientInfo& client_info) {
+proxy::RequestHandler& Admin::accept(proxy::StreamPtr stream, proxy::ClientInfo& client_info) {
   return calls_.add(*this, std::move(stream), client_info.ip);
 }
 

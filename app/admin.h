@@ -8,6 +8,7 @@
 #include "app/metrics/exporter.h"
 #include "app/service_api.h"
 #include "proxy/listener/server.h"
+#include "proxy/transport/shared_state.h"
 
 namespace rouse::app {
 
@@ -15,7 +16,8 @@ namespace rouse::app {
 class Admin final : proxy::Acceptor, NonCopyable {
  public:
   Admin(Loop& control, size_t max_connections, activator::Activator& activator,
-        std::list<proxy::Worker>& workers, const std::atomic<bool>& ready);
+        std::list<proxy::Worker>& workers, proxy::SharedState& shared,
+        const std::atomic<bool>& ready);
   virtual ~Admin();
 
   // The first comes before listen().
@@ -30,8 +32,7 @@ class Admin final : proxy::Acceptor, NonCopyable {
  private:
   class Call;
 
-  proxy::RequestHandler& accept(proxy::StreamPtr stream,
-                                const proxy::ClientInfo& client_info) override;
+  proxy::RequestHandler& accept(proxy::StreamPtr stream, proxy::ClientInfo& client_info) override;
   void answer(const proxy::Head& request, const Ip& client, std::string_view body,
               const Reply& reply);
   [[nodiscard]] proxy::LocalResponse readiness() const;
@@ -43,7 +44,9 @@ class Admin final : proxy::Acceptor, NonCopyable {
   std::shared_ptr<const config::Config> config_;
   AdminAccess access_;
   ServiceApi services_;
+  proxy::CutLog& cuts_;
   Quota connections_;
+  Throttle turnovers_{2 * proxy::drain_grace};  // Each starts that grace afresh.
   std::optional<proxy::Server> server_;
   Exporter exporter_;
   DeferredDeleteSet<Call> calls_;

@@ -17,6 +17,10 @@ const config::Service* service_named(const config::Config& config, const std::st
   return found != config.services.end() && found->name == name ? &*found : nullptr;
 }
 
+std::set<config::Route, config::ByMatch> matches_of(const config::Service& service) {
+  return {service.routes.begin(), service.routes.end()};
+}
+
 void add_clause(std::string& summary, std::string_view verb, std::vector<std::string_view> names) {
   if (names.empty()) {
     return;
@@ -78,8 +82,7 @@ std::optional<std::string> first_loss(const config::Config& before, const config
     if (kept == nullptr) {
       return "the service " + service.name;
     }
-    if (!std::ranges::includes(std::set(kept->routes.begin(), kept->routes.end()),
-                               std::set(service.routes.begin(), service.routes.end()))) {
+    if (!std::ranges::includes(matches_of(*kept), matches_of(service), config::ByMatch())) {
       return "a route of " + service.name;
     }
   }

@@ -1,27 +1,25 @@
 #include "app/routes.h"
 
 #include <algorithm>
-#include <iterator>
+#include <array>
 #include <utility>
 
 #include "config/ingress/controller.h"
+#include "proxy/filters/catalogue.h"
 
 namespace rouse::app {
 
-using config::ClosedRoute;
 using config::ingress::Routing;
 
 Routes::Routes(activator::Activator& activator, certs::Keyring& keyring,
-               std::list<proxy::Worker>& workers)
-    : activator_(activator), keyring_(keyring), workers_(workers) {}
+               std::list<proxy::Worker>& workers, const std::atomic<bool>& ready)
+    : activator_(activator), keyring_(keyring), workers_(workers), ready_(ready) {}
 
 void Routes::configure(const config::Config& config, const config::Defaults& defaults,
-                       proxy::Router common) {
-  common_ = std::move(common);
-  of_file_.clear();
-  for (const config::Service& service : config.services) {
-    of_file_.push_back(std::make_shared<const config::Service>(service));
-  }
+                       std::optional<uint16_t> https_port) {
+  trusted_proxies_ = config.trusted_proxies;
+  https_port_ = https_port;
+  of_file_ = config::routes_of(config);
   if (controller_) {
     controller_->configure(config, defaults);
   } else if (config.cluster.ingress_class) {
@@ -32,12 +30,12 @@ void Routes::configure(const config::Config& config, const config::Defaults& def
 
 void Routes::follow_ingresses(const config::Config& config, const config::Defaults& defaults) {
   // Until the Ingresses are known, a 404 could be a lie.
-  of_ingresses_ = {.closed = {{.cause = ClosedRoute::Cause::no_backend}}};
+  of_ingresses_ = {.routes = {{.action = config::RouteEntry::Action::no_backend}}};
   controller_ = std::make_unique<config::ingress::Controller>(
       *activator_.cluster(), config, defaults, certs::read_key_pair,
       [this](const Routing& routing) {
         keyring_.serve_ingresses(routing.key_pairs);
-        of_ingresses_ = routing;
+        of_ingresses_ = {.services = routing.services, .routes = routing.routes};
         publish();
       });
   controller_->set_leading(activator_.leading());
@@ -51,17 +49,21 @@ Routes::~Routes() {
 bool Routes::synced() const { return !controller_ || controller_->synced(); }
 
 void Routes::publish() {
-  proxy::RouteTable::Services services;
-  std::ranges::merge(of_file_, of_ingresses_.services, std::back_inserter(services), {},
-                     &config::Service::name, &config::Service::name);
+  config::RouteSet all =
+      config::merge(std::array<const config::RouteSet*, 2>{&of_file_, &of_ingresses_});
+  const auto& services = all.services;
   activator_.configure(services);
   std::vector<activator::Service*> running(services.size());
   std::ranges::transform(services, running.begin(),
                          [this](const auto& service) { return activator_.find(service->name); });
 
-  proxy::Router router = common_;
-  router.table =
-      std::make_shared<const proxy::RouteTable>(std::move(services), of_ingresses_.closed);
+  const auto make_filters = [this](const config::Route& route) {
+    return proxy::make_filters(route, https_port_);
+  };
+  proxy::Router router{
+      .table = std::make_shared<const proxy::RouteTable>(std::move(all), make_filters),
+      .trusted_proxies = trusted_proxies_,
+      .ready = &ready_};
   for (size_t number = 0; proxy::Worker & worker : workers_) {
     router.gates.clear();
     for (activator::Service* service : running) {

@@ -6,6 +6,7 @@
 #include "activator/activator.h"
 #include "certs/keyring.h"
 #include "config/defaults.h"
+#include "config/route_set.h"
 #include "proxy/worker.h"
 
 namespace rouse::config::ingress {
@@ -14,17 +15,17 @@ class Controller;
 
 namespace rouse::app {
 
-// Joins the file's services with those of Ingresses, and keeps the activator, the listeners'
+// Merges the routes and services of every source, and keeps the activator, the listeners'
 // certificates and every worker's router in step with them. It lives on the control loop.
 class Routes : NonCopyable {
  public:
   Routes(activator::Activator& activator, certs::Keyring& keyring,
-         std::list<proxy::Worker>& workers);
+         std::list<proxy::Worker>& workers, const std::atomic<bool>& ready);
   ~Routes();
 
-  // Gives each worker a router, which is `common` with the routes filled in.
+  // Gives each worker a router. `https_port` is that of the first TLS listener.
   void configure(const config::Config& config, const config::Defaults& defaults,
-                 proxy::Router common);
+                 std::optional<uint16_t> https_port);
 
   // Whether the workers have been sent all that the cluster had at the start.
   [[nodiscard]] bool synced() const;
@@ -36,9 +37,11 @@ class Routes : NonCopyable {
   activator::Activator& activator_;
   certs::Keyring& keyring_;
   std::list<proxy::Worker>& workers_;
-  proxy::Router common_;
-  proxy::RouteTable::Services of_file_;
-  config::ingress::Routing of_ingresses_;
+  const std::atomic<bool>& ready_;
+  std::vector<Cidr> trusted_proxies_;
+  std::optional<uint16_t> https_port_;
+  config::RouteSet of_file_;
+  config::RouteSet of_ingresses_;
   std::unique_ptr<config::ingress::Controller> controller_;
 };
 

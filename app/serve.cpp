@@ -24,11 +24,11 @@ namespace rouse::app {
 namespace {
 
 std::vector<Executor*> add_workers(std::list<proxy::Worker>& workers, size_t count,
-                                   const certs::Keyring& keyring, proxy::ConnectionQuotas& quota,
+                                   proxy::SharedState& shared, const certs::Keyring& keyring,
                                    proxy::AccessLog& access_log) {
   std::vector<Executor*> executors;
   while (executors.size() < count) {
-    executors.push_back(&workers.emplace_back(keyring, quota, access_log).executor());
+    executors.push_back(&workers.emplace_back(shared, keyring, access_log).executor());
   }
   return executors;
 }
@@ -51,10 +51,11 @@ class Rouse final : Reloader::Target, NonCopyable {
  public:
   explicit Rouse(const config::Config& config)
       : activator_(config, control_,
-                   add_workers(workers_, config.workers ? *config.workers : usable_cpus(),
-                               *keyring_, quota_, access_log_)),
-        routes_(std::in_place, activator_, *keyring_, workers_),
-        admin_(control_, admin_connections, activator_, workers_, ready_) {
+                   add_workers(workers_, config.workers ? *config.workers : usable_cpus(), shared_,
+                               *keyring_, access_log_),
+                   shared_.backend_connections),
+        routes_(std::in_place, activator_, *keyring_, workers_, ready_),
+        admin_(control_, admin_connections, activator_, workers_, shared_, ready_) {
     for (const int number : {SIGTERM, SIGINT, SIGHUP}) {
       uv_signal_start(
           signals_.emplace_back(control_.open(uv_signal_init, this)).get(),
@@ -119,16 +120,18 @@ class Rouse final : Reloader::Target, NonCopyable {
     }
     const auto [clients, backends] =
         connection_limits(config, workers_.size(), raise_descriptor_limit());
-    quota_.clients.set_limit(clients);
-    quota_.backends.set_limit(backends);
-    activator_.share_connections(clients);
+    shared_.client_connections.set_limit(clients);
+    shared_.backend_connections.set_limit(backends);
+    const size_t buffer_bytes = config.limits.buffer_bytes.value_or(affordable_buffer_bytes());
+    shared_.buffers.set(buffer_bytes);
+    // Held requests must leave room for those that are being served.
+    activator_.limit_holding(clients, std::min(config.limits.held_bytes, buffer_bytes / 2));
     keyring_->adopt(std::move(setup.keys));
     admin_.configure(settings_.config, std::move(setup.admin_token));
     for (size_t number = 0; proxy::Worker & worker : workers_) {
       worker.configure(settings_.config, listeners_.listen_sockets(number++, *keyring_));
     }
-    routes_->configure(config, settings_.defaults,
-                       {.https_port = listeners_.https_port(), .ready = &ready_});
+    routes_->configure(config, settings_.defaults, listeners_.https_port());
   }
 
   // Calls back once every worker has read the mail that it has now.
@@ -234,13 +237,6 @@ class Rouse final : Reloader::Target, NonCopyable {
     }
   }
 
-  // From any worker, since the idle connections may all be another's.
-  void make_room() {
-    for (proxy::Worker& worker : workers_) {
-      worker.make_room();
-    }
-  }
-
   void stop_workers() {
     for (proxy::Worker& worker : workers_) {
       worker.stop();
@@ -252,7 +248,7 @@ class Rouse final : Reloader::Target, NonCopyable {
   Listeners listeners_;
   std::atomic<bool> ready_ = false;
   Loop control_;
-  proxy::ConnectionQuotas quota_{.on_crowded = [this] { make_room(); }};
+  proxy::SharedState shared_;
   proxy::AccessLog access_log_;
   // The services' gates use the workers' loops, and so must go first.
   std::list<proxy::Worker> workers_;

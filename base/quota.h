@@ -21,9 +21,16 @@ class Quota : NonCopyable {
     ~Party() { --quota_.parties_; }
 
     [[nodiscard]] bool has_rivals() const { return quota_.parties_ > 1; }
+    [[nodiscard]] size_t limit() const { return quota_.limit(); }
+    // Whether it could take `amount` now.
+    [[nodiscard]] bool has_room(size_t amount) const {
+      return quota_.used_ + amount + reserve() <= quota_.limit();
+    }
 
    private:
     friend class Quota;
+
+    [[nodiscard]] size_t reserve() const { return has_rivals() ? (used_ + 2) / 3 : 0; }
 
     Quota& quota_;
     std::atomic<size_t> used_ = 0;
@@ -45,8 +52,7 @@ class Quota : NonCopyable {
     ~Share() { give_back(); }
 
     [[nodiscard]] bool take(size_t amount) {
-      const size_t spared = party_ != nullptr && party_->has_rivals() ? (party_->used_ + 2) / 3 : 0;
-      if (!quota_->take(amount, spared)) {
+      if (!quota_->take(amount, party_ != nullptr ? party_->reserve() : 0)) {
         return false;
       }
       if (party_ != nullptr) {
@@ -79,9 +85,9 @@ class Quota : NonCopyable {
   void set_limit(size_t limit) { limit_ = limit; }
 
  private:
-  bool take(size_t amount, size_t spared) {
+  bool take(size_t amount, size_t reserve) {
     size_t used = used_.load();
-    while (used + amount + spared <= limit()) {
+    while (used + amount + reserve <= limit()) {
       if (used_.compare_exchange_weak(used, used + amount)) {
         return true;
       }

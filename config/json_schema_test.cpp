@@ -74,10 +74,19 @@ class SchemaWriter {
   template <typename Field, typename Form>
   void setting(std::string_view key, Field& field, const Form& form) {
     add(key, field, form, !std::is_same_v<Form, SectionOrOff>);
+    add_default(key, field, form);
+  }
+
+  template <typename Field, typename Form>
+  void add_default(std::string_view key, const Field& field, const Form& form) {
     if constexpr (requires { form.print(field); }) {
       if (const std::string text = form.print(field); !text.empty()) {
         section_["properties"][std::string(key)]["default"] =
             JsonSchema::accept(text) ? JsonSchema::parse(text) : JsonSchema(text);
+      }
+    } else if constexpr (std::is_same_v<Field, std::optional<bool>>) {
+      if (field) {
+        add_default(key, *field, form);
       }
     }
   }

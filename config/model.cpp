@@ -1,12 +1,25 @@
 #include "config/model.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/text/text.h"
 
 namespace rouse::config {
 
-bool Service::speaks_http() const { return !std::ranges::all_of(routes, &Route::passthrough); }
+RouteOptions RouteOptions::over(const RouteOptions& of_service) const {
+  return {.strip_prefix = strip_prefix ? strip_prefix : of_service.strip_prefix,
+          .redirect_https = redirect_https ? redirect_https : of_service.redirect_https};
+}
+
+bool ByMatch::operator()(const Route& a, const Route& b) const {
+  return std::tie(a.host, a.path, a.exact, a.headers, a.passthrough) <
+         std::tie(b.host, b.path, b.exact, b.headers, b.passthrough);
+}
+
+bool Service::speaks_http() const {
+  return tenancy ? tenancy->routed : !std::ranges::all_of(routes, &Route::passthrough);
+}
 
 std::optional<std::string> Service::server_name() const {
   if (tls && tls->server_name) {

@@ -63,6 +63,7 @@ struct Limits {
   std::optional<size_t> connections;  // Unset: as many as the descriptor limit allows.
   size_t header_bytes = size_t{64} << 10;
   size_t held_bytes = size_t{256} << 20;
+  std::optional<size_t> buffer_bytes;  // Unset: by the memory that rouse may have.
 
   bool operator==(const Limits&) const = default;
 };
@@ -111,24 +112,29 @@ struct Cluster {
   bool operator==(const Cluster&) const = default;
 };
 
+// Each is a filter. One that a route leaves unset is its service's, and else off.
+struct RouteOptions {
+  std::optional<bool> strip_prefix;
+  std::optional<bool> redirect_https;
+
+  [[nodiscard]] RouteOptions over(const RouteOptions& of_service) const;
+  bool operator==(const RouteOptions&) const = default;
+};
+
 struct Route {
   std::string host;  // Lower case without a final dot: "a.test", "*.a.test", or empty for any.
   std::string path = "/";  // As normalize_path() gives it; a prefix has no final slash but "/".
   bool exact = false;
   std::map<std::string, std::string> headers;  // Names are in lower case, and values trimmed.
   bool passthrough = false;                    // A tunnel for the TLS connections to `host`.
+  RouteOptions options;
 
-  auto operator<=>(const Route&) const = default;
+  bool operator==(const Route&) const = default;
 };
 
-// A route that leads to no service. Without it, its requests would go to a wider route.
-struct ClosedRoute {
-  enum class Cause : uint8_t { not_served, no_backend };
-
-  Route route;
-  Cause cause = Cause::not_served;
-
-  bool operator==(const ClosedRoute&) const = default;
+// Routes that match the same requests are equivalent, whatever their options.
+struct ByMatch {
+  bool operator()(const Route& a, const Route& b) const;
 };
 
 enum class Protocol : uint8_t { http1, http2 };
@@ -312,6 +318,7 @@ struct Pool {
 // Of a service that comes from an Ingress, and so from a tenant.
 struct Tenancy {
   bool opted_in = false;  // A `rouse/scale.*` annotation asks for its workload to be scaled.
+  bool routed = false;    // Otherwise it is only needed.
   std::string created;    // When its Service was, in RFC 3339 and UTC.
 
   bool operator==(const Tenancy&) const = default;
@@ -319,11 +326,10 @@ struct Tenancy {
 
 struct Service {
   std::string name;
-  std::vector<Route> routes{Route{}};
-  std::optional<Protocol> protocol;  // Unset: what the port's appProtocol says, else http1.
+  std::vector<Route> routes{Route{}};  // As the file has them. See RouteSet for all that there are.
+  std::optional<Protocol> protocol;    // Unset: what the port's appProtocol says, else http1.
   std::optional<BackendTls> tls;
-  bool strip_prefix = false;
-  bool redirect_https = false;
+  RouteOptions route_options{.strip_prefix = false, .redirect_https = false};
   Driver driver;
   Scale scale;
   Hold hold;

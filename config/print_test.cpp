@@ -61,8 +61,7 @@ class RandomSettings {
                    {.host = "p" + std::to_string(index), .passthrough = below(2) == 0}},
         .protocol = maybe(static_cast<Protocol>(below(2))),
         .tls = maybe(BackendTls{maybe(path()), maybe(pick({"a.test", "::1", "null"}))}),
-        .strip_prefix = below(2) == 0,
-        .redirect_https = below(2) == 0,
+        .route_options = {.strip_prefix = below(2) == 0, .redirect_https = below(2) == 0},
         .driver = Static{{{pick({"::1", "a.test", "10.0.0.1"}), 1}}},
         .hold = {.timeout = timeout(), .requests = 1 + below(1000)},
         .timeouts = {timeout(), timeout(), timeout(), time()}};
@@ -186,6 +185,8 @@ services:
         exact: false
         headers: {}
         tls: terminate
+        strip_prefix: null
+        redirect_https: null
     protocol: null
     tls: false
     strip_prefix: false

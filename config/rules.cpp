@@ -38,6 +38,7 @@ void Rules::apply(const Node& effective, const Node& written) {
     check_scale(subject);
     check_http_settings(subject);
   }
+  check_health_paths(effective);
 }
 
 void Rules::check_cluster(const Node& root) {

@@ -82,6 +82,24 @@ void Rules::check_listener(const Listener& listener, const Node& node, const Nod
   }
 }
 
+// A route that names both a host and that path keeps its page. One without a host cannot.
+void Rules::check_health_paths(const Node& root) {
+  for (size_t i = 0; i < config_.listeners.size(); ++i) {
+    const std::optional<std::string>& path = config_.listeners[i].health_path;
+    if (!path) {
+      continue;
+    }
+    const auto hidden = routes_.lower_bound({.path = *path});
+    if (hidden != routes_.end() && hidden->first.host.empty() && hidden->first.path == *path) {
+      report_.warn(root.find("listeners")->items[i]->closest("health_path").position,
+                   "listeners.health_path",
+                   fmt::format("hides the page {} of the service {}; choose a path that it does "
+                               "not use, such as /healthz, or give its route a host",
+                               quote(*path), quote(hidden->second.service->name)));
+    }
+  }
+}
+
 const Rules::Socket* Rules::own_socket_at(const HostPort& address) const {
   const auto ip = ip_of(address);
   const auto socket = std::ranges::find_if(

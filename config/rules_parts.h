@@ -48,6 +48,7 @@ class Rules {
 
   // In rules_listeners.cpp.
   void check_listeners(const Node& root);
+  void check_health_paths(const Node& root);
   void check_listener(const Listener& listener, const Node& node, const Node& root);
   // Which of rouse's own sockets, if any, a connection to `address` would reach.
   [[nodiscard]] const Socket* own_socket_at(const HostPort& address) const;
@@ -82,7 +83,7 @@ class Rules {
   Diagnostics& report_;
   std::vector<Socket> sockets_;
   std::set<std::string> reached_otherwise_;  // Those that `tcp` or `needs` names.
-  std::map<Route, RouteOwner> routes_;
+  std::map<Route, RouteOwner, ByMatch> routes_;
   std::map<uint16_t, const Service*> ports_;
 };
 

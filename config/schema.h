@@ -105,6 +105,7 @@ void describe(auto& v, Limits& limits) {
   v.setting("connections", limits.connections, AutoOr<format::Count<size_t>>{{1, 100'000'000}});
   v.setting("header_bytes", limits.header_bytes, format::Bytes{1 << 10, 16 << 20});
   v.setting("held_bytes", limits.held_bytes, format::Bytes{1 << 10, size_t{1} << 40});
+  v.setting("buffer_bytes", limits.buffer_bytes, AutoOr<format::Bytes>{{4 << 20, size_t{1} << 42}});
 }
 
 void describe(auto& v, Timeouts& timeouts) {
@@ -134,6 +135,12 @@ void describe(auto& v, Cluster& cluster) {
   v.setting("gpu_metrics", cluster.gpu_metrics, Section{});
 }
 
+// They stand among the keys of a route, and of a service.
+void describe(auto& v, RouteOptions& options) {
+  v.setting("strip_prefix", options.strip_prefix, format::Boolean{});
+  v.setting("redirect_https", options.redirect_https, format::Boolean{});
+}
+
 void describe(auto& v, Route& route) {
   static constexpr std::array<std::string_view, 2> tls_modes{"terminate", "passthrough"};
   v.setting("host", route.host, format::RouteHost{});
@@ -141,6 +148,7 @@ void describe(auto& v, Route& route) {
   v.setting("exact", route.exact, format::Boolean{});
   v.setting("headers", route.headers, MapOf<format::RouteHeader, format::HeaderValue>{.most = 32});
   v.setting("tls", route.passthrough, format::Choice<bool>{tls_modes});
+  describe(v, route.options);
 }
 
 void describe(auto& v, BackendTls& tls) {
@@ -252,8 +260,7 @@ void describe(auto& v, Service& service) {
   v.setting("routes", service.routes, ListOf<Section>{.most = max_routes});
   v.setting("protocol", service.protocol, format::Choice<Protocol>{protocols});
   v.setting("tls", service.tls, SectionOrOff{});
-  v.setting("strip_prefix", service.strip_prefix, format::Boolean{});
-  v.setting("redirect_https", service.redirect_https, format::Boolean{});
+  describe(v, service.route_options);
   v.one_of(driver_keys, service.driver);
   v.setting("scale", service.scale, Section{});
   v.setting("hold", service.hold, Section{});

@@ -33,16 +33,20 @@ config::ingress::Routing routing_for(const config::ingress::Snapshot& snapshot) 
 }
 
 void check_routes(const config::ingress::Routing& routing) {
-  std::set<config::Route> taken{controller_file().config->services.at(0).routes.at(0)};
+  std::set<config::Route, config::ByMatch> taken{
+      controller_file().config->services.at(0).routes.at(0)};
   for (const auto& service : routing.services) {
     check_tenants_service(*service);
-    for (const config::Route& route : service->routes) {
-      std::string storage;
-      require(taken.insert(route).second, "a route leads to one service", route.host + route.path);
-      require(route.path.starts_with('/') && normalize_path(route.path, storage) == route.path &&
-                  to_lower(route.host) == route.host,
-              "a route is in the form that requests are compared in", route.host + route.path);
-    }
+  }
+  for (const auto& [route, action, service] : routing.routes) {
+    std::string storage;
+    require(taken.insert(route).second, "a route leads to one place", route.host + route.path);
+    require(route.path.starts_with('/') && normalize_path(route.path, storage) == route.path &&
+                to_lower(route.host) == route.host,
+            "a route is in the form that requests are compared in", route.host + route.path);
+    require(std::ranges::binary_search(routing.services, service, {}, &config::Service::name) ==
+                (action == config::RouteEntry::Action::forward),
+            "exactly the routes that forward have a service", route.host + route.path);
   }
 }
 
@@ -67,7 +71,7 @@ void ingress(std::string_view input) {
   std::ranges::reverse(snapshot.ingresses);
   std::ranges::reverse(snapshot.services);
   const config::ingress::Routing reversed = routing_for(snapshot);
-  require(reversed.closed == routing.closed && reversed.key_pairs == routing.key_pairs &&
+  require(reversed.routes == routing.routes && reversed.key_pairs == routing.key_pairs &&
               std::ranges::equal(reversed.services, routing.services,
                                  [](const auto& a, const auto& b) { return *a == *b; }),
           "replicas agree, in whatever order they heard of the objects");

@@ -2,13 +2,14 @@
 
 #include <pthread.h>
 
-#include <algorithm>
 #include <utility>
 
 namespace rouse::proxy {
 
-Worker::Worker(const certs::Keyring& keyring, ConnectionQuotas& quota, AccessLog& access_log)
-    : quota_(quota), context_(loop_, keyring, access_log, quota.backends) {}
+Worker::Worker(SharedState& shared, const certs::Keyring& keyring, AccessLog& access_log)
+    : context_(loop_, shared, keyring, access_log), listeners_(loop_, shared, context_) {
+  loop_.forgive_stalls();
+}
 
 void Worker::configure(std::shared_ptr<const config::Config> config,
                        std::vector<ListenSocket> listen_sockets) {
@@ -19,52 +20,14 @@ void Worker::set_router(Router router) {
   auto task = [this, next = std::move(router), update = std::exchange(next_update_, {})]() mutable {
     context_.set_router(std::move(next));
     if (update.config) {
-      apply(std::move(update));
+      context_.configure(*update.config);
+      listeners_.configure(update.config, std::move(update.listen_sockets));
     }
   };
   if (thread_.joinable()) {
     loop_.post(std::move(task));
   } else {
     task();
-  }
-}
-
-void Worker::apply(Update update) {
-  context_.set_header_bytes(update.config->limits.header_bytes);
-  timeouts_ = update.config->timeouts;
-  servers_.for_each([&](Server& server) {
-    if (server.socket() == nullptr) {
-      return;
-    }
-    const auto listen_socket =
-        std::ranges::find(update.listen_sockets, server.socket(),
-                          [](const ListenSocket& each) { return each.socket.get(); });
-    if (listen_socket == update.listen_sockets.end()) {
-      server.accept_backlog();
-      retire(server);
-    } else if (server.renew(*listen_socket)) {
-      server.configure(update.config);
-      update.listen_sockets.erase(listen_socket);
-    } else {
-      retire(server);
-    }
-  });
-  for (ListenSocket& listen_socket : update.listen_sockets) {
-    servers_.add(loop_, update.config, std::move(listen_socket), quota_.clients, context_)
-        .when_crowded(quota_.on_crowded);
-  }
-}
-
-void Worker::retire(Server& server) {
-  server.drain([this, &server] {
-    servers_.retire(server);
-    tell_if_drained();
-  });
-}
-
-void Worker::tell_if_drained() {
-  if (on_drained_ && servers_.empty()) {
-    std::exchange(on_drained_, nullptr)();
   }
 }
 
@@ -78,30 +41,9 @@ void Worker::start() {
   });
 }
 
-void Worker::make_room() {
-  loop_.post([this] {
-    if (!turnovers_.allows(loop_.now())) {
-      return;
-    }
-    context_.shed_slow_clients(timeouts_);
-    servers_.for_each([](Server& server) {
-      if (server.socket() != nullptr) {
-        server.connections().turn_over();
-      }
-    });
-  });
-}
-
 void Worker::drain(std::function<void()> on_drained) {
   loop_.post([this, on_drained = std::move(on_drained)] {
-    servers_.for_each([this](Server& server) {
-      if (server.socket() != nullptr) {
-        server.accept_backlog();
-        retire(server);
-      }
-    });
-    on_drained_ = on_drained;
-    tell_if_drained();
+    listeners_.drain(on_drained);
     context_.dismiss_quiet();
   });
 }

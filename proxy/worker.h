@@ -7,23 +7,15 @@
 
 #include "base/event/loop.h"
 #include "proxy/exchange/worker_context.h"
-#include "proxy/listener/server.h"
+#include "proxy/listener/listener_manager.h"
 
 namespace rouse::proxy {
-
-// The connections that all workers together may have.
-struct ConnectionQuotas {
-  Quota clients{0};
-  Quota backends{0};
-  // Clients wait for a place. It comes on any worker, and should have them all make room.
-  std::function<void()> on_crowded;
-};
 
 // A thread with its own loop, listening sockets, connections and backend pools. Its methods are
 // for the thread that made it.
 class Worker : NonCopyable {
  public:
-  Worker(const certs::Keyring& keyring, ConnectionQuotas& quota, AccessLog& access_log);
+  Worker(SharedState& shared, const certs::Keyring& keyring, AccessLog& access_log);
 
   Executor& executor() { return loop_; }
 
@@ -34,8 +26,6 @@ class Worker : NonCopyable {
   // From the next request on. The first must come before start().
   void set_router(Router router);
   void start();
-  // From any thread. Connections are no longer kept alive, and those of slow clients end.
-  void make_room();
   // Stops accepting. Calls back, on the worker's thread, once the last connection has closed.
   void drain(std::function<void()> on_drained);
   // Calls back, on the worker's thread, with the requests that were for no service.
@@ -49,19 +39,10 @@ class Worker : NonCopyable {
     std::vector<ListenSocket> listen_sockets;
   };
 
-  // On the worker's thread.
-  void apply(Update update);
-  void retire(Server& server);
-  void tell_if_drained();
-
-  ConnectionQuotas& quota_;
   Update next_update_;
   Loop loop_;
   WorkerContext context_;
-  DeferredDeleteSet<Server> servers_{loop_};
-  std::function<void()> on_drained_;
-  config::Timeouts timeouts_;
-  Throttle turnovers_{turnover_interval};
+  ListenerManager listeners_;
   std::thread thread_;
 };
 

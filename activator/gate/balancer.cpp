@@ -28,14 +28,31 @@ void Balancer::update(const std::vector<ReadyBackend>& ready, std::optional<unsi
   forget_unused();
 }
 
-Backend* Balancer::take_slot(Instant now) {
+Backend* Balancer::take_slot(Instant now, const Preference& preference) {
+  const auto preferred =
+      preference.backend.empty()
+          ? rotation_.end()
+          : std::ranges::find(rotation_, preference.backend, [](const Backend* backend) -> auto& {
+              return backend->identity_.id;
+            });
+  Backend* best = preferred != rotation_.end() && usable_from(**preferred, preference) <= now
+                      ? *preferred
+                      : least_loaded(now, preference);
+  if (best != nullptr) {
+    ++best->in_flight_;
+    best->health_.begin_request(now);
+  }
+  return best;
+}
+
+Backend* Balancer::least_loaded(Instant now, const Preference& preference) {
   Backend* best = nullptr;
   size_t place = turn_;
   for (size_t seen = 0; seen < rotation_.size(); ++seen) {
     place = place + 1 < rotation_.size() ? place + 1 : 0;
     Backend* backend = rotation_[place];
-    const bool usable = has_room(*backend) && backend->next_trial_.value_or(now) <= now;
-    if (usable && (best == nullptr || backend->in_flight_ < best->in_flight_)) {
+    if ((best == nullptr || backend->in_flight_ < best->in_flight_) &&
+        usable_from(*backend, preference) <= now) {
       best = backend;
       turn_ = place;
       if (best->in_flight_ == 0) {
@@ -43,13 +60,17 @@ Backend* Balancer::take_slot(Instant now) {
       }
     }
   }
-  if (best != nullptr) {
-    ++best->in_flight_;
-    if (best->next_trial_) {
-      best->next_trial_ = end_of_time;  // One trial at a time.
-    }
-  }
   return best;
+}
+
+Instant Balancer::usable_from(const Backend& backend, const Preference& preference) const {
+  if (!has_room(backend)) {
+    return end_of_time;
+  }
+  const bool last_resort =
+      backend.health_.failing() &&
+      std::ranges::none_of(rotation_, [](const Backend* other) { return other->health_.sound(); });
+  return backend.health_.usable_from(backend.in_flight_, preference.repeatable, last_resort);
 }
 
 Backend& Balancer::take_slot_on(const ReadyBackend& identity) {
@@ -65,9 +86,7 @@ Backend& Balancer::take_slot_on(const ReadyBackend& identity) {
 void Balancer::return_slot(Backend& backend, Instant now) {
   --backend.in_flight_;
   backend.last_end_ = now;
-  if (backend.next_trial_ == end_of_time) {  // The trial may have ended without a verdict.
-    backend.next_trial_ = Instant{};
-  }
+  backend.health_.end_request();
   if (backend.in_rotation_) {
     return;
   }
@@ -101,25 +120,10 @@ size_t Balancer::quiet_left_behind() const {
   return count;
 }
 
-bool Balancer::mark_reachable(Backend& backend) {
-  backend.trials_.reset();
-  return std::exchange(backend.next_trial_, std::nullopt).has_value();
-}
-
-bool Balancer::mark_unreachable(Backend& backend, Instant now) {
-  const bool news = !backend.next_trial_;
-  if (news || backend.next_trial_ == end_of_time || backend.next_trial_ <= now) {
-    backend.next_trial_ = now + backend.trials_.next();
-  }
-  return news;
-}
-
-Instant Balancer::next_trial() const {
+Instant Balancer::next_trial(const Preference& preference) const {
   Instant next = end_of_time;
   for (const Backend* backend : rotation_) {
-    if (has_room(*backend)) {
-      next = std::min(next, backend->next_trial_.value_or(end_of_time));
-    }
+    next = std::min(next, usable_from(*backend, preference));
   }
   return next;
 }
@@ -132,7 +136,7 @@ void Balancer::count_into(Usage& usage) const {
     copy.address = backend.address();
     copy.in_flight += backend.in_flight_;
     copy.last_end = std::max(copy.last_end, backend.last_end_);
-    if (backend.in_rotation_ && backend.next_trial_) {
+    if (backend.in_rotation_ && !backend.health_.reachable()) {
       usage.unreachable = backend.address();
     }
   }

@@ -2,12 +2,13 @@
 
 #include <list>
 #include <memory>
+#include <string_view>
 #include <vector>
 
+#include "activator/gate/health.h"
 #include "activator/gate/rotation.h"
 #include "activator/gate/usage.h"
 #include "base/non_copyable.h"
-#include "base/time/backoff.h"
 
 namespace rouse::activator {
 
@@ -26,6 +27,8 @@ class Backend : NonCopyable {
   [[nodiscard]] const SocketAddress& address() const { return identity_.address; }
   [[nodiscard]] config::Protocol protocol() const { return identity_.protocol; }
   std::unique_ptr<Connections>& connections() { return connections_; }
+  Health& health() { return health_; }
+  [[nodiscard]] size_t in_flight() const { return in_flight_; }
 
  private:
   friend class Balancer;
@@ -36,9 +39,13 @@ class Backend : NonCopyable {
   size_t quiet_ = 0;      // Requests that only keep this object alive.
   std::optional<Instant> last_end_;
   bool in_rotation_ = true;
-  // Set while it does not accept connections: when one request may next try it.
-  std::optional<Instant> next_trial_;
-  Backoff trials_{5ms, 250ms};
+  Health health_;
+};
+
+// What a request asks of the choice of its backend.
+struct Preference {
+  bool repeatable = true;    // It comes to no harm on a backend that fails it.
+  std::string_view backend;  // The id of the one to have, if that can take it.
 };
 
 // Chooses among a service's backends.
@@ -47,7 +54,7 @@ class Balancer {
   void update(const std::vector<ReadyBackend>& ready, std::optional<unsigned> limit = std::nullopt);
 
   // A slot on the backend with the fewest in flight, ties in rotation. Null if there is none.
-  Backend* take_slot(Instant now);
+  Backend* take_slot(Instant now, const Preference& preference = {});
   // A slot on the backend that another balancer has chosen, which this one may not have heard of.
   Backend& take_slot_on(const ReadyBackend& identity);
   void return_slot(Backend& backend, Instant now);
@@ -62,13 +69,8 @@ class Balancer {
   [[nodiscard]] bool has_left(const Backend& backend) const;
   [[nodiscard]] size_t quiet_left_behind() const;  // On backends that have left.
 
-  // Each tells whether that is news.
-  static bool mark_reachable(Backend& backend);
-  static bool mark_unreachable(Backend& backend, Instant now);
-  static bool on_trial(const Backend& backend) { return backend.next_trial_.has_value(); }
-
   // When take_slot() could next succeed without news of a backend.
-  [[nodiscard]] Instant next_trial() const;
+  [[nodiscard]] Instant next_trial(const Preference& preference = {}) const;
   [[nodiscard]] size_t size() const { return rotation_.size(); }
   void count_into(Usage& usage) const;
 
@@ -76,6 +78,8 @@ class Balancer {
   [[nodiscard]] bool has_room(const Backend& backend) const {
     return backend.in_flight_ + backend.inherited_ < limit_;
   }
+  [[nodiscard]] Instant usable_from(const Backend& backend, const Preference& preference) const;
+  Backend* least_loaded(Instant now, const Preference& preference);
   void count_inherited();
   void forget_unused();
 

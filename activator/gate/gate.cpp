@@ -14,6 +14,9 @@ namespace {
 constexpr int admissions_per_turn = 32;
 // The request that found a backend unreachable may have left, and with it its gate's timer.
 constexpr Duration slot_retry_interval = 250ms;
+// The narrowest window of a Pacer, for each backend and all workers together. Servers with a limit
+// on connections commonly allow 150 or more.
+constexpr size_t release_window = 128;
 constexpr size_t longest_visit_text = 256;
 
 }  // namespace
@@ -26,7 +29,9 @@ Gate::Gate(Executor& worker, std::shared_ptr<const Rotation> rotation, Commons& 
       on_demand_(std::move(callbacks.on_demand)),
       rotation_(std::move(rotation)),
       meter_(worker, std::move(callbacks.on_load)),
-      queue_timer_(worker, [this] { serve_queue(); }) {}
+      queue_timer_(worker, [this] { serve_queue(); }) {
+  ++commons_.gates;
+}
 
 // Nothing else is left when a service goes, but it does not wait for these.
 Gate::~Gate() {
@@ -44,7 +49,7 @@ void Gate::apply(std::shared_ptr<const Rotation> rotation) {
   rotation_ = std::move(rotation);
   balancer_.update(rotation_->backends);
   if (balancer_.size() == 0) {
-    shortage_.reset();
+    outage_.reset();
   }
   meter_.share_peaks(rotation_->signal == config::Signal::peak ? &commons_.load : nullptr);
   if (limited() && !was_limited) {
@@ -70,9 +75,9 @@ Usage Gate::usage() const {
               .requests = requests_};
   std::ranges::remove_copy(latest_arrivals_, std::back_inserter(usage.arrivals), Instant{});
   balancer_.count_into(usage);
-  if (shortage_ && usage.unreachable) {
+  if (in_shortage() && usage.unreachable) {
     usage.unreachable.reset();
-    usage.shortage = shortage_->cause;
+    usage.shortage = outage_->shortage;
   }
   usage.parting = rotation_->scaled ? balancer_.quiet_left_behind() : 0;
   return usage;
@@ -96,10 +101,8 @@ void Gate::enter(Ticket& ticket) {
     ticket.time_out();
     return;
   }
-  // Waiting for longer would keep the very descriptors that are lacking.
-  if (ticket.met_shortage_ && shortage_ &&
-      now >= after(std::max(shortage_->since, ticket.arrival_), settings().timeouts.connect)) {
-    ticket.refuse(Refusal::overloaded);
+  if (ticket.met_shortage_ && now >= connect_deadline_of(ticket)) {
+    ticket.time_out();
     return;
   }
   if (admit_at_once(ticket, now)) {
@@ -141,7 +144,8 @@ void Gate::dismiss_quiet() {
 
 bool Gate::admit_at_once(Ticket& ticket, Instant now) {
   if (limited()) {
-    const std::optional<Slots::Slot> slot = commons_.slots.take(ticket.place_in_line(), now);
+    const std::optional<Slots::Slot> slot =
+        commons_.slots.take(ticket.place_in_line(), now, ticket.preference_);
     if (slot) {
       ticket.admit(*slot, now);
     }
@@ -152,7 +156,7 @@ bool Gate::admit_at_once(Ticket& ticket, Instant now) {
     admit_oldest();
     return false;
   }
-  Backend* backend = balancer_.take_slot(now);
+  Backend* backend = balancer_.take_slot(now, ticket.preference_);
   if (backend != nullptr) {
     ticket.admit(*backend, now);
   }
@@ -163,8 +167,7 @@ void Gate::hold(Ticket& ticket, Instant now) {
   tell_demand();  // Even a request that finds no room is a reason to wake.
   // Alone, a service may fill every connection: further clients then wait in the kernel.
   const bool competes = ticket.keeps_connection_ && commons_.held_connections.has_rivals();
-  if (!ticket.place_.take(1) || !ticket.memory_.take(ticket.bytes_) ||
-      (competes && !ticket.connection_.take(1))) {
+  if (!ticket.take_room(competes)) {
     ticket.refuse(Refusal::hold_full);
     return;
   }
@@ -189,12 +192,22 @@ void Gate::grant(uint64_t number, Slots::Slot slot) {
 }
 
 bool Gate::admit_oldest() {
-  const Instant now = worker_.now();
-  Backend* backend = queue_.empty() || limited() ? nullptr : balancer_.take_slot(now);
-  if (backend != nullptr) {
-    queue_.begin()->second->admit(*backend, now);
+  if (queue_.empty() || limited()) {
+    return false;
   }
-  return backend != nullptr;
+  const Instant now = worker_.now();
+  Ticket& oldest = *queue_.begin()->second;
+  const size_t window = std::max<size_t>(release_window / commons_.gates, 1) * balancer_.size();
+  if (!pacer_.allows(oldest.arrival_, window, now)) {
+    return false;
+  }
+  Backend* backend = balancer_.take_slot(now, oldest.preference_);
+  if (backend == nullptr) {
+    pacer_.end_release();
+    return false;
+  }
+  oldest.admit(*backend, now);
+  return true;
 }
 
 void Gate::serve_queue() {
@@ -222,15 +235,19 @@ void Gate::serve_queue() {
 
 void Gate::watch_queue() {
   if (queue_.empty()) {
+    pacer_.end_release();
     queue_timer_.stop();
     return;
   }
   const Instant now = worker_.now();
-  Instant next_trial = limited() ? commons_.slots.retry(now) : balancer_.next_trial();
+  const Ticket& oldest = *queue_.begin()->second;
+  Instant next_chance = limited() ? commons_.slots.retry(now)
+                                  : std::max(balancer_.next_trial(oldest.preference_),
+                                             pacer_.next_chance(oldest.arrival_, now));
   if (limited() && balancer_.size() > 0) {
-    next_trial = std::min(next_trial, now + slot_retry_interval);
+    next_chance = std::min(next_chance, now + slot_retry_interval);
   }
-  queue_timer_.start_at(std::min(deadline_of(*queue_.begin()->second), next_trial));
+  queue_timer_.start_at(std::min(deadline_of(oldest), next_chance));
   tell_demand();
 }
 
@@ -250,10 +267,16 @@ bool Gate::backing_off(Instant now) const {
   return rotation_->backends.empty() && now < rotation_->refuse_until;
 }
 
+// Nothing will wake a service that is not scaled. And in a shortage, waiting for longer would keep
+// the very descriptors that are lacking.
+Instant Gate::connect_deadline_of(const Ticket& ticket) const {
+  const bool futile = in_shortage() || (!rotation_->scaled && (outage_ || balancer_.size() == 0));
+  const Instant since = outage_ ? std::max(outage_->since, ticket.arrival_) : ticket.arrival_;
+  return futile ? after(since, settings().timeouts.connect) : end_of_time;
+}
+
 Instant Gate::deadline_of(const Ticket& ticket) const {
-  const Duration hold = settings().hold.timeout;
-  return after(ticket.arrival_,
-               rotation_->scaled ? hold : std::min(hold, settings().timeouts.connect));
+  return std::min(after(ticket.arrival_, settings().hold.timeout), connect_deadline_of(ticket));
 }
 
 }  // namespace rouse::activator

@@ -11,6 +11,7 @@
 
 #include "activator/gate/balancer.h"
 #include "activator/gate/meter.h"
+#include "activator/gate/pacer.h"
 #include "activator/gate/rotation.h"
 #include "activator/gate/slots.h"
 #include "base/event/loop.h"
@@ -28,14 +29,17 @@ class Ticket;
 struct Commons {
   Quota::Party held_bytes;
   Quota::Party held_connections;
+  // Shared with each connection, which may outlast the service.
+  std::shared_ptr<Quota::Party> backend_connections;
   Quota held_requests{0};
   Slots slots;
+  std::atomic<unsigned> gates = 0;
   std::atomic<unsigned> load = 0;
   std::atomic<Duration> mean_response_time{1s};
 };
 
 // A service's door on one worker, and used only there. It lets requests through to the backends in
-// the rotation, and holds them, oldest first, while none has room.
+// the rotation, and holds them, oldest first, while none has room or the Pacer says to wait.
 class Gate final : Slots::Recipient, NonCopyable {
  public:
   // Both come on the worker.
@@ -65,14 +69,17 @@ class Gate final : Slots::Recipient, NonCopyable {
   [[nodiscard]] const Rotation& rotation() const { return *rotation_; }
   [[nodiscard]] const config::Service& settings() const { return *rotation_->settings; }
   RequestTally& requests() { return requests_; }
+  [[nodiscard]] const std::shared_ptr<Quota::Party>& backend_connections() const {
+    return commons_.backend_connections;
+  }
 
  private:
   friend class Ticket;
 
-  // rouse itself has been unable to open a connection, and none has been made since.
-  struct Shortage {
+  // A connection has failed, and none has been made since.
+  struct Outage {
     Instant since;
-    std::string cause;
+    std::string shortage;  // Set if rouse itself lacked the means, and no backend is at fault.
   };
 
   void enter(Ticket& ticket);
@@ -87,6 +94,8 @@ class Gate final : Slots::Recipient, NonCopyable {
   void tell_demand();
   [[nodiscard]] bool down() const { return rotation_->scaled && balancer_.size() == 0; }
   [[nodiscard]] bool limited() const { return settings().scale.limit.has_value(); }
+  [[nodiscard]] bool in_shortage() const { return outage_ && !outage_->shortage.empty(); }
+  [[nodiscard]] Instant connect_deadline_of(const Ticket& ticket) const;
   [[nodiscard]] bool backing_off(Instant now) const;
   [[nodiscard]] Instant deadline_of(const Ticket& ticket) const;
 
@@ -97,6 +106,7 @@ class Gate final : Slots::Recipient, NonCopyable {
   std::shared_ptr<const Rotation> rotation_;
   Meter meter_;
   Balancer balancer_;
+  Pacer pacer_;
   // By order of arrival, so a request that is held again regains its place.
   std::map<uint64_t, Ticket*> queue_;
   uint64_t arrivals_ = 0;
@@ -108,7 +118,7 @@ class Gate final : Slots::Recipient, NonCopyable {
   bool batch_posted_ = false;
   bool warned_ = false;
   Throttle warnings_{5s};  // An overloaded backend comes and goes all the time.
-  std::optional<Shortage> shortage_;
+  std::optional<Outage> outage_;
   std::optional<Instant> last_end_;
   std::optional<Visit> last_visit_;
   std::array<Instant, Usage::most_arrivals> latest_arrivals_{};

@@ -19,9 +19,10 @@ void Slots::update(const std::vector<ReadyBackend>& ready, std::optional<unsigne
   serve(now);
 }
 
-std::optional<Slots::Slot> Slots::take(const Place& place, Instant now) {
+std::optional<Slots::Slot> Slots::take(const Place& place, Instant now,
+                                       const Preference& preference) {
   const std::scoped_lock lock(mutex_);
-  return queue_.empty() || place < *queue_.begin() ? take_any(now) : std::nullopt;
+  return queue_.empty() || place < *queue_.begin() ? take_any(now, preference) : std::nullopt;
 }
 
 void Slots::wait(const Place& place, Instant now) {
@@ -41,15 +42,11 @@ void Slots::give_back(const Slot& slot, Instant now) {
   serve(now);
 }
 
-void Slots::mark_reachable(const Slot& slot, Instant now) {
+void Slots::update_health(const Slot& slot, Instant now,
+                          const std::function<void(Backend&)>& change) {
   const std::scoped_lock lock(mutex_);
-  Balancer::mark_reachable(*slot.backend);
+  change(*slot.backend);
   serve(now);
-}
-
-void Slots::mark_unreachable(const Slot& slot, Instant now) {
-  const std::scoped_lock lock(mutex_);
-  Balancer::mark_unreachable(*slot.backend, now);
 }
 
 Instant Slots::retry(Instant now) {
@@ -65,12 +62,12 @@ unsigned Slots::backends_lacked(Instant now) const {
   return starved ? static_cast<unsigned>(balancer_.size()) + 1 : 0;
 }
 
-std::optional<Slots::Slot> Slots::take_any(Instant now) {
-  Backend* backend = balancer_.take_slot(now);
+std::optional<Slots::Slot> Slots::take_any(Instant now, const Preference& preference) {
+  Backend* backend = balancer_.take_slot(now, preference);
   if (backend == nullptr) {
     return std::nullopt;
   }
-  return Slot{.backend = backend, .trial = Balancer::on_trial(*backend)};
+  return Slot{.backend = backend, .trial = !backend->health().sound()};
 }
 
 void Slots::serve(Instant now) {

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -17,7 +18,7 @@ class Slots : NonCopyable {
  public:
   struct Slot {
     Backend* backend = nullptr;  // Outside this class, only its identity may be read.
-    bool trial = false;          // The last connection to it failed.
+    bool trial = false;          // It is unreachable or failing.
   };
 
   class Recipient {
@@ -41,14 +42,14 @@ class Slots : NonCopyable {
   void update(const std::vector<ReadyBackend>& ready, std::optional<unsigned> limit, Instant now);
 
   // A slot at once, if one is free and nobody has waited longer.
-  std::optional<Slot> take(const Place& place, Instant now);
+  std::optional<Slot> take(const Place& place, Instant now, const Preference& preference = {});
   void wait(const Place& place, Instant now);
   // A slot may be on its way all the same.
   void leave(const Place& place);
   void give_back(const Slot& slot, Instant now);
 
-  void mark_reachable(const Slot& slot, Instant now);
-  void mark_unreachable(const Slot& slot, Instant now);
+  // Calls `change` with the slot's backend, whose health it may change.
+  void update_health(const Slot& slot, Instant now, const std::function<void(Backend&)>& change);
   // Grants the trials that are due, and tells when to ask again.
   Instant retry(Instant now);
 
@@ -56,7 +57,7 @@ class Slots : NonCopyable {
   [[nodiscard]] unsigned backends_lacked(Instant now) const;
 
  private:
-  std::optional<Slot> take_any(Instant now);
+  std::optional<Slot> take_any(Instant now, const Preference& preference = {});
   void serve(Instant now);
 
   mutable std::mutex mutex_;

@@ -4,6 +4,12 @@
 #include <utility>
 
 namespace rouse::activator {
+namespace {
+
+// With fewer requests in flight than this, a backend that drops a connection is broken, not full.
+constexpr size_t smallest_crowd = 8;
+
+}  // namespace
 
 Ticket::Ticket(Gate& gate, Holder& holder, Instant arrival, Kind kind)
     : gate_(gate),
@@ -40,16 +46,27 @@ void Ticket::enter(size_t bytes, bool keeps_connection) {
 
 void Ticket::grow(size_t bytes) {
   if (held() && !memory_.take(bytes)) {
+    lacked_room_ = Room::memory;
     refuse(Refusal::hold_full);
   }
 }
 
+bool Ticket::take_room(bool needs_connection) {
+  const auto take = [this](Room room, Quota::Share& share, size_t amount) {
+    lacked_room_ = room;
+    return share.take(amount);
+  };
+  return take(Room::place, place_, 1) && take(Room::memory, memory_, bytes_) &&
+         (!needs_connection || take(Room::connection, connection_, 1));
+}
+
 void Ticket::reached_backend() {
-  gate_.shortage_.reset();
+  gate_.outage_.reset();
   if (slot_ && slot_->trial) {
-    gate_.commons_.slots.mark_reachable(*slot_, now());
+    gate_.commons_.slots.update_health(*slot_, now(),
+                                       [](Backend& backend) { backend.health().mark_reachable(); });
   }
-  if (Balancer::mark_reachable(*backend_)) {
+  if (backend_->health().mark_reachable()) {
     if (std::exchange(gate_.warned_, false)) {
       gate_.log_.info("backend {} accepts connections again", backend_->address().text());
     }
@@ -58,8 +75,7 @@ void Ticket::reached_backend() {
 }
 
 void Ticket::missed_backend(std::string_view cause) {
-  met_shortage_ = false;
-  gate_.shortage_.reset();
+  note_outage("");
   if (rest_backend() && gate_.warnings_.allows(now())) {
     gate_.warned_ = true;
     gate_.log_.warn("cannot connect to backend {}: {}", backend_->address().text(), cause);
@@ -68,25 +84,97 @@ void Ticket::missed_backend(std::string_view cause) {
 
 // The backend is rested all the same, since that is what paces the next attempts.
 void Ticket::lacked_resources(std::string_view cause) {
-  met_shortage_ = true;
-  if (!gate_.shortage_) {
-    gate_.shortage_ = {.since = now(), .cause = std::string(cause)};
-  }
+  note_outage(cause);
   if (rest_backend() && gate_.warnings_.allows(now())) {
     gate_.log_.warn("requests have to wait, since rouse cannot open a connection: {}", cause);
+  }
+}
+
+void Ticket::dropped_by_backend(std::string_view cause) {
+  backend_->health().mark_suspect(now());
+  if (backend_is_crowded()) {
+    mark_overloaded();
+  } else {
+    missed_backend(cause);
+  }
+}
+
+void Ticket::answered_by_backend() {
+  if (slot_ && slot_->trial) {
+    gate_.commons_.slots.update_health(*slot_, now(),
+                                       [](Backend& backend) { backend.health().mark_answering(); });
+  }
+  if (backend_->health().mark_answering() && !gate_.queue_.empty()) {
+    gate_.queue_timer_.start_soon();
+  }
+}
+
+// The request itself may have caused it, and must not be able to throttle all others. So this is
+// taken for an overload only where one is likely: as a backlog is released.
+bool Ticket::unanswered_by_backend(std::string_view cause) {
+  backend_->health().mark_suspect(now());
+  const bool crowded = backend_is_crowded();
+  if (crowded && waited_for_wake_) {
+    mark_overloaded();
+  }
+  return failed_by_backend(cause) || crowded;
+}
+
+bool Ticket::failed_by_backend(std::string_view cause) {
+  const bool has_others = gate_.balancer_.size() > (gate_.balancer_.has_left(*backend_) ? 0U : 1U);
+  if (quiet_) {
+    return ++misses_ < gate_.balancer_.size();
+  }
+  if (has_others) {
+    if (!backend_->health().failing() && gate_.warnings_.allows(now())) {
+      gate_.log_.warn("backend {} is set aside, since it failed a request: {}",
+                      backend_->address().text(), cause);
+    }
+    update_health([this](Backend& backend) { backend.health().mark_failing(now()); });
+  }
+  return has_others;
+}
+
+// A service with a limit chooses by a balancer that all workers share.
+void Ticket::update_health(const std::function<void(Backend&)>& change) {
+  change(*backend_);
+  if (slot_) {
+    gate_.commons_.slots.update_health(*slot_, now(), change);
+  }
+}
+
+void Ticket::note_outage(std::string_view shortage) {
+  met_shortage_ = !shortage.empty();
+  if (!gate_.outage_ || gate_.in_shortage() != met_shortage_) {
+    // A connect that timed out has been failing since it began.
+    gate_.outage_ = {.since = met_shortage_ ? now() : admitted_, .shortage = std::string(shortage)};
   }
 }
 
 // Tells whether that is news.
 bool Ticket::rest_backend() {
   ++misses_;
-  if (quiet_) {
-    return false;
+  const bool news = !quiet_ && backend_->health().reachable();
+  if (!quiet_) {
+    update_health([this](Backend& backend) { backend.health().mark_unreachable(now()); });
   }
-  if (slot_) {
-    gate_.commons_.slots.mark_unreachable(*slot_, now());
+  return news;
+}
+
+bool Ticket::backend_is_crowded() const {
+  return !quiet_ && backend_->in_flight() > smallest_crowd;
+}
+
+void Ticket::mark_overloaded() {
+  update_health([this](Backend& backend) {
+    backend.health().mark_overloaded(backend.in_flight() - 1, now());
+  });
+  if (gate_.warnings_.allows(now())) {
+    gate_.log_.warn(
+        "backend {} drops connections under load, so requests wait for their turn; scale.limit "
+        "would prevent that",
+        backend_->address().text());
   }
-  return Balancer::mark_unreachable(*backend_, now());
 }
 
 void Ticket::fall_quiet() {
@@ -113,6 +201,7 @@ void Ticket::admit(Backend& backend, Instant time) {
     let_go(time);
   }
   backend_ = &backend;
+  pacer_stamp_ = gate_.pacer_.begin_request(time);
   waited_for_wake_ = gate_.rotation_->wakes != wakes_at_arrival_;
   // Without a limit a whole backlog is in flight at once, which more backends could not help.
   if (slot_ || !waited_for_wake_) {
@@ -148,14 +237,11 @@ void Ticket::refuse(Refusal refusal) {
 }
 
 void Ticket::time_out() {
-  if (gate_.shortage_) {
+  if (gate_.in_shortage()) {
     refuse(Refusal::overloaded);
-    return;
+  } else {
+    refuse(gate_.connect_deadline_of(*this) <= now() ? Refusal::no_backend : Refusal::hold_timeout);
   }
-  const config::Service& settings = gate_.settings();
-  const bool had_none =
-      !gate_.rotation_->scaled && settings.timeouts.connect <= settings.hold.timeout;
-  refuse(had_none ? Refusal::no_backend : Refusal::hold_timeout);
 }
 
 void Ticket::end(Instant time) {
@@ -188,6 +274,7 @@ void Ticket::let_go(Instant time) {
     gate_.commons_.slots.leave(place_in_line());
   }
   if (backend_ != nullptr) {
+    gate_.pacer_.end_request(pacer_stamp_);
     gate_.balancer_.return_slot(*std::exchange(backend_, nullptr), time);
     if (slot_) {
       gate_.commons_.slots.give_back(*std::exchange(slot_, std::nullopt), time);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -24,6 +25,9 @@ class Ticket : NonCopyable {
  public:
   enum class Kind : bool { ordinary, quiet };
 
+  // What a request needs in order to be held.
+  enum class Room : uint8_t { place, memory, connection };
+
   class Holder {
    public:
     virtual void on_admitted(Backend& backend) = 0;
@@ -43,6 +47,8 @@ class Ticket : NonCopyable {
   // `bytes` is the memory that holding the request takes, and `keeps_connection` tells whether a
   // client's connection stays open for its sake alone.
   void enter(size_t bytes, bool keeps_connection = true);
+  // For the next enter(). Its text must last until that has been answered.
+  void prefer(const Preference& preference) { preference_ = preference; }
   // The request takes that much more. If it is held, this may refuse it.
   void grow(size_t bytes);
 
@@ -50,14 +56,25 @@ class Ticket : NonCopyable {
   void reached_backend();
   void missed_backend(std::string_view cause);
   void lacked_resources(std::string_view cause);  // The fault is rouse's.
+  // It accepted the connection, and closed it before anything was sent.
+  void dropped_by_backend(std::string_view cause);
+
+  // What became of the request. Each failure tells whether another attempt could fare better.
+  void answered_by_backend();
+  bool unanswered_by_backend(std::string_view cause);  // It closed a new connection.
+  bool failed_by_backend(std::string_view cause);
 
   // The request ends here as far as the service can tell, but stays on its backend.
   void fall_quiet();
   // A quiet ticket counts as a request that has just ended.
   void note_use();
 
+  [[nodiscard]] const Gate& gate() const { return gate_; }
   [[nodiscard]] bool quiet() const { return quiet_; }
   [[nodiscard]] bool held() const { return place_.taken() > 0; }
+  // Whether its backend has enough requests that it might be full.
+  [[nodiscard]] bool backend_is_crowded() const;
+  [[nodiscard]] Room lacked_room() const { return lacked_room_; }  // After hold_full.
   [[nodiscard]] bool waited_for_wake() const { return waited_for_wake_; }
   [[nodiscard]] Duration time_held() const { return (held() ? now() : admitted_) - arrival_; }
 
@@ -66,7 +83,11 @@ class Ticket : NonCopyable {
 
   void admit(Backend& backend, Instant time);
   void admit(Slots::Slot slot, Instant time);
+  bool take_room(bool needs_connection);
+  void update_health(const std::function<void(Backend&)>& change);
+  void note_outage(std::string_view shortage);
   bool rest_backend();
+  void mark_overloaded();
   void attach_quietly(Backend& backend);
   void wait_for_slot(Instant time);
   void refuse(Refusal refusal);
@@ -84,6 +105,8 @@ class Ticket : NonCopyable {
   uint64_t number_;
   uint64_t wakes_at_arrival_;
   Backend* backend_ = nullptr;
+  Preference preference_;
+  Pacer::Stamp pacer_stamp_ = 0;
   std::optional<Slots::Slot> slot_;
   std::optional<Instant> counted_until_;
   Quota::Share place_;
@@ -92,6 +115,7 @@ class Ticket : NonCopyable {
   size_t bytes_ = 0;
   size_t misses_ = 0;
   uint64_t quiet_key_ = 0;
+  Room lacked_room_ = Room::place;
   bool quiet_;
   bool keeps_connection_ = true;
   bool met_shortage_ = false;  // At its latest miss.

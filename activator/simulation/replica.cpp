@@ -19,6 +19,7 @@ Replica::Replica(World& world, const Plan& plan, Fleets& fleets, Mesh& mesh, std
       held_bytes_(plan.held_bytes),
       surroundings_{.control = control_,
                     .held_bytes = held_bytes_,
+                    .backend_connections = backend_connections_,
                     .workloads = workloads_,
                     .make_driver = std::bind_front(&Replica::make_driver, this)} {
   world_.note("replica starts", "{} at port {}", control_.name(), port);

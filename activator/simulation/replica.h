@@ -66,6 +66,7 @@ class Replica : NonCopyable {
   std::list<Worker> workers_;
   std::map<std::string, Watch> watches_;
   Quota held_bytes_;
+  Quota backend_connections_{0};
   Workloads workloads_{control_};
   std::optional<Peers> peers_;
   Surroundings surroundings_;

@@ -249,6 +249,21 @@ void write_reloads(const ReloadTally& reloads, std::ostream& out) {
       .write_to(out);
 }
 
+void write_limits(const Figures& figures, std::ostream& out) {
+  Family cuts(MetricType::Counter, "rouse_cuts_total",
+              "Requests and connections that rouse ended at a timeout or a limit.");
+  for (size_t place = 0; const uint64_t count : figures.cuts) {
+    cuts.add({{"setting", proxy::cut_settings.at(place++)}}, count);
+  }
+  cuts.write_to(out);
+  Family(MetricType::Gauge, "rouse_buffer_bytes", "Memory that requests and responses take.")
+      .add({}, figures.buffer_bytes)
+      .write_to(out);
+  Family(MetricType::Gauge, "rouse_buffer_limit_bytes", "limits.buffer_bytes, as it is in force.")
+      .add({}, figures.buffer_limit)
+      .write_to(out);
+}
+
 void write_process_metrics(WallTime started, std::ostream& out) {
   Family(MetricType::Gauge, "rouse_build_info", "1, with the version as a label.")
       .add({{"version", ROUSE_VERSION}}, 1)
@@ -283,6 +298,7 @@ void write_metrics(const Figures& figures, std::ostream& out) {
   }
   write_pools(figures, out);
   write_reloads(figures.reloads, out);
+  write_limits(figures, out);
 }
 
 }  // namespace rouse::app

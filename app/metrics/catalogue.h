@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "activator/status.h"
+#include "proxy/transport/cut_log.h"
 
 namespace rouse::app {
 
@@ -20,6 +21,9 @@ struct Figures {
   bool leading = true;
   WallTime started;
   ReloadTally reloads;
+  proxy::CutLog::Counts cuts{};
+  size_t buffer_bytes = 0;
+  size_t buffer_limit = 0;
 };
 
 // Every metric, in Prometheus' text format. With many services it takes too long for an event loop.

@@ -51,7 +51,10 @@ void Exporter::begin_round() {
   figures_ = {.pools = activator_.pools(),
               .leading = activator_.leading(),
               .started = started_,
-              .reloads = reloads_};
+              .reloads = reloads_,
+              .cuts = shared_.cuts.counts(),
+              .buffer_bytes = shared_.buffers.used(),
+              .buffer_limit = shared_.buffers.bytes()};
   awaited_parts_ = workers_.size() + 1;
   for (proxy::Worker& worker : workers_) {
     worker.count_unrouted([this, &control = control_](const activator::RequestTally& tally) {

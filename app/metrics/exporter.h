@@ -17,7 +17,8 @@ class Activator;
 }
 namespace rouse::proxy {
 class Worker;
-}
+struct SharedState;
+}  // namespace rouse::proxy
 
 namespace rouse::app {
 
@@ -30,8 +31,9 @@ class Exporter : NonCopyable {
   // In pieces, since it can be tens of megabytes.
   using Page = std::vector<std::string>;
 
-  Exporter(Loop& control, const activator::Activator& activator, std::list<proxy::Worker>& workers)
-      : control_(control), activator_(activator), workers_(workers) {}
+  Exporter(Loop& control, const activator::Activator& activator, std::list<proxy::Worker>& workers,
+           const proxy::SharedState& shared)
+      : control_(control), activator_(activator), workers_(workers), shared_(shared) {}
 
   ReloadTally& reloads() { return reloads_; }
 
@@ -46,6 +48,7 @@ class Exporter : NonCopyable {
   Loop& control_;
   const activator::Activator& activator_;
   std::list<proxy::Worker>& workers_;
+  const proxy::SharedState& shared_;
   WallTime started_ = std::chrono::system_clock::now();
   ReloadTally reloads_;
 

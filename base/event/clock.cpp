@@ -1,11 +1,11 @@
 #include "base/event/clock.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace rouse {
 
-void Clock::run_due_timers() {
-  const Instant time = now();
+void Clock::run_timers_due_by(Instant time) {
   while (next_timer() <= time) {
     Timer& timer = first_soon_ != nullptr ? *first_soon_ : *queue_.begin()->second;
     timer.stop();
@@ -17,10 +17,17 @@ void Clock::run_due_timers() {
   }
 }
 
-Instant Clock::next_timer() const {
-  if (first_soon_ != nullptr) {
-    return {};
+void Clock::postpone_timers_due_by(Instant time, Instant until) {
+  while (next_deadline() <= time) {
+    Timer& timer = *queue_.begin()->second;
+    timer.stop();
+    timer.start_at(std::max(timer.deadline_, until));
   }
+}
+
+Instant Clock::next_timer() const { return first_soon_ != nullptr ? Instant() : next_deadline(); }
+
+Instant Clock::next_deadline() const {
   return queue_.empty() ? end_of_time : queue_.begin()->first;
 }
 

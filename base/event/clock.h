@@ -20,7 +20,11 @@ class Clock : NonCopyable {
   [[nodiscard]] virtual Instant now() const { return std::chrono::steady_clock::now(); }
 
  protected:
-  void run_due_timers();
+  void run_due_timers() { run_timers_due_by(now()); }
+  void run_timers_due_by(Instant time);
+  void postpone_timers_due_by(Instant time, Instant until);
+  // Without those that were started soon.
+  [[nodiscard]] Instant next_deadline() const;
   [[nodiscard]] Instant next_timer() const;
 
  private:

@@ -40,7 +40,7 @@ class DeferredDeleteSet : NonCopyable {
 
   // `visit` may retire the member that it is given.
   template <typename Visit>
-  void for_each(Visit visit) {
+  void for_each(Visit visit) const {
     for (size_t place = members_.size(); place > 0; place = std::min(place - 1, members_.size())) {
       visit(*members_[place - 1]);
     }

@@ -58,12 +58,12 @@ Loop::~Loop() {
 
 void Loop::run() {
   while (!stopping_) {
-    run_due_timers();
+    run_timers();
     // It has handles to close, or descriptors to add to its set.
     if (uv_backend_timeout(&loop_) == 0) {
       uv_run(&loop_, UV_RUN_NOWAIT);
     }
-    take_events(milliseconds_to_wait());
+    take_events();
   }
   stopping_ = false;
 }
@@ -83,21 +83,37 @@ Instant Loop::now() const {
   return *time.first_read;
 }
 
-int Loop::milliseconds_to_wait() const {
+void Loop::run_timers() {
+  const Instant time = input_read_until_;
+  if (stall_grace_ > 0s && next_deadline() < time - stall_grace_ && next_deadline() > grace_ends_) {
+    grace_ends_ = time + stall_grace_;
+    postpone_timers_due_by(time, grace_ends_);
+  }
+  run_timers_due_by(time);
+}
+
+int Loop::milliseconds_to_wait(Instant time) const {
   if (stopping_ || uv_backend_timeout(&loop_) == 0) {
     return 0;
   }
   if (next_timer() == end_of_time) {
     return -1;
   }
-  const Duration wait = std::clamp<Duration>(next_timer() - now(), 0s, 24h);
+  const Duration wait = std::clamp<Duration>(next_timer() - time, 0s, 24h);
   return static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(wait).count());
 }
 
-void Loop::take_events(int timeout) {
+void Loop::take_events() {
+  const Instant began = now();
+  const int timeout = milliseconds_to_wait(began);
   std::array<epoll_event, 1024> events;  // NOLINT(*-member-init): the kernel fills it.
   const int count = ::epoll_wait(epoll_.get(), events.data(), events.size(), timeout);
-  unreported_ = std::span(events).first(static_cast<size_t>(std::max(count, 0)));
+  if (count < 0) {
+    return;  // A signal, or the process was stopped and continued.
+  }
+  unreported_ = std::span(events).first(static_cast<size_t>(count));
+  note_batch(count == 0 ? began + timeout * 1ms : began, unreported_.size(),
+             unreported_.size() == events.size());
   while (!unreported_.empty()) {
     const epoll_event event = unreported_.front();
     unreported_ = unreported_.subspan(1);
@@ -108,8 +124,26 @@ void Loop::take_events(int timeout) {
       static_cast<Poll*>(event.data.ptr)->report(event.events);
       event_time() = {};
     }
+    after_event_();
   }
   unreported_ = {};
+}
+
+// The kernel hands out ready descriptors in turn, so full batches reach them all in the end.
+void Loop::note_batch(Instant began, size_t count, bool full) {
+  if (!full || sweep_.events_left == 0) {
+    sweep_ = {.began = began, .events_left = full ? watched_ : 0};
+  }
+  sweep_.events_left -= std::min(count, sweep_.events_left);
+  if (sweep_.events_left == 0) {
+    input_read_until_ = sweep_.began;
+  }
+}
+
+void Loop::watch_again() {
+  for (Poll* poll : std::exchange(unwatched_, {})) {
+    poll->tell_kernel();
+  }
 }
 
 void Loop::forget(const Poll& poll) {

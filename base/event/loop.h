@@ -40,6 +40,9 @@ class Poll;
 
 // One event loop. It waits on an epoll set with its Polls and libuv's own set in it, and runs libuv
 // for mail, signals, children and its thread pool. Everything that uses it must go before it does.
+//
+// A timer fires only once the input that came before its deadline has been read. Otherwise a loop
+// that was stopped or starved would blame its peers for the silence.
 class Loop final : public Executor {
  public:
   Loop();
@@ -52,6 +55,14 @@ class Loop final : public Executor {
   // It stands still while one descriptor's event is handled, which may begin many requests.
   [[nodiscard]] Instant now() const override;
   using Clock::run_due_timers;
+  // Those that were started soon, which otherwise wait for the end of the turn.
+  void run_deferred() { run_timers_due_by({}); }
+
+  // It comes outside all other callbacks, and so may end anything.
+  void after_each_event(std::function<void()> callback) { after_event_ = std::move(callback); }
+  // After a stall, timers that are overdue get a moment more: the answer to what was waiting, such
+  // as the next step of a handshake, takes a round trip.
+  void forgive_stalls() { stall_grace_ = 500ms; }
 
   uv_loop_t* uv() { return &loop_; }
 
@@ -67,13 +78,30 @@ class Loop final : public Executor {
  private:
   friend class Poll;
 
-  [[nodiscard]] int milliseconds_to_wait() const;
-  void take_events(int timeout);
+  // Rounds of waits that together give every ready descriptor a turn.
+  struct Sweep {
+    Instant began;
+    size_t events_left = 0;
+  };
+
+  void run_timers();
+  [[nodiscard]] int milliseconds_to_wait(Instant time) const;
+  void take_events();
+  void note_batch(Instant began, size_t count, bool full);
+  void watch_again();
   void forget(const Poll& poll);
   void run_posted();
 
   Descriptor epoll_;
   std::span<epoll_event> unreported_;
+  size_t watched_ = 1;  // libuv's set is one.
+  Sweep sweep_;
+  Instant input_read_until_;
+  Duration stall_grace_{};
+  Instant grace_ends_;
+  std::function<void()> after_event_ = [] {};
+  std::vector<Poll*> unwatched_;  // The kernel had no room for them.
+  Timer watch_timer_{*this, [this] { watch_again(); }};
   bool stopping_ = false;
   uv_loop_t loop_{};
   UvHandle<uv_async_t> doorbell_;

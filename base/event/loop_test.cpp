@@ -1,15 +1,18 @@
 #include "base/event/loop.h"
 
 #include <gmock/gmock.h>
-#include <gtest/gtest.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 
 #include <array>
+#include <deque>
+#include <set>
 #include <system_error>
 #include <thread>
 
 #include "base/descriptor.h"
 #include "base/event/poll.h"
+#include "base/process/limits.h"
 #include "base/testing/clock.h"
 
 namespace rouse {
@@ -150,6 +153,29 @@ TEST(Poll, ReportsOnlyTheEventsBeingWatched) {
   EXPECT_EQ(reported_when_watching(UV_READABLE), UV_READABLE);
   EXPECT_EQ(reported_when_watching(UV_READABLE), UV_READABLE);
   EXPECT_EQ(reported_when_watching(0), 0);
+}
+
+// More than one wait can return.
+TEST(Loop, ReadsAllInputThatCameBeforeATimersDeadline) {
+  raise_descriptor_limit();
+  for (const size_t count : {1U, 2500U}) {
+    Loop loop;
+    std::deque<Descriptor> ready;
+    std::deque<Poll> polls;
+    std::set<size_t> told;
+    while (polls.size() < count) {
+      polls
+          .emplace_back(loop, ready.emplace_back(::eventfd(1, 0)).get(),
+                        [&told, place = polls.size()](int) { told.insert(place); })
+          .watch(UV_READABLE);
+    }
+    Timer timer(loop, [&] {
+      EXPECT_EQ(told.size(), count);
+      loop.stop();
+    });
+    timer.start(0s);
+    loop.run();
+  }
 }
 
 }  // namespace

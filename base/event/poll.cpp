@@ -3,7 +3,7 @@
 #include <sys/epoll.h>
 
 #include <array>
-#include <cerrno>
+#include <vector>
 
 namespace rouse {
 namespace {
@@ -20,19 +20,37 @@ void Poll::change_to(int events) {
     stop();
     return;
   }
+  if (refused()) {
+    std::erase(loop_.unwatched_, this);
+  }
+  events_ = events;
+  tell_kernel();
+}
+
+void Poll::tell_kernel() {
   epoll_event interest{.data = {.ptr = this}};
   for (const auto& [event, flag] : epoll_flags) {
-    interest.events |= (events & event) != 0 ? flag : 0;
+    interest.events |= (events_ & event) != 0 ? flag : 0;
   }
-  const int operation = std::exchange(events_, events) == 0 ? EPOLL_CTL_ADD : EPOLL_CTL_MOD;
-  if (::epoll_ctl(loop_.epoll_.get(), operation, fd_, &interest) < 0) {
-    check_uv(-errno, "event loop");
+  const int operation = in_kernel_ == 0 ? EPOLL_CTL_ADD : EPOLL_CTL_MOD;
+  if (::epoll_ctl(loop_.epoll_.get(), operation, fd_, &interest) == 0) {
+    loop_.watched_ += std::exchange(in_kernel_, events_) == 0 ? 1U : 0U;
+  } else if (refused()) {
+    loop_.unwatched_.push_back(this);
+    if (!loop_.watch_timer_.running()) {
+      loop_.watch_timer_.start(10ms);
+    }
   }
 }
 
 void Poll::stop() noexcept {
-  if (std::exchange(events_, 0) != 0) {
+  if (refused()) {
+    std::erase(loop_.unwatched_, this);
+  }
+  events_ = 0;
+  if (std::exchange(in_kernel_, 0) != 0) {
     ::epoll_ctl(loop_.epoll_.get(), EPOLL_CTL_DEL, fd_, nullptr);
+    --loop_.watched_;
     loop_.forget(*this);
   }
 }

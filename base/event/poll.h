@@ -22,17 +22,20 @@ class Poll : NonCopyable {
       : loop_(loop), callback_(std::move(callback)), fd_(fd) {}
   ~Poll() { stop(); }
 
-  // Costs a system call only if `events` differ from those being watched.
+  // Costs a system call only if `events` differ from those being watched. If the kernel has no room
+  // for the watch, the loop goes on asking for it.
   void watch(int events) {
     if (events != events_) {
       change_to(events);
     }
   }
+  [[nodiscard]] bool refused() const { return events_ != in_kernel_; }
 
  private:
   friend class Loop;
 
   void change_to(int events);
+  void tell_kernel();
   void stop() noexcept;
   void report(uint32_t flags);
 
@@ -40,6 +43,7 @@ class Poll : NonCopyable {
   std::function<void(int)> callback_;
   int fd_;
   int events_ = 0;
+  int in_kernel_ = 0;
 };
 
 }  // namespace rouse

@@ -34,8 +34,15 @@ struct FreeBlocks {
   size_t bytes = 0;
 };
 
+// What this thread has taken and not returned. A block that changes threads can make it negative.
+inline std::ptrdiff_t& block_bytes_in_use() {
+  static constinit thread_local std::ptrdiff_t bytes = 0;
+  return bytes;
+}
+
 inline void* take_block(size_t bytes) {
   const size_t size = block_size_for(bytes);
+  block_bytes_in_use() += static_cast<std::ptrdiff_t>(size);
   FreeBlocks& blocks = FreeBlocks::of_size(size);
   if (blocks.first == nullptr) {
     return ::operator new(size);
@@ -46,6 +53,7 @@ inline void* take_block(size_t bytes) {
 
 inline void return_block(void* block, size_t bytes) noexcept {
   const size_t size = block_size_for(bytes);
+  block_bytes_in_use() -= static_cast<std::ptrdiff_t>(size);
   FreeBlocks& blocks = FreeBlocks::of_size(size);
   if (blocks.bytes + size > FreeBlocks::most_bytes) {
     ::operator delete(block);

@@ -25,7 +25,7 @@ void Channel::resume() {
 void Channel::close() {
   state_ = State::closed;
   deferred_flush_.stop();
-  output_.clear();
+  drop_output();
 }
 
 void Channel::offer(std::string_view fresh) {
@@ -54,8 +54,13 @@ void Channel::note_hangup() {
   }
 }
 
-void Channel::give_up_sending() {
+void Channel::drop_output() {
+  bytes_dropped_ += output_.size();
   output_.clear();
+}
+
+void Channel::give_up_sending() {
+  drop_output();
   if (std::exchange(output_state_, Output::failed) != Output::failed && state_ == State::open) {
     handler_->on_send_failed();
   }

@@ -14,6 +14,8 @@ class Socket;
 // leaves together at its end. No method calls the handler.
 class Channel : NonCopyable {
  public:
+  static constexpr size_t largest_read = size_t{64} << 10;
+
   struct Error {
     std::string_view cause;
     bool of_protocol = false;  // The peer is there, but cannot be talked to.
@@ -32,6 +34,8 @@ class Channel : NonCopyable {
     // Returns how many it used. The others are offered again with the next that arrive, after
     // resume(), or to the next handler.
     virtual size_t on_bytes(std::string_view bytes) = 0;
+    // The most that it wants at once.
+    [[nodiscard]] virtual size_t read_limit() const { return largest_read; }
     virtual Splice splice_target() { return {}; }
     virtual void on_spliced(size_t /*bytes*/) {}
     // The peer has sent its last byte, and all have been offered.
@@ -75,9 +79,14 @@ class Channel : NonCopyable {
   virtual Socket* plain() { return nullptr; }
 
   [[nodiscard]] virtual size_t unsent() const = 0;
+  // The same, with what was dropped when sending failed or the channel closed.
+  [[nodiscard]] virtual size_t undelivered() const { return unsent() + bytes_dropped_; }
+  // The memory that its input and output take.
+  [[nodiscard]] virtual size_t buffered_bytes() const { return input_.size() + output_.size(); }
   // Whoever feeds this channel should wait for on_sent().
   [[nodiscard]] bool full() const { return unsent() >= high_watermark; }
   [[nodiscard]] bool flushed() const { return unsent() == 0 && output_state_ != Output::ending; }
+  [[nodiscard]] bool delivered() const { return flushed() && undelivered() == 0; }
   [[nodiscard]] bool send_failed() const { return output_state_ == Output::failed; }
   [[nodiscard]] bool hung_up() const { return hung_up_; }
   [[nodiscard]] bool input_ended() const { return input_ended_; }
@@ -107,6 +116,7 @@ class Channel : NonCopyable {
   void offer(std::string_view fresh);
   void end_input();
   void note_hangup();
+  void drop_output();
   void give_up_sending();
   void fail(const Error& error);
   [[nodiscard]] bool reading() const { return state_ == State::open && !paused_ && !input_ended_; }
@@ -116,6 +126,7 @@ class Channel : NonCopyable {
   Buffer input_;
   Buffer output_;
   uint64_t bytes_sent_ = 0;
+  size_t bytes_dropped_ = 0;
   State state_;
   Output output_state_ = Output::open;
   bool paused_ = false;

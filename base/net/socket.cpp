@@ -18,7 +18,6 @@
 namespace rouse {
 namespace {
 
-constexpr size_t read_size = size_t{64} << 10;
 constexpr size_t worth_sending_uncopied = size_t{16} << 10;
 constexpr size_t worth_splicing = size_t{32} << 10;
 
@@ -92,11 +91,12 @@ void Socket::dial(Loop& loop, const SocketAddress& peer) {
     return;
   }
   poll_.emplace(loop, fd_.get(), [this](int events) { on_events(events); });
-  poll_->watch(UV_WRITABLE);
+  watch(UV_WRITABLE);
 }
 
 void Socket::write(std::string_view bytes) {
   if (bytes.size() >= worth_sending_uncopied && state_ == State::open && !kernel_full_ && !pipe_) {
+    owes_on_sent_ = owes_on_sent_ || !flushed();
     bytes.remove_prefix(send(bytes));
   }
   output_.append(bytes);
@@ -164,6 +164,7 @@ void Socket::on_events(int events) {
 void Socket::on_events_while_not_reading(int events) {
   input_muted_ = !reading();  // A resume() may have come since the watch was last set.
   if ((events & (Poll::failed | UV_PRIORITIZED)) != 0) {
+    bytes_dropped_ += pipe_ ? pipe_->size() : 0;
     pipe_.reset();
     kernel_full_ = false;
     give_up_sending();
@@ -188,6 +189,11 @@ void Socket::finish_connecting() {
 }
 
 void Socket::flush_deferred() {
+  if (poll_ && poll_->refused()) {
+    poll_->watch(0);
+    fail({.cause = "the kernel has no room to watch another connection", .of_shortage = true});
+    return;
+  }
   if (state_ == State::connecting && error_ != 0) {
     finish_connecting();
   }
@@ -206,8 +212,9 @@ void Socket::receive() {
   if (try_splice()) {
     return;
   }
-  static thread_local std::array<char, read_size> space;
-  const ssize_t count = ::recv(fd_.get(), space.data(), space.size(), 0);
+  static thread_local std::array<char, largest_read> space;
+  const ssize_t count =
+      ::recv(fd_.get(), space.data(), std::min(space.size(), handler_->read_limit()), 0);
   if (count > 0) {
     bytes_received_ += static_cast<size_t>(count);
     offer({space.data(), static_cast<size_t>(count)});
@@ -243,11 +250,11 @@ bool Socket::try_splice() {
 }
 
 void Socket::flush() {
-  if (state_ != State::open || kernel_full_) {
+  if (state_ != State::open) {
     return;
   }
-  const bool was_flushed = flushed();
-  if (send_pipe() && !output_.empty()) {
+  const bool moves = std::exchange(owes_on_sent_, false) || (!kernel_full_ && !flushed());
+  if (!kernel_full_ && send_pipe() && !output_.empty()) {
     send({});
   }
   if (error_ != 0) {
@@ -256,7 +263,7 @@ void Socket::flush() {
     output_state_ = Output::ended;
     ::shutdown(fd_.get(), SHUT_WR);
   }
-  if (!was_flushed && state_ == State::open) {
+  if (moves && state_ == State::open) {
     handler_->on_sent();
   }
 }
@@ -276,7 +283,8 @@ bool Socket::send_pipe() {
 size_t Socket::send(std::string_view extra) {
   const std::string_view queued = output_.view();
   if (error_ != 0 || output_state_ == Output::failed) {
-    output_.clear();
+    drop_output();
+    bytes_dropped_ += extra.size();
     return extra.size();
   }
   ssize_t result = 0;
@@ -302,6 +310,7 @@ size_t Socket::send(std::string_view extra) {
 size_t Socket::count_sent(ssize_t result, size_t wanted) {
   if (result < 0 && errno != EAGAIN && errno != EINTR) {
     error_ = error_ != 0 ? error_ : errno;  // Any later one is EPIPE, which hides a reset.
+    bytes_dropped_ += wanted;
     return wanted;
   }
   const size_t sent = result < 0 ? 0 : static_cast<size_t>(result);
@@ -328,7 +337,14 @@ void Socket::update_watch() {
     // and so a reset or a failed keep-alive probe is still seen.
     events |= UV_PRIORITIZED;
   }
+  watch(events);
+}
+
+void Socket::watch(int events) {
   poll_->watch(events);
+  if (poll_->refused()) {
+    deferred_flush_.start_soon();
+  }
 }
 
 }  // namespace rouse

@@ -49,6 +49,7 @@ class Socket final : public Channel {
   size_t count_sent(ssize_t result, size_t wanted);
   void fail_with(int error);
   void update_watch();
+  void watch(int events);
   [[nodiscard]] uint64_t bytes_acknowledged() const;
 
   Descriptor fd_;
@@ -67,6 +68,8 @@ class Socket final : public Channel {
   // A pause reaches the kernel only if input comes during it, which spares most of them two calls.
   bool input_muted_ = false;
   bool kernel_full_ = false;
+  // A write() has sent what was queued before it, and may not call the handler itself.
+  bool owes_on_sent_ = false;
 };
 
 }  // namespace rouse

@@ -15,10 +15,12 @@ struct Swallower final : Channel::Handler {
   void on_connected() override { connected = true; }
   size_t on_bytes(std::string_view bytes) override { return bytes.size(); }
   void on_input_end() override { ended = true; }
+  void on_sent() override { sent = true; }
   void on_error(const Channel::Error& error) override { ADD_FAILURE() << error.cause; }
 
   bool connected = false;
   bool ended = false;
+  bool sent = false;
 };
 
 class ConnectedSocket : public testing::Test {
@@ -83,6 +85,13 @@ TEST_F(ConnectedSocket, CountsOutputAsMovedOnlyOnceThePeerHasIt) {
     }
     return socket_.bytes_moved() == size + 3;
   }));
+}
+
+TEST_F(ConnectedSocket, TellsOfOutputThatALargeWriteHasSentWithIt) {
+  socket_.output().append(std::string(100, 'h'));
+  socket_.write(std::string(20'000, 'b'));
+  ASSERT_TRUE(socket_.flushed());
+  EXPECT_TRUE(run_until(loop_, [&] { return handler_.sent; }, 2s));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -43,6 +44,34 @@ std::optional<double> quota_of(const std::filesystem::path& group, bool version_
   return static_cast<double>(*quota) / static_cast<double>(*period);
 }
 
+std::optional<double> memory_limit_of(const std::filesystem::path& group, bool version_2) {
+  return parse_real(
+      trim(read_if_present(group / (version_2 ? "memory.max" : "memory.limit_in_bytes"))));
+}
+
+std::optional<double> lowest_limit(std::string_view membership, const std::filesystem::path& mount,
+                                   const std::string& controller, decltype(quota_of) limit_of) {
+  std::optional<double> lowest;
+  while (!membership.empty()) {
+    std::string_view line = take_until(membership, '\n');  // "ID:CONTROLLERS:PATH"
+    take_until(line, ':');
+    const std::string controllers(take_until(line, ':'));
+    const bool version_2 = controllers.empty();
+    if (!version_2 && (',' + controllers + ',').find(',' + controller + ',') == std::string::npos) {
+      continue;
+    }
+    // A container may see its own group as the root, under a path that only the host has.
+    std::filesystem::path group = version_2 ? mount : mount / controller;
+    while (!line.empty()) {
+      group /= take_until(line, '/');
+      if (const auto limit = limit_of(group, version_2)) {
+        lowest = std::min(*limit, lowest.value_or(*limit));
+      }
+    }
+  }
+  return lowest;
+}
+
 }  // namespace
 
 size_t raise_descriptor_limit() {
@@ -61,25 +90,23 @@ void restore_descriptor_limit(pid_t child) {
 
 std::optional<double> cgroup_cpu_quota(std::string_view membership,
                                        const std::filesystem::path& mount) {
-  std::optional<double> lowest;
-  while (!membership.empty()) {
-    std::string_view line = take_until(membership, '\n');  // "ID:CONTROLLERS:PATH"
-    take_until(line, ':');
-    const std::string controllers(take_until(line, ':'));
-    const bool version_2 = controllers.empty();
-    if (!version_2 && ("," + controllers + ",").find(",cpu,") == std::string::npos) {
-      continue;
-    }
-    // A container may see its own group as the root, under a path that only the host has.
-    std::filesystem::path group = version_2 ? mount : mount / "cpu";
-    while (!line.empty()) {
-      group /= take_until(line, '/');
-      if (const auto quota = quota_of(group, version_2)) {
-        lowest = std::min(*quota, lowest.value_or(*quota));
-      }
-    }
-  }
-  return lowest;
+  return lowest_limit(membership, mount, "cpu", quota_of);
+}
+
+std::optional<double> cgroup_memory_limit(std::string_view membership,
+                                          const std::filesystem::path& mount) {
+  return lowest_limit(membership, mount, "memory", memory_limit_of);
+}
+
+size_t affordable_buffer_bytes() {
+  const auto machine = static_cast<double>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
+  rlimit address_space{};
+  ::getrlimit(RLIMIT_AS, &address_space);
+  const double limit = std::min(
+      cgroup_memory_limit(read_if_present("/proc/self/cgroup"), "/sys/fs/cgroup").value_or(machine),
+      static_cast<double>(address_space.rlim_cur));
+  // A limit beyond the machine is none, which is also how version 1 says so.
+  return static_cast<size_t>(limit < machine ? limit / 2 : machine / 4);
 }
 
 unsigned usable_cpus() {

@@ -24,4 +24,12 @@ unsigned usable_cpus();
 std::optional<double> cgroup_cpu_quota(std::string_view membership,
                                        const std::filesystem::path& mount);
 
+// Half of the memory that rouse's cgroup or its address space allows, whichever is less. If
+// neither has a limit, a quarter of the machine's.
+size_t affordable_buffer_bytes();
+
+// As cgroup_cpu_quota(), in bytes.
+std::optional<double> cgroup_memory_limit(std::string_view membership,
+                                          const std::filesystem::path& mount);
+
 }  // namespace rouse

@@ -43,5 +43,14 @@ TEST_F(CgroupQuota, IsReadFromVersion1) {
   EXPECT_EQ(cgroup_cpu_quota("2:cpu:/\n", mount_), std::nullopt);
 }
 
+TEST_F(CgroupQuota, OfMemoryIsReadFromEitherVersion) {
+  write("a/memory.max", "268435456");
+  write("a/b/memory.max", "max");
+  write("memory/c/memory.limit_in_bytes", "1073741824");
+  EXPECT_EQ(cgroup_memory_limit("0::/a/b\n", mount_), 256 << 20);
+  EXPECT_EQ(cgroup_memory_limit("4:memory:/c\n2:cpu:/\n", mount_), 1 << 30);
+  EXPECT_EQ(cgroup_memory_limit("0::/\n", mount_), std::nullopt);
+}
+
 }  // namespace
 }  // namespace rouse

@@ -10,6 +10,7 @@
 #include "base/text/text.h"
 #include "base/time/time.h"
 #include "config/formats.h"
+#include "config/keys.h"
 #include "config/reader.h"
 #include "config/rules.h"
 #include "config/yaml.h"
@@ -145,6 +146,11 @@ void keep_running(Settings& settings, const std::vector<Annotation>& annotations
 }
 
 }  // namespace
+
+bool is_route_option(std::string_view key) {
+  RouteOptions options;
+  return !KeyFinder::paths_to(section_of(key), options).empty();
+}
 
 AnnotationReader::AnnotationReader(const Defaults& defaults, const Cluster& cluster)
     : defaults_{.settings = overlay(defaults.for_ingresses(), placeholder_driver()),

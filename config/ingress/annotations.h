@@ -3,6 +3,7 @@
 #include <compare>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "config/defaults.h"
@@ -17,6 +18,9 @@ struct Annotation {
 
   auto operator<=>(const Annotation&) const = default;
 };
+
+// Whether an annotation with that key binds routes rather than a service.
+bool is_route_option(std::string_view key);
 
 struct Settings {
   struct Remark {

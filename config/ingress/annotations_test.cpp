@@ -126,7 +126,7 @@ TEST(Annotations, AFaultThatCouldStopWorkKeepsTheWorkloadUp) {
         read_annotations({{"scale.max", "2"}, annotation, {"strip_prefix", "true"}},
                          "{scale: {last_retention: 1h}}");
     EXPECT_EQ(service.scale, (Scale{.max = 2, .retention = never})) << annotation.key;
-    EXPECT_TRUE(service.strip_prefix && service.scaled());
+    EXPECT_TRUE(service.route_options.strip_prefix == true && service.scaled());
     EXPECT_THAT(remarks,
                 ElementsAre(remark_on(1, AllOf(HasSubstr(complaint), HasSubstr("never shrunk")))));
   }

@@ -119,7 +119,7 @@ TEST_F(IngressController, WaitsForEveryListAndKeepsItsRoutesThroughAnOutage) {
   failures.clear();
   sync();
   ASSERT_THAT(routings, SizeIs(1));
-  EXPECT_THAT(routings[0].closed, SizeIs(1));
+  EXPECT_THAT(routings[0].routes, SizeIs(1));
 
   failures["ingresses"] = 503;
   watches.at("ingresses").cut();
@@ -133,10 +133,10 @@ TEST_F(IngressController, TellsAtOnceOfAHostThatAReloadTakes) {
   items["ingresses"] = ingress("i", 1, R"("rules":[{"host":"h"}],)" + broken);
   start();
   sync();
-  ASSERT_FALSE(routings.back().closed.empty());
+  ASSERT_FALSE(routings.back().routes.empty());
   loaded = load_for_ingresses("services: {f: {kubernetes: {}, routes: [{}, {host: h}]}}");
   controller->configure(*loaded.config, loaded.defaults);
-  EXPECT_TRUE(routings.back().closed.empty());
+  EXPECT_TRUE(routings.back().routes.empty());
 }
 
 TEST_F(IngressController, ServesWhatItsRightsAllow) {
@@ -146,7 +146,7 @@ TEST_F(IngressController, ServesWhatItsRightsAllow) {
   start("namespaces: [a, b]");
   controller->set_leading(true);
   sync();
-  EXPECT_THAT(routings.back().closed, SizeIs(1));
+  EXPECT_THAT(routings.back().routes, SizeIs(1));
   wait_until([this] { return events.size() == 2; });
   EXPECT_THAT(events, Contains(HasSubstr("the Secret \"s\" cannot be read")));
 }

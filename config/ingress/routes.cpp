@@ -71,7 +71,7 @@ std::vector<HostedPath> by_priority(const std::vector<HostedPath>& paths) {
 
 class Granter {
  public:
-  Granter(const Hosts& hosts, const std::set<Route>& reserved, Problems& problems)
+  Granter(const Hosts& hosts, const std::set<Route, ByMatch>& reserved, Problems& problems)
       : hosts_(hosts), reserved_(reserved), problems_(problems) {}
 
   void add_rules(const Ingress& ingress) {
@@ -217,9 +217,9 @@ class Granter {
   }
 
   const Hosts& hosts_;
-  const std::set<Route>& reserved_;
+  const std::set<Route, ByMatch>& reserved_;
   Problems& problems_;
-  std::map<Route, Grant> grants_;
+  std::map<Route, Grant, ByMatch> grants_;
   std::set<const Ingress*> restricted_;
   // Of the routes within the limits, by namespace and in all.
   std::map<std::string_view, size_t> counts_;
@@ -239,7 +239,7 @@ std::vector<Hosts::Claim> claims_of(std::span<const Ingress* const> ingresses) {
 }
 
 std::vector<Grant> grant_routes(std::span<const Ingress* const> ingresses, const Hosts& hosts,
-                                const std::set<Route>& reserved, Problems& problems) {
+                                const std::set<Route, ByMatch>& reserved, Problems& problems) {
   Granter granter(hosts, reserved, problems);
   for (const auto step : {&Granter::add_rules, &Granter::add_default_backend,
                           &Granter::offer_default_backend, &Granter::close_bare_hosts}) {

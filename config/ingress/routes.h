@@ -28,6 +28,6 @@ std::vector<Hosts::Claim> claims_of(std::span<const kube::Ingress* const> ingres
 // a route for "/" that yields to every other. No limit cuts the routes of an Ingress that restricts
 // access, since their requests would fall to a wider route.
 std::vector<Grant> grant_routes(std::span<const kube::Ingress* const> ingresses, const Hosts& hosts,
-                                const std::set<Route>& reserved, Problems& problems);
+                                const std::set<Route, ByMatch>& reserved, Problems& problems);
 
 }  // namespace rouse::config::ingress

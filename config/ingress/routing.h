@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/non_copyable.h"
-#include "config/model.h"
+#include "config/route_set.h"
 
 namespace rouse::config::ingress {
 
@@ -25,9 +25,7 @@ struct KeyPair : NonCopyable {
 using KeyPairs = std::map<std::string, std::shared_ptr<const KeyPair>>;
 
 // What a cluster's Ingresses add to the file. What has not changed keeps its pointer.
-struct Routing {
-  std::vector<std::shared_ptr<const Service>> services;  // By name.
-  std::vector<ClosedRoute> closed;
+struct Routing : RouteSet {
   KeyPairs key_pairs;
 
   bool operator==(const Routing&) const = default;

@@ -15,14 +15,9 @@
 namespace rouse::config::ingress {
 namespace {
 
-// One key's winning value.
-struct Choice {
-  const kube::Annotations::value_type* annotation;
-  const kube::Ingress* ingress;  // Null for the Service.
-};
-
-// The weakest first: the Ingresses' from the youngest on, and then the Service's. It stops at
-// one more than a service takes, by which the reader knows that there are too many.
+// Those for the service. The weakest first: the Ingresses' from the youngest on, and then the
+// Service's. It stops at one more than a service takes, by which the reader knows that there are
+// too many.
 std::vector<Choice> choose_annotations(const Target& target, Problems& problems) {
   std::vector<Choice> choices;
   std::map<std::string_view, Choice> by_key;
@@ -33,6 +28,9 @@ std::vector<Choice> choose_annotations(const Target& target, Problems& problems)
         return;
       }
       const auto& [key, value] = annotation;
+      if (ingress != nullptr && is_route_option(key)) {
+        continue;
+      }
       const auto [known, added] =
           by_key.emplace(key, Choice{.annotation = &annotation, .ingress = ingress});
       const Choice& winner = known->second;
@@ -47,19 +45,28 @@ std::vector<Choice> choose_annotations(const Target& target, Problems& problems)
     }
   };
   take(target.service->annotations, nullptr);
-  for (const kube::Ingress* ingress : target.ingresses) {
+  for (const auto& [ingress, routes] : target.routes) {
     take(ingress->annotations, ingress);
   }
   return choices;
 }
 
+void add_route_options(const kube::Annotations& annotations, const kube::Ingress* ingress,
+                       std::vector<Choice>& choices) {
+  for (const auto& annotation : annotations) {
+    if (is_route_option(annotation.first) && choices.size() <= AnnotationReader::most_annotations) {
+      choices.push_back({.annotation = &annotation, .ingress = ingress});
+    }
+  }
+}
+
 // To the Service if it has the annotation, which then wins.
 void report_need(const Target& target, std::string_view fault, Problems& problems) {
   const auto has_needs = [](const auto* object) { return object->annotations.contains("needs"); };
-  const auto ingress = std::ranges::find_if(target.ingresses, has_needs);
-  problems.add(has_needs(target.service) || ingress == target.ingresses.end()
+  const auto routes = std::ranges::find_if(target.routes, has_needs, &RoutesOfIngress::ingress);
+  problems.add(has_needs(target.service) || routes == target.routes.end()
                    ? reference_to(*target.service)
-                   : reference_to(**ingress),
+                   : reference_to(*routes->ingress),
                "BadAnnotation", fmt::format("rouse/needs: {}, so that need is left out", fault));
 }
 
@@ -123,14 +130,15 @@ void break_cycles_of_workloads(NeedGraph& needs, const TargetsByName& targets, P
 
 }  // namespace
 
-std::vector<std::shared_ptr<const Service>> ServiceMaker::make(Targeter& targeter,
-                                                               Problems& problems) {
+void ServiceMaker::make(Targeter& targeter, RouteSet& set, Problems& problems) {
   Readings earlier_readings = std::exchange(readings_, {});
   TargetsByName by_name;
   NeedGraph needs;
   for (size_t index = 0; index < targeter.targets().size(); ++index) {  // Needs add to them.
     Target* target = targeter.targets()[index];
-    const Settings& settings = settings_for(*target, earlier_readings, problems);
+    const Settings& settings =
+        read(choose_annotations(*target, problems), *target, earlier_readings, problems);
+    add_routes(*target, settings.service.route_options, earlier_readings, set, problems);
     by_name[target->name] = {target, &settings};
     needs[target->name] = resolve_needs(*target, settings.service.needs, targeter, problems);
   }
@@ -142,11 +150,11 @@ std::vector<std::shared_ptr<const Service>> ServiceMaker::make(Targeter& targete
   const auto earlier = std::exchange(services_, {});
   services_.reserve(by_name.size());
   for (const auto& [name, entry] : by_name) {
-    Target& target = *entry.first;
+    const Target& target = *entry.first;
     Service service = entry.second->service;
     service.name = name;
-    service.routes = std::move(target.routes);
     service.needs = std::move(needs.at(target.name));
+    service.tenancy->routed = !target.routes.empty();
     service.tenancy->created = target.service->created;
     auto& driver = std::get<Kubernetes>(service.driver);
     driver.namespace_name = target.service->namespace_name;
@@ -158,12 +166,30 @@ std::vector<std::shared_ptr<const Service>> ServiceMaker::make(Targeter& targete
                             ? *known
                             : std::make_shared<const Service>(std::move(service)));
   }
-  return services_;
+  set.services = services_;
 }
 
-const Settings& ServiceMaker::settings_for(const Target& target, Readings& earlier,
-                                           Problems& problems) {
-  const std::vector<Choice> choices = choose_annotations(target, problems);
+// An Ingress's options bind only its own routes, and win over the Service's.
+void ServiceMaker::add_routes(const Target& target, const RouteOptions& of_service,
+                              Readings& earlier, RouteSet& set, Problems& problems) {
+  for (const auto& [ingress, routes] : target.routes) {
+    std::vector<Choice> choices;
+    add_route_options(target.service->annotations, nullptr, choices);
+    const size_t inherited = choices.size();
+    add_route_options(ingress->annotations, ingress, choices);
+    const RouteOptions& options =
+        choices.size() == inherited
+            ? of_service
+            : read(choices, target, earlier, problems).service.route_options;
+    for (const Route& route : routes) {
+      set.routes.push_back({.route = route, .service = target.name});
+      set.routes.back().route.options = options;
+    }
+  }
+}
+
+const Settings& ServiceMaker::read(const std::vector<Choice>& choices, const Target& target,
+                                   Readings& earlier, Problems& problems) {
   std::vector<Annotation> annotations;
   annotations.reserve(choices.size());
   for (const Choice& choice : choices) {

@@ -8,8 +8,15 @@
 #include "config/ingress/annotations.h"
 #include "config/ingress/problems.h"
 #include "config/ingress/targets.h"
+#include "config/route_set.h"
 
 namespace rouse::config::ingress {
+
+// An annotation that is in force, and whose it is.
+struct Choice {
+  const kube::Annotations::value_type* annotation;
+  const kube::Ingress* ingress;  // Null for the Service.
+};
 
 // Gives targets their settings. It remembers its last round, so that annotations are read once and
 // a service that has not changed keeps its pointer.
@@ -17,13 +24,16 @@ class ServiceMaker {
  public:
   ServiceMaker(const Defaults& defaults, const Cluster& cluster) : reader_(defaults, cluster) {}
 
-  // By name. What the targets need is added to them.
-  std::vector<std::shared_ptr<const Service>> make(Targeter& targeter, Problems& problems);
+  // Adds their services and routes to `set`. What the targets need is added to them.
+  void make(Targeter& targeter, RouteSet& set, Problems& problems);
 
  private:
   using Readings = std::map<std::vector<Annotation>, Settings>;
 
-  const Settings& settings_for(const Target& target, Readings& earlier, Problems& problems);
+  const Settings& read(const std::vector<Choice>& choices, const Target& target, Readings& earlier,
+                       Problems& problems);
+  void add_routes(const Target& target, const RouteOptions& of_service, Readings& earlier,
+                  RouteSet& set, Problems& problems);
 
   AnnotationReader reader_;
   Readings readings_;

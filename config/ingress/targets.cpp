@@ -34,10 +34,10 @@ bool Targeter::add(const Grant& grant) {
     return false;
   }
   Target& target = *std::get<Target*>(found);
-  target.routes.push_back(grant.route);
-  if (target.ingresses.empty() || target.ingresses.back() != &ingress) {
-    target.ingresses.push_back(&ingress);
+  if (target.routes.empty() || target.routes.back().ingress != &ingress) {
+    target.routes.push_back({.ingress = &ingress});
   }
+  target.routes.back().routes.push_back(grant.route);
   return true;
 }
 

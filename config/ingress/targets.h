@@ -16,13 +16,17 @@ namespace rouse::config::ingress {
 
 inline constexpr size_t most_services_of_a_namespace = 2000;
 
+struct RoutesOfIngress {
+  const kube::Ingress* ingress;
+  std::vector<Route> routes;
+};
+
 // A port of a Service that is to be a service.
 struct Target {
   std::string name;  // Of the service.
   const kube::ExposedService* service = nullptr;
   uint16_t port = 0;
-  std::vector<Route> routes;
-  std::vector<const kube::Ingress*> ingresses;  // Whose routes those are, the oldest first.
+  std::vector<RoutesOfIngress> routes;  // The oldest Ingress first.
 };
 
 // Finds the ports of Services that routes lead to, or that others need.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <list>
 #include <optional>
 #include <stdexcept>
@@ -82,16 +83,10 @@ class TestObjects {
   // Each as "HOST/PATH SERVICE", sorted. An exact path ends in "$".
   std::vector<std::string> routes() {
     std::vector<std::string> lines;
-    const auto add = [&lines](const Route& route, std::string_view to) {
-      lines.push_back(fmt::format("{}{}{} {}", route.host, route.path, route.exact ? "$" : "", to));
-    };
-    for (const auto& service : translate().services) {
-      for (const Route& route : service->routes) {
-        add(route, service->name);
-      }
-    }
-    for (const auto& [route, cause] : last.routing.closed) {
-      add(route, cause == ClosedRoute::Cause::not_served ? "404" : "503");
+    for (const auto& [route, action, service] : translate().routes) {
+      const std::array<std::string_view, 3> by_action{service, "404", "503"};
+      lines.push_back(fmt::format("{}{}{} {}", route.host, route.path, route.exact ? "$" : "",
+                                  by_action.at(static_cast<size_t>(action))));
     }
     std::ranges::sort(lines);
     return lines;

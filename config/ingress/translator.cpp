@@ -55,20 +55,20 @@ Translation Translator::translate(const Snapshot& snapshot, const SecretStates& 
 
   std::vector<Grant> grants = grant_routes(ingresses, hosts_, file_routes_, problems);
   std::ranges::sort(grants, [](const Grant& a, const Grant& b) {
-    return a.ingress == b.ingress ? a.route < b.route : is_older(a.ingress, b.ingress);
+    return a.ingress == b.ingress ? ByMatch()(a.route, b.route) : is_older(a.ingress, b.ingress);
   });
   Targeter targeter(snapshot.services, problems);
   for (const Grant& grant : grants) {
-    using enum ClosedRoute::Cause;
+    using enum RouteEntry::Action;
     if (grant.route.host.empty()) {
       hosts_.lend_hostless(grant.ingress->namespace_name);
     }
     if (grant.backend == nullptr || !targeter.add(grant)) {
-      routing.closed.push_back(
-          {.route = grant.route, .cause = grant.backend == nullptr ? not_served : no_backend});
+      routing.routes.push_back(
+          {.route = grant.route, .action = grant.backend == nullptr ? refuse : no_backend});
     }
   }
-  routing.services = service_maker_.make(targeter, problems);
+  service_maker_.make(targeter, routing, problems);
   if (serves_tls_) {
     routing.key_pairs = choose_key_pairs(ingresses, hosts_, secrets, problems);
     named_secrets = secrets_named_by(ingresses);

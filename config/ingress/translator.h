@@ -43,7 +43,7 @@ class Translator {
  private:
   std::string class_name_;
   bool serves_tls_;
-  std::set<Route> file_routes_;
+  std::set<Route, ByMatch> file_routes_;
   Hosts hosts_;
   size_t lists_ = 0;
   ServiceMaker service_maker_;

@@ -60,7 +60,8 @@ TEST(IngressRoutes, PathsAreNormalisedAndAPortIsOneServiceByNameOrNumber) {
   EXPECT_THAT(cluster.problems(), ElementsAre(StartsWith("a/i BadPath: ")));
   const Service& service = *cluster.last.routing.services.back();
   EXPECT_EQ(service.driver, Driver(Kubernetes{"a", "web", "81"}));
-  EXPECT_EQ(service.tenancy, Tenancy{.created = cluster.services.front().created});
+  EXPECT_EQ(service.tenancy,
+            (Tenancy{.routed = true, .created = cluster.services.front().created}));
 }
 
 TEST(IngressRoutes, ABackendThatCannotBeUsedKeepsItsRouteFromAWiderOne) {
@@ -111,6 +112,34 @@ TEST(IngressRoutes, APrefixWithAFinalSlashBeatsOneWithout) {
   EXPECT_THAT(cluster.routes(), ElementsAre("h/x a/web:80"));
 }
 
+TEST(IngressRoutes, HaveTheOptionsOfTheirOwnIngressOverThoseOfTheService) {
+  TestObjects cluster("defaults: {redirect_https: true}");
+  kube::ExposedService& service = cluster.service("a");
+  cluster.ingress("a", "old", {"h/old"}).annotations = {{"strip_prefix", "true"}};
+  cluster.ingress("a", "plain", {"h/plain"});
+  cluster.ingress("a", "young", {"h/young"}).annotations = {{"strip_prefix", "false"},
+                                                            {"redirect_https", "false"}};
+  const auto options = [&cluster] {
+    std::vector<RouteOptions> all;
+    for (const RouteEntry& entry : cluster.translate().routes) {
+      all.push_back(entry.route.options);
+    }
+    return all;
+  };
+  using Options = RouteOptions;
+  EXPECT_THAT(options(),
+              ElementsAre(Options{true, true}, Options{false, true}, Options{false, false}));
+  service.annotations = {{"strip_prefix", "true"}, {"redirect_https", "false"}};
+  EXPECT_THAT(options(),
+              ElementsAre(Options{true, false}, Options{true, false}, Options{false, false}));
+  EXPECT_THAT(cluster.problems(), IsEmpty());
+
+  cluster.ingresses.back().annotations = {{"strip_prefix", "maybe"}};
+  EXPECT_EQ(options().back(), (Options{true, false}));
+  EXPECT_THAT(cluster.problems(),
+              ElementsAre(StartsWith("a/young BadAnnotation: rouse/strip_prefix")));
+}
+
 TEST(IngressRoutes, HaveALimit) {
   Tenants cluster;
   auto& rules = cluster.ingress("a", "i").rules;
@@ -118,7 +147,7 @@ TEST(IngressRoutes, HaveALimit) {
     rules.push_back(TestObjects::rule(fmt::format("h/{}", rules.size())));
   }
   EXPECT_THAT(cluster.problems(), ElementsAre(StartsWith("a/i TooMany")));
-  EXPECT_THAT(cluster.last.routing.services.at(0)->routes, SizeIs(most_paths_of_an_ingress));
+  EXPECT_THAT(cluster.last.routing.routes, SizeIs(most_paths_of_an_ingress));
 }
 
 TEST(IngressRoutes, ANamespaceHasALimitOfItsOwnThatOpensNothing) {
@@ -139,11 +168,13 @@ TEST(IngressRoutes, ANamespaceHasALimitOfItsOwnThatOpensNothing) {
               ElementsAre(StartsWith("a/bare TooMany"), StartsWith("a/guarded NotServed")));
   const Routing& routing = cluster.last.routing;
   ASSERT_THAT(routing.services, SizeIs(3));
-  EXPECT_EQ(routing.services[1]->routes.size(), most_routes_of_a_namespace - 3);
+  EXPECT_EQ(std::ranges::count(routing.routes, routing.services[1]->name, &RouteEntry::service),
+            most_routes_of_a_namespace - 3);
   EXPECT_EQ(routing.services[2]->name, "b/web:80");
-  EXPECT_THAT(routing.closed, ElementsAre(ClosedRoute{{.host = "guarded"}},
-                                          ClosedRoute{{.host = "h", .path = "/admin"}},
-                                          ClosedRoute{{.host = "h", .path = "/x"}}));
+  std::vector<std::string> routes = cluster.routes();
+  std::erase_if(routes,
+                [](const std::string& route) { return route.find(':') != std::string::npos; });
+  EXPECT_THAT(routes, ElementsAre("guarded/ 404", "h/admin 404", "h/x 404"));
 }
 
 TEST(IngressServices, ANamespaceHasALimitOfItsOwn) {
@@ -251,9 +282,9 @@ TEST(IngressHosts, OfTheFileAreItsOwnUnlessShared) {
 std::string decider_of(const Routing& routing, const std::string& name, bool by_any_host) {
   for (const std::string& host : {name, wildcard_over(name), by_any_host ? "" : name}) {
     std::set<std::string> namespaces;
-    for (const auto& service : routing.services) {
-      if (std::ranges::count(service->routes, host, &Route::host) > 0) {
-        namespaces.insert(service->name.substr(0, 1));
+    for (const auto& [route, action, service] : routing.routes) {
+      if (route.host == host && action == RouteEntry::Action::forward) {
+        namespaces.insert(service.substr(0, 1));
       }
     }
     if (!namespaces.empty()) {

@@ -251,6 +251,19 @@ TEST_F(Http2Backend, GetsAValidRequestFromAnHttp10ClientWithoutHost) {
   EXPECT_EQ(client.read_response().body, "hello");
 }
 
+TEST_F(Http2Backend, WhiteSpaceAroundAValueDoesNotCostTheResponse) {
+  Http2 client(stage_.rouse.connect());
+  const StreamId call =
+      client.send({.method = "POST", .headers = {{"content-type", "application/grpc"}}});
+  const auto [server, id] = next();
+  server.send_fields(id, {{":status", "200"}, {"x-a", " 1\t"}}, false);
+  server.send_fields(id, {{"grpc-status", "5"}, {"grpc-message", " no such user: "}}, true);
+  const Response response = client.read_response(call);
+  EXPECT_EQ(response.headers.get("x-a"), "1");
+  EXPECT_EQ(response.trailers,
+            (Fields{{"grpc-status", "5"}, {"grpc-message", "%20no such user:%20"}}));
+}
+
 TEST_F(Http2Backend, AMalformedHeadGives502) {
   std::vector<Fields> heads{{{"x-a", "1"}},        {{":status", "20"}},
                             {{":status", "2000"}}, {{":status", "200 OK"}},
@@ -267,7 +280,6 @@ TEST_F(Http2Backend, AMalformedHeadGives502) {
                                    {"x-a", "1\r\nx-b: 2"},
                                    {"x-a", "1\n"},
                                    {"x-a", "1\0"s},
-                                   {"x-a", " 1"},
                                    {"connection", "close"},
                                    {"keep-alive", "1"},
                                    {"transfer-encoding", "chunked"},

@@ -96,7 +96,7 @@ TEST(Http2Client, ResponsesTakeTurns) {
   const StreamId newer = client.send({.target = "/bytes?count=60000"});
   client.read_response_head(older);
   client.read_response_head(newer);
-  ASSERT_TRUE(eventually([&] { return stage.rouse.service().in_flight == 0; }));
+  ASSERT_TRUE(throughout(a_moment, [&] { return stage.rouse.service().in_flight == 2; }));
   client.connection().send(settings_frame({{NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, 60000}}));
   ASSERT_TRUE(client.read_until([&] { return client.stream(older).ended; }));
   EXPECT_NE(client.stream(newer).body, "");

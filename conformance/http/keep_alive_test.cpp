@@ -149,5 +149,27 @@ TEST(BackendConnection, HonoursACloseInAnInterimResponse) {
   EXPECT_TRUE(ends.server.ends());
 }
 
+// The clients are spread over both workers, so the idle connection is often the other's.
+TEST(OneThreadBackend, IsNotBlockedByAnIdleConnection) {
+  Scripted stage("timeouts: {backend_keepalive: 1h}");
+  std::vector<Connection> clients;
+  while (clients.size() < 8) {
+    clients.push_back(stage.rouse.send());
+  }
+  for (size_t served = 1; served <= clients.size(); ++served) {
+    Connection server = stage.backend.accept();
+    server.read_request();
+    server.send(Response{});
+    while (served < clients.size() && !server.ends()) {
+      server.read_request();
+      server.send(Response{});
+      ++served;
+    }
+  }
+  for (Connection& client : clients) {
+    EXPECT_EQ(verdict(client.read_response()), "200");
+  }
+}
+
 }  // namespace
 }  // namespace rouse::conformance

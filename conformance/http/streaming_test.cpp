@@ -230,5 +230,20 @@ TEST_P(Streaming, ASlowBackendSlowsTheClient) {
 INSTANTIATE_TEST_SUITE_P(Pairs, Streaming, testing::ValuesIn(ProtocolPair::all()),
                          [](const auto& row) { return row.param.name(); });
 
+// The head alone fills the output, and the first data is large enough to be sent with it at once.
+TEST(LargeHead, DoesNotStallTheBodyThatComesWithItsEnd) {
+  Scripted stage;
+  Ends ends = stage.ask();
+  const std::string response =
+      to_http1(Response{.headers = {{"X-Big", pattern(65'470)}}, .body = pattern(30'000)});
+  const size_t body_start = response.size() - 30'000;
+  ends.server.send(response.substr(0, body_start - 100));
+  ASSERT_TRUE(ends.client.silent_for(a_moment));
+  ends.server.send(response.substr(body_start - 100, 20'100));
+  ends.client.read_response_head();
+  ends.server.send(response.substr(body_start + 20'000));
+  EXPECT_EQ(ends.client.read_body(), pattern(30'000));
+}
+
 }  // namespace
 }  // namespace rouse::conformance

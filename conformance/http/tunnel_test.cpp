@@ -247,7 +247,10 @@ TEST_F(Passthrough, RoutesAClientHelloHoweverItIsSplit) {
 TEST_F(Passthrough, IsNotReachedByAHostField) {
   Connection client = rouse_.connect();
   start_tls(client, certificates_);
-  EXPECT_EQ(client.fetch({.headers = {{"Host", "db.test"}}}).body, "hello");
+  for (const char* host : {"db.test", "A.db.test:443"}) {
+    EXPECT_EQ(verdict(client.fetch({.headers = {{"Host", host}}})), "421 misdirected");
+  }
+  EXPECT_EQ(journal_.count("start"), 0);
   EXPECT_TRUE(backend_.undisturbed_for(0s));
 }
 

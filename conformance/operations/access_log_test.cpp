@@ -152,5 +152,25 @@ TEST(AccessLog, IsOffByDefault) {
   EXPECT_THAT(stage.rouse.output() + stage.rouse.log(), Not(HasSubstr("/a/path")));
 }
 
+TEST(AccessLog, NamesTheClientThatATrustedProxyForwardsAsWhyDoes) {
+  const Gated stage("", std::string(json_access_log) + "\ntrusted_proxies: [127.0.0.1]");
+  stage.open_gate();
+  ASSERT_EQ(stage.rouse.fetch({.headers = {{"X-Forwarded-For", "192.0.2.1, 192.0.2.7"}}}).status,
+            200);
+  EXPECT_EQ(access_lines(stage.rouse, 1).at(0).at("client"), "192.0.2.7");
+  EXPECT_EQ(stage.rouse.service().all.at("last_request.client"), "192.0.2.7");
+  EXPECT_TRUE(stage.rouse.logs("waking for GET / from 192.0.2.7"));
+}
+
+TEST(CutLog, NamesTheSettingOnceForMany) {
+  const Scripted stage("timeouts: {first_byte: 50ms}");
+  for (int count = 0; count < 3; ++count) {
+    EXPECT_EQ(verdict(stage.rouse.fetch({.method = "POST", .target = fmt::format("/{}", count)})),
+              "504 backend_timeout");
+  }
+  EXPECT_TRUE(stage.rouse.logs("web: timeouts.first_byte ended POST /0 from 127.0.0.1\n"));
+  EXPECT_THAT(stage.rouse.log(), Not(HasSubstr("POST /1")));
+}
+
 }  // namespace
 }  // namespace rouse::conformance

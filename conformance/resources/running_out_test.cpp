@@ -8,6 +8,7 @@
 
 #include "conformance/support/harness/http2.h"
 #include "conformance/support/harness/reloading.h"
+#include "conformance/support/harness/tls.h"
 
 namespace rouse::conformance {
 namespace {
@@ -198,6 +199,56 @@ TEST(OutOfPorts, RequestsAreRefusedWithoutBlamingTheBackend) {
   mend(stage.rouse, "no_ports");
   EXPECT_EQ(verdict(stage.rouse.fetch()), "200");
   EXPECT_EQ(stage.journal.count("request"), 2U);
+}
+
+TEST(OutOfWatches, EndsOnlyTheConnectionThatCannotBeWatched) {
+  const RunningBackend backend;
+  const Rouse rouse(one_service(backend.driver(), "timeouts: {backend_keepalive: 1m}"),
+                    on_a_faulty_machine());
+  Connection earlier = rouse.connect();
+  ASSERT_EQ(verdict(earlier.fetch()), "200");
+  rouse.folder().write("no_watches", "");
+  EXPECT_TRUE(rouse.connect().ends());
+  EXPECT_EQ(verdict(earlier.fetch()), "200");
+  mend(rouse, "no_watches");
+  EXPECT_EQ(verdict(rouse.fetch()), "200");
+}
+
+TEST(OutOfWatches, ARequestWaitsForAConnectionToItsBackend) {
+  const RunningBackend backend;
+  const Rouse rouse(one_service(backend.driver(), "timeouts: {connect: 1m, backend_keepalive: 0}"),
+                    on_a_faulty_machine());
+  Connection client = rouse.connect();
+  ASSERT_EQ(verdict(client.fetch()), "200");
+  rouse.folder().write("no_watches", "");
+  client.send(Request{.method = "POST"});
+  EXPECT_TRUE(rouse.logs("rouse cannot open a connection: the kernel has no room"));
+  mend(rouse, "no_watches");
+  EXPECT_EQ(verdict(client.read_response()), "200");
+  EXPECT_EQ(backend.journal().count("request"), 2U);
+}
+
+TEST(Stopped, RouseReadsWhatCameMeanwhileBeforeItsTimersFire) {
+  const RunningBackend backend;
+  const Certificates certificates;
+  Rouse rouse(one_service(backend.driver(), "",
+                          "timeouts: {request_head: 2s}\nlisteners: [{address: '127.0.0.1:0'}, "
+                          "{address: '127.0.0.1:0', " +
+                              certificates.listener() + "}]\n"));
+  const size_t before = rouse.open_descriptors();
+  Connection plain = rouse.connect();
+  Connection secure = connect_to(rouse.address(1));
+  ASSERT_TRUE(eventually([&] { return rouse.open_descriptors() >= before + 2; }));
+  rouse.signal(SIGSTOP);
+  std::this_thread::sleep_for(a_moment);
+  plain.send(Request{});
+  start_tls(secure, certificates, {.send_hello = [&](const std::string& hello) {
+              secure.send(hello);
+              std::this_thread::sleep_for(3s);
+              rouse.signal(SIGCONT);
+            }});
+  EXPECT_EQ(verdict(secure.fetch()), "200");
+  EXPECT_EQ(verdict(plain.read_response()), "200");
 }
 
 // A limit on the size of files stands in for the disk.

@@ -79,6 +79,12 @@ class TappedStream final : public proxy::Stream {
     stream_->send_end(trailers);
   }
   [[nodiscard]] bool full() const override { return stream_->full(); }
+  [[nodiscard]] size_t read_limit() const override { return stream_->read_limit(); }
+  size_t claim_window() override { return stream_->claim_window(); }
+  [[nodiscard]] size_t unsent() const override { return stream_->unsent(); }
+  [[nodiscard]] bool flushed() const override { return stream_->flushed(); }
+  void set_send_timeout(Duration timeout) override { stream_->set_send_timeout(timeout); }
+  void discard_output() override { stream_->discard_output(); }
   [[nodiscard]] bool has_siblings() const override { return stream_->has_siblings(); }
   [[nodiscard]] uint64_t bytes_moved() const override { return stream_->bytes_moved(); }
   void pause() override { stream_->pause(); }
@@ -103,7 +109,7 @@ class TappedStream final : public proxy::Stream {
 // The Exchange, as the client's codec sees it.
 class Witness::Tap final : public proxy::RequestHandler {
  public:
-  Tap(Witness& witness, proxy::StreamPtr stream, const proxy::ClientInfo& client_info)
+  Tap(Witness& witness, proxy::StreamPtr stream, proxy::ClientInfo& client_info)
       : number_(witness.testimonies_.size()),
         seen_(witness.testimonies_.emplace_back(Testimony{.client = client_info.text})),
         stream_(std::move(stream), seen_, number_),
@@ -130,8 +136,8 @@ class Witness::Tap final : public proxy::RequestHandler {
   }
   void on_writable() override { exchange().on_writable(); }
   void on_hangup() override { exchange().on_hangup(); }
-  void on_reset(proxy::ResetReason loss, std::string_view cause) override {
-    exchange().on_reset(loss, cause);
+  void on_reset(proxy::ResetReason reason, std::string_view cause) override {
+    exchange().on_reset(reason, cause);
     require(seen_.closed, "a lost stream is let go of");
   }
   void on_invalid(unsigned status, std::string_view cause) override {
@@ -155,8 +161,7 @@ Witness::Witness(proxy::Acceptor& context) : context_(context) {}
 
 Witness::~Witness() = default;
 
-proxy::RequestHandler& Witness::accept(proxy::StreamPtr stream,
-                                       const proxy::ClientInfo& client_info) {
+proxy::RequestHandler& Witness::accept(proxy::StreamPtr stream, proxy::ClientInfo& client_info) {
   return *taps_.emplace_back(std::make_unique<Tap>(*this, std::move(stream), client_info));
 }
 

@@ -39,8 +39,7 @@ class Witness final : public proxy::Acceptor, NonCopyable {
   explicit Witness(proxy::Acceptor& context);
   virtual ~Witness();
 
-  proxy::RequestHandler& accept(proxy::StreamPtr stream,
-                                const proxy::ClientInfo& client_info) override;
+  proxy::RequestHandler& accept(proxy::StreamPtr stream, proxy::ClientInfo& client_info) override;
 
   [[nodiscard]] const std::deque<Testimony>& testimonies() const { return testimonies_; }
 

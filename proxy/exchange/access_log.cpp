@@ -82,23 +82,26 @@ void AccessLog::redirect(Descriptor file) {
   enabled_ = wanted;
 }
 
-void AccessLog::write(const Outcome& outcome) {
-  const Head& request = outcome.request;
+void AccessLog::write(const Outcome& outcome, std::string_view service) {
+  const Head& request = outcome.request.head;
+  const Request::Record& record = outcome.request.record;
+  const ClientInfo& connection = outcome.request.connection;
+  const Ip& client = outcome.request.client;
   AccessLine line(format_);
   line.text("time", timestamp(std::chrono::system_clock::now()));
-  line.text("client", outcome.client);
+  line.text("client", client == connection.ip ? connection.text : client.text());
   line.text("method", request.method);
   line.text("host", request.authority);
-  line.text("path", outcome.path);
+  line.text("path", outcome.request.path_as_sent());  // The query may hold a secret.
   line.text("protocol", name_of(request.version));
-  line.number("status", outcome.status);
+  line.number("status", outcome.status());
   line.text("reason", facts_of(outcome.reason).name);
-  line.text("service", outcome.service);
-  line.text("backend", outcome.backend ? outcome.backend->text() : "");
+  line.text("service", service);
+  line.text("backend", record.backend ? record.backend->text() : "");
   line.milliseconds("duration_ms", outcome.duration);
   line.milliseconds("held_ms", outcome.held);
-  line.number("bytes_in", outcome.bytes_in);
-  line.number("bytes_out", outcome.bytes_out);
+  line.number("bytes_in", record.bytes_in);
+  line.number("bytes_out", record.bytes_out);
   line.text("user_agent", request.fields.find(FieldKind::user_agent).value_or(""));
   if (!enabled_) {
     return;

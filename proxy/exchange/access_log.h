@@ -7,24 +7,22 @@
 #include "base/log/line_writer.h"
 #include "base/time/throttle.h"
 #include "config/model.h"
-#include "proxy/http/head.h"
 #include "proxy/http/reason.h"
+#include "proxy/http/request.h"
 
 namespace rouse::proxy {
 
 // All that is known of a request at its end.
 struct Outcome {
-  const Head& request;
-  std::string_view path;  // As it arrived, and without the query, which may hold a secret.
-  std::string_view client;
-  std::string_view service;
-  std::optional<SocketAddress> backend;
-  unsigned status;
+  const Request& request;
   Reason reason;
   Duration duration;
   Duration held;
-  uint64_t bytes_in;
-  uint64_t bytes_out;
+  bool was_held;
+
+  [[nodiscard]] unsigned status() const {
+    return request.record.status != 0 ? request.record.status : facts_of(reason).status;
+  }
 };
 
 // One line a request, from any thread.
@@ -38,7 +36,7 @@ class AccessLog : NonCopyable {
   void set_format(LogFormat format) { format_ = format; }
 
   [[nodiscard]] bool enabled() const { return enabled_; }
-  void write(const Outcome& outcome);
+  void write(const Outcome& outcome, std::string_view service);
 
  private:
   std::atomic<LogFormat> format_ = LogFormat::text;

@@ -16,6 +16,7 @@ TEST(Deadline, HoldTimeoutCountsFromTheArrival) {
   const FarEnd& client = fixture.connect(get_request);
   EXPECT_EQ(fixture.time_until_answered(client), 40s);
   EXPECT_EQ(verdict_at(client), "504 hold_timeout");
+  EXPECT_THAT(fixture.cuts(), ElementsAre("1 x hold.timeout"));
 }
 
 TEST(Deadline, AHeldGrpcCallEndsWithItsOwnTimeout) {
@@ -34,6 +35,7 @@ TEST(Deadline, FirstByteCountsFromTheLastByteForwarded) {
   fixture.send(client, "1234567");
   EXPECT_EQ(fixture.time_until_answered(client), 5min);
   EXPECT_EQ(verdict_at(client), "504 backend_timeout");
+  EXPECT_THAT(fixture.cuts(), ElementsAre("1 x timeouts.first_byte"));
 }
 
 TEST(Deadline, AStalledUploadGetsTheShorterOfFirstByteAndStreamIdle) {
@@ -55,6 +57,7 @@ TEST(Deadline, StreamIdleCountsFromTheLastByteOfAResponse) {
   EXPECT_EQ(fixture.time_until_closed(client), 1h);
   EXPECT_FALSE(responses_at(client).at(0).complete);
   EXPECT_THAT(fixture.outcomes(), ElementsAre("1 x 200 backend_timeout"));
+  EXPECT_THAT(fixture.cuts(), ElementsAre("1 x timeouts.stream_idle"));
 }
 
 TEST(Deadline, AClientThatHasHalfClosedGetsOneSecondOfSilence) {
@@ -91,6 +94,49 @@ TEST(Deadline, UnderPressureAStalledUploadGetsRequestHead) {
     fixture.pass(1s);
   }
   EXPECT_EQ(verdict_at(client), "408 bad_request");
+  EXPECT_THAT(fixture.cuts(), ElementsAre("1 x limits.connections"));
+}
+
+TEST(Deadline, InputThatCameDuringAStallIsReadFirst) {
+  Fixture fixture(web_service("timeouts: {first_byte: 5s}"));
+  const FarEnd& waiting = fixture.connect(get_request);
+  FarEnd& late = fixture.connect();
+  fixture.serve = [](FarEnd& backend) { answer_with(backend); };
+  late.output = get_request;
+  fixture.system.stall(11s);
+  fixture.settle();
+  EXPECT_EQ(verdict_at(waiting), "200");
+  EXPECT_EQ(verdict_at(late), "200");
+  EXPECT_THAT(fixture.cuts(), testing::IsEmpty());
+}
+
+TEST(Deadline, AfterAStallThoseThatAreOverdueGetHalfASecond) {
+  Fixture fixture;
+  const FarEnd& client = fixture.connect();
+  fixture.system.stall(11s);
+  EXPECT_EQ(fixture.time_until_closed(client), 500ms);
+}
+
+TEST(Cut, OfEachLimitOnHoldingNamesItsSetting) {
+  for (const auto& [yaml, cut] :
+       {std::pair{web_service("hold: {requests: 2}"), "1 x hold.requests"},
+        {web_service() + "limits: {held_bytes: 100KiB}", "1 x limits.held_bytes"}}) {
+    Fixture fixture(yaml);
+    fixture.set_backends({});
+    for (int count = 0; count < 3; ++count) {
+      fixture.connect("PUT / HTTP/1.1\r\nHost: h\r\nContent-Length: 40000\r\n\r\n" +
+                      std::string(40'000, 'b'));
+    }
+    EXPECT_THAT(fixture.cuts(), ElementsAre(cut));
+  }
+}
+
+TEST(Cut, OfAHeadOrADrainNamesItsSetting) {
+  Fixture fixture;
+  fixture.connect("GET /" + std::string(70'000, 'a'));
+  fixture.connect(get_request);
+  fixture.rig.expire();
+  EXPECT_THAT(fixture.cuts(), ElementsAre("1 x limits.header_bytes", "1 x timeouts.drain"));
 }
 
 }  // namespace

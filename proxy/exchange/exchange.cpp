@@ -2,508 +2,423 @@
 
 #include <fmt/core.h>
 
-#include <array>
-
 #include "proxy/exchange/worker_context.h"
 #include "proxy/http/grpc.h"
 
 namespace rouse::proxy {
 namespace {
 
-constexpr size_t kept_body_bytes = size_t{64} << 10;
-
-// A half-close looks the same as a client that has left, until something is sent to it. It gets
-// its response if that comes without a longer silence than this.
-constexpr Duration hangup_timeout = 1s;
-
-// After a success the backend may still read the upload, or may never; and a client that has not
-// begun it may never.
-constexpr Duration late_upload_timeout = 2s;
-
 // HTTP/2 has no flow control for heads. Further ones are dropped, as a client loses nothing by it.
 constexpr unsigned most_interim_responses = 32;
 
-// A backend that keeps refusing a stream is broken, not busy.
-constexpr unsigned most_refusals = 8;
-// Less is a trickle, which no link is slow enough to explain.
-constexpr uint64_t least_progress = 1024;
-
-bool is_idempotent(std::string_view method) {
-  return method == "GET" || method == "HEAD" || method == "OPTIONS" || method == "TRACE" ||
-         method == "PUT" || method == "DELETE";
-}
-
-Reason reason_for(activator::Refusal refusal) {
-  switch (refusal) {
-    case activator::Refusal::hold_full:
-      return Reason::hold_full;
-    case activator::Refusal::hold_timeout:
-      return Reason::hold_timeout;
-    case activator::Refusal::wake_failed:
-      return Reason::wake_failed;
-    case activator::Refusal::asleep:
-      return Reason::asleep;
-    case activator::Refusal::overloaded:
-      return Reason::overloaded;
-    case activator::Refusal::no_backend:
-      break;
-  }
-  return Reason::no_backend;
-}
-
-// A backend may send any three digits, and each would be a series for good. One that is not in
-// common use counts under its first digit.
-constexpr unsigned counted_code(unsigned status) {
-  constexpr std::array<unsigned, 6> highest_of_class{0, 103, 208, 308, 431, 511};
-  const unsigned digit = status / 100;
-  const bool common = (digit < highest_of_class.size() && status <= highest_of_class.at(digit)) ||
-                      status == 451 || status == 499;
-  return common ? status : digit;
-}
-
 }  // namespace
 
-Exchange::Exchange(WorkerContext& context, StreamPtr client, const ClientInfo& client_info)
+Exchange::Exchange(WorkerContext& context, StreamPtr client, ClientInfo& connection)
     : context_(context),
-      client_info_(client_info),
-      arrival_(context.loop().now()),
-      timer_(context.loop(), [this] { on_timeout(); }),
+      request_(connection, context.loop().now()),
+      deadlines_(context.loop(), [this] { on_deadline(); }),
+      filters_(request_, *this),
+      admission_(request_, deadlines_, *this),
+      upstream_(context.upstreams(), request_, body_, *this),
       client_(std::move(client)) {}
 
-void Exchange::expire() {
-  fail(request_state_ == Request::held ? Reason::hold_timeout : Reason::backend_timeout);
+// The way to a backend.
+
+void Exchange::on_head(Head&& head) {
+  request_.head = std::move(head);
+  auto verdict = context_.router().match(request_);
+  const auto* match = std::get_if<Router::Match>(&verdict);
+  if (match == nullptr) {
+    end_with(std::get<LocalReply>(std::move(verdict)));
+  } else if (match->route == nullptr || match->route->filters.empty()) {
+    seek_admission(*match->gate);
+  } else {
+    filters_.start(*match->route);
+  }
+}
+
+// The service is looked up anew, since it may have been replaced while a filter waited.
+void Exchange::on_filtered(const Route& route, std::optional<LocalReply> reply) {
+  gate_ = context_.router().gate_of(route.service);
+  if (reply) {
+    end_with(*std::move(reply));
+  } else if (gate_ == nullptr) {
+    end_with({.reason = Reason::no_backend, .retry_after = 1s});
+  } else {
+    seek_admission(*gate_);
+  }
+}
+
+void Exchange::seek_admission(activator::Gate& gate) {
+  gate_ = &gate;
+  if (std::optional<LocalReply> reply = admission_.begin(gate)) {
+    end_with(*std::move(reply));
+  } else {
+    ask_for_backend();
+  }
+}
+
+void Exchange::ask_for_backend() {
+  admission_.enter(buffered_bytes(), !client_->has_siblings(), upstream_.preference(*gate_));
+}
+
+void Exchange::on_retry() {
+  if (client_hung_up_) {
+    finish(Reason::client_closed);
+  } else {
+    ask_for_backend();
+  }
+}
+
+size_t Exchange::buffered_bytes() const {
+  return sizeof(*this) + request_.head.bytes() + body_.buffered_bytes() +
+         upstream_.buffered_bytes();
 }
 
 // The request.
 
-void Exchange::on_head(Head&& head) {
-  request_ = std::move(head);
-  const auto verdict = context_.router().route(request_, client_info_);
-  if (const auto* own = std::get_if<LocalReply>(&verdict)) {
-    gate_ = own->gate;
-    answer(*own);
-    return;
-  }
-  const auto& [gate, stripped_prefix, quiet_rule] = std::get<Router::Forward>(verdict);
-  gate_ = gate;
-  using Kind = activator::Ticket::Kind;
-  Kind kind = Kind::ordinary;
-  if (quiet_rule != nullptr) {
-    quiet_rule_ = {gate->rotation().settings, quiet_rule};
-    kind = quiet_rule->websocket == config::Quiet::WebSocket::idle ? Kind::ordinary : Kind::quiet;
-  }
-  if (kind == Kind::ordinary) {
-    gate->note_visit(arrival_, client_info_.ip, request_.method, request_.path(),
-                     request_.fields.find(FieldKind::user_agent).value_or(""));
-  }
-  if (!stripped_prefix.empty()) {
-    original_path_ = request_.path();
-    strip_prefix(request_, stripped_prefix);
-  }
-  grpc_timeout_ = grpc_timeout(request_);
-  page_load_ = kind == Kind::ordinary ? page_load_of(request_, service()) : PageLoad::none;
-  // The failure came between the waiting page and its reload, which must not begin another wake.
-  if (page_load_ == PageLoad::again && gate->failing()) {
-    show_failure();
-    return;
-  }
-  ticket_.emplace(*gate, static_cast<Holder&>(*this), arrival_, kind);
-  ask_for_backend();
-}
-
 void Exchange::on_data(std::string_view data) {
-  if (!may_send_body()) {
-    bytes_in_ += data.size();
-    body_.append(data);
-    if (body_.size() >= kept_body_bytes) {
+  if (response_ == Response::flushing) {
+    return;
+  }
+  if (!upstream_.takes_body()) {
+    request_.record.bytes_in += data.size();
+    body_.hold(data);
+    if (body_.full()) {
       client_->pause();
     }
-    ticket_->grow(data.size());
+    admission_.grow(data.size());
     return;
   }
-  if (body_is_whole_ && body_.size() + data.size() <= kept_body_bytes) {
-    body_.append(data);
-  } else {
-    forget_body();
+  body_.keep(data);
+  if (quiet_websocket_ && quiet_websocket_->from_client(data)) {
+    admission_.on_websocket_message();
   }
-  if (quiet_socket_) {
-    scan_client_frames(data);
-  }
-  backend_->send_data(data);
+  upstream_.stream().send_data(data);
   on_data_spliced(data.size());
 }
 
 Socket* Exchange::splice_sink() {
-  return may_send_body() && !body_is_whole_ ? backend_->splice_sink() : nullptr;
+  return upstream_.takes_body() && !body_.whole() ? upstream_.stream().splice_sink() : nullptr;
 }
 
 void Exchange::on_data_spliced(size_t bytes) {
-  bytes_in_ += bytes;
-  if (backend_->full()) {
+  request_.record.bytes_in += bytes;
+  if (upstream_.stream().full()) {
     client_->pause();
   }
-  restart_timer();
+  restart_silence();
 }
 
 void Exchange::on_end(Fields&& trailers) {
-  request_ended_ = true;
-  trailers_ = std::move(trailers);
-  if (!may_send_body()) {
-    ticket_->grow(trailers_.bytes());
+  body_.end(std::move(trailers));
+  if (!upstream_.takes_body()) {
+    admission_.grow(body_.trailers().bytes());
     return;
   }
-  backend_->send_end(trailers_);
-  if (response_state_ == Response::ended) {
-    finish(Reason::proxied);
+  upstream_.stream().send_end(body_.trailers());
+  if (response_ == Response::ended) {
+    flush_response();
   } else {
-    restart_timer();
+    restart_silence();
   }
 }
 
 void Exchange::on_backend_writable() {
-  if (request_state_ == Request::connecting) {
-    send_request();
-  } else {
+  if (upstream_.takes_body() && !upstream_.stream().full()) {
     client_->resume();
-    restart_timer();
   }
+  restart_silence();
 }
 
 void Exchange::on_invalid(unsigned status, std::string_view cause) {
-  answer({.reason = Reason::bad_request, .status = status, .detail = cause});
+  LocalReply reply{.reason = Reason::bad_request, .status = status, .detail = cause};
+  if (status != 400) {
+    reply.cut = status == 408 ? Cut::request_head : Cut::header_bytes;
+  }
+  end_with(std::move(reply));
 }
 
 void Exchange::on_hangup() {
   client_hung_up_ = true;
-  if (request_state_ == Request::held) {
+  if (request_.record.backend) {
+    restart_silence();
+  } else {
     finish(Reason::client_closed);
-  } else {
-    restart_timer();
   }
 }
 
-void Exchange::on_reset(ResetReason /*loss*/, std::string_view /*cause*/) {
-  finish(response_state_ == Response::ended ? Reason::proxied : Reason::client_closed);
-}
-
-// Its way to a backend.
-
-void Exchange::ask_for_backend() {
-  backend_.reset();
-  backend_address_.reset();
-  if (page_load_ == PageLoad::none) {
-    timer_.start_at(after(arrival_, grpc_timeout_.value_or(never)));
-  } else {
-    timer_.start(page_delay(page_load_, service().hold));
-  }
-  request_state_ = Request::held;
-  ticket_->enter(sizeof(*this) + request_.bytes() + body_.size(), !client_->has_siblings());
-  was_held_ = was_held_ || (ticket_ && ticket_->held());
-}
-
-void Exchange::on_refused(activator::Refusal refusal, Duration retry_after) {
-  const Reason reason = reason_for(refusal);
-  if (reason == Reason::asleep) {
-    answer_asleep();
-  } else if (reason == Reason::wake_failed && page_load_ != PageLoad::none) {
-    show_failure();
-  } else {
-    const bool temporary = facts_of(reason).status == 503;
-    answer(
-        {.reason = reason, .retry_after = temporary ? std::optional(retry_after) : std::nullopt});
-  }
-}
-
-void Exchange::on_admitted(activator::Backend& backend) {
-  request_state_ = Request::connecting;
-  backend_address_ = backend.address();
-  if (page_load_ != PageLoad::none) {
-    timer_.stop();
-  }
-  backend_ = context_.open_stream(service(), backend, request_, backend_side_, reuse());
-  if (!backend_->full()) {
-    send_request();
-  }
-}
-
-BackendPool::Reuse Exchange::reuse() const {
-  using enum BackendPool::Reuse;
-  // After a stale connection, or several refusals, the others in the pool are suspect too.
-  if (repeated_ || turned_away_ > 2) {
-    return never;
-  }
-  const bool surely_repeatable = !request_.has_body && is_idempotent(request_.method);
-  return surely_repeatable ? if_possible : if_still_open;
-}
-
-void Exchange::send_request() {
-  request_state_ = Request::sending;
-  ticket_->reached_backend();
-  if (grpc_timeout_ && ticket_->time_held() > 0s) {
-    set_grpc_timeout(request_, *grpc_timeout_ - ticket_->time_held());
-  }
-  backend_->send_head(request_);
-  if (may_send_body()) {
-    send_kept_body();
-  }
-  restart_timer();
-}
-
-void Exchange::send_kept_body() {
-  if (!body_.empty()) {
-    backend_->send_data(body_.view());
-  }
-  if (request_ended_) {
-    backend_->send_end(trailers_);
-  }
-  if (!backend_->full()) {
-    client_->resume();
-  }
-}
-
-// What follows an upgrade request would be read as a new request by a backend that refuses it.
-bool Exchange::may_send_body() const {
-  return request_state_ == Request::sending && (request_.upgrade.empty() || status_ == 101);
-}
-
-// A gRPC stream may be silent for as long as it likes, so its wait is for the backend.
-bool Exchange::awaits_upload() const {
-  const bool awaits_continue = bytes_in_ == 0 && response_state_ == Response::awaited &&
-                               request_.fields.find(FieldKind::expect);
-  return status_ == 0 && may_send_body() && !request_ended_ && !backend_->full() &&
-         !awaits_continue && !is_grpc(request_);
-}
-
-void Exchange::forget_body() {
-  body_is_whole_ = false;
-  body_.clear();
-}
-
-void Exchange::on_backend_reset(ResetReason loss, std::string_view cause) {
-  if (loss == ResetReason::unreachable) {
-    ticket_->missed_backend(cause);
-  } else if (loss == ResetReason::shortage) {
-    ticket_->lacked_resources(cause);
-  }
-  if (dismissed_) {
+void Exchange::on_reset(ResetReason reason, std::string_view /*cause*/) {
+  if (response_ >= Response::ended && client_->flushed()) {
     finish(Reason::proxied);
-  } else if (client_hung_up_ && may_repeat(loss)) {
-    finish(Reason::client_closed);
-  } else if (may_repeat(loss)) {
-    repeated_ = repeated_ || loss == ResetReason::stale;
-    turned_away_ += loss == ResetReason::unsent ? 1 : 0;
-    ask_for_backend();
-  } else {
-    if (response_state_ != Response::ended) {
-      context_.report_backend_error(service(), request_, cause);
-    }
-    fail(Reason::backend_error);
+    return;
   }
-}
-
-bool Exchange::may_repeat(ResetReason loss) const {
-  if (!body_is_whole_ || response_state_ != Response::awaited || loss == ResetReason::broken) {
-    return false;
-  }
-  if (loss == ResetReason::stale) {
-    return is_idempotent(request_.method) && !repeated_;
-  }
-  return loss != ResetReason::unsent || turned_away_ < most_refusals;
+  request_.record.bytes_out -= std::min<uint64_t>(request_.record.bytes_out, client_->unsent());
+  finish(reason == ResetReason::shortage ? Reason::overloaded : Reason::client_closed);
 }
 
 // The response.
 
 void Exchange::on_response_head(Head&& head) {
-  if (request_.version == Version::http2 && !request_.upgrade.empty() && head.status / 100 == 2) {
-    // To this client any 2xx would mean that the tunnel is open.
-    on_backend_reset(ResetReason::broken, "it ignored the request to upgrade");
-    return;
-  }
   if (head.interim()) {
-    response_state_ = Response::interim;
-    const bool unpaced = head.version == Version::http2 || request_.version == Version::http2;
-    if (unpaced && ++interim_responses_ > most_interim_responses) {
-      restart_timer();
+    const bool unpaced = head.version == Version::http2 || request_.head.version == Version::http2;
+    if (++interim_responses_ > most_interim_responses && unpaced) {
+      restart_silence();
       return;
     }
   } else {
-    response_state_ = Response::streaming;
-    status_ = head.status;
-    ensure_date(head);
-    // Kubernetes' conformance tests demand it of an Ingress controller.
-    if (service().tenancy && !head.fields.find("Server")) {
-      head.fields.add("Server", "rouse");
-    }
-    if (ticket_->waited_for_wake()) {
-      head.fields.add("Server-Timing",
-                      fmt::format("rouse-wake;dur={}", ticket_->time_held() / 1ms));
-    }
+    response_ = Response::streaming;
+    request_.record.status = head.status;
+    complete_response_head(head);
   }
   client_->send_head(head);
-  if (head.status == 101) {
-    if (quiet_rule_) {
-      open_quiet_socket();
-    }
-    send_kept_body();
+  if (is_open_tunnel() && admission_.has_quiet_rule()) {
+    quiet_websocket_ = std::make_unique<QuietWebSocket>();
+    quiet_websocket_->from_client(body_.view());
+    admission_.on_websocket_open();
   }
-  if (may_send_body()) {
-    forget_body();
+  on_response_spliced(0);
+}
+
+void Exchange::complete_response_head(Head& head) const {
+  ensure_date(head);
+  // Kubernetes' conformance tests demand it of an Ingress controller.
+  if (gate_->settings().tenancy && !head.fields.find("Server")) {
+    head.fields.add("Server", "rouse");
   }
-  if (client_->full()) {
-    backend_->pause();
+  if (admission_.waited_for_wake()) {
+    head.fields.add("Server-Timing",
+                    fmt::format("rouse-wake;dur={}", admission_.time_held() / 1ms));
   }
-  restart_timer();
+  filters_.filter_response(head);
 }
 
 void Exchange::on_response_data(std::string_view data) {
-  if (quiet_socket_) {
-    data = scan_backend_frames(data);
+  if (quiet_websocket_) {
+    data = quiet_websocket_->from_backend(data, dismissed());
   }
   client_->send_data(data);
-  after_response_data(data.size());
-  if (dismissed_ && quiet_socket_ && quiet_socket_->from_backend.between_frames()) {
-    close_quiet_socket();
+  on_response_spliced(data.size());
+  if (dismissed() && quiet_websocket_ && quiet_websocket_->can_close()) {
+    close_quiet_websocket();
   }
 }
 
-void Exchange::after_response_data(size_t bytes) {
-  bytes_out_ += bytes;
+void Exchange::on_response_spliced(size_t bytes) {
+  request_.record.bytes_out += bytes;
   if (client_->full()) {
-    backend_->pause();
+    upstream_.stream().pause();
   }
-  restart_timer();
+  restart_silence();
 }
 
 void Exchange::on_response_end(Fields&& trailers) {
-  response_state_ = Response::ended;
+  response_ = Response::ended;
   client_->send_end(trailers);
-  const bool upload_is_wanted = status_ < 300 && may_send_body();
-  if (request_ended_ || !upload_is_wanted) {
-    finish(Reason::proxied);
+  const bool upload_is_wanted = request_.record.status < 300 && upstream_.takes_body();
+  if (body_.ended() || !upload_is_wanted) {
+    flush_response();
   } else {
-    restart_timer();
+    restart_silence();
   }
 }
 
 void Exchange::on_writable() {
-  if (request_state_ == Request::sending) {
-    backend_->resume();
-    restart_timer();
-  }
-}
-
-// Its end.
-
-void Exchange::restart_timer() {
-  if (!dismissed_) {
-    timer_.start(timeout());
-  }
-}
-
-Duration Exchange::timeout() const {
-  const config::ServiceTimeouts& timeouts = service().timeouts;
-  Duration wait = status_ == 0 ? timeouts.first_byte : timeouts.stream_idle;
-  if (!request_ended_) {
-    wait = std::min(wait, timeouts.stream_idle);
-  }
-  if (response_state_ == Response::ended && status_ != 101 &&
-      (bytes_in_ == 0 || backend_->full())) {
-    wait = std::min(wait, late_upload_timeout);
-  }
-  // A client that is being sent to, however slowly, shows by a reset if it has left.
-  const bool may_have_left = client_hung_up_ && status_ != 101 && !client_->full();
-  return may_have_left ? std::min(wait, hangup_timeout) : wait;
-}
-
-Duration Exchange::time_left() const {
-  if (dismissed_ || request_state_ != Request::sending) {
-    return 0s;
-  }
-  return timeout() - std::min(client_->time_stalled(), backend_->time_stalled());
-}
-
-void Exchange::on_timeout() {
-  if (const Duration left = time_left(); left > 0s) {
-    timer_.start(left);
-  } else if (client_hung_up_ && response_state_ != Response::ended) {
-    finish(Reason::client_closed);
-  } else if (dismissed_) {
+  if (response_ == Response::flushing && client_->flushed()) {
     finish(Reason::proxied);
-  } else if (page_load_ != PageLoad::none && request_state_ == Request::held) {
-    offer_page();
-  } else if (awaits_upload() || awaits_reader()) {
-    fail_slow_client();
-  } else {
-    expire();
+    return;
   }
+  if (upstream_.head_sent()) {
+    upstream_.stream().resume();
+  }
+  restart_silence();
+}
+
+void Exchange::on_backend_failure(LocalReply reply, std::string_view cause) {
+  if (response_ == Response::ended) {
+    flush_response();
+  } else if (dismissed()) {
+    finish(Reason::proxied);
+  } else {
+    if (!cause.empty()) {
+      context_.report_backend_error(gate_->settings(), request_, cause);
+    }
+    end_with(std::move(reply));
+  }
+}
+
+// A request ends when its last byte has left. Until then it counts, and its timeouts hold.
+void Exchange::flush_response() {
+  response_ = Response::flushing;
+  upstream_.close();
+  body_.forget();
+  client_->set_send_timeout(gate_->settings().timeouts.stream_idle);
+  if (client_->flushed()) {
+    finish(Reason::proxied);
+    return;
+  }
+  if (!body_.ended()) {
+    client_->resume();  // It may read only once it has sent the rest, which is dropped.
+  }
+  restart_silence();
+}
+
+// Quiet requests.
+
+void Exchange::dismiss_if_quiet() {
+  const bool had_its_chance = response_ != Response::awaited ||
+                              context_.loop().now() >= request_.arrival + Deadlines::dismissal_time;
+  if (admission_.quiet_now() && had_its_chance) {
+    on_dismissed();
+  }
+}
+
+void Exchange::on_dismissed() {
+  if (response_ == Response::awaited) {
+    end_with(admission_.asleep_reply());
+  } else if (quiet_websocket_ && quiet_websocket_->can_close()) {
+    close_quiet_websocket();
+  } else if (!dismissed()) {
+    deadlines_.start(Deadline::dismissal, Deadlines::dismissal_time);
+  }
+}
+
+void Exchange::close_quiet_websocket() {
+  if (response_ == Response::streaming) {
+    quiet_websocket_->close(*client_, Towards::client);
+  }
+  if (!body_.ended() && upstream_.takes_body()) {
+    quiet_websocket_->close(upstream_.stream(), Towards::backend);
+  }
+  finish(Reason::proxied);
+}
+
+// Timeouts.
+
+void Exchange::restart_silence() {
+  const bool flushing = response_ == Response::flushing;
+  if (!upstream_.head_sent() && !flushing && !client_hung_up_) {
+    return;
+  }
+  const bool exchanges_messages = !is_open_tunnel() && !flushing;
+  deadlines_.restart_silence(
+      gate_->settings().timeouts,
+      {.request_ended = body_.ended(),
+       .response_begun = response_ != Response::awaited,
+       .upload_is_late = response_ == Response::ended && exchanges_messages &&
+                         (request_.record.bytes_in == 0 || upstream_.stream().full()),
+       // A client that is being sent to, however slowly, shows by a reset if it has left.
+       .client_may_have_left = client_hung_up_ && exchanges_messages && !client_->full()});
+}
+
+void Exchange::on_deadline() {
+  const Deadline deadline = deadlines_.running();
+  if (deadline == Deadline::grpc_timeout) {
+    time_out(std::nullopt);  // It is the caller's own.
+    return;
+  }
+  if (deadline == Deadline::waiting_page) {
+    admission_.offer_page();
+    return;
+  }
+  if (deadline == Deadline::dismissal) {
+    finish(client_hung_up_ ? Reason::client_closed : Reason::proxied);
+    return;
+  }
+  const Duration backend_stalled =
+      upstream_.head_sent() ? upstream_.stream().time_stalled() : never;
+  if (!deadlines_.confirm_silence(std::min(client_->time_stalled(), backend_stalled))) {
+    return;
+  }
+  const Cut cut = deadline == Deadline::first_byte ? Cut::first_byte : Cut::stream_idle;
+  if (deadline == Deadline::late_upload ||
+      (deadline == Deadline::half_close && response_ == Response::ended)) {
+    flush_response();
+  } else if (deadline == Deadline::half_close) {
+    finish(Reason::client_closed);
+  } else if (awaits_upload() || awaits_reader()) {
+    fail_slow_client(cut);
+  } else {
+    time_out(cut);
+  }
+}
+
+void Exchange::time_out(std::optional<Cut> cut) {
+  end_with({.reason = request_.record.backend ? Reason::backend_timeout : Reason::hold_timeout,
+            .cut = cut});
 }
 
 // An upload of unknown length may be a stream that has nothing to say just now.
 void Exchange::end_if_client_is_slow(const config::Timeouts& timeouts) {
-  const bool uploading = request_.length && awaits_upload();
+  const bool uploading = request_.head.length && awaits_upload();
   if (!uploading && !awaits_reader()) {
-    progress_at_ = end_of_time;
-    return;
-  }
-  const Instant now = context_.loop().now();
-  const uint64_t bytes = client_->bytes_moved();
-  if (progress_at_ == end_of_time || bytes >= progress_bytes_ + least_progress) {
-    progress_at_ = now;
-    progress_bytes_ = bytes;
-  } else if (now >= after(progress_at_, uploading ? timeouts.request_head : timeouts.client_idle)) {
-    fail_slow_client();
+    trickle_.reset();
+  } else if (trickle_.has_stalled_for(uploading ? timeouts.request_head : timeouts.client_idle,
+                                      client_->bytes_moved(), context_.loop().now())) {
+    fail_slow_client(Cut::connections);
   }
 }
 
-void Exchange::fail_slow_client() {
-  answer(
-      {.reason = Reason::bad_request, .status = 408, .detail = "its body did not arrive in time"});
+void Exchange::fail_slow_client(Cut cut) {
+  end_with({.reason = Reason::bad_request,
+            .status = 408,
+            .detail = "its body did not arrive in time",
+            .cut = cut});
 }
 
-// Once a response has begun it cannot be replaced, and finishing resets it instead.
-void Exchange::answer(const LocalReply& answer) {
-  if (status_ == 0) {
-    status_ = answer.status;
-    bytes_out_ = respond(*client_, request_, response_for(answer, request_));
-  }
-  finish(response_state_ == Response::ended ? Reason::proxied : answer.reason);
+// A gRPC stream may be silent for as long as it likes, so its wait is for the backend.
+bool Exchange::awaits_upload() const {
+  const bool awaits_continue = request_.record.bytes_in == 0 && interim_responses_ == 0 &&
+                               request_.head.fields.find(FieldKind::expect);
+  return response_ == Response::awaited && upstream_.takes_body() && !body_.ended() &&
+         !upstream_.stream().full() && !awaits_continue && !is_grpc(request_.head);
 }
 
-void Exchange::record(Reason reason) {
-  const unsigned status = status_ != 0 ? status_ : facts_of(reason).status;
-  const Duration held = ticket_ ? ticket_->time_held() : Duration{};
-  const Duration duration = context_.loop().now() - arrival_;
-  activator::RequestTally& tally = gate_ != nullptr ? gate_->requests() : context_.unrouted();
-  tally.count({.code = counted_code(status), .reason = facts_of(reason).name, .count = 1});
-  if (was_held_) {
-    tally.hold.observe(held);
+bool Exchange::awaits_reader() const {
+  return response_ == Response::flushing || (response_ != Response::awaited && client_->full());
+}
+
+// The end.
+
+// Once a response has begun it cannot be replaced, and is reset instead.
+void Exchange::end_with(LocalReply reply) {
+  Request::Record& record = request_.record;
+  Reason reason = reply.reason;
+  if (reply.cut) {
+    context_.note_cut(*reply.cut, request_, gate_);
   }
-  if (request_state_ != Request::held && request_.version != Version::tcp && status != 101) {
-    tally.duration.observe(duration - held);
+  if (response_ == Response::awaited) {
+    record.status = reply.status;
+    LocalResponse response = response_for(std::move(reply), request_.head);
+    const std::string body = std::move(response.body);
+    Head head = head_of(std::move(response), body.size(), request_.head);
+    filters_.filter_response(head);
+    respond(*client_, head, body);
+    record.bytes_out = head.has_body ? body.size() : 0;
+  } else if (reply.cut &&
+             (awaits_reader() || (response_ == Response::ended && !client_->flushed()))) {
+    record.bytes_out -= std::min<uint64_t>(record.bytes_out, client_->unsent());
+    client_->discard_output();
+  } else if (response_ >= Response::ended || reason == Reason::asleep) {
+    reason = Reason::proxied;
   }
-  if (AccessLog& log = context_.access_log(); log.enabled()) {
-    log.write({.request = request_,
-               .path = path_as_sent(),
-               .client = client_info_.text,
-               .service = gate_ != nullptr ? std::string_view(service().name) : "",
-               .backend = backend_address_,
-               .status = status,
-               .reason = reason,
-               .duration = duration,
-               .held = held,
-               .bytes_in = bytes_in_,
-               .bytes_out = bytes_out_});
-  }
+  finish(reason);
 }
 
 void Exchange::finish(Reason reason) {
-  const bool quiet = quiet_rule_ && quiet_rule_->websocket != config::Quiet::WebSocket::idle;
   if (reason != Reason::health) {
-    record(quiet && reason == Reason::proxied ? Reason::quiet : reason);
+    context_.record(
+        {.request = request_,
+         .reason = reason == Reason::proxied && admission_.always_quiet() ? Reason::quiet : reason,
+         .duration = context_.loop().now() - request_.arrival,
+         .held = admission_.time_held(),
+         .was_held = admission_.was_held()},
+        gate_);
   }
-  timer_.stop();
-  backend_.reset();
-  ticket_.reset();
+  deadlines_.stop();
+  filters_.cancel();
+  upstream_.close();
+  admission_.release();
   client_.reset();
   context_.retire(*this);
 }

@@ -4,160 +4,111 @@
 #include <memory>
 #include <optional>
 
-#include "activator/gate/ticket.h"
 #include "base/event/deferred_delete.h"
 #include "base/memory/pooled.h"
-#include "proxy/exchange/waiting_page.h"
-#include "proxy/http/local_reply.h"
-#include "proxy/http/stream.h"
-#include "proxy/http/websocket_frames.h"
-#include "proxy/routing/router.h"
-#include "proxy/transport/backend_pool.h"
+#include "proxy/exchange/admission.h"
+#include "proxy/exchange/deadlines.h"
+#include "proxy/exchange/filter_run.h"
+#include "proxy/exchange/quiet_websocket.h"
+#include "proxy/upstream/upstream.h"
 
 namespace rouse::proxy {
 
 class WorkerContext;
 
-// One request, from its head to its one end: routed, held if need be, and forwarded, with the two
-// directions moving at once and each pacing its source.
+// One request, from its head to its one end. It leads the request through its route's filters, its
+// Admission and its Upstream, and then relays both directions at once, each pacing its source.
 class Exchange final : public Pooled,
                        public DeferredDeletable,
                        public RequestHandler,
-                       activator::Ticket::Holder {
+                       FilterRun::Handler,
+                       Admission::Handler,
+                       Upstream::Handler {
  public:
-  Exchange(WorkerContext& context, StreamPtr client, const ClientInfo& client_info);
+  Exchange(WorkerContext& context, StreamPtr client, ClientInfo& connection);
+  virtual ~Exchange() = default;
 
-  // Ends it as if its time had run out.
-  void expire();
+  // The time for a drain has run out.
+  void expire() { time_out(Cut::drain); }
   // Ends it if it is a stream that nothing should wait for.
   void dismiss_if_quiet();
   // Ends it if, since an earlier call, its client has kept it waiting for too long.
   void end_if_client_is_slow(const config::Timeouts& timeouts);
 
  private:
-  enum class Request : uint8_t { held, connecting, sending };
-  enum class Response : uint8_t { awaited, interim, streaming, ended };
-
-  // A WebSocket that a quiet rule has matched.
-  struct QuietSocket {
-    FrameScanner from_client;
-    FrameScanner from_backend;
+  enum class Response : uint8_t {
+    awaited,
+    streaming,
+    ended,     // The backend has sent all of it, and is still being sent the upload.
+    flushing,  // The backend is done with, and the client has yet to take the rest.
   };
 
-  // Passes the backend's callbacks on, under names that tell them from the client's.
-  class BackendSide final : public StreamHandler {
-   public:
-    explicit BackendSide(Exchange& exchange) : exchange_(exchange) {}
-    void on_head(Head&& head) override { exchange_.on_response_head(std::move(head)); }
-    void on_data(std::string_view data) override { exchange_.on_response_data(data); }
-    void on_end(Fields&& trailers) override { exchange_.on_response_end(std::move(trailers)); }
-    Socket* splice_sink() override { return exchange_.client_->splice_sink(); }
-    void on_data_spliced(size_t bytes) override { exchange_.after_response_data(bytes); }
-    void on_writable() override { exchange_.on_backend_writable(); }
-    void on_reset(ResetReason loss, std::string_view cause) override {
-      exchange_.on_backend_reset(loss, cause);
-    }
-
-   private:
-    Exchange& exchange_;
-  };
-
-  // From the client.
+  // RequestHandler
   void on_head(Head&& head) override;
   void on_data(std::string_view data) override;
   Socket* splice_sink() override;
   void on_data_spliced(size_t bytes) override;
   void on_end(Fields&& trailers) override;
   void on_writable() override;
-  void on_reset(ResetReason loss, std::string_view cause) override;
+  void on_reset(ResetReason reason, std::string_view cause) override;
   void on_hangup() override;
   void on_invalid(unsigned status, std::string_view cause) override;
+  [[nodiscard]] size_t buffered_bytes() const override;
 
-  // From the activator.
-  void on_admitted(activator::Backend& backend) override;
-  void on_refused(activator::Refusal refusal, Duration retry_after) override;
+  // FilterRun::Handler
+  void on_filtered(const Route& route, std::optional<LocalReply> reply) override;
+
+  // Admission::Handler
+  void on_admitted(activator::Ticket& ticket, activator::Backend& backend) override {
+    upstream_.attempt(ticket, backend);
+  }
+  void on_refused(LocalReply reply) override { end_with(std::move(reply)); }
   void on_dismissed() override;
 
-  // From the backend.
-  void on_response_head(Head&& head);
-  void on_response_data(std::string_view data);
-  void after_response_data(size_t bytes);
-  void on_response_end(Fields&& trailers);
-  void on_backend_writable();
-  void on_backend_reset(ResetReason loss, std::string_view cause);
+  // Upstream::Handler
+  void on_backend_writable() override;
+  void on_response_head(Head&& head) override;
+  void on_response_data(std::string_view data) override;
+  void on_response_spliced(size_t bytes) override;
+  void on_response_end(Fields&& trailers) override;
+  Stream& response_sink() override { return *client_; }
+  void on_retry() override;
+  void on_backend_failure(LocalReply reply, std::string_view cause) override;
 
+  void seek_admission(activator::Gate& gate);
   void ask_for_backend();
-  void send_request();
-  void send_kept_body();
-  void forget_body();
-  void restart_timer();
-  void on_timeout();
-  [[nodiscard]] Duration timeout() const;
-  [[nodiscard]] Duration time_left() const;
-  [[nodiscard]] bool may_send_body() const;
+  void complete_response_head(Head& head) const;
+  void close_quiet_websocket();
+  void flush_response();
+
+  void restart_silence();
+  void on_deadline();
+  void time_out(std::optional<Cut> cut);
+  void fail_slow_client(Cut cut);
   [[nodiscard]] bool awaits_upload() const;
-  [[nodiscard]] bool awaits_reader() const { return status_ != 0 && client_->full(); }
-  [[nodiscard]] BackendPool::Reuse reuse() const;
-  [[nodiscard]] bool may_repeat(ResetReason loss) const;
-  [[nodiscard]] std::string_view path_as_sent() const {
-    return original_path_.empty() ? request_.path() : original_path_;
-  }
-  [[nodiscard]] const config::Service& service() const { return gate_->settings(); }
+  [[nodiscard]] bool awaits_reader() const;
+  [[nodiscard]] bool dismissed() const { return deadlines_.running() == Deadline::dismissal; }
+  [[nodiscard]] bool is_open_tunnel() const { return request_.record.status == 101; }
 
-  // These are in exchange_asleep.cpp.
-  void answer_asleep();
-  void open_quiet_socket();
-  void scan_client_frames(std::string_view data);
-  std::string_view scan_backend_frames(std::string_view data);
-  void close_quiet_socket();
-  void offer_page();
-  void show_failure();
-  void show(Reason reason, LocalResponse page);
-
-  void fail(Reason reason) { answer({.reason = reason}); }
-  void fail_slow_client();
-  void answer(const LocalReply& answer);
-  void record(Reason reason);
+  void end_with(LocalReply reply);
   void finish(Reason reason);
 
   WorkerContext& context_;
-  const ClientInfo& client_info_;
-  Instant arrival_;
-  Timer timer_;
-  activator::Gate* gate_ = nullptr;  // Of its service, if it has one.
+  Request request_;
+  RequestBody body_;
+  Deadlines deadlines_;
+  TrickleCheck trickle_;
+  FilterRun filters_;
+  // Of its service, once it has one. Only a ticket keeps it valid past the present callback.
+  activator::Gate* gate_ = nullptr;
   // A stream to a backend must go before the ticket that keeps its pool alive.
-  std::optional<activator::Ticket> ticket_;
-  BackendSide backend_side_{*this};
+  Admission admission_;
+  Upstream upstream_;
   StreamPtr client_;
-  StreamPtr backend_;
-  std::optional<SocketAddress> backend_address_;
-
-  Head request_;
-  Text original_path_;  // If the request no longer has it.
-  std::optional<Duration> grpc_timeout_;
-  // It outlasts a change of the settings, as a request stays what it was when it came.
-  std::shared_ptr<const config::Quiet> quiet_rule_;
-  std::unique_ptr<QuietSocket> quiet_socket_;
-  // The body so far, for as long as the request might have to be sent again.
-  Buffer body_;
-  Fields trailers_;
-  uint64_t bytes_in_ = 0;
-  uint64_t bytes_out_ = 0;
-  // When end_if_client_is_slow() last saw progress, and the bytes until then.
-  Instant progress_at_ = end_of_time;
-  uint64_t progress_bytes_ = 0;
-  unsigned status_ = 0;
+  std::unique_ptr<QuietWebSocket> quiet_websocket_;
   unsigned interim_responses_ = 0;
-  unsigned turned_away_ = 0;  // How often a backend did not take the request.
-  Request request_state_ = Request::held;
-  Response response_state_ = Response::awaited;
-  PageLoad page_load_ = PageLoad::none;
-  bool request_ended_ = false;
-  bool body_is_whole_ = true;
-  bool was_held_ = false;
-  bool repeated_ = false;
+  Response response_ = Response::awaited;
   bool client_hung_up_ = false;
-  bool dismissed_ = false;  // It is quiet, and has a moment left to end its response or its frame.
 };
 
 }  // namespace rouse::proxy

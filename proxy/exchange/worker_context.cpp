@@ -1,22 +1,41 @@
 #include "proxy/exchange/worker_context.h"
 
-#include "proxy/http1/backend_connection.h"
-#include "proxy/http2/backend_connection.h"
-#include "proxy/tcp/tunnel.h"
+#include <array>
 
 namespace rouse::proxy {
+namespace {
 
-WorkerContext::WorkerContext(Loop& loop, const certs::Keyring& keyring, AccessLog& access_log,
-                             Quota& backend_quota)
-    : keyring_(keyring),
+// A backend may send any three digits, and each would be a series for good. One that is not in
+// common use counts under its first digit.
+constexpr unsigned counted_code(unsigned status) {
+  constexpr std::array<unsigned, 6> highest_of_class{0, 103, 208, 308, 431, 511};
+  const unsigned digit = status / 100;
+  const bool common = (digit < highest_of_class.size() && status <= highest_of_class.at(digit)) ||
+                      status == 451 || status == 499;
+  return common ? status : digit;
+}
+
+}  // namespace
+
+WorkerContext::WorkerContext(Loop& loop, SharedState& shared, const certs::Keyring& keyring,
+                             AccessLog& access_log)
+    : cuts_(shared.cuts),
       access_log_(access_log),
-      backend_quota_(backend_quota),
-      backend_connections_(loop),
+      upstreams_(loop, keyring, shared.blocked_backends),
       exchanges_(loop),
-      dismissal_timer_(loop, [this] { dismiss_quiet(); }) {}
+      dismissal_timer_(loop, [this] { dismiss_quiet(); }) {
+  shared.on_crowded.subscribe(loop, [this] {
+    exchanges_.for_each([this](Exchange& exchange) { exchange.end_if_client_is_slow(timeouts_); });
+  });
+}
 
-RequestHandler& WorkerContext::accept(StreamPtr stream, const ClientInfo& client_info) {
-  return exchanges_.add(*this, std::move(stream), client_info);
+void WorkerContext::configure(const config::Config& config) {
+  timeouts_ = config.timeouts;
+  upstreams_.set_header_bytes(config.limits.header_bytes);
+}
+
+RequestHandler& WorkerContext::accept(StreamPtr stream, ClientInfo& connection) {
+  return exchanges_.add(*this, std::move(stream), connection);
 }
 
 void WorkerContext::expire_all() {
@@ -28,44 +47,32 @@ void WorkerContext::dismiss_quiet() {
   dismissal_timer_.start(250ms);
 }
 
-void WorkerContext::shed_slow_clients(const config::Timeouts& timeouts) {
-  exchanges_.for_each(
-      [&timeouts](Exchange& exchange) { exchange.end_if_client_is_slow(timeouts); });
-}
-
-StreamPtr WorkerContext::open_stream(const config::Service& service, activator::Backend& backend,
-                                     const Head& request, StreamHandler& handler,
-                                     BackendPool::Reuse reuse) {
-  const auto dialer = [&](std::shared_ptr<const certs::ClientTls> tls) {
-    return Dialer{.connections = backend_connections_,
-                  .quota = backend_quota_,
-                  .timeouts = service.timeouts,
-                  .header_bytes = header_bytes_,
-                  .address = backend.address(),
-                  .tls = std::move(tls)};
-  };
-  if (request.version == Version::tcp) {
-    return tcp::BackendTunnel::open(dialer(nullptr), handler);  // Its bytes go as they are.
-  }
-  auto& pool = backend.connections();
-  if (!pool && backend.protocol() == config::Protocol::http2) {
-    pool = std::make_unique<http2::Pool>(dialer(keyring_.service(service)));
-  } else if (!pool) {
-    pool = std::make_unique<http1::Pool>(dialer(keyring_.service(service)));
-  }
-  return static_cast<BackendPool&>(*pool).open(request, handler, reuse);
-}
-
-void WorkerContext::report_backend_error(const config::Service& service, const Head& request,
+void WorkerContext::report_backend_error(const config::Service& service, const Request& request,
                                          std::string_view cause) {
-  if (!warnings_.allows(loop().now())) {
-    return;
+  if (warnings_.allows(loop().now())) {
+    Log(service.name).warn("the backend failed {}: {}", request.describe(), cause);
   }
-  const std::string what =
-      request.version == Version::tcp
-          ? "a tunnel"
-          : fmt::format("{} {}", std::string_view(request.method), request.path().substr(0, 256));
-  Log(service.name).warn("the backend failed {}: {}", what, cause);
+}
+
+void WorkerContext::note_cut(Cut cut, const Request& request, const activator::Gate* gate) {
+  cuts_.note(cut, request.describe(), loop().now(), gate != nullptr ? gate->settings().name : "");
+}
+
+void WorkerContext::record(const Outcome& outcome, activator::Gate* gate) {
+  const Request& request = outcome.request;
+  activator::RequestTally& tally = gate != nullptr ? gate->requests() : unrouted_;
+  tally.count({.code = counted_code(outcome.status()),
+               .reason = facts_of(outcome.reason).name,
+               .count = 1});
+  if (outcome.was_held) {
+    tally.hold.observe(outcome.held);
+  }
+  if (request.record.backend && !request.is_tunnel() && outcome.status() != 101) {
+    tally.duration.observe(outcome.duration - outcome.held);
+  }
+  if (access_log_.enabled()) {
+    access_log_.write(outcome, gate != nullptr ? std::string_view(gate->settings().name) : "");
+  }
 }
 
 }  // namespace rouse::proxy

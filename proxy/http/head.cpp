@@ -14,6 +14,11 @@ size_t host_size(std::string_view authority) {
                                     : std::min(authority.find(':'), authority.size());
 }
 
+bool carries_http(std::string_view protocol) {
+  return equal_ignoring_case(protocol, "h2c") || equal_ignoring_case(protocol, "h2") ||
+         equal_ignoring_case(protocol, "http") || equal_ignoring_case(protocol, "tls");
+}
+
 }  // namespace
 
 std::string_view reason_phrase(unsigned status) {
@@ -35,6 +40,7 @@ std::string_view reason_phrase(unsigned status) {
       {405, "Method Not Allowed"},
       {408, "Request Timeout"},
       {414, "URI Too Long"},
+      {421, "Misdirected Request"},
       {431, "Request Header Fields Too Large"},
       {500, "Internal Server Error"},
       {502, "Bad Gateway"},
@@ -45,24 +51,12 @@ std::string_view reason_phrase(unsigned status) {
   return known == phrases.end() ? "" : known->second;
 }
 
-bool is_h2c(std::string_view upgrade) {
-  while (!upgrade.empty()) {
-    std::string_view protocol = trim(take_until(upgrade, ','));
-    const std::string_view name = take_until(protocol, '/');
-    if (equal_ignoring_case(name, "h2c") || equal_ignoring_case(name, "h2") ||
-        equal_ignoring_case(name, "http")) {
-      return true;
-    }
-  }
-  return false;
-}
-
 Text tunnel_protocols(std::string_view upgrade) {
   Text kept;
   while (!upgrade.empty()) {
     const std::string_view protocol = trim(take_until(upgrade, ','));
     const std::string_view name = trim(protocol.substr(0, protocol.find('/')));
-    if (!name.empty() && !is_h2c(name) && !equal_ignoring_case(name, "tls")) {
+    if (!name.empty() && !carries_http(name)) {
       kept.append(kept.empty() ? "" : ", ").append(protocol);
     }
   }

@@ -56,11 +56,8 @@ constexpr bool status_allows_body(unsigned status) {
 // The usual one, for a response that has none of its own.
 std::string_view reason_phrase(unsigned status);
 
-// After an upgrade to h2c the client could send the backend requests that rouse never saw.
-bool is_h2c(std::string_view upgrade);
-
 // Those in Upgrade's list that rouse can tunnel. That leaves out h2c and TLS (RFC 2817), which only
-// carry more HTTP. Some clients offer them with every ordinary request.
+// carry more HTTP, past the routes. Some clients offer them with every ordinary request.
 Text tunnel_protocols(std::string_view upgrade);
 
 // A number as text, without an allocation.

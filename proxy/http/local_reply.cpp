@@ -6,18 +6,21 @@
 
 namespace rouse::proxy {
 
-LocalResponse response_for(const LocalReply& answer, const Head& request) {
-  const ReasonFacts facts = facts_of(answer.reason);
+LocalResponse response_for(LocalReply reply, const Head& request) {
+  if (reply.page) {
+    return *std::move(reply.page);
+  }
+  const ReasonFacts facts = facts_of(reply.reason);
   const std::string text =
-      fmt::format("{}{}{}.", facts.text, answer.detail.empty() ? "" : ": ", answer.detail);
+      fmt::format("{}{}{}.", facts.text, reply.detail.empty() ? "" : ": ", reply.detail);
   LocalResponse response;
   response.fields.add("Rouse-Reason", facts.name);
-  if (answer.retry_after) {
-    const auto seconds = std::chrono::ceil<std::chrono::seconds>(*answer.retry_after);
+  if (reply.retry_after) {
+    const auto seconds = std::chrono::ceil<std::chrono::seconds>(*reply.retry_after);
     response.fields.add("Retry-After", Digits(static_cast<uint64_t>(seconds.count())).view());
   }
-  if (!answer.location.empty()) {
-    response.fields.add("Location", answer.location);
+  if (!reply.location.empty()) {
+    response.fields.add("Location", reply.location);
   }
   if (is_grpc(request)) {
     // gRPC's "trailers only" form, in which the HTTP status is 200 whatever went wrong.
@@ -25,9 +28,9 @@ LocalResponse response_for(const LocalReply& answer, const Head& request) {
     response.fields.add("grpc-status", Digits(static_cast<uint64_t>(facts.grpc_status)).view());
     response.fields.add("grpc-message", text);
   } else {
-    response.status = answer.status;
-    if (status_allows_body(answer.status)) {
-      response.body = answer.body ? std::string(*answer.body) : text + '\n';
+    response.status = reply.status;
+    if (status_allows_body(reply.status)) {
+      response.body = reply.body ? std::string(*reply.body) : text + '\n';
     }
   }
   return response;

@@ -5,12 +5,9 @@
 #include <string_view>
 
 #include "base/time/time.h"
+#include "proxy/http/cut.h"
 #include "proxy/http/local_response.h"
 #include "proxy/http/reason.h"
-
-namespace rouse::activator {
-class Gate;
-}
 
 namespace rouse::proxy {
 
@@ -22,10 +19,11 @@ struct LocalReply {
   std::optional<std::string_view> body;  // In place of the reason's text.
   std::optional<Duration> retry_after;
   std::string location;
-  activator::Gate* gate = nullptr;  // Of the service for which the router answers, if any.
+  std::optional<LocalResponse> page;  // In place of all that.
+  std::optional<Cut> cut;             // The setting that it is due to.
 };
 
 // In the terms of the request: plain HTTP, or a gRPC status.
-LocalResponse response_for(const LocalReply& answer, const Head& request);
+LocalResponse response_for(LocalReply reply, const Head& request);
 
 }  // namespace rouse::proxy

@@ -16,15 +16,17 @@ Head head_of(LocalResponse response, size_t length, const Head& request) {
   return head;
 }
 
-size_t respond(Stream& stream, const Head& request, LocalResponse response) {
-  const std::string body = std::move(response.body);
-  const Head head = head_of(std::move(response), body.size(), request);
+void respond(Stream& stream, const Head& head, std::string_view body) {
   stream.send_head(head);
   if (head.has_body) {
     stream.send_data(body);
   }
   stream.send_end({});
-  return head.has_body ? body.size() : 0;
+}
+
+void respond(Stream& stream, const Head& request, LocalResponse response) {
+  const std::string body = std::move(response.body);
+  respond(stream, head_of(std::move(response), body.size(), request), body);
 }
 
 }  // namespace rouse::proxy

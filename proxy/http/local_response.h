@@ -18,7 +18,8 @@ struct LocalResponse {
 // For one whose body of `length` bytes is sent apart from it.
 Head head_of(LocalResponse response, size_t length, const Head& request);
 
-// Sends all of it in answer to `request`, and returns how many bytes of body that took.
-size_t respond(Stream& stream, const Head& request, LocalResponse response);
+// Each sends a whole response.
+void respond(Stream& stream, const Head& head, std::string_view body);
+void respond(Stream& stream, const Head& request, LocalResponse response);
 
 }  // namespace rouse::proxy

@@ -14,6 +14,7 @@ enum class Reason : uint8_t {
   health,
   bad_request,
   no_route,
+  misdirected,
   redirect,
   asleep,
   waking,
@@ -50,6 +51,7 @@ constexpr ReasonFacts facts_of(Reason reason) {
       {"health", 200, unimplemented, "rouse"},
       {"bad_request", 400, internal, "The request is not acceptable"},
       {"no_route", 404, unimplemented, "No service has a route for this host and path"},
+      {"misdirected", 421, unavailable, "This host needs a TLS connection of its own"},
       {"redirect", 308, unimplemented, "The service is only served over TLS"},
       {"asleep", 503, unavailable, "The service is asleep"},
       {"waking", 503, unavailable, "The service is starting"},
@@ -59,7 +61,7 @@ constexpr ReasonFacts facts_of(Reason reason) {
       {"no_backend", 503, unavailable, "The service has no backend that accepts connections"},
       {"backend_timeout", 504, deadline_exceeded, "The service did not answer in time"},
       {"backend_error", 502, unavailable, "The service gave no valid answer"},
-      {"overloaded", 503, unavailable, "The proxy has no room for another connection"},
+      {"overloaded", 503, unavailable, "The proxy has no room for this request"},
   });
   return facts.at(static_cast<size_t>(reason));
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/net/address.h"
+#include "base/non_copyable.h"
 #include "config/model.h"
 #include "proxy/http/head.h"
 
@@ -14,6 +15,8 @@ class Socket;
 }
 
 namespace rouse::proxy {
+
+inline constexpr size_t widest_window = size_t{512} << 10;
 
 // One request and its response, in any protocol, towards a client or towards a backend.
 // No method calls the stream's handler.
@@ -28,18 +31,34 @@ class Stream {
   // is connected, and takes no head before that.
   [[nodiscard]] virtual bool full() const = 0;
 
+  // Of what it has been sent, the bytes that have not left rouse.
+  [[nodiscard]] virtual size_t unsent() const = 0;
+
   // Data that has already been read still arrives.
   virtual void pause() = 0;
   virtual void resume() = 0;
 
   // Where data could go without passing through send_data(), since it would go there unchanged.
   virtual Socket* splice_sink() { return nullptr; }
+  // Channel::time_stalled(), if the connection is what this stream waits for.
+  [[nodiscard]] virtual Duration time_stalled() const { return never; }
+
+  // The rest is only for a client's stream.
+
+  // For a feeder that chooses when to read: the most that it should send now.
+  [[nodiscard]] virtual size_t read_limit() const { return widest_window; }
+  // For one that must promise room in advance: the most that it may have on the way.
+  virtual size_t claim_window() { return widest_window; }
+  // After send_end(): whether the kernel has all of it. If not, on_writable() will come.
+  [[nodiscard]] virtual bool flushed() const { return unsent() == 0; }
+  // For how long the client may then leave it there before its connection is closed.
+  virtual void set_send_timeout(Duration /*timeout*/) {}
+  // Before letting go of it: what has not left is dropped, and the stream is reset.
+  virtual void discard_output() {}
   // Whether its connection has other streams now.
   [[nodiscard]] virtual bool has_siblings() const { return false; }
   // Channel::bytes_moved() of a client's connection, whichever of its streams they were for.
   [[nodiscard]] virtual uint64_t bytes_moved() const { return 0; }
-  // Channel::time_stalled(), if the connection is what this stream waits for.
-  [[nodiscard]] virtual Duration time_stalled() const { return never; }
 
   // For StreamPtr alone.
   virtual void close() = 0;
@@ -56,12 +75,17 @@ struct CloseStream {
 // so a message that is cut short cannot look complete.
 using StreamPtr = std::unique_ptr<Stream, CloseStream>;
 
-// How a stream was lost, which decides whether its request may be sent again.
+// Why a stream ended early, which decides whether its request may be sent again.
 enum class ResetReason : uint8_t {
+  // The backend cannot have seen the request.
   unreachable,  // No connection could be made.
-  shortage,     // The same, for want of something that rouse itself has run out of.
-  unsent,       // The backend cannot have seen the request.
-  stale,        // A reused connection ended before any byte of the response.
+  shortage,     // rouse has run out of descriptors, ports or memory.
+  dropped,      // A new connection ended before anything was sent on it.
+  unsent,       // A reused one did, or the backend has refused the stream.
+  // It may have, and no byte of a response has come.
+  stale,       // A reused connection ended.
+  unanswered,  // A new one did.
+  // Anything else.
   broken,
 };
 
@@ -74,10 +98,13 @@ class StreamHandler {
   // Where data may go instead of to on_data(), and that so much has gone there.
   virtual Socket* splice_sink() { return nullptr; }
   virtual void on_data_spliced(size_t /*bytes*/) {}
+  // Each as in Stream, of where the data goes.
+  [[nodiscard]] virtual size_t read_limit() const { return widest_window; }
+  virtual size_t claim_window() { return widest_window; }
   // Some of what was sent has left, and the stream is not full.
   virtual void on_writable() = 0;
   // The last callback. The handler must let go of the stream.
-  virtual void on_reset(ResetReason loss, std::string_view cause) = 0;
+  virtual void on_reset(ResetReason reason, std::string_view cause) = 0;
 
  protected:
   ~StreamHandler() = default;
@@ -91,6 +118,8 @@ class RequestHandler : public StreamHandler {
   // The request is not acceptable, before or after its head. The handler must answer with
   // `status` if it still can, and let go of the stream.
   virtual void on_invalid(unsigned status, std::string_view cause) = 0;
+  // The memory that it holds for the request.
+  [[nodiscard]] virtual size_t buffered_bytes() const { return 0; }
 
  protected:
   ~RequestHandler() = default;
@@ -98,16 +127,24 @@ class RequestHandler : public StreamHandler {
 
 // The client of a connection. It outlives the connection's streams.
 struct ClientInfo {
+  // What the backends' side keeps for the connection, and loses with it.
+  class Logins : NonCopyable {
+   public:
+    virtual ~Logins() = default;
+  };
+
   const config::Listener* listener = nullptr;
   Ip ip;
   std::string text;
   bool trusted = false;
   bool secure = false;  // rouse has terminated its TLS.
+  size_t backend_streams = 0;
+  std::unique_ptr<Logins> logins;
 };
 
 class Acceptor {
  public:
-  virtual RequestHandler& accept(StreamPtr stream, const ClientInfo& client_info) = 0;
+  virtual RequestHandler& accept(StreamPtr stream, ClientInfo& client_info) = 0;
   // Whether any TLS connection, and whether one for this name, is a tunnel.
   [[nodiscard]] virtual bool has_passthrough() const { return false; }
   [[nodiscard]] virtual bool passes_through(std::string_view /*server_name*/) const {

@@ -2,63 +2,57 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include "proxy/http1/pool.h"
 
 namespace rouse::proxy::http1 {
+namespace {
 
-Pool::~Pool() {
-  while (!idle_.empty()) {
-    idle_.front()->close_lingering();
-  }
-}
+// A long poll is overdue too, and each reminder costs a connection.
+constexpr Duration reminder_delay = 200ms;
+constexpr Duration last_reminder = 1s;
 
-StreamPtr Pool::open(const Head& /*request*/, StreamHandler& handler, Reuse reuse) {
-  while (reuse == Reuse::if_still_open && !idle_.empty() && idle_.back()->backend_has_closed()) {
-    idle_.back()->close_lingering();
-  }
-  if (reuse == Reuse::never || idle_.empty()) {
-    return dialer_.connections.add<BackendConnection>(*this).begin_stream(handler);
-  }
-  BackendConnection* connection = idle_.back();
-  idle_.pop_back();
-  return connection->begin_stream(handler);
-}
+}  // namespace
 
 BackendConnection::BackendConnection(Pool& pool)
     : pool_(pool),
-      link_(pool.dialer_.dial(*this, config::Protocol::http1)),
+      link_(pool.dialer().dial(*this, config::Protocol::http1)),
       channel_(*link_.channel),
-      parser_(HTTP_RESPONSE, pool.dialer_.header_bytes, *this),
-      timer_(pool.dialer_.connections.loop(), [this] { on_timeout(); }) {
-  timer_.start(pool.dialer_.timeouts.connect);
+      parser_(HTTP_RESPONSE, pool.dialer().context.header_bytes, *this),
+      timer_(pool.dialer().context.connections.loop(), [this] { on_timeout(); }) {
+  timer_.start(pool.dialer().timeouts.connect);
 }
 
 StreamPtr BackendConnection::begin_stream(StreamHandler& handler) {
   handler_ = &handler;
-  request_ended_ = false;
+  sending_ = Sending::request;
   sent_before_stream_ = channel_.bytes_sent();
   if (state_ == State::idle) {
     state_ = State::awaiting;
-    reused_ = true;
   }
   return StreamPtr(this);
 }
 
 void BackendConnection::on_connected() {
   state_ = State::awaiting;
+  timer_.stop();
   handler_->on_writable();
 }
 
 void BackendConnection::send_head(const Head& head) {
-  wants_upgrade_ = !head.upgrade.empty();
-  request_ended_ = wants_upgrade_;
+  sending_ = head.upgrade.empty() ? Sending::request : Sending::upgrade;
   parser_.expect_no_body(head.method == "HEAD");
-  reusable_ = reusable_ && pool_.dialer_.timeouts.backend_keepalive > 0s;
-  writer_.write_request(head, pool_.host_, reusable_ || wants_upgrade_);
+  if (pool_.dialer().timeouts.backend_keepalive == 0s) {
+    fate_ = Fate::close;
+  }
+  writer_.write_request(head, pool_.host(), fate_ == Fate::pool || sending_ == Sending::upgrade);
+  asked_at_ = timer_.clock().now();
+  if (!reused()) {
+    timer_.start(pool_.overdue_after());
+  }
 }
 
 void BackendConnection::send_end(const Fields& trailers) {
-  request_ended_ = true;
+  sending_ = Sending::ended;
   if (state_ == State::tunnel) {
     channel_.end_output();
   } else {
@@ -81,14 +75,14 @@ void BackendConnection::on_sent() {
 
 size_t BackendConnection::on_bytes(std::string_view bytes) {
   if (state_ == State::idle || state_ == State::received || nothing_sent()) {
-    lose("it sent bytes that no request had asked for");
+    reset("it sent bytes that no request had asked for");
     return bytes.size();
   }
-  if (state_ == State::awaiting) {
-    state_ = State::receiving;
+  if (awaiting()) {
+    begin_response();
   }
   std::string_view rest = bytes;
-  while (state_ == State::receiving) {
+  while (parsing()) {
     switch (parser_.parse(rest)) {
       case Parser::Event::head:
         receive_head();
@@ -97,7 +91,7 @@ size_t BackendConnection::on_bytes(std::string_view bytes) {
         receive_end(!rest.empty());
         break;
       case Parser::Event::invalid:
-        lose(fmt::format("its response is malformed: {}", parser_.fault().cause));
+        reset(fmt::format("its response is malformed: {}", parser_.fault().cause));
         break;
       case Parser::Event::need_more:
         return bytes.size();
@@ -107,6 +101,10 @@ size_t BackendConnection::on_bytes(std::string_view bytes) {
     handler_->on_data(rest);
   }
   return bytes.size();
+}
+
+size_t BackendConnection::read_limit() const {
+  return handler_ != nullptr ? handler_->read_limit() : Channel::largest_read;
 }
 
 Channel::Splice BackendConnection::splice_target() {
@@ -121,19 +119,26 @@ void BackendConnection::on_spliced(size_t bytes) {
   }
 }
 
+void BackendConnection::begin_response() {
+  set_state(State::receiving);
+  pool_.note_response_time(timer_.clock().now() - asked_at_);
+}
+
 void BackendConnection::receive_head() {
   Head head = parser_.take_head();
-  interim_ = head.interim();
+  state_ = head.interim() ? State::interim : State::receiving;
+  // A backend that refuses an upgrade may have stopped reading HTTP all the same.
+  if (!parser_.keep_alive() || sending_ == Sending::upgrade) {
+    fate_ = Fate::close;
+  }
   if (head.status == 101) {
-    if (!wants_upgrade_ || head.upgrade.empty()) {
-      lose("it switched to a protocol that was not asked for");
+    if (sending_ != Sending::upgrade || head.upgrade.empty()) {
+      reset("it switched to a protocol that was not asked for");
       return;
     }
     state_ = State::tunnel;
-    request_ended_ = false;
+    sending_ = Sending::request;
   }
-  // A backend that refuses an upgrade may have stopped reading HTTP all the same.
-  reusable_ = reusable_ && parser_.keep_alive() && !wants_upgrade_;
   handler_->on_head(std::move(head));
 }
 
@@ -145,15 +150,16 @@ void BackendConnection::on_body(std::string_view data) {
 
 void BackendConnection::receive_end(bool more_follows) {
   Fields trailers = parser_.take_trailers();
-  if (state_ == State::receiving && !interim_) {
+  if (state_ == State::receiving) {
     state_ = State::received;
-    reusable_ = reusable_ && !more_follows;
+    // A sloppy chunk or trailer shows only after the head.
+    fate_ = more_follows || !parser_.keep_alive() ? Fate::close : fate_;
     handler_->on_end(std::move(trailers));
   }
 }
 
 void BackendConnection::on_input_end() {
-  reusable_ = false;
+  fate_ = Fate::close;
   if (state_ == State::tunnel) {
     handler_->on_end({});
     if (handler_ != nullptr && channel_.send_failed()) {
@@ -162,60 +168,75 @@ void BackendConnection::on_input_end() {
   } else if (state_ == State::receiving && parser_.ends_at_eof()) {
     receive_end(false);
   } else {
-    lose(state_ == State::receiving ? "it closed the connection in mid-response"
-                                    : "it closed the connection without an answer");
+    reset(parsing() ? "it closed the connection in mid-response"
+                    : "it closed the connection without an answer");
   }
 }
 
 // Until its input has ended, reading tells of the failure, after any response that came before it.
 void BackendConnection::on_send_failed() {
-  reusable_ = false;
+  fate_ = Fate::close;
   if (channel_.input_ended()) {
-    lose("it reset the connection");
+    reset("it reset the connection");
   }
 }
 
 void BackendConnection::on_error(const Channel::Error& error) {
-  const bool tells_the_loss = error.of_protocol || state_ == State::connecting;
-  lose(tells_the_loss ? reset_reason_of_dialling(error) : loss(), error.cause);
+  const bool in_dialling =
+      error.of_protocol || (error.of_shortage && nothing_sent()) || state_ == State::connecting;
+  reset(in_dialling ? reset_reason_of_dialling(error) : reset_reason(), error.cause);
 }
 
-// While a stream is under way its handler keeps the time, and this timer is left to run out.
+// A stream's handler keeps its time, so the timer for an idle connection is left to run out.
 void BackendConnection::on_timeout() {
   if (state_ == State::connecting) {
-    lose("no answer within timeouts.connect");
+    reset(ResetReason::unreachable, "no answer within timeouts.connect");
   } else if (handler_ == nullptr) {
     close_lingering();
+  } else if (state_ == State::awaiting && !reused()) {
+    set_state(State::overdue);
+    timer_.start(reminder_delay);
+  } else if (state_ == State::overdue) {
+    // What was closed for it may have let in a connection that was not yet overdue.
+    pool_.note_no_longer_overdue();
+    pool_.note_overdue();
+    if (const Duration waited = timer_.clock().now() - asked_at_; waited < last_reminder) {
+      timer_.start(waited);
+    }
   }
 }
 
-void BackendConnection::lose(ResetReason how, std::string_view cause) {
+void BackendConnection::reset(ResetReason reason, std::string_view cause) {
   abandon();
   if (handler_ != nullptr) {
-    handler_->on_reset(how, cause);
+    handler_->on_reset(reason, cause);
   }
 }
 
-ResetReason BackendConnection::loss() const {
+ResetReason BackendConnection::reset_reason() const {
   if (nothing_sent()) {
-    return reused_ ? ResetReason::unsent : ResetReason::unreachable;
+    return reused() ? ResetReason::unsent : ResetReason::dropped;
   }
-  return reused_ && state_ == State::awaiting ? ResetReason::stale : ResetReason::broken;
+  if (awaiting()) {
+    return reused() ? ResetReason::stale : ResetReason::unanswered;
+  }
+  return ResetReason::broken;
 }
 
 void BackendConnection::close() {
   handler_ = nullptr;
-  const bool whole = request_ended_ && (state_ == State::received || state_ == State::tunnel);
+  const bool whole =
+      sending_ != Sending::request && (state_ == State::received || state_ == State::tunnel);
   if (!whole) {
     if (state_ == State::tunnel) {
       channel_.reset_on_close();
     }
     abandon();
-  } else if (reusable_ && channel_.flushed()) {
+  } else if (fate_ == Fate::pool && channel_.flushed()) {
     state_ = State::idle;
-    pool_.idle_.push_back(this);
-    timer_.start(pool_.dialer_.timeouts.backend_keepalive);
+    timer_.start(pool_.dialer().timeouts.backend_keepalive);
     channel_.resume();
+    pool_.add_idle(*this);
   } else {
     close_lingering();
   }
@@ -223,8 +244,8 @@ void BackendConnection::close() {
 
 // The last of a request may still be on its way, and TLS has to say goodbye.
 void BackendConnection::close_lingering() {
-  const Dialer& dialer = pool_.dialer_;
-  dialer.connections.close_lingering(std::move(link_), dialer.timeouts.connect, Linger::no);
+  const Dialer& dialer = pool_.dialer();
+  dialer.context.connections.close_lingering(std::move(link_), dialer.timeouts.connect, Linger::no);
   retire();
 }
 
@@ -235,12 +256,21 @@ void BackendConnection::abandon() {
   }
 }
 
-void BackendConnection::retire() {
-  if (std::exchange(state_, State::closed) == State::idle) {
-    pool_.idle_.erase(std::ranges::find(pool_.idle_, this));
+void BackendConnection::set_state(State next) {
+  if (state_ == State::idle) {
+    pool_.remove_idle(*this);
+  } else if (state_ == State::overdue) {
+    pool_.note_no_longer_overdue();
+  } else if (next == State::overdue) {
+    pool_.note_overdue();
   }
+  state_ = next;
+}
+
+void BackendConnection::retire() {
+  set_state(State::closed);
   timer_.stop();
-  pool_.dialer_.connections.retire(*this);
+  pool_.dialer().context.connections.retire(*this);
 }
 
 }  // namespace rouse::proxy::http1

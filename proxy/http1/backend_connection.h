@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
-#include <string>
 
 #include "proxy/http1/parser.h"
 #include "proxy/http1/writer.h"
@@ -10,22 +8,7 @@
 
 namespace rouse::proxy::http1 {
 
-class BackendConnection;
-
-class Pool final : public BackendPool {
- public:
-  explicit Pool(const Dialer& dialer) : dialer_(dialer), host_(dialer.address.text()) {}
-  ~Pool() override;
-
-  StreamPtr open(const Head& request, StreamHandler& handler, Reuse reuse) override;
-
- private:
-  friend class BackendConnection;
-  Dialer dialer_;
-  std::string host_;
-  // The latest is used first, so that those which are not needed expire.
-  std::deque<BackendConnection*> idle_;
-};
+class Pool;
 
 // An HTTP/1.1 connection to a backend. It carries one stream at a time, and is that stream.
 class BackendConnection final : public Connection, Stream, Channel::Handler, Parser::BodySink {
@@ -41,17 +24,23 @@ class BackendConnection final : public Connection, Stream, Channel::Handler, Par
     connecting,
     idle,
     awaiting,  // No byte of the response has come.
+    overdue,   // The same on a new connection, which is in the line of BlockedBackends.
     receiving,
+    interim,  // Within a 1xx response.
     received,
     tunnel,
     closed,
   };
+  enum class Sending : uint8_t { request, upgrade, ended };
+  // What becomes of the connection after this stream.
+  enum class Fate : uint8_t { pool, close };
 
   // Stream
   void send_head(const Head& head) override;
   void send_data(std::string_view data) override { writer_.write_data(data); }
   void send_end(const Fields& trailers) override;
   [[nodiscard]] bool full() const override;
+  [[nodiscard]] size_t unsent() const override { return channel_.unsent(); }
   [[nodiscard]] Duration time_stalled() const override { return channel_.time_stalled(); }
   void pause() override { channel_.pause(); }
   void resume() override { channel_.resume(); }
@@ -61,6 +50,7 @@ class BackendConnection final : public Connection, Stream, Channel::Handler, Par
   // Channel::Handler
   void on_connected() override;
   size_t on_bytes(std::string_view bytes) override;
+  [[nodiscard]] size_t read_limit() const override;
   Channel::Splice splice_target() override;
   void on_spliced(size_t bytes) override;
   void on_input_end() override;
@@ -71,14 +61,23 @@ class BackendConnection final : public Connection, Stream, Channel::Handler, Par
   // Parser::BodySink
   void on_body(std::string_view data) override;
 
+  void begin_response();
   void receive_head();
   void receive_end(bool more_follows);
   void on_timeout();
-  void lose(std::string_view cause) { lose(loss(), cause); }
-  void lose(ResetReason how, std::string_view cause);
+  void reset(std::string_view cause) { reset(reset_reason(), cause); }
+  void reset(ResetReason reason, std::string_view cause);
+  void set_state(State next);
   void abandon();
   void retire();
-  [[nodiscard]] ResetReason loss() const;
+  [[nodiscard]] ResetReason reset_reason() const;
+  [[nodiscard]] bool awaiting() const {
+    return state_ == State::awaiting || state_ == State::overdue;
+  }
+  [[nodiscard]] bool parsing() const {
+    return state_ == State::receiving || state_ == State::interim;
+  }
+  [[nodiscard]] bool reused() const { return sent_before_stream_ > 0; }
   [[nodiscard]] bool nothing_sent() const { return channel_.bytes_sent() == sent_before_stream_; }
 
   Pool& pool_;
@@ -89,12 +88,10 @@ class BackendConnection final : public Connection, Stream, Channel::Handler, Par
   Timer timer_;
   StreamHandler* handler_ = nullptr;
   uint64_t sent_before_stream_ = 0;
+  Instant asked_at_;
   State state_ = State::connecting;
-  bool reused_ = false;
-  bool reusable_ = true;
-  bool request_ended_ = false;
-  bool wants_upgrade_ = false;
-  bool interim_ = false;
+  Sending sending_ = Sending::request;
+  Fate fate_ = Fate::pool;
 };
 
 }  // namespace rouse::proxy::http1

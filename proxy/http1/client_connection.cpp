@@ -13,11 +13,22 @@ ClientConnection::ClientConnection(ListenerContext& listener, Link link, ClientI
   timer_.start(listener.config().timeouts.request_head);
 }
 
-void ClientConnection::drain() {
-  draining_ = true;
-  if (input_ == Input::head && !head_begun_) {
+void ClientConnection::drain(Drain cause) {
+  const bool news = !std::exchange(drain_, std::max(cause, drain_.value_or(cause)));
+  if ((input_ == Input::idle && news) || (input_ == Input::fresh && cause == Drain::urgent)) {
     timer_.start(drain_grace);
   }
+}
+
+Holding ClientConnection::holding() const {
+  return {.client = client_info_.ip,
+          .bytes = channel_.buffered_bytes() + parser_.buffered_bytes() +
+                   (handler_ != nullptr ? handler_->buffered_bytes() : 0)};
+}
+
+void ClientConnection::shed() {
+  channel_.reset_on_close();
+  abandon(ResetReason::shortage);
 }
 
 size_t ClientConnection::on_bytes(std::string_view bytes) {
@@ -27,7 +38,7 @@ size_t ClientConnection::on_bytes(std::string_view bytes) {
   }
   std::string_view rest = bytes;
   bool starved = false;
-  while (!starved && (input_ == Input::body || (input_ == Input::head && !rest.empty()))) {
+  while (!starved && (input_ == Input::body || (awaits_head() && !rest.empty()))) {
     switch (parser_.parse(rest)) {
       case Parser::Event::head:
         begin_request();
@@ -43,7 +54,8 @@ size_t ClientConnection::on_bytes(std::string_view bytes) {
         break;
     }
   }
-  if (input_ == Input::head && parser_.in_message() && !std::exchange(head_begun_, true)) {
+  if (input_ < Input::head && parser_.in_message()) {
+    input_ = Input::head;
     timer_.start(listener_.config().timeouts.request_head);
   }
   return bytes.size() - rest.size();
@@ -66,21 +78,22 @@ void ClientConnection::begin_request() {
   input_ = Input::body;
   version_ = head.version;
   is_head_ = head.method == "HEAD";
-  keep_alive_ = parser_.keep_alive();
-  wants_upgrade_ = !head.upgrade.empty();
-  wants_continue_ = head.has_body && head.fields.find(FieldKind::expect);
+  fate_ = parser_.keep_alive() ? Fate::next_request : Fate::close;
+  expectation_ = head.upgrade.empty() ? Expectation::none : Expectation::upgrade;
+  if (head.has_body && head.fields.find(FieldKind::expect)) {
+    expectation_ = Expectation::continuation;
+  }
   open_stream();
   handler_->on_head(std::move(head));
 }
 
 void ClientConnection::open_stream() {
-  head_begun_ = false;
   response_ = Response::none;
   handler_ = &listener_.acceptor().accept(StreamPtr(this), client_info_);
 }
 
 void ClientConnection::on_body(std::string_view data) {
-  wants_continue_ = false;
+  expectation_ = Expectation::none;
   if (handler_ != nullptr) {
     handler_->on_data(data);
   } else if (input_ == Input::body) {
@@ -100,7 +113,7 @@ void ClientConnection::end_request() {
     await_request();
     return;
   }
-  if (!wants_upgrade_) {
+  if (expectation_ != Expectation::upgrade) {
     handler_->on_end(std::move(trailers));
   }
   if (channel_.hung_up()) {
@@ -109,8 +122,8 @@ void ClientConnection::end_request() {
 }
 
 void ClientConnection::reject(unsigned status, std::string_view cause) {
-  keep_alive_ = false;
-  if (input_ == Input::head) {
+  fate_ = Fate::close;
+  if (awaits_head()) {
     version_ = Version::http11;
     input_ = Input::body;
     open_stream();
@@ -124,18 +137,21 @@ void ClientConnection::reject(unsigned status, std::string_view cause) {
 
 void ClientConnection::send_head(const Head& head) {
   if (head.interim()) {
-    wants_continue_ = wants_continue_ && head.status != 100;
+    if (head.status == 100 && expectation_ == Expectation::continuation) {
+      expectation_ = Expectation::none;
+    }
     if (version_ != Version::http10) {
-      writer_.write_response(head, version_, keep_alive_, is_head_);
+      writer_.write_response(head, version_, fate_ == Fate::next_request, is_head_);
     }
     return;
   }
-  response_ = Response::begun;
-  ends_by_closing_ = head.status == 101 || Writer::ends_by_closing(head, version_);
+  const bool framed = head.status != 101 && !Writer::ends_by_closing(head, version_);
+  response_ = framed ? Response::framed : Response::until_close;
   // A client that was never told to continue may or may not send its body now.
-  keep_alive_ =
-      keep_alive_ && !draining_ && !ends_by_closing_ && !wants_continue_ && head.status != 408;
-  writer_.write_response(head, version_, keep_alive_, is_head_);
+  if (drain_ || !framed || expectation_ == Expectation::continuation || head.status == 408) {
+    fate_ = Fate::close;
+  }
+  writer_.write_response(head, version_, fate_ == Fate::next_request, is_head_);
   if (head.status == 101) {
     input_ = Input::tunnel;
     channel_.resume();
@@ -143,9 +159,10 @@ void ClientConnection::send_head(const Head& head) {
 }
 
 void ClientConnection::send_end(const Fields& trailers) {
-  response_ = Response::ended;
   writer_.write_end(trailers);
-  if (ends_by_closing_) {
+  // Ending the output now lets the last bytes and the FIN share a packet.
+  if (std::exchange(response_, Response::ended) == Response::until_close ||
+      (fate_ == Fate::close && input_ == Input::complete)) {
     channel_.end_output();
   }
 }
@@ -161,10 +178,10 @@ void ClientConnection::close() {
   if (input_ == Input::closed) {
     return;
   }
-  if (response_ == Response::begun && ends_by_closing_) {
+  if (response_ == Response::until_close || response_ == Response::discarded) {
     channel_.reset_on_close();
     abandon();
-  } else if (response_ != Response::ended || !keep_alive_) {
+  } else if (response_ != Response::ended || fate_ == Fate::close) {
     // Under TLS its closure alert is still to be read.
     const bool client_is_done =
         input_ == Input::complete && !parser_.keep_alive() && !client_info_.secure;
@@ -179,10 +196,9 @@ void ClientConnection::close() {
 }
 
 void ClientConnection::await_request() {
-  timer_.start(draining_ && !channel_.full() ? drain_grace
-                                             : listener_.config().timeouts.client_idle);
+  timer_.start(drain_ && !channel_.full() ? drain_grace : listener_.config().timeouts.client_idle);
   if (!channel_.full()) {
-    input_ = Input::head;
+    input_ = Input::idle;
     channel_.resume();
   }
 }
@@ -209,7 +225,7 @@ void ClientConnection::on_input_end() {
   } else if (input_ == Input::tunnel) {
     handler_->on_end({});
   } else {
-    keep_alive_ = false;
+    fate_ = Fate::close;
     handler_->on_reset(ResetReason::broken, "the client closed before the end of its request");
   }
 }
@@ -219,16 +235,31 @@ void ClientConnection::on_timeout() {
   if (handler_ != nullptr) {
     return;
   }
-  if (input_ == Input::head && head_begun_) {
+  const Duration client_idle = listener_.config().timeouts.client_idle;
+  if (input_ == Input::head) {
     reject(408, "the head did not arrive within timeouts.request_head");
-  } else if (input_ == Input::head || input_ == Input::body) {
-    close_lingering(Linger::no);
-  } else if (const Duration left = channel_.time_left(listener_.config().timeouts.client_idle);
-             left > 0s) {
+  } else if (input_ != Input::complete) {
+    on_idle_timeout();
+  } else if (const Duration left = channel_.time_left(client_idle); left > 0s) {
     timer_.start(left);
   } else {
+    listener_.note_cut(Cut::client_idle, "a connection that did not read", client_info_);
     abandon();
   }
+}
+
+void ClientConnection::on_idle_timeout() {
+  // A client that is still taking its last response from the kernel is not idle.
+  if (const Duration left = drain_ ? 0s : channel_.time_left(link_.send_timeout); left > 0s) {
+    timer_.start(std::min(left, listener_.config().timeouts.client_idle));
+    return;
+  }
+  if (input_ == Input::fresh && drain_ != Drain::urgent) {
+    listener_.note_cut(Cut::request_head, "a connection without a request", client_info_);
+  } else if (drain_ == Drain::crowding) {
+    listener_.note_cut(Cut::connections, "an idle connection", client_info_);
+  }
+  close_lingering(Linger::no);
 }
 
 void ClientConnection::close_lingering(Linger linger) {
@@ -237,11 +268,11 @@ void ClientConnection::close_lingering(Linger linger) {
   finish();
 }
 
-void ClientConnection::abandon() {
+void ClientConnection::abandon(ResetReason reason) {
   channel_.close();
   finish();
   if (handler_ != nullptr) {
-    handler_->on_reset(ResetReason::broken, "the client's connection broke");
+    handler_->on_reset(reason, "the client's connection broke");
   }
 }
 

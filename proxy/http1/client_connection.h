@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "proxy/http/stream.h"
 #include "proxy/http1/parser.h"
@@ -16,23 +17,35 @@ class ClientConnection final : public Connection, Stream, Channel::Handler, Pars
  public:
   ClientConnection(ListenerContext& listener, Link link, ClientInfo client_info);
 
-  void drain() override;
+  void drain(Drain cause) override;
+  [[nodiscard]] Holding holding() const override;
+  void shed() override;
 
  private:
   enum class Input : uint8_t {
-    head,      // Waiting for a request, or within its head.
+    fresh,  // No byte of the first request has come.
+    idle,   // The same for a later one.
+    head,
     body,      // Without a handler, the rest of a body is read and dropped.
     complete,  // Waiting for the response to be sent, or for the client to take it.
     tunnel,
     closed,
   };
-  enum class Response : uint8_t { none, begun, ended };
+  // What the client waits to hear before it sends more.
+  enum class Expectation : uint8_t { none, continuation, upgrade };
+  enum class Response : uint8_t { none, framed, until_close, ended, discarded };
+  // What becomes of the connection after this stream.
+  enum class Fate : uint8_t { next_request, close };
 
   // Stream
   void send_head(const Head& head) override;
   void send_data(std::string_view data) override { writer_.write_data(data); }
   void send_end(const Fields& trailers) override;
   [[nodiscard]] bool full() const override { return channel_.full(); }
+  [[nodiscard]] size_t unsent() const override { return channel_.undelivered(); }
+  [[nodiscard]] bool flushed() const override { return channel_.delivered(); }
+  void set_send_timeout(Duration timeout) override { link_.send_timeout = timeout; }
+  void discard_output() override { response_ = Response::discarded; }
   [[nodiscard]] uint64_t bytes_moved() const override { return channel_.bytes_moved(); }
   [[nodiscard]] Duration time_stalled() const override { return channel_.time_stalled(); }
   void pause() override { channel_.pause(); }
@@ -58,9 +71,11 @@ class ClientConnection final : public Connection, Stream, Channel::Handler, Pars
   void reject(unsigned status, std::string_view cause);
   void open_stream();
   void await_request();
+  [[nodiscard]] bool awaits_head() const { return input_ <= Input::head; }
   void on_timeout();
+  void on_idle_timeout();
   void close_lingering(Linger linger);
-  void abandon();
+  void abandon(ResetReason reason = ResetReason::broken);
   void finish();
 
   ListenerContext& listener_;
@@ -72,16 +87,14 @@ class ClientConnection final : public Connection, Stream, Channel::Handler, Pars
   Timer timer_;
   RequestHandler* handler_ = nullptr;
   Instant give_up_at_;  // On input that is being dropped.
-  Input input_ = Input::head;
+  std::optional<Drain> drain_;
+  Input input_ = Input::fresh;
+  Expectation expectation_ = Expectation::none;
   Response response_ = Response::none;
+  Fate fate_ = Fate::close;
+  // Of the request, which the framing of its response depends on.
   Version version_ = Version::http11;
-  bool head_begun_ = false;
-  bool keep_alive_ = false;
-  bool wants_upgrade_ = false;
-  bool wants_continue_ = false;
-  bool ends_by_closing_ = false;
   bool is_head_ = false;
-  bool draining_ = false;
 };
 
 }  // namespace rouse::proxy::http1

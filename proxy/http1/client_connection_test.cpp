@@ -37,5 +37,30 @@ TEST(Http1Client, ThatIsIdleGetsHalfASecondWhenOthersWait) {
   EXPECT_EQ(fixture.time_until_closed(client), 500ms);
 }
 
+TEST(Http1Client, ThatIsNewKeepsRequestHeadWhenOthersWaitAndWhatIsShedIsCounted) {
+  Fixture fixture;
+  fixture.serve = [](FarEnd& backend) { answer_with(backend); };
+  fixture.connect(get_request);
+  FarEnd& slow = fixture.connect();
+  const FarEnd& silent = fixture.connect();
+  for (int second = 0; second < 9; ++second) {
+    fixture.rig.make_room();
+    fixture.pass(1s);
+  }
+  fixture.send(slow, get_request);
+  EXPECT_EQ(verdict_at(slow), "200");
+  EXPECT_TRUE(slow.input_ended);
+  EXPECT_EQ(fixture.time_until_closed(silent), 1s);
+  EXPECT_THAT(fixture.cuts(),
+              testing::ElementsAre("1 x timeouts.request_head", "1 x limits.connections"));
+}
+
+TEST(Http1Client, ThatIsNewGetsHalfASecondAtAShutdown) {
+  Fixture fixture;
+  const FarEnd& client = fixture.connect();
+  fixture.rig.drain();
+  EXPECT_EQ(fixture.time_until_closed(client), 500ms);
+}
+
 }  // namespace
 }  // namespace rouse::proxy::test

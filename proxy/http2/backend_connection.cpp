@@ -29,12 +29,12 @@ StreamPtr Pool::open(const Head& request, StreamHandler& handler, Reuse reuse) {
   if (usable != connections_.end()) {
     return (*usable)->open(handler, is_upgrade);
   }
-  connections_.push_back(&dialer_.connections.add<BackendConnection>(*this));
+  connections_.push_back(&dialer_.context.connections.add<BackendConnection>(*this));
   return connections_.back()->open(handler, is_upgrade);
 }
 
 BackendConnection::BackendConnection(Pool& pool)
-    : Session(pool.dialer_.connections, Role::client, pool.dialer_.header_bytes),
+    : Session(pool.dialer_.context.connections, Role::client, pool.dialer_.context.header_bytes),
       dialer_(pool.dialer_),
       pool_(&pool),
       timer_(connections_.loop(), [this] { on_timeout(); }),
@@ -69,8 +69,8 @@ void BackendConnection::on_connected() {
     return;
   }
   // Priorities stay on, since without them nghttp2 sends the oldest upload to its end first.
-  send_settings(
-      {{NGHTTP2_SETTINGS_ENABLE_PUSH, 0}, {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, 256 << 10}});
+  send_settings({{NGHTTP2_SETTINGS_ENABLE_PUSH, 0},
+                 {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, first_backend_window}});
 }
 
 void BackendConnection::on_connection_frame(const nghttp2_frame& frame) {
@@ -104,7 +104,7 @@ void BackendConnection::on_settings() {
       ++started;
       stream->on_connected();
     } else {
-      stream->lose(ResetReason::unsent, "it takes no more streams");
+      stream->reset(ResetReason::unsent, "it takes no more streams");
     }
   }
   tell_if_unused();
@@ -136,15 +136,16 @@ void BackendConnection::on_finishing() {
   timer_.stop();
 }
 
-void BackendConnection::lose(Stream& stream, const Channel::Error& error) {
+void BackendConnection::reset(Stream& stream, const Channel::Error& error) {
+  const auto& own = static_cast<BackendStream&>(stream);
   if (!connected_) {
-    stream.lose(reset_reason_of_dialling(error), error.cause);
-  } else if (!stream.head_sent()) {
-    stream.lose(ResetReason::unsent, error.cause);
+    stream.reset(reset_reason_of_dialling(error), error.cause);
+  } else if (!own.head_sent()) {
+    stream.reset(ResetReason::unsent, error.cause);
   } else {
-    const bool reused = static_cast<BackendStream&>(stream).reuses_connection();
-    stream.lose(reused && !stream.has_received() ? ResetReason::stale : ResetReason::broken,
-                error.cause);
+    stream.reset(
+        own.reuses_connection() && !own.has_received() ? ResetReason::stale : ResetReason::broken,
+        error.cause);
   }
 }
 

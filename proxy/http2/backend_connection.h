@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "proxy/http1/backend_connection.h"
+#include "proxy/http1/pool.h"
 #include "proxy/http2/session.h"
 #include "proxy/transport/backend_pool.h"
 
@@ -13,7 +13,8 @@ class BackendConnection;
 // Fills one connection with streams before it makes the next.
 class Pool final : public BackendPool {
  public:
-  explicit Pool(const Dialer& dialer) : dialer_(dialer), for_upgrades_(dialer) {}
+  Pool(const Dialer& dialer, http1::Pool::Access access)
+      : dialer_(dialer), for_upgrades_(dialer, access) {}
   ~Pool() override;
 
   StreamPtr open(const Head& request, StreamHandler& handler, Reuse reuse) override;
@@ -47,7 +48,7 @@ class BackendConnection final : public Session {
   void on_connection_frame(const nghttp2_frame& frame) override;
   void on_unused() override;
   void on_finishing() override;
-  void lose(Stream& stream, const Channel::Error& error) override;
+  void reset(Stream& stream, const Channel::Error& error) override;
   [[nodiscard]] Duration close_timeout() const override { return dialer_.timeouts.connect; }
 
   void on_settings();

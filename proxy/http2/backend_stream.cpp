@@ -6,9 +6,14 @@
 #include "proxy/http2/websocket.h"
 
 namespace rouse::proxy::http2 {
+namespace {
+
+constexpr size_t upload_watermark = size_t{64} << 10;
+
+}  // namespace
 
 BackendStream::BackendStream(BackendConnection& connection, StreamHandler& handler, bool is_upgrade)
-    : Stream(connection, 0, NGHTTP2_CANCEL),
+    : Stream(connection, 0, NGHTTP2_CANCEL, upload_watermark),
       connection_(connection),
       is_upgrade_(is_upgrade),
       reuses_connection_(connection.connected()) {
@@ -46,8 +51,34 @@ void BackendStream::send_head(const Head& head) {
   id_ = std::max(id, 0);
 }
 
+void BackendStream::on_frame_sent(const nghttp2_frame_hd& frame) {
+  Stream::on_frame_sent(frame);
+  if (frame.type == NGHTTP2_HEADERS && !std::exchange(head_sent_, true)) {
+    on_flowing();
+  }
+}
+
+// Until the backend has acknowledged the first window, nghttp2 reckons with another.
+void BackendStream::on_flowing() {
+  if (handler_ == nullptr || !head_sent_ ||
+      nghttp2_session_get_local_settings(
+          session_.nghttp2(), NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE) != first_backend_window) {
+    return;
+  }
+  if (const size_t window = handler_->claim_window(); window > window_) {
+    window_ = window;
+    widen_window(window);
+  }
+}
+
+void BackendStream::take_data(std::string_view data) {
+  Stream::take_data(data);
+  on_flowing();
+}
+
 void BackendStream::take_pseudo_field(std::string_view /*name*/, std::string_view value) {
-  arriving_.status = parse_number<unsigned>(value).value_or(0);  // nghttp2 allows only :status.
+  arriving_.head.status =
+      parse_number<unsigned>(value).value_or(0);  // nghttp2 allows only :status.
 }
 
 void BackendStream::take_head(Head&& head, bool last) {
@@ -57,7 +88,6 @@ void BackendStream::take_head(Head&& head, bool last) {
   }
   head.fields.remove(FieldKind::te);
   if (is_upgrade_ && head.status / 100 == 2) {
-    is_tunnel_ = true;
     head.status = 101;
     head.upgrade = upgrade_;
     if (!websocket_accept_.empty()) {
@@ -69,10 +99,15 @@ void BackendStream::take_head(Head&& head, bool last) {
     head.length.reset();
   }
   head.has_body = head.has_body && !is_head_ && status_allows_body(head.status);
-  const Received so_far = head.interim() ? Received::interim : Received::head;
-  received_ = last ? Received::end : so_far;
+  receiving_ = head.status == 101 ? Receiving::tunnel : Receiving::body;
+  if (head.interim() || last) {
+    receiving_ = last ? Receiving::ended : Receiving::interim;
+  }
   if (handler_ != nullptr) {
     handler_->on_head(std::move(head));
+  }
+  if (!last) {
+    on_flowing();
   }
 }
 

@@ -27,10 +27,43 @@ ClientConnection::ClientConnection(ListenerContext& listener, Link link, ClientI
   idle_timer_.start(listener.config().timeouts.request_head);
 }
 
+void ClientConnection::drain(Drain cause) {
+  if (cause == Drain::crowding) {
+    set_send_timeout({});
+  }
+  if (goaway_ >= Goaway::announced) {
+    return;
+  }
+  if (fresh() && cause != Drain::urgent) {
+    goaway_ = Goaway::after_first_stream;
+    return;
+  }
+  if (cause == Drain::crowding && !in_use()) {
+    listener_.note_cut(Cut::connections, "an idle connection", client_info_);
+  }
+  announce_goaway();
+}
+
+Holding ClientConnection::holding() const {
+  Holding holding{.client = client_info_.ip, .bytes = channel().buffered_bytes()};
+  streams_.for_each([&holding](const Stream& stream) { holding.bytes += stream.buffered_bytes(); });
+  return holding;
+}
+
+void ClientConnection::shed() {
+  channel().reset_on_close();
+  finish({.cause = "it was shed", .of_shortage = true}, std::nullopt);
+}
+
+void ClientConnection::retire(Stream& stream) {
+  static_cast<ClientStream&>(stream).on_retired();
+  Session::retire(stream);
+}
+
 // Requests may be on their way, so the last stream is named only after a round trip
 // (RFC 9113, 6.8).
-void ClientConnection::drain() {
-  if (goaway_ == Goaway::none) {
+void ClientConnection::announce_goaway() {
+  if (goaway_ < Goaway::announced) {
     goaway_ = Goaway::announced;
     nghttp2_submit_shutdown_notice(nghttp2());
     flush_soon();
@@ -47,7 +80,14 @@ void ClientConnection::refuse_new_streams(uint32_t error) {
 }
 
 size_t ClientConnection::on_bytes(std::string_view bytes) {
-  guard_.read(bytes, listener_.loop().now());
+  guard_.note_time(listener_.loop().now());
+  std::pair<StreamIds::Fault, uint32_t> worst{};
+  for (std::string_view rest = bytes; const auto frame = frames_.next(rest);) {
+    guard_.note_received(*frame);
+    if (const auto fault = stream_ids_.check(*frame); fault > worst.first) {
+      worst = {fault, frame->stream};
+    }
+  }
   if (!guard_.flooding()) {
     Session::on_bytes(bytes);
   }
@@ -59,8 +99,31 @@ size_t ClientConnection::on_bytes(std::string_view bytes) {
     end();
   } else if (guard_.overdrawn() && goaway_ != Goaway::final) {
     refuse_new_streams(NGHTTP2_ENHANCE_YOUR_CALM);
+  } else if (worst.first != StreamIds::Fault::none) {
+    answer_fault(worst.first, worst.second);
   }
   return bytes.size();
+}
+
+// nghttp2 has ignored the frame, so the other streams may finish.
+void ClientConnection::answer_fault(StreamIds::Fault fault, uint32_t id) {
+  using enum StreamIds::Fault;
+  const auto stream = static_cast<int32_t>(id);
+  if (goaway_ == Goaway::final ||
+      (fault != protocol_error && nghttp2_session_find_stream(nghttp2(), stream) != nullptr)) {
+    return;  // nghttp2 judges the frames of a stream that it still has.
+  }
+  if (fault == data_after_end) {
+    nghttp2_submit_rst_stream(nghttp2(), NGHTTP2_FLAG_NONE, stream, NGHTTP2_STREAM_CLOSED);
+  } else {
+    refuse_new_streams(fault == protocol_error ? NGHTTP2_PROTOCOL_ERROR : NGHTTP2_STREAM_CLOSED);
+  }
+}
+
+void ClientConnection::on_sent() {
+  Session::on_sent();
+  streams_.for_each(
+      [](Stream& stream) { static_cast<ClientStream&>(stream).on_connection_sent(); });
 }
 
 // One read can hold hundreds of these, so the verdict does not wait for its end.
@@ -81,6 +144,9 @@ void ClientConnection::on_new_stream(int32_t id) {
   // nghttp2 takes streams until the GOAWAY has left, which will call this one unprocessed.
   if (goaway_ == Goaway::final) {
     return;
+  }
+  if (goaway_ == Goaway::after_first_stream) {
+    announce_goaway();
   }
   Stream& stream = streams_.add<ClientStream>(*this, id);
   nghttp2_session_set_stream_user_data(nghttp2(), id, &stream);
@@ -104,10 +170,19 @@ void ClientConnection::on_idle_timeout() {
   if (in_use()) {
     return;
   }
-  if (const Duration left = channel().time_left(close_timeout()); left > 0s) {
-    idle_timer_.start(left);
-  } else if (goaway_ == Goaway::none && streams_.empty()) {
-    drain();
+  // A client that is still taking its last response from the kernel is not idle.
+  if (const Duration left = channel().time_left(std::max(close_timeout(), send_timeout()));
+      left > 0s) {
+    idle_timer_.start(std::min(left, close_timeout()));
+    return;
+  }
+  if (fresh() && goaway_ < Goaway::announced) {
+    listener_.note_cut(Cut::request_head, "a connection without a request", client_info_);
+  } else if (!streams_.empty()) {
+    listener_.note_cut(Cut::client_idle, "a connection with an unfinished stream", client_info_);
+  }
+  if (goaway_ < Goaway::announced && streams_.empty()) {
+    announce_goaway();
     idle_timer_.start(2 * drain_grace);
   } else {
     end();
@@ -119,8 +194,8 @@ void ClientConnection::on_finishing() {
   goaway_timer_.stop();
 }
 
-void ClientConnection::lose(Stream& stream, const Channel::Error& error) {
-  stream.lose(ResetReason::broken, error.cause);
+void ClientConnection::reset(Stream& stream, const Channel::Error& error) {
+  stream.reset(error.of_shortage ? ResetReason::shortage : ResetReason::broken, error.cause);
 }
 
 Duration ClientConnection::close_timeout() const { return listener_.config().timeouts.client_idle; }

@@ -1,3 +1,5 @@
+#include <nghttp2/nghttp2.h>
+
 #include "proxy/testing/fixture.h"
 
 namespace rouse::proxy::test {
@@ -14,6 +16,82 @@ TEST(Http2Client, IsKeptAliveForClientIdle) {
   const FarEnd& client = fixture.connect_http2(http2_get(1));
   EXPECT_EQ(verdict_at(client), "200");
   EXPECT_EQ(fixture.time_until_closed(client), 75s + 500ms);
+}
+
+TEST(Http2Client, ThatIsNewKeepsRequestHeadWhenOthersWait) {
+  Fixture fixture;
+  fixture.serve = [](FarEnd& backend) { answer_with(backend); };
+  FarEnd& client = fixture.connect_http2();
+  fixture.rig.make_room();
+  fixture.pass(9s);
+  fixture.send(client, http2_get(1));
+  EXPECT_EQ(verdict_at(client), "200");
+  EXPECT_EQ(fixture.time_until_closed(client), 500ms);
+}
+
+std::string reset_frame(uint32_t stream, uint32_t error) {
+  return write_frame(FrameType::rst_stream, 0, stream, big_endian(error, 4));
+}
+
+std::string goaway_frame(uint32_t last, uint32_t error) {
+  return write_frame(FrameType::goaway, 0, 0, big_endian(last, 4) + big_endian(error, 4));
+}
+
+TEST(Http2Client, IsToldOfFramesOnAClosedStreamAndLosesNoOtherStream) {
+  const std::string data = write_frame(FrameType::data, end_stream, 5, "x");
+  const std::string priority = write_frame(FrameType::priority, 0, 9, big_endian(9, 4) + '\1');
+  for (const auto& [frame, answer] : {std::pair{data, reset_frame(5, NGHTTP2_STREAM_CLOSED)},
+                                      {http2_get(5), goaway_frame(5, NGHTTP2_STREAM_CLOSED)},
+                                      {http2_get(3), goaway_frame(5, NGHTTP2_PROTOCOL_ERROR)},
+                                      {priority, goaway_frame(5, NGHTTP2_PROTOCOL_ERROR)}}) {
+    Fixture fixture;
+    FarEnd& client = fixture.connect_http2(http2_get(1) + http2_get(5));
+    fixture.send(client, reset_frame(5, NGHTTP2_CANCEL));
+    fixture.send(client, frame);
+    EXPECT_THAT(client.input, testing::EndsWith(answer));
+    fixture.send(fixture.backends.at(0), ok_response);
+    EXPECT_EQ(verdict_at(client), "200");
+  }
+}
+
+TEST(Http2Client, MaySendOnAStreamUntilItHearsOfItsReset) {
+  Fixture fixture;
+  fixture.serve = [](FarEnd& backend) {
+    answer_with(backend, "HTTP/1.1 403 No\r\nContent-Length: 0\r\n\r\n");
+  };
+  FarEnd& client = fixture.connect_http2(write_frame(
+      FrameType::headers, end_headers, 1, ":method POST\n:scheme http\n:authority h\n:path /"));
+  EXPECT_THAT(client.input, testing::EndsWith(reset_frame(1, NGHTTP2_NO_ERROR)));
+  client.input.clear();
+  fixture.send(client, write_frame(FrameType::data, 0, 1, "x") +
+                           write_frame(FrameType::headers, end_headers | end_stream, 1, "sum 1"));
+  EXPECT_EQ(client.input, "");
+}
+
+TEST(Http2Client, ThatReadsNoneOfItsResponsesCostsUnder4MiB) {
+  Fixture fixture;
+  fixture.serve = [response = sized_response(100'000)](FarEnd& backend) {
+    answer_with(backend, response);
+  };
+  const std::ptrdiff_t before = block_bytes_in_use();
+  fixture.connect_http2(http2_gets(256));
+  EXPECT_EQ(fixture.backends.size(), 256);
+  EXPECT_LT(block_bytes_in_use() - before,
+            3 << 20);  // Its connections to the backend take the rest.
+  EXPECT_THAT(fixture.outcomes(), testing::IsEmpty());
+}
+
+TEST(Http2Client, AStreamMovesWhileAllOthersAreStalled) {
+  Fixture fixture;
+  fixture.serve = [response = sized_response(100'000)](FarEnd& backend) {
+    answer_with(backend, response);
+  };
+  FarEnd& client = fixture.connect_http2(
+      write_frame(FrameType::settings, 0, 0,
+                  big_endian(NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, 2) + big_endian(0, 4)) +
+      http2_gets(100));
+  fixture.send(client, window_update(0, 1 << 20) + window_update(199, 1 << 20));
+  EXPECT_THAT(fixture.outcomes(), testing::ElementsAre("1 x 200 proxied"));
 }
 
 }  // namespace

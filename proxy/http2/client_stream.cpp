@@ -28,7 +28,8 @@ std::string_view fault_in(const Head& request, bool https) {
   const auto in_token = [](char c) {
     return is_alphanumeric(c) || c == '-' || c == '.' || c == '/';
   };
-  if (!std::ranges::all_of(request.upgrade, in_token) || is_h2c(request.upgrade)) {
+  if (!std::ranges::all_of(request.upgrade, in_token) ||
+      (!request.upgrade.empty() && tunnel_protocols(request.upgrade).empty())) {
     return ":protocol is not one that rouse can switch to";
   }
   return {};
@@ -48,7 +49,64 @@ void restate_as_upgrade(Head& request) {
 }  // namespace
 
 ClientStream::ClientStream(ClientConnection& connection, int32_t id)
-    : Stream(connection, id, NGHTTP2_INTERNAL_ERROR), connection_(connection) {}
+    : Stream(connection, id, NGHTTP2_INTERNAL_ERROR, StreamBudget::watermark),
+      connection_(connection) {}
+
+void ClientStream::on_connection_sent() {
+  if (handler_ != nullptr && sending_ == Sending::ended) {
+    end_offset_ = end_offset_.value_or(session_.bytes_written());
+    if (flushed()) {
+      handler_->on_writable();
+    }
+  }
+}
+
+void ClientStream::on_retired() {
+  connection_.budget().remove_buffered(output_.size());
+  connection_.budget().return_promise(promised_buffer_);
+  if (has_wide_window_) {
+    connection_.budget().return_upload_window();
+  }
+}
+
+size_t ClientStream::buffered_bytes() const {
+  return Stream::buffered_bytes() + (handler_ != nullptr ? request_handler_->buffered_bytes() : 0);
+}
+
+void ClientStream::send_data(std::string_view data) {
+  const size_t before = output_.size();
+  Stream::send_data(data);
+  connection_.budget().add_buffered(output_.size() - before);
+}
+
+void ClientStream::write_data_frame(std::string_view frame_header, size_t size) {
+  connection_.budget().remove_buffered(size);
+  Stream::write_data_frame(frame_header, size);
+}
+
+size_t ClientStream::read_limit() const {
+  return connection_.budget().buffer_size() - std::min(output_.size(), StreamBudget::watermark);
+}
+
+size_t ClientStream::claim_window() {
+  promised_buffer_ = connection_.budget().promise(
+      promised_buffer_, output_.size() >= (promised_buffer_ - StreamBudget::watermark) * 3 / 4);
+  return promised_buffer_ - StreamBudget::watermark;
+}
+
+bool ClientStream::flushed() const {
+  return end_offset_ && *end_offset_ + session_.channel().undelivered() <= session_.bytes_written();
+}
+
+void ClientStream::set_send_timeout(Duration timeout) { session_.set_send_timeout(timeout); }
+
+// A stream starts with 64 KiB, which is all that a held one needs, but too little for a long path.
+void ClientStream::on_flowing() {
+  if (!has_wide_window_ && connection_.budget().take_upload_window()) {
+    has_wide_window_ = true;
+    widen_window(widest_window);
+  }
+}
 
 bool ClientStream::has_siblings() const { return session_.streams_in_use() > 1; }
 
@@ -56,20 +114,20 @@ uint64_t ClientStream::bytes_moved() const { return session_.channel().bytes_mov
 
 void ClientStream::take_pseudo_field(std::string_view name, std::string_view value) {
   if (name == ":method") {
-    arriving_.method = value;
+    arriving_.head.method = value;
   } else if (name == ":path") {
-    arriving_.target = value;
+    arriving_.head.target = value;
   } else if (name == ":authority") {
-    arriving_.authority = value;
+    arriving_.head.authority = value;
   } else if (name == ":scheme") {
     https_ = equal_ignoring_case(value, "https");
   } else if (name == ":protocol") {
-    arriving_.upgrade = value;
+    arriving_.head.upgrade = value;
   }
 }
 
 void ClientStream::take_head(Head&& head, bool last) {
-  received_ = last ? Received::end : Received::head;
+  receiving_ = last ? Receiving::ended : Receiving::body;
   if (head.authority.empty()) {
     head.authority = head.fields.find(FieldKind::host).value_or("");
   }
@@ -80,7 +138,7 @@ void ClientStream::take_head(Head&& head, bool last) {
   head.fields.remove(FieldKind::host);
   if (!head.upgrade.empty()) {
     restate_as_upgrade(head);
-    is_tunnel_ = true;
+    receiving_ = last ? Receiving::ended : Receiving::tunnel;
   } else if (last && (head.method == "POST" || head.method == "PUT" || head.method == "PATCH")) {
     head.length = 0;  // Or an HTTP/1.1 backend may answer 411.
   }
@@ -90,7 +148,7 @@ void ClientStream::take_head(Head&& head, bool last) {
 void ClientStream::take_oversized_block(unsigned status) {
   connection_.note_oversized_block();
   if (!has_received() || handler_ != nullptr) {
-    received_ = Received::head;
+    receiving_ = Receiving::body;
     request_handler().on_invalid(status, "the header fields are too large or too many");
   }
 }

@@ -10,7 +10,14 @@ namespace {
 
 class GuardedClient : public testing::Test {
  protected:
-  GuardedClient() { guard_.read(NGHTTP2_CLIENT_MAGIC, now_); }
+  GuardedClient() { read(NGHTTP2_CLIENT_MAGIC); }
+
+  void read(std::string_view bytes) {
+    guard_.note_time(now_);
+    while (const auto frame = frames_.next(bytes)) {
+      guard_.note_received(*frame);
+    }
+  }
 
   // Byte by byte, with a payload that would read as frames if it were not skipped.
   void send(uint8_t type, uint8_t size, int count = 1) {
@@ -19,12 +26,13 @@ class GuardedClient : public testing::Test {
     frame[3] = static_cast<char>(type);
     for (int sent = 0; sent < count; ++sent) {
       for (const char& byte : frame) {
-        guard_.read({&byte, 1}, now_);
+        read({&byte, 1});
       }
     }
   }
 
   Instant now_;
+  FrameHeaders frames_;
   FloodGuard guard_{now_};
 };
 

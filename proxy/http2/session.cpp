@@ -2,6 +2,8 @@
 
 #include <new>
 
+#include "base/text/text.h"
+#include "base/text/url_path.h"
 #include "proxy/http2/memory.h"
 
 namespace rouse::proxy::http2 {
@@ -15,6 +17,20 @@ constexpr size_t max_queued_frames = 10000;
 
 std::string_view view_of(const uint8_t* bytes, size_t size) {
   return {reinterpret_cast<const char*>(bytes), size};
+}
+
+// No version of HTTP lets rouse pass on white space at the ends of a value. In grpc-message it is
+// part of the text, which can be percent-encoded.
+bool take_field(Stream& stream, std::string_view name, std::string_view value, bool never_indexed) {
+  const std::string_view trimmed = trim(value);
+  if (trimmed.size() == value.size() || name != "grpc-message") {
+    return stream.take_field(name, trimmed, never_indexed);
+  }
+  const auto start = static_cast<size_t>(trimmed.data() - value.data());
+  return stream.take_field(name,
+                           percent_encode(value.substr(0, start)).append(trimmed) +
+                               percent_encode(value.substr(start + trimmed.size())),
+                           never_indexed);
 }
 
 Session& session_at(void* user_data) { return *static_cast<Session*>(user_data); }
@@ -32,6 +48,9 @@ Session::Session(Connections& connections, Role role, size_t header_limit)
   }
   nghttp2_option_set_no_auto_window_update(option, 1);
   nghttp2_option_set_no_closed_streams(option, 1);
+  // gRPC allows a space at either end of grpc-message, and servers send it.
+  nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation(option,
+                                                                   role == Role::client ? 1 : 0);
   // Its estimate of a block's size is generous, and rouse adds fields of its own.
   nghttp2_option_set_max_send_header_block_length(option, (4 * header_limit) + (64 << 10));
   nghttp2_session* session = nullptr;
@@ -69,10 +88,14 @@ const nghttp2_session_callbacks* Session::callbacks() {
           Stream* stream = session_at(self).stream_of(frame->hd.stream_id);
           const bool bearable =
               stream == nullptr ||
-              stream->take_field(view_of(name, name_size), view_of(value, value_size),
-                                 (flags & NGHTTP2_NV_FLAG_NO_INDEX) != 0);
+              take_field(*stream, view_of(name, name_size), view_of(value, value_size),
+                         (flags & NGHTTP2_NV_FLAG_NO_INDEX) != 0);
           return bearable ? 0 : int{NGHTTP2_ERR_CALLBACK_FAILURE};
         });
+    // Without this, nghttp2 from 1.67 on would drop the field and deliver the rest.
+    nghttp2_session_callbacks_set_on_invalid_header_callback(
+        made, [](nghttp2_session*, const nghttp2_frame*, const uint8_t*, size_t, const uint8_t*,
+                 size_t, uint8_t, void*) { return int{NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE}; });
     nghttp2_session_callbacks_set_on_data_chunk_recv_callback(
         made, [](nghttp2_session* session, uint8_t, int32_t id, const uint8_t* data, size_t size,
                  void* self) {
@@ -190,7 +213,7 @@ void Session::flush() {
     if (size <= 0) {
       break;
     }
-    channel_->output().append(view_of(bytes, static_cast<size_t>(size)));
+    write(view_of(bytes, static_cast<size_t>(size)));
   }
   if (finished_) {
     return;
@@ -212,7 +235,7 @@ void Session::finish(const Channel::Error& error, std::optional<Duration> timeou
     return;
   }
   on_finishing();
-  streams_.for_each([&](Stream& stream) { lose(stream, error); });
+  streams_.for_each([&](Stream& stream) { reset(stream, error); });
   flush_timer_.stop();
   if (timeout) {
     connections_.close_lingering(std::move(link_), *timeout, Linger::yes);

@@ -21,10 +21,16 @@ class Session : public Connection, protected Channel::Handler {
 
   [[nodiscard]] int streams_in_use() const { return streams_in_use_; }
   void flush_soon() { flush_timer_.start_soon(); }
+  void write(std::string_view bytes, std::string_view more = {}) {
+    channel_->output().append(bytes, more);
+    bytes_written_ += bytes.size() + more.size();
+  }
+  [[nodiscard]] uint64_t bytes_written() const { return bytes_written_; }
+  void set_send_timeout(Duration timeout) { link_.send_timeout = timeout; }
   // A stream has got or lost its handler.
   void count_in_use(int change);
   void tell_if_unused();
-  void retire(Stream& stream);
+  virtual void retire(Stream& stream);
 
  protected:
   enum class Role : bool { server, client };
@@ -35,7 +41,7 @@ class Session : public Connection, protected Channel::Handler {
   void send_settings(std::initializer_list<nghttp2_settings_entry> settings);
   // Says GOAWAY, and closes once that has left.
   void end();
-  // Loses every stream. If `timeout` is set, what is queued may still leave.
+  // Resets every stream. If `timeout` is set, what is queued may still leave.
   void finish(const Channel::Error& error, std::optional<Duration> timeout);
 
   // The start of a header block on a stream that is not known.
@@ -47,7 +53,7 @@ class Session : public Connection, protected Channel::Handler {
   virtual void on_unused() = 0;
   virtual void on_finishing() {}
   // Tells a stream's handler that the connection has gone.
-  virtual void lose(Stream& stream, const Channel::Error& error) = 0;
+  virtual void reset(Stream& stream, const Channel::Error& error) = 0;
   [[nodiscard]] virtual Duration close_timeout() const = 0;
 
   // Channel::Handler
@@ -57,6 +63,8 @@ class Session : public Connection, protected Channel::Handler {
   void on_error(const Channel::Error& error) override { finish(error, std::nullopt); }
 
   [[nodiscard]] bool in_use() const { return streams_in_use_ > 0; }
+  [[nodiscard]] Duration send_timeout() const { return link_.send_timeout; }
+  [[nodiscard]] Stream* stream_of(int32_t id) const;
   [[nodiscard]] bool finished() const { return finished_; }
 
   Connections& connections_;
@@ -68,7 +76,6 @@ class Session : public Connection, protected Channel::Handler {
   };
 
   static const nghttp2_session_callbacks* callbacks();
-  [[nodiscard]] Stream* stream_of(int32_t id) const;
   void on_frame(const nghttp2_frame& frame);
   void flush();
 
@@ -77,6 +84,7 @@ class Session : public Connection, protected Channel::Handler {
   std::unique_ptr<nghttp2_session, DeleteSession> session_;
   Timer flush_timer_;
   size_t header_limit_;
+  uint64_t bytes_written_ = 0;
   int streams_in_use_ = 0;
   bool finished_ = false;
 };

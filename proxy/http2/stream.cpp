@@ -2,40 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "base/text/text.h"
 #include "proxy/http2/field_list.h"
 #include "proxy/http2/session.h"
 
 namespace rouse::proxy::http2 {
-namespace {
-
-constexpr size_t stream_watermark = size_t{64} << 10;
-// A stream starts with 64 KiB, which is all that a held one needs, but too little for a long path.
-constexpr int32_t flowing_window = 512 << 10;
-
-// HTTP/2 may split Cookie for better compression, and HTTP/1.1 allows only one (RFC 9113, 8.2.3).
-// nghttp2 takes "TE: trailers" in any letter case and any number of times, which a backend may not.
-void normalize_fields(Fields& fields) {
-  if (fields.find(FieldKind::te)) {
-    fields.remove(FieldKind::te);
-    fields.add("te", "trailers");
-  }
-  Text cookies;
-  bool never_indexed = false;
-  fields.remove_if([&](const Field& field) {
-    if (field.name == "cookie") {
-      never_indexed = never_indexed || field.never_indexed;
-      cookies.append(cookies.empty() || field.value.empty() ? "" : "; ").append(field.value);
-      return true;
-    }
-    return field.kind == FieldKind::content_length || field.kind == FieldKind::hop_by_hop;
-  });
-  if (!cookies.empty()) {
-    fields.add({"cookie", cookies, FieldKind::other, never_indexed});
-  }
-}
-
-}  // namespace
 
 void Stream::attach(StreamHandler& handler) {
   handler_ = &handler;
@@ -44,7 +14,7 @@ void Stream::attach(StreamHandler& handler) {
 
 const nghttp2_data_provider* Stream::body_provider(bool has_body) {
   session_.flush_soon();
-  has_body_ = has_body;
+  sending_ = has_body ? Sending::body : Sending::ending;
   provider_.source.ptr = this;
   provider_.read_callback = [](nghttp2_session*, int32_t, uint8_t*, size_t room, uint32_t* flags,
                                nghttp2_data_source* source, void*) {
@@ -54,22 +24,23 @@ const nghttp2_data_provider* Stream::body_provider(bool has_body) {
 }
 
 void Stream::send_data(std::string_view data) {
-  if (has_body_) {
+  if (sending_ == Sending::body || sending_ == Sending::starved) {
     output_.append(data);
-    wake_provider();
+    wake_provider(Sending::body);
   }
 }
 
 void Stream::send_end(const Fields& trailers) {
-  ending_ = true;
-  for (const Field field : trailers.all()) {
-    trailers_.add(field);
+  if (sending_ == Sending::body || sending_ == Sending::starved) {
+    for (const Field field : trailers.all()) {
+      trailers_.add(field);
+    }
+    wake_provider(Sending::ending);
   }
-  wake_provider();
 }
 
-void Stream::wake_provider() {
-  if (std::exchange(provider_waits_, false)) {
+void Stream::wake_provider(Sending next) {
+  if (std::exchange(sending_, next) == Sending::starved) {
     nghttp2_session_resume_data(session_.nghttp2(), id_);
     session_.flush_soon();
   }
@@ -77,9 +48,9 @@ void Stream::wake_provider() {
 
 ssize_t Stream::next_data_frame(size_t room, uint32_t& flags) {
   const size_t size = std::min(room, output_.size());
-  const bool last = ending_ && size == output_.size();
+  const bool last = sending_ == Sending::ending && size == output_.size();
   if (size == 0 && !last) {
-    provider_waits_ = true;
+    sending_ = sending_ == Sending::body ? Sending::starved : sending_;
     return NGHTTP2_ERR_DEFERRED;
   }
   flags |= NGHTTP2_DATA_FLAG_NO_COPY;
@@ -96,7 +67,7 @@ ssize_t Stream::next_data_frame(size_t room, uint32_t& flags) {
 }
 
 void Stream::write_data_frame(std::string_view frame_header, size_t size) {
-  session_.channel().output().append(frame_header, output_.view().substr(0, size));
+  session_.write(frame_header, output_.view().substr(0, size));
   output_.consume(size);
   if (handler_ == nullptr) {
     session_.tell_if_unused();  // A slow reader is not an idle one.
@@ -105,37 +76,43 @@ void Stream::write_data_frame(std::string_view frame_header, size_t size) {
   }
 }
 
-bool Stream::full() const { return output_.size() >= stream_watermark; }
-
+// A stream whose own window is shut is stalled, however well its siblings move.
 Duration Stream::time_stalled() const {
-  return full() && session_.channel().backed_up() ? session_.channel().time_stalled() : never;
+  const bool awaits_connection = sending_ == Sending::ended ||
+                                 (!output_.empty() && nghttp2_session_get_stream_remote_window_size(
+                                                          session_.nghttp2(), id_) > 0);
+  return awaits_connection && session_.channel().backed_up() ? session_.channel().time_stalled()
+                                                             : never;
 }
 
+void Stream::pause() { uncredited_ = uncredited_.value_or(0); }
+
 void Stream::resume() {
-  paused_ = false;
-  if (id_ == 0 || received_ == Received::end) {
+  const size_t uncredited = std::exchange(uncredited_, std::nullopt).value_or(0);
+  if (id_ == 0 || receiving_ == Receiving::ended) {
     return;
   }
-  if (uncredited_ > 0) {
-    nghttp2_session_consume_stream(session_.nghttp2(), id_, std::exchange(uncredited_, 0));
+  if (uncredited > 0) {
+    nghttp2_session_consume_stream(session_.nghttp2(), id_, uncredited);
     session_.flush_soon();
   }
-  if (expects_data_ && !std::exchange(window_widened_, true)) {
-    nghttp2_session_set_local_window_size(session_.nghttp2(), NGHTTP2_FLAG_NONE, id_,
-                                          flowing_window);
-    session_.flush_soon();
-  }
+  on_flowing();
+}
+
+void Stream::widen_window(size_t size) {
+  nghttp2_session_set_local_window_size(session_.nghttp2(), NGHTTP2_FLAG_NONE, id_,
+                                        static_cast<int32_t>(size));
+  session_.flush_soon();
 }
 
 void Stream::close() {
   handler_ = nullptr;
-  if (closed_ || id_ == 0) {
-    closed_ = true;
+  if (id_ == 0) {
     session_.retire(*this);
-  } else if (!ending_) {
-    nghttp2_submit_rst_stream(session_.nghttp2(), NGHTTP2_FLAG_NONE, id_, cancel_code_);
-  } else {
+  } else if (sending_ == Sending::ending || sending_ == Sending::ended) {
     stop_unwanted_input();
+  } else {
+    send_reset(cancel_code_);
   }
   session_.flush_soon();
   session_.count_in_use(-1);
@@ -145,49 +122,43 @@ void Stream::close() {
 // (RFC 9113, 8.1). After a whole request, CANCEL tells a backend that nobody waits for it.
 void Stream::stop_unwanted_input() {
   const bool cancels = cancel_code_ == NGHTTP2_CANCEL;
-  if (handler_ == nullptr && received_ != Received::end && (end_sent_ || cancels)) {
-    nghttp2_submit_rst_stream(session_.nghttp2(), NGHTTP2_FLAG_NONE, id_,
-                              cancels ? NGHTTP2_CANCEL : NGHTTP2_NO_ERROR);
+  if (handler_ == nullptr && receiving_ != Receiving::ended &&
+      (sending_ == Sending::ended || cancels)) {
+    send_reset(cancels ? NGHTTP2_CANCEL : NGHTTP2_NO_ERROR);
   }
 }
 
+void Stream::send_reset(uint32_t error) {
+  nghttp2_submit_rst_stream(session_.nghttp2(), NGHTTP2_FLAG_NONE, id_, error);
+}
+
 bool Stream::take_field(std::string_view name, std::string_view value, bool never_indexed) {
-  const size_t limit = session_.header_limit();
-  block_bytes_ += name.size() + value.size() + 4;  // As HTTP/1.1 would write it.
-  if (arriving_.fields.count() >= max_fields) {
-    block_bytes_ = std::max(block_bytes_, limit + 1);
-  }
-  if (block_bytes_ > limit) {
-    target_too_long_ = target_too_long_ || name == ":path";
-    return block_bytes_ <= (4 * limit) + (64 << 10);
+  if (!arriving_.admit(name, value, session_.header_limit())) {
+    return !arriving_.endless(session_.header_limit());
   }
   if (name.starts_with(':')) {
     take_pseudo_field(name, value);
   } else {
-    arriving_.fields.add({name, value, kind_of(name), never_indexed});
+    arriving_.head.fields.add({name, value, kind_of(name), never_indexed});
   }
   return true;
 }
 
 void Stream::take_header_block(bool last) {
-  Head head = std::exchange(arriving_, {});
-  if (std::exchange(block_bytes_, 0) > session_.header_limit()) {
-    take_oversized_block(target_too_long_ ? 414 : 431);
-    received_ = last ? Received::end : received_;
-  } else if (is_tunnel_) {
-    nghttp2_submit_rst_stream(session_.nghttp2(), NGHTTP2_FLAG_NONE, id_, NGHTTP2_PROTOCOL_ERROR);
-  } else if (received_ == Received::head) {
+  HeaderBlock block = std::exchange(arriving_, {});
+  Head& head = block.head;
+  if (block.verdict() != HeaderBlock::Verdict::acceptable) {
+    take_oversized_block(block.verdict() == HeaderBlock::Verdict::target_too_long ? 414 : 431);
+    receiving_ = last ? Receiving::ended : receiving_;
+  } else if (receiving_ == Receiving::tunnel) {
+    send_reset(NGHTTP2_PROTOCOL_ERROR);
+  } else if (receiving_ == Receiving::body) {
     remove_unsafe_trailers(head.fields);
-    arriving_.fields = std::move(head.fields);
-    take_end();
+    take_end(std::move(head.fields));
   } else {
-    if (const auto length = head.fields.find(FieldKind::content_length)) {
-      head.length = parse_number<uint64_t>(*length);  // nghttp2 holds the data to it.
-    }
-    normalize_fields(head.fields);
+    normalize_fields(head);
     head.version = Version::http2;
     head.has_body = !last;
-    expects_data_ = !last;
     take_head(std::move(head), last);
     if (last) {
       take_end();
@@ -199,44 +170,44 @@ void Stream::take_data(std::string_view data) {
   if (handler_ != nullptr && !data.empty()) {
     handler_->on_data(data);
   }
-  if (paused_ && handler_ != nullptr) {
-    uncredited_ += data.size();
+  if (uncredited_ && handler_ != nullptr) {
+    *uncredited_ += data.size();
   } else {
     nghttp2_session_consume_stream(session_.nghttp2(), id_, data.size());
   }
 }
 
-void Stream::take_end() {
-  received_ = Received::end;
+void Stream::take_end(Fields trailers) {
+  receiving_ = Receiving::ended;
   if (handler_ != nullptr) {
-    handler_->on_end(std::exchange(arriving_.fields, {}));
+    handler_->on_end(std::move(trailers));
   }
 }
 
 void Stream::on_frame_sent(const nghttp2_frame_hd& frame) {
   const bool carries_message = frame.type == NGHTTP2_HEADERS || frame.type == NGHTTP2_DATA;
-  head_sent_ = head_sent_ || carries_message;
   if (carries_message && (frame.flags & NGHTTP2_FLAG_END_STREAM) != 0) {
-    end_sent_ = true;
+    sending_ = Sending::ended;
     stop_unwanted_input();
   }
 }
 
 void Stream::on_closed(uint32_t error) {
-  nghttp2_session_set_stream_user_data(session_.nghttp2(), id_, nullptr);
+  nghttp2_session_set_stream_user_data(session_.nghttp2(), std::exchange(id_, 0), nullptr);
   if (handler_ == nullptr) {
-    lose(ResetReason::broken, "");
-    return;
+    session_.retire(*this);
+  } else if (error != NGHTTP2_NO_ERROR || sending_ != Sending::ended ||
+             receiving_ != Receiving::ended) {
+    const bool refused = error == NGHTTP2_REFUSED_STREAM && !has_received();
+    reset(refused ? ResetReason::unsent : ResetReason::broken,
+          fmt::format("its stream was reset with {}", nghttp2_http2_strerror(error)));
   }
-  const bool refused = error == NGHTTP2_REFUSED_STREAM && !has_received();
-  lose(refused ? ResetReason::unsent : ResetReason::broken,
-       fmt::format("its stream was reset with {}", nghttp2_http2_strerror(error)));
 }
 
-void Stream::lose(ResetReason loss, std::string_view cause) {
-  closed_ = true;
+void Stream::reset(ResetReason reason, std::string_view cause) {
+  id_ = 0;
   if (handler_ != nullptr) {
-    handler_->on_reset(loss, cause);
+    handler_->on_reset(reason, cause);
   } else {
     session_.retire(*this);
   }

@@ -3,11 +3,13 @@
 #include <nghttp2/nghttp2.h>
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "base/event/deferred_delete.h"
 #include "base/memory/pooled.h"
 #include "proxy/http/stream.h"
+#include "proxy/http2/header_block.h"
 
 namespace rouse::proxy::http2 {
 
@@ -21,68 +23,73 @@ class Stream : public Pooled, public DeferredDeletable, public proxy::Stream {
 
   void send_data(std::string_view data) override;
   void send_end(const Fields& trailers) override;
-  [[nodiscard]] bool full() const override;
+  [[nodiscard]] bool full() const override { return output_.size() >= watermark_; }
+  [[nodiscard]] size_t unsent() const override { return output_.size(); }
   [[nodiscard]] Duration time_stalled() const override;
-  void pause() override { paused_ = true; }
+  void pause() override;
   void resume() override;
   void close() override;
 
   // From the session. False if the header block is too large to be worth reading to its end.
   bool take_field(std::string_view name, std::string_view value, bool never_indexed);
   void take_header_block(bool last);
-  void take_data(std::string_view data);
-  void take_end();
-  void write_data_frame(std::string_view frame_header, size_t size);
-  void on_frame_sent(const nghttp2_frame_hd& frame);
+  virtual void take_data(std::string_view data);
+  void take_end(Fields trailers = {});
+  virtual void write_data_frame(std::string_view frame_header, size_t size);
+  virtual void on_frame_sent(const nghttp2_frame_hd& frame);
   void on_closed(uint32_t error);
-  void lose(ResetReason loss, std::string_view cause);
+  void reset(ResetReason reason, std::string_view cause);
 
-  [[nodiscard]] bool head_sent() const { return head_sent_; }
-  [[nodiscard]] bool has_received() const { return received_ != Received::nothing; }
+  [[nodiscard]] bool has_received() const { return receiving_ != Receiving::nothing; }
+  [[nodiscard]] virtual size_t buffered_bytes() const {
+    return output_.size() + arriving_.head.bytes();
+  }
 
  protected:
-  enum class Received : uint8_t { nothing, interim, head, end };
+  enum class Receiving : uint8_t { nothing, interim, body, tunnel, ended };
+  enum class Sending : uint8_t {
+    nothing,
+    body,
+    starved,  // nghttp2 has asked for data, and waits to be told that there is some.
+    ending,   // The end is queued.
+    ended,    // It has been given to the connection.
+    discarded,
+  };
 
-  Stream(Session& session, int32_t id, uint32_t cancel_code)
-      : session_(session), id_(id), cancel_code_(cancel_code) {}
+  Stream(Session& session, int32_t id, uint32_t cancel_code, size_t watermark)
+      : session_(session), id_(id), watermark_(watermark), cancel_code_(cancel_code) {}
 
   virtual void take_pseudo_field(std::string_view name, std::string_view value) = 0;
-  // Delivers `head`, and sets `received_`.
+  // Delivers `head`, and sets `receiving_`.
   virtual void take_head(Head&& head, bool last) = 0;
   virtual void take_oversized_block(unsigned status) = 0;
+  // Data may flow: it may let the peer send more at once, by widen_window().
+  virtual void on_flowing() = 0;
 
   void attach(StreamHandler& handler);
   // What to submit with a head: null if the head is all.
   const nghttp2_data_provider* body_provider(bool has_body);
+  void widen_window(size_t size);
 
   Session& session_;
   StreamHandler* handler_ = nullptr;
-  Head arriving_;
-  int32_t id_;
-  Received received_ = Received::nothing;
-  bool is_tunnel_ = false;
+  HeaderBlock arriving_;
+  Buffer output_;
+  int32_t id_;  // 0 while nghttp2 has no such stream: not yet, or no longer.
+  Receiving receiving_ = Receiving::nothing;
+  Sending sending_ = Sending::nothing;
 
  private:
   ssize_t next_data_frame(size_t room, uint32_t& flags);
-  void wake_provider();
+  void wake_provider(Sending next);
   void stop_unwanted_input();
+  void send_reset(uint32_t error);
 
-  Buffer output_;
+  size_t watermark_;
   Fields trailers_;
   nghttp2_data_provider provider_{};
-  size_t block_bytes_ = 0;
-  size_t uncredited_ = 0;
+  std::optional<size_t> uncredited_;  // Set while it is paused: what has come since.
   uint32_t cancel_code_;
-  bool target_too_long_ = false;
-  bool paused_ = false;
-  bool expects_data_ = false;
-  bool window_widened_ = false;
-  bool has_body_ = false;
-  bool provider_waits_ = false;
-  bool head_sent_ = false;
-  bool ending_ = false;
-  bool end_sent_ = false;
-  bool closed_ = false;
 };
 
 }  // namespace rouse::proxy::http2

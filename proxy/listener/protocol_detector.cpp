@@ -27,12 +27,16 @@ ProtocolDetector::ProtocolDetector(Server& server, Descriptor socket, const Ip& 
   }
 }
 
-void ProtocolDetector::drain() {
-  draining_ = true;
+void ProtocolDetector::drain(Drain cause) {
+  drain_ = std::max(cause, drain_.value_or(cause));
   const bool is_tunnel = server_.listener().tcp && awaiting_ == Awaiting::first_bytes;
-  if (!is_tunnel && awaiting_ != Awaiting::handshake) {
+  if (cause == Drain::urgent && !is_tunnel && awaiting_ != Awaiting::handshake) {
     timer_.start(drain_grace);
   }
+}
+
+Holding ProtocolDetector::holding() const {
+  return {.client = client_info_.ip, .bytes = link_.channel->buffered_bytes()};
 }
 
 void ProtocolDetector::identify(const Ip& client, bool may_be_trusted) {
@@ -96,7 +100,7 @@ void ProtocolDetector::detect_tls(std::string_view bytes) {
     }
   }
   awaiting_ = Awaiting::handshake;
-  if (draining_) {  // The grace is for a client that says nothing.
+  if (drain_ == Drain::urgent) {  // The grace is for a client that says nothing.
     timer_.start(server_.config().timeouts.request_head);
   }
   server_tls_ = server_.tls();
@@ -129,8 +133,8 @@ void ProtocolDetector::hand_over(Args&&... args) {
   timer_.stop();
   auto& successor = server_.connections().add<Successor>(
       server_, std::move(link_), std::move(client_info_), std::forward<Args>(args)...);
-  if (draining_) {
-    successor.drain();
+  if (drain_) {
+    successor.drain(*drain_);
   }
   server_.connections().retire(*this);
 }
@@ -138,9 +142,12 @@ void ProtocolDetector::hand_over(Args&&... args) {
 void ProtocolDetector::on_timer() {
   if (server_.listener().tcp && awaiting_ == Awaiting::first_bytes) {
     hand_over<tcp::ClientTunnel>("");
-  } else {
-    finish();
+    return;
   }
+  if (drain_ != Drain::urgent) {
+    server_.note_cut(Cut::request_head, "a connection without a request", client_info_);
+  }
+  finish();
 }
 
 void ProtocolDetector::on_error(const Channel::Error& error) {

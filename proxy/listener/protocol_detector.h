@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "proxy/listener/server.h"
 #include "proxy/tls/client_hello.h"
@@ -16,7 +17,9 @@ class ProtocolDetector final : public Connection, Channel::Handler {
  public:
   ProtocolDetector(Server& server, Descriptor socket, const Ip& from, Quota::Share place);
 
-  void drain() override;
+  void drain(Drain cause) override;
+  [[nodiscard]] Holding holding() const override;
+  void shed() override { finish(); }
 
  private:
   enum class Awaiting : uint8_t { proxy_header, first_bytes, handshake };
@@ -45,7 +48,7 @@ class ProtocolDetector final : public Connection, Channel::Handler {
   ClientHelloReader hello_;
   Timer timer_;
   Awaiting awaiting_ = Awaiting::proxy_header;
-  bool draining_ = false;
+  std::optional<Drain> drain_;
 };
 
 }  // namespace rouse::proxy

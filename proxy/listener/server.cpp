@@ -17,11 +17,12 @@ constexpr int accepts_per_turn = 64;
 }  // namespace
 
 Server::Server(Loop& loop, std::shared_ptr<const config::Config> config, ListenSocket listen_socket,
-               Quota& quota, Acceptor& acceptor)
+               Quota& quota, Acceptor& acceptor, CutLog& cuts)
     : config_(std::move(config)),
       listen_socket_(std::move(listen_socket)),
       quota_(quota),
       acceptor_(acceptor),
+      cuts_(cuts),
       connections_(loop),
       rest_timer_(loop, [this] { poll_->watch(UV_READABLE); }) {
   poll_.emplace(loop, socket()->get(), [this](int) {
@@ -35,7 +36,7 @@ void Server::configure(std::shared_ptr<const config::Config> config) {
   // A connection settles these when it begins, and a proxy's may last for days.
   if (config->trusted_proxies != config_->trusted_proxies ||
       config->limits.header_bytes != config_->limits.header_bytes) {
-    connections_.turn_over();
+    connections_.turn_over(Drain::reload);
   }
   config_ = std::move(config);
 }
@@ -63,17 +64,21 @@ void Server::accept_backlog() {
   }
 }
 
-void Server::drain(std::function<void()> on_drained) {
+void Server::drain(Drain cause, std::function<void()> on_drained) {
   rest_timer_.stop();
   poll_.reset();
   listen_socket_.socket.reset();
-  connections_.drain(std::move(on_drained));
+  connections_.drain(cause, std::move(on_drained));
 }
 
 void Server::warn(std::string_view message) {
   if (warnings_.allows(loop().now())) {
     Log().warn("{}", message);
   }
+}
+
+void Server::note_cut(Cut cut, std::string_view what, const ClientInfo& client) {
+  cuts_.note(cut, fmt::format("{} from {}", what, client.text), loop().now());
 }
 
 bool Server::accept_one() {
@@ -106,7 +111,7 @@ void Server::rest(std::string_view cause) {
     return;  // The room is used up, but nobody lacks any.
   }
   warn(fmt::format("new connections have to wait: {}", cause));
-  if (on_crowded_ && alarms_.allows(loop().now())) {
+  if (on_crowded_) {
     on_crowded_();
   }
   poll_->watch(0);

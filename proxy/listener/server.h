@@ -10,6 +10,7 @@
 #include "certs/server_tls.h"
 #include "config/model.h"
 #include "proxy/http/stream.h"
+#include "proxy/transport/cut_log.h"
 #include "proxy/transport/listener_context.h"
 
 namespace rouse::proxy {
@@ -25,7 +26,7 @@ struct ListenSocket {
 class Server final : public DeferredDeletable, public ListenerContext {
  public:
   Server(Loop& loop, std::shared_ptr<const config::Config> config, ListenSocket listen_socket,
-         Quota& quota, Acceptor& acceptor);
+         Quota& quota, Acceptor& acceptor, CutLog& cuts);
   virtual ~Server() = default;
 
   // Null once it has stopped accepting.
@@ -33,13 +34,13 @@ class Server final : public DeferredDeletable, public ListenerContext {
   void configure(std::shared_ptr<const config::Config> config);
   // Takes its certificates. False if it differs in more than those, and needs another Server.
   bool renew(const ListenSocket& listen_socket);
-  // Calls back, once in a turnover_interval at most, while clients wait for lack of room.
+  // Calls back again and again while clients wait for lack of room.
   void when_crowded(std::function<void()> callback) { on_crowded_ = std::move(callback); }
   // For a socket that is about to close: the kernel has already said yes to these clients, and
   // would reset them. So they are let in beyond the limit of connections.
   void accept_backlog();
   // Lets go of the socket, and calls back once the last connection has closed.
-  void drain(std::function<void()> on_drained);
+  void drain(Drain cause, std::function<void()> on_drained);
 
   // For the connections.
   [[nodiscard]] const config::Config& config() const override { return *config_; }
@@ -50,6 +51,7 @@ class Server final : public DeferredDeletable, public ListenerContext {
   [[nodiscard]] Acceptor& acceptor() const override { return acceptor_; }
   Connections& connections() override { return connections_; }
   void warn(std::string_view message) override;
+  void note_cut(Cut cut, std::string_view what, const ClientInfo& client) override;
 
  private:
   bool accept_one();
@@ -60,11 +62,11 @@ class Server final : public DeferredDeletable, public ListenerContext {
   ListenSocket listen_socket_;
   Quota& quota_;
   Acceptor& acceptor_;
+  CutLog& cuts_;
   std::optional<Poll> poll_;
   Connections connections_;
   Timer rest_timer_;
   Throttle warnings_{10s};
-  Throttle alarms_{turnover_interval};
   std::function<void()> on_crowded_;
 };
 

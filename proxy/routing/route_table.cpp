@@ -1,76 +1,98 @@
 #include "proxy/routing/route_table.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text/text.h"
+#include "base/text/url_path.h"
 #include "proxy/http/head.h"
 
 namespace rouse::proxy {
+namespace {
 
-RouteTable::RouteTable(Services services, std::vector<config::ClosedRoute> closed)
-    : services_(std::move(services)), closed_(std::move(closed)) {
-  for (size_t index = 0; index < services_.size(); ++index) {
-    for (const config::Route& route : services_[index]->routes) {
-      add({.service = index, .route = &route});
-    }
-  }
-  for (const auto& [route, cause] : closed_) {
-    add({.service = services_.size(), .route = &route, .closed = cause});
+// Whether an open route holds against a guard for that reading: it must still match, and be at
+// least as narrow.
+bool overrides(const config::Route& open, const config::Route& guard, const std::string& reading) {
+  const std::string own = lenient_readings(open.path).front();
+  return (reading + '/').starts_with(own + '/') &&
+         std::pair(own.size(), open.exact) >=
+             std::pair(lenient_readings(guard.path).front().size(), guard.exact);
+}
+
+}  // namespace
+
+RouteTable::RouteTable(config::RouteSet routes, const MakeFilters& make_filters) {
+  routes_.reserve(routes.routes.size());
+  for (config::RouteEntry& entry : routes.routes) {
+    const auto service =
+        std::ranges::lower_bound(routes.services, entry.service, {}, &config::Service::name);
+    Filters filters = make_filters(entry.route);
+    const Route& added = *routes_.emplace_back(std::make_shared<const Route>(
+        std::move(entry), static_cast<size_t>(service - routes.services.begin()),
+        std::move(filters)));
+    const std::string& host = added.route.host;
+    (host.empty() ? any_host_ : hosts_[host.substr(host.starts_with('*') ? 1 : 0)]).add(added);
+    has_passthrough_ = has_passthrough_ || added.route.passthrough;
   }
 }
 
-void RouteTable::add(const Match& match) {
-  const config::Route& route = *match.route;
-  const std::string host = route.host.substr(route.host.starts_with('*') ? 1 : 0);
-  if (route.passthrough) {
-    passthrough_.emplace(host, match);
-  } else {
-    (host.empty() ? any_host_ : hosts_[host]).add(match);
-  }
-}
-
-template <typename Value>
-const Value* RouteTable::find_host(const Map<Value>& hosts, std::string_view authority) {
-  if (hosts.empty() || authority.starts_with('.')) {
-    return nullptr;
+const RouteTable::Host& RouteTable::find_host(std::string_view authority) const {
+  if (hosts_.empty() || authority.starts_with('.')) {
+    return any_host_;
   }
   Text lower(host_of(authority));
   std::ranges::transform(lower, lower.begin(), [](char c) { return to_lower(c); });
   const std::string_view host = lower;
-  auto found = hosts.find(host);
-  if (const size_t dot = host.find('.'); found == hosts.end() && dot != std::string_view::npos) {
-    found = hosts.find(host.substr(dot));
+  auto found = hosts_.find(host);
+  if (const size_t dot = host.find('.'); found == hosts_.end() && dot != std::string_view::npos) {
+    found = hosts_.find(host.substr(dot));
   }
-  return found == hosts.end() ? nullptr : &found->second;
+  return found == hosts_.end() ? any_host_ : found->second;
 }
 
-const RouteTable::Match* RouteTable::find(std::string_view authority, std::string_view path,
-                                          const Fields& fields) const {
-  const Paths* paths = find_host(hosts_, authority);
-  return (paths != nullptr ? *paths : any_host_).find(path, fields);
+void RouteTable::Host::add(const Route& route) {
+  if (route.route.passthrough) {
+    passthrough_ = passthrough_ != nullptr ? passthrough_ : &route;
+    return;
+  }
+  paths_.add(route.route.path, route);
+  if (route.action == Route::Action::refuse) {
+    if (!guards_) {
+      guards_ = std::make_unique<Paths>();
+    }
+    guards_->add(lenient_readings(route.route.path).front(), route);
+  }
 }
 
-const RouteTable::Match* RouteTable::find_passthrough(std::string_view server_name) const {
-  return is_authority(server_name) ? find_host(passthrough_, server_name) : nullptr;
+const Route* RouteTable::Host::find(std::string_view path, const Fields& fields) const {
+  const Route* found = paths_.find(path, fields);
+  if (!guards_ || found == nullptr || found->action == Route::Action::refuse) {
+    return found;
+  }
+  for (const std::string& reading : lenient_readings(path)) {
+    if (const Route* guard = guards_->find(reading, fields);
+        guard != nullptr && !overrides(found->route, guard->route, reading)) {
+      return guard;
+    }
+  }
+  return found;
 }
 
-void RouteTable::Paths::add(const Match& match) {
-  const std::string& path = match.route->path;
-  if (match.route->exact) {
-    exact_[path].add(match);
+void RouteTable::Host::Paths::add(const std::string& path, const Route& route) {
+  if (route.route.exact) {
+    exact_[path].add(route);
   } else {
-    prefixes_[path == "/" ? "" : path].add(match);
+    prefixes_[path == "/" ? "" : path].add(route);
     longest_prefix_ = std::max(longest_prefix_, path.size());
   }
 }
 
-const RouteTable::Match* RouteTable::Paths::find(std::string_view path,
-                                                 const Fields& fields) const {
-  const auto look_in = [&](const Map<Choices>& routes) {
+const Route* RouteTable::Host::Paths::find(std::string_view path, const Fields& fields) const {
+  const auto look_in = [&](const TextMap<Choices>& routes) {
     const auto found = routes.find(path);
     return found == routes.end() ? nullptr : found->second.find(fields);
   };
-  const Match* match = look_in(exact_);
+  const Route* match = look_in(exact_);
   while (match == nullptr) {
     match = path.size() <= longest_prefix_ ? look_in(prefixes_) : nullptr;
     if (path.empty()) {
@@ -82,10 +104,10 @@ const RouteTable::Match* RouteTable::Paths::find(std::string_view path,
   return match;
 }
 
-void RouteTable::Choices::add(const Match& match) {
+void RouteTable::Host::Choices::add(const Route& route) {
   std::vector<std::string> names;
   std::string values;
-  for (const auto& [name, value] : match.route->headers) {
+  for (const auto& [name, value] : route.route.headers) {
     names.push_back(name);
     values.append(value).push_back('\n');
   }
@@ -94,10 +116,10 @@ void RouteTable::Choices::add(const Match& match) {
     const auto fewer = [&names](const SameNames& g) { return g.names.size() < names.size(); };
     group = groups_.insert(std::ranges::find_if(groups_, fewer), {.names = names});
   }
-  group->by_values.emplace(values, match);
+  group->by_values.emplace(values, &route);
 }
 
-const RouteTable::Match* RouteTable::Choices::find(const Fields& fields) const {
+const Route* RouteTable::Host::Choices::find(const Fields& fields) const {
   for (const SameNames& group : groups_) {
     Text values;
     for (const std::string& name : group.names) {
@@ -106,7 +128,7 @@ const RouteTable::Match* RouteTable::Choices::find(const Fields& fields) const {
     }
     if (const auto found = group.by_values.find(std::string_view(values));
         found != group.by_values.end()) {
-      return &found->second;
+      return found->second;
     }
   }
   return nullptr;

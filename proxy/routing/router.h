@@ -2,13 +2,13 @@
 
 #include <atomic>
 #include <memory>
-#include <optional>
+#include <string_view>
 #include <variant>
 #include <vector>
 
 #include "activator/gate/gate.h"
 #include "proxy/http/local_reply.h"
-#include "proxy/http/stream.h"
+#include "proxy/http/request.h"
 #include "proxy/routing/route_table.h"
 
 namespace rouse::proxy {
@@ -17,27 +17,23 @@ namespace rouse::proxy {
 struct Router {
   std::shared_ptr<const RouteTable> table;
   std::vector<activator::Gate*> gates;  // In the order of the table's services: by name.
-  std::optional<uint16_t> https_port;
+  std::vector<Cidr> trusted_proxies;
   const std::atomic<bool>* ready = nullptr;
 
-  struct Forward {
+  // Both are valid until the worker's loop next reads its mail.
+  struct Match {
+    const Route* route;  // Null for a tunnel, which has no filters.
     activator::Gate* gate;
-    // The start of the path that the backend is not to see.
-    std::string_view stripped_prefix;
-    const config::Quiet* quiet_rule = nullptr;  // Among the gate's settings.
   };
 
-  // Also gives the request its forwarding fields.
-  [[nodiscard]] std::variant<Forward, LocalReply> route(Head& request,
-                                                        const ClientInfo& client_info) const;
+  // Also gives the request its canonical path, its client and its forwarding headers.
+  [[nodiscard]] std::variant<Match, LocalReply> match(Request& request) const;
+  // Null if there is no such service now.
+  [[nodiscard]] activator::Gate* gate_of(std::string_view service) const;
+  [[nodiscard]] const Route* find_passthrough(std::string_view server_name) const;
 
  private:
-  [[nodiscard]] std::variant<Forward, LocalReply> route_tunnel(const Head& request,
-                                                               const ClientInfo& client_info) const;
-  [[nodiscard]] LocalReply redirect(const Head& request) const;
+  [[nodiscard]] std::variant<Match, LocalReply> match_tunnel(const Request& request) const;
 };
-
-// Removes as many segments from the target as `prefix` has, and tells the backend of them.
-void strip_prefix(Head& request, std::string_view prefix);
 
 }  // namespace rouse::proxy

@@ -48,9 +48,9 @@ void Tunnel::on_sent() {
   }
 }
 
-void Tunnel::lose(ResetReason loss, std::string_view cause) {
+void Tunnel::reset(ResetReason reason, std::string_view cause) {
   ended_ = false;
-  handler_->on_reset(loss, cause);
+  handler_->on_reset(reason, cause);
 }
 
 ClientTunnel::ClientTunnel(ListenerContext& listener, Link link, ClientInfo client_info,
@@ -65,6 +65,14 @@ ClientTunnel::ClientTunnel(ListenerContext& listener, Link link, ClientInfo clie
   link_.channel->set_handler(*this);
   link_.channel->pause();
   begin_timer_.start_soon();
+}
+
+// Until it has a handler it cannot be shed.
+Holding ClientTunnel::holding() const {
+  return {.client = client_info_.ip,
+          .bytes = handler_ != nullptr
+                       ? link_.channel->buffered_bytes() + request_handler_->buffered_bytes()
+                       : 0};
 }
 
 void ClientTunnel::begin() {
@@ -103,12 +111,12 @@ void ClientTunnel::on_input_end() {
 }
 
 StreamPtr BackendTunnel::open(const Dialer& dialer, StreamHandler& handler) {
-  return StreamPtr(&dialer.connections.add<BackendTunnel>(dialer, handler));
+  return StreamPtr(&dialer.context.connections.add<BackendTunnel>(dialer, handler));
 }
 
 BackendTunnel::BackendTunnel(const Dialer& dialer, StreamHandler& handler)
-    : Tunnel(dialer.connections, dialer.timeouts.stream_idle),
-      timer_(dialer.connections.loop(), [this] { on_timer(); }) {
+    : Tunnel(dialer.context.connections, dialer.timeouts.stream_idle),
+      timer_(dialer.context.connections.loop(), [this] { on_timer(); }) {
   handler_ = &handler;
   link_ = dialer.dial(*this, config::Protocol::http1);
   timer_.start(dialer.timeouts.connect);
@@ -128,7 +136,7 @@ void BackendTunnel::on_timer() {
   if (connected_) {
     handler_->on_head({.version = Version::tcp, .status = 101, .upgrade = "tcp"});
   } else {
-    lose(ResetReason::unreachable, "no answer within timeouts.connect");
+    reset(ResetReason::unreachable, "no answer within timeouts.connect");
   }
 }
 
@@ -142,12 +150,12 @@ void BackendTunnel::on_input_end() {
 // Until its input has ended, reading tells of the failure, after all that came before it.
 void BackendTunnel::on_send_failed() {
   if (link_.channel->input_ended()) {
-    lose(ResetReason::broken, "it reset the connection");
+    reset(ResetReason::broken, "it reset the connection");
   }
 }
 
 void BackendTunnel::on_error(const Channel::Error& error) {
-  lose(connected_ ? ResetReason::broken : reset_reason_of_dialling(error), error.cause);
+  reset(connected_ ? ResetReason::broken : reset_reason_of_dialling(error), error.cause);
 }
 
 }  // namespace rouse::proxy::tcp

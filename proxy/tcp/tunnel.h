@@ -22,6 +22,10 @@ class Tunnel : public Connection, protected Stream, protected Channel::Handler {
   [[nodiscard]] bool full() const override {
     return link_.channel->full() || link_.channel->send_failed();
   }
+  [[nodiscard]] size_t unsent() const override { return link_.channel->undelivered(); }
+  [[nodiscard]] bool flushed() const override { return link_.channel->delivered(); }
+  void set_send_timeout(Duration timeout) override { link_.send_timeout = timeout; }
+  void discard_output() override { ended_ = false; }
   [[nodiscard]] uint64_t bytes_moved() const override { return link_.channel->bytes_moved(); }
   [[nodiscard]] Duration time_stalled() const override { return link_.channel->time_stalled(); }
   void pause() override { link_.channel->pause(); }
@@ -35,9 +39,9 @@ class Tunnel : public Connection, protected Stream, protected Channel::Handler {
   void on_spliced(size_t bytes) override;
   void on_input_end() override { handler_->on_end({}); }
   void on_sent() override;
-  void on_error(const Channel::Error& error) override { lose(ResetReason::broken, error.cause); }
+  void on_error(const Channel::Error& error) override { reset(ResetReason::broken, error.cause); }
 
-  void lose(ResetReason loss, std::string_view cause);
+  void reset(ResetReason reason, std::string_view cause);
 
   Connections& connections_;
   Link link_;
@@ -57,13 +61,16 @@ class ClientTunnel final : public Tunnel {
   ClientTunnel(ListenerContext& listener, Link link, ClientInfo client_info,
                std::string_view server_name);
 
+  [[nodiscard]] Holding holding() const override;
+  void shed() override { reset(ResetReason::shortage, "it was shed"); }
+
  private:
   void send_head(const Head& head) override { accepted_ = head.status == 101; }
   void send_data(std::string_view data) override;
   void send_end(const Fields& trailers) override;
   size_t on_bytes(std::string_view bytes) override;
   void on_input_end() override;
-  void on_send_failed() override { lose(ResetReason::broken, "the client's connection broke"); }
+  void on_send_failed() override { reset(ResetReason::broken, "the client's connection broke"); }
 
   void begin();
 

@@ -39,6 +39,18 @@ inline std::string http2_get(uint32_t stream, std::string_view more_fields = "")
       fmt::format(":method GET\n:scheme http\n:authority h\n:path /\n{}", more_fields));
 }
 
+inline std::string http2_gets(uint32_t count) {
+  std::string frames;
+  for (uint32_t stream = 1; stream < 2 * count; stream += 2) {
+    frames += http2_get(stream);
+  }
+  return frames;
+}
+
+inline std::string window_update(uint32_t stream, uint32_t size) {
+  return write_frame(FrameType::window_update, 0, stream, big_endian(size, 4));
+}
+
 // The final responses that a client has got.
 inline std::vector<Message> responses_at(const FarEnd& client) {
   return client.input.starts_with('\0')
@@ -130,6 +142,17 @@ class Fixture : NonCopyable {
     std::vector<std::string> lines;
     for (const auto& [code, reason, count] : rig.requests().outcomes) {
       lines.push_back(fmt::format("{} x {} {}", count, code, reason));
+    }
+    return lines;
+  }
+
+  // The settings that have ended something: "2 x timeouts.first_byte".
+  [[nodiscard]] std::vector<std::string> cuts() const {
+    std::vector<std::string> lines;
+    for (size_t place = 0; const uint64_t count : rig.shared.cuts.counts()) {
+      if (const std::string_view setting = cut_settings.at(place++); count > 0) {
+        lines.push_back(fmt::format("{} x {}", count, setting));
+      }
     }
     return lines;
   }

@@ -12,14 +12,6 @@ namespace {
 
 constexpr size_t frame_head_size = 9;
 
-std::string big_endian(size_t number, size_t size) {
-  std::string bytes;
-  while (size-- > 0) {
-    bytes += static_cast<char>(number >> (8 * size));
-  }
-  return bytes;
-}
-
 uint32_t number_in(std::string_view bytes) {
   uint32_t number = 0;
   for (const char byte : bytes) {
@@ -132,6 +124,14 @@ class Http2Reader {
 };
 
 }  // namespace
+
+std::string big_endian(size_t number, size_t size) {
+  std::string bytes;
+  while (size-- > 0) {
+    bytes += static_cast<char>(number >> (8 * size));
+  }
+  return bytes;
+}
 
 std::string write_frame(FrameType type, uint8_t flags, uint32_t stream, std::string_view payload) {
   std::string block;

@@ -17,11 +17,14 @@ enum class FrameType : uint8_t {
   priority = 2,
   rst_stream = 3,
   settings = 4,
+  goaway = 7,
   window_update = 8,
   continuation = 9
 };
 inline constexpr uint8_t end_stream = 1;
 inline constexpr uint8_t end_headers = 4;
+
+std::string big_endian(size_t number, size_t size);
 
 // The payload of HEADERS and CONTINUATION has "NAME VALUE" on each line, which this encodes.
 std::string write_frame(FrameType type, uint8_t flags, uint32_t stream, std::string_view payload);

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "proxy/filters/catalogue.h"
 #include "proxy/listener/protocol_detector.h"
 
 namespace rouse::proxy::test {
@@ -21,7 +22,9 @@ bool is_unused(Quota& quota) { return Quota::Share(quota).take(quota.limit()); }
 
 Rig::Service::Service(Rig& rig, Loop& loop, const config::Service& settings)
     : commons{.held_bytes = Quota::Party(rig.held_bytes_),
-              .held_connections = Quota::Party(rig.held_connections_)},
+              .held_connections = Quota::Party(rig.held_connections_),
+              .backend_connections =
+                  std::make_shared<Quota::Party>(rig.shared.backend_connections)},
       rotation{.settings = std::make_shared<const config::Service>(settings),
                .scaled = settings.scaled()},
       gate(loop, std::make_shared<const activator::Rotation>(rotation), commons,
@@ -31,31 +34,41 @@ Rig::Service::Service(Rig& rig, Loop& loop, const config::Service& settings)
 }
 
 Rig::Rig(Loop& loop, const config::Config& config, const Options& options)
-    : clients_(options.client_connections),
-      backends_(options.backend_connections),
-      held_bytes_(config.limits.held_bytes),
+    : held_bytes_(config.limits.held_bytes),
       held_connections_(options.client_connections),
-      context_(loop, keyring_, access_log_, backends_),
-      server_(loop, std::make_shared<const config::Config>(config),
-              socket_without_a_port(config.listeners.front()), clients_, options.tap(context_)) {
-  RouteTable::Services settings;
-  Router router{.ready = &ready_};
-  for (const config::Service& each : config.services) {
-    Service& service = services_.emplace_back(*this, loop, each);
-    settings.push_back(service.rotation.settings);
-    router.gates.push_back(&service.gate);
+      context_(loop, shared, keyring_, access_log_),
+      listeners_(loop, shared, options.tap(context_)) {
+  loop.forgive_stalls();
+  shared.client_connections.set_limit(options.client_connections);
+  shared.backend_connections.set_limit(options.backend_connections);
+  if (config.limits.buffer_bytes) {
+    shared.buffers.set(*config.limits.buffer_bytes);
   }
-  router.table = std::make_shared<const RouteTable>(settings);
-  context_.set_header_bytes(config.limits.header_bytes);
+  const auto filters_for = [&options](const config::Route& route) {
+    Filters filters = make_filters(route, std::nullopt);
+    options.add_filters(filters);
+    return filters;
+  };
+  Router router{.table = std::make_shared<const RouteTable>(config::routes_of(config), filters_for),
+                .trusted_proxies = config.trusted_proxies,
+                .ready = &ready_};
+  for (const config::Service& settings : config.services) {
+    router.gates.push_back(&services_.emplace_back(*this, loop, settings).gate);
+  }
+  context_.configure(config);
   context_.set_router(router);
+  listeners_.configure(std::make_shared<const config::Config>(config),
+                       {socket_without_a_port(config.listeners.front())});
 }
 
 void Rig::accept(Descriptor client, const Ip& from) {
-  Quota::Share place(clients_);
+  Quota::Share place(shared.client_connections);
   if (!place.take(1)) {
     throw std::logic_error("the rig has no room for another client");
   }
-  server_.connections().add<ProtocolDetector>(server_, std::move(client), from, std::move(place));
+  listeners_.for_each([&](Server& server) {
+    server.connections().add<ProtocolDetector>(server, std::move(client), from, std::move(place));
+  });
 }
 
 void Rig::set_backends(const std::vector<uint16_t>& ports, size_t service) {
@@ -75,9 +88,8 @@ void Rig::set_backends(const std::vector<uint16_t>& ports, size_t service) {
   gate.apply(std::make_shared<const activator::Rotation>(rotation));
 }
 
-void Rig::make_room() {
-  context_.shed_slow_clients(server_.config().timeouts);
-  server_.connections().turn_over();
+void Rig::remove_routes() {
+  context_.set_router({.table = std::make_shared<const RouteTable>(config::RouteSet(), nullptr)});
 }
 
 activator::Usage Rig::usage(size_t service) const { return services_.at(service).gate.usage(); }
@@ -95,8 +107,9 @@ bool Rig::is_empty() {
     const activator::Usage usage = service.gate.usage();
     return !usage.active() && usage.parting == 0 && is_unused(service.commons.held_requests);
   };
-  return std::ranges::all_of(services_, is_idle) && is_unused(clients_) && is_unused(backends_) &&
-         is_unused(held_bytes_) && is_unused(held_connections_);
+  return std::ranges::all_of(services_, is_idle) && is_unused(shared.client_connections) &&
+         is_unused(shared.backend_connections) && is_unused(held_bytes_) &&
+         is_unused(held_connections_);
 }
 
 }  // namespace rouse::proxy::test

@@ -9,7 +9,7 @@
 
 #include "activator/gate/gate.h"
 #include "proxy/exchange/worker_context.h"
-#include "proxy/listener/server.h"
+#include "proxy/listener/listener_manager.h"
 
 namespace rouse::proxy::test {
 
@@ -20,6 +20,8 @@ class Rig : NonCopyable {
   struct Options {
     size_t client_connections = 10'000;
     size_t backend_connections = 10'000;
+    // Adds to the filters of each route.
+    std::function<void(Filters&)> add_filters = [](Filters&) {};
     // Returns what is to stand between the codecs and the worker.
     std::function<Acceptor&(Acceptor&)> tap = [](Acceptor& worker) -> Acceptor& { return worker; };
   };
@@ -29,11 +31,13 @@ class Rig : NonCopyable {
 
   void accept(Descriptor client, const Ip& from);
   void set_backends(const std::vector<uint16_t>& ports, size_t service = 0);
+  // As if a reload had removed every service and route.
+  void remove_routes();
   // As when clients wait for a connection.
-  void make_room();
+  void make_room() { shared.on_crowded.send(); }
   // As at a shutdown, and at its deadline.
   void drain() {
-    server_.drain([] {});
+    listeners_.drain([] {});
   }
   void expire() { context_.expire_all(); }
 
@@ -42,6 +46,8 @@ class Rig : NonCopyable {
   [[nodiscard]] activator::RequestTally requests();
   // Whether every connection, place and byte has been given back.
   [[nodiscard]] bool is_empty();
+
+  SharedState shared;
 
  private:
   struct Service {
@@ -52,8 +58,6 @@ class Rig : NonCopyable {
     activator::Gate gate;
   };
 
-  Quota clients_;
-  Quota backends_;
   Quota held_bytes_;
   Quota held_connections_;
   certs::Keyring keyring_;
@@ -61,7 +65,7 @@ class Rig : NonCopyable {
   std::atomic<bool> ready_ = true;
   WorkerContext context_;
   std::deque<Service> services_;  // Their pools use the context.
-  Server server_;
+  ListenerManager listeners_;
 };
 
 }  // namespace rouse::proxy::test

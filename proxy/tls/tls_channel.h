@@ -25,6 +25,12 @@ class TlsChannel final : public Channel, Channel::Handler {
   void close() override;
   void reset_on_close() override { wire_->reset_on_close(); }
   [[nodiscard]] size_t unsent() const override { return output_.size() + wire_->unsent(); }
+  [[nodiscard]] size_t undelivered() const override {
+    return output_.size() + bytes_dropped_ + wire_->undelivered();
+  }
+  [[nodiscard]] size_t buffered_bytes() const override {
+    return Channel::buffered_bytes() + wire_->buffered_bytes();
+  }
   [[nodiscard]] uint64_t bytes_moved() const override { return wire_->bytes_moved(); }
   [[nodiscard]] bool backed_up() const override { return !output_.empty() || wire_->backed_up(); }
   [[nodiscard]] Duration time_stalled() const override { return wire_->time_stalled(); }
@@ -34,6 +40,7 @@ class TlsChannel final : public Channel, Channel::Handler {
   // From the wire.
   void on_connected() override { shake_hands(); }
   size_t on_bytes(std::string_view bytes) override;
+  [[nodiscard]] size_t read_limit() const override { return handler_->read_limit(); }
   void on_input_end() override;
   void on_hangup() override { note_hangup(); }
   void on_sent() override;

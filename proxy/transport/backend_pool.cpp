@@ -27,8 +27,8 @@ class Undialled final : public Channel {
 }  // namespace
 
 Link Dialer::dial(Channel::Handler& handler, config::Protocol protocol) const {
-  Loop& loop = connections.loop();
-  Quota::Share place(quota);
+  Loop& loop = context.connections.loop();
+  Quota::Share place(*quota);
   if (!place.take(1)) {
     return {.channel = std::make_unique<Undialled>(loop, handler)};
   }
@@ -37,7 +37,7 @@ Link Dialer::dial(Channel::Handler& handler, config::Protocol protocol) const {
     channel = std::make_unique<TlsChannel>(loop, std::move(channel),
                                            tls->new_session(address.ip, protocol), handler);
   }
-  return {.channel = std::move(channel), .place = std::move(place)};
+  return {.channel = std::move(channel), .party = quota, .place = std::move(place)};
 }
 
 ResetReason reset_reason_of_dialling(const Channel::Error& error) {

@@ -21,6 +21,16 @@ class LingeringClose final : public Connection, Channel::Handler {
     first_check_.start_soon();
   }
 
+  void drain(Drain cause) override {
+    if (cause == Drain::crowding) {
+      link_.send_timeout = {};
+    }
+  }
+  [[nodiscard]] Holding holding() const override {
+    return {.bytes = link_.channel->buffered_bytes()};
+  }
+  void shed() override { finish(); }
+
  private:
   size_t on_bytes(std::string_view bytes) override {
     check();
@@ -53,10 +63,11 @@ class LingeringClose final : public Connection, Channel::Handler {
   void finish_once_taken() {
     const Duration since_sent = connections_.loop().now() - sent_at_;
     const Duration left = link_.channel->backed_up()
-                              ? timeout_ - std::min(since_sent, link_.channel->time_stalled())
+                              ? std::max(timeout_, link_.send_timeout) -
+                                    std::min(since_sent, link_.channel->time_stalled())
                               : 0s;
     if (left > 0s) {
-      timer_.start(link_.channel->flushed() ? std::min(left, backlog_check) : left);
+      timer_.start(std::min(left, link_.channel->flushed() ? backlog_check : timeout_));
     } else {
       finish();
     }
@@ -93,12 +104,12 @@ void Connections::close_lingering(Link link, Duration timeout, Linger linger) {
   add<LingeringClose>(*this, std::move(link), timeout, linger);
 }
 
-void Connections::turn_over() {
-  open_.for_each([](Connection& connection) { connection.drain(); });
+void Connections::turn_over(Drain cause) {
+  open_.for_each([cause](Connection& connection) { connection.drain(cause); });
 }
 
-void Connections::drain(std::function<void()> on_drained) {
-  turn_over();
+void Connections::drain(Drain cause, std::function<void()> on_drained) {
+  turn_over(cause);
   on_drained_ = std::move(on_drained);
   tell_if_drained();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -8,8 +9,16 @@
 #include "base/event/loop.h"
 #include "base/net/channel.h"
 #include "base/quota.h"
+#include "proxy/transport/buffer_limit.h"
 
 namespace rouse::proxy {
+
+// Why a connection is to close, which decides what a client that has no request gets.
+enum class Drain : uint8_t {
+  reload,  // A new one keeps timeouts.request_head for its first, and an idle one has drain_grace.
+  crowding,  // The same, since others wait for a connection.
+  urgent,    // Both have drain_grace.
+};
 
 // Whatever speaks a protocol over a channel, to a client or to a backend.
 class Connection : public DeferredDeletable {
@@ -17,19 +26,23 @@ class Connection : public DeferredDeletable {
   virtual ~Connection() = default;
 
   // Finishes what has begun, and then closes.
-  virtual void drain() {}
+  virtual void drain(Drain /*cause*/) {}
+
+  // For a client's: what it holds in memory, and the order to free that by ending at once.
+  [[nodiscard]] virtual Holding holding() const { return {}; }
+  virtual void shed() {}
 };
 
 // A channel, and its place under the limit on connections from clients, or to backends.
 struct Link {
   std::unique_ptr<Channel> channel;
+  std::shared_ptr<Quota::Party> party;  // Whose place it is.
   std::optional<Quota::Share> place;
+  Duration send_timeout{};  // As in Stream::set_send_timeout().
 };
 
-// At shutdown a request may already be on its way over an idle connection.
+// A request may already be on its way over an idle connection.
 inline constexpr Duration drain_grace = 500ms;
-// Each turnover starts that grace afresh, so they must be further apart.
-inline constexpr Duration turnover_interval = 2 * drain_grace;
 // For how long input that nobody wants is read at most, so that the peer can read its answer.
 inline constexpr Duration longest_linger = 30s;
 
@@ -54,10 +67,15 @@ class Connections : NonCopyable {
   void close_lingering(Link link, Duration timeout, Linger linger);
 
   // Each that is open now closes once it has finished what it has begun.
-  void turn_over();
+  void turn_over(Drain cause);
   // The same, and calls back once the last connection has closed.
-  void drain(std::function<void()> on_drained);
+  void drain(Drain cause, std::function<void()> on_drained);
   [[nodiscard]] bool draining() const { return static_cast<bool>(on_drained_); }
+
+  template <typename Visit>
+  void for_each(Visit visit) {
+    open_.for_each(visit);
+  }
 
  private:
   void tell_if_drained();

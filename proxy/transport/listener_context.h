@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "config/model.h"
+#include "proxy/http/cut.h"
 #include "proxy/http/stream.h"
 #include "proxy/transport/connection.h"
 
@@ -16,6 +17,8 @@ class ListenerContext {
   virtual Connections& connections() = 0;
   // At most one in ten seconds is logged, since clients can cause any number.
   virtual void warn(std::string_view message) = 0;
+  // A connection, or a request that has no handler, ends at a timeout or a limit.
+  virtual void note_cut(Cut cut, std::string_view what, const ClientInfo& client) = 0;
 
   Loop& loop() { return connections().loop(); }
 

@@ -2,11 +2,13 @@
 // for as long as a file is in the working directory.
 //
 //   no_ports       connect() finds no local port
+//   no_watches     epoll_ctl() has no room for another descriptor
 //   no_signals     kill() is not permitted
 //   clock_ahead    the wall clock is a year ahead
 //   clock_behind   the wall clock is a year behind
 
 #include <fcntl.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -33,6 +35,14 @@ extern "C" int connect(int fd, const sockaddr* addr, socklen_t len) {
     return -1;
   }
   return static_cast<int>(::syscall(SYS_connect, fd, addr, len));
+}
+
+extern "C" int epoll_ctl(int epfd, int op, int fd, epoll_event* event) noexcept {
+  if (op == EPOLL_CTL_ADD && is_present("no_watches")) {
+    errno = ENOSPC;
+    return -1;
+  }
+  return static_cast<int>(::syscall(SYS_epoll_ctl, epfd, op, fd, event));
 }
 
 extern "C" int kill(pid_t pid, int sig) noexcept {

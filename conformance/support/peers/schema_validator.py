@@ -11,7 +11,7 @@ from typing import Any
 import jsonschema
 import yaml
 
-ROOT = pathlib.Path(__file__).parents[2]
+ROOT = pathlib.Path(__file__).parents[3]
 
 
 def service(settings: str) -> str:

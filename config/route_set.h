@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "config/model.h"
+
+namespace rouse::config {
+
+// A route with all of its options, and where it leads.
+struct RouteEntry {
+  // A route without a service keeps its requests from going to a wider route.
+  enum class Action : uint8_t {
+    forward,
+    refuse,      // 404. It guards its path, however that is spelt.
+    no_backend,  // 503.
+  };
+
+  Route route;
+  Action action = Action::forward;
+  std::string service;  // To forward to, of the same RouteSet.
+
+  bool operator==(const RouteEntry&) const = default;
+};
+
+// What one source of routes gives: the file, or a cluster's Ingresses.
+struct RouteSet {
+  std::vector<std::shared_ptr<const Service>> services;  // By name.
+  std::vector<RouteEntry> routes;                        // Of two that match alike, the first wins.
+
+  bool operator==(const RouteSet&) const = default;
+};
+
+RouteSet routes_of(const Config& file);
+
+// An earlier source wins. No two have a service of the same name.
+RouteSet merge(std::span<const RouteSet* const> sources);
+
+}  // namespace rouse::config

@@ -1,0 +1,160 @@
+#include "proxy/testing/fixture.h"
+
+namespace rouse::proxy::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+// More than HTTP/2's first window, or than the rig's kernel takes, and less than rouse reads ahead.
+constexpr size_t awkward_size = 70'000;
+
+FarEnd& ask_without_reading(Fixture& fixture, bool http2) {
+  FarEnd& client = http2 ? fixture.connect_http2(http2_get(1)) : fixture.connect(get_request);
+  client.reading = http2;
+  fixture.send(fixture.backends.at(0), sized_response(awkward_size));
+  return client;
+}
+
+TEST(Request, EndsWhenItsLastByteHasLeft) {
+  for (const bool http2 : {false, true}) {
+    Fixture fixture;
+    FarEnd& client = ask_without_reading(fixture, http2);
+    fixture.pass(30min);
+    EXPECT_THAT(fixture.outcomes(), IsEmpty());
+    EXPECT_EQ(fixture.rig.usage().in_flight, 1);
+    client.reading = true;
+    fixture.send(client, http2 ? window_update(0, 1 << 20) + window_update(1, 1 << 20) : "");
+    EXPECT_EQ(responses_at(client).at(0).body.size(), awkward_size);
+    EXPECT_TRUE(responses_at(client).at(0).complete);
+    EXPECT_THAT(fixture.outcomes(), ElementsAre("1 x 200 proxied"));
+  }
+}
+
+TEST(Request, WhoseEndIsNeverTakenIsCutAtStreamIdleAndNotCalledDelivered) {
+  for (const bool http2 : {false, true}) {
+    Fixture fixture;
+    FarEnd& client = ask_without_reading(fixture, http2);
+    EXPECT_EQ(fixture.time_until([&] { return !fixture.outcomes().empty(); }), 1h);
+    EXPECT_THAT(fixture.outcomes(), ElementsAre("1 x 200 bad_request"));
+    EXPECT_THAT(fixture.cuts(), ElementsAre("1 x timeouts.stream_idle"));
+    client.reading = true;
+    fixture.send(client, http2 ? window_update(0, 1 << 20) + window_update(1, 1 << 20) : "");
+    EXPECT_FALSE(responses_at(client).at(0).complete);
+  }
+}
+
+TEST(Request, WhoseClientLeavesBeforeTheEndIsNotCalledDelivered) {
+  for (const bool http2 : {false, true}) {
+    Fixture fixture;
+    fixture.close(ask_without_reading(fixture, http2));
+    EXPECT_THAT(fixture.outcomes(), ElementsAre("1 x 200 client_closed"));
+  }
+}
+
+// Notes its turn in a header of each direction, and then does what the path says.
+class ScriptedFilter final : public Filter {
+ public:
+  struct Waiting {
+    Resumer* resumer = nullptr;  // Null unless a request waits.
+  };
+
+  ScriptedFilter(std::string name, Waiting& waiting) : name_(std::move(name)), waiting_(waiting) {}
+
+  Verdict on_request(Request& request, Resumer& resumer) const override {
+    request.head.fields.add("X-Seen", name_);
+    if (request.canonical_path() == "/refuse/" + name_) {
+      return LocalReply{.reason = Reason::no_route};
+    }
+    if (request.canonical_path() == "/wait/" + name_) {
+      return std::make_unique<Call>(waiting_, resumer);
+    }
+    return Continue{};
+  }
+  void on_response(const Request& /*request*/, Head& response) const override {
+    response.fields.add("X-Seen", name_);
+  }
+
+ private:
+  struct Call final : Wait {
+    Call(Waiting& its_waiting, Resumer& resumer) : waiting(its_waiting) {
+      waiting.resumer = &resumer;
+    }
+    ~Call() override { waiting.resumer = nullptr; }
+
+    Waiting& waiting;
+  };
+
+  std::string name_;
+  Waiting& waiting_;
+};
+
+class Filtering : public testing::Test {
+ protected:
+  FarEnd& post(std::string_view path) {
+    return fixture_.connect(
+        fmt::format("POST {} HTTP/1.1\r\nHost: h\r\nContent-Length: 2\r\n\r\nhi", path));
+  }
+  void resume(std::optional<LocalReply> reply = std::nullopt) {
+    waiting_.resumer->resume(std::move(reply));
+    fixture_.settle();
+  }
+  [[nodiscard]] bool service_has_noticed() const {
+    const activator::Usage usage = fixture_.rig.usage();
+    return usage.active() || usage.last_end || usage.last_visit;
+  }
+
+  ScriptedFilter::Waiting waiting_;
+  Fixture fixture_{web_service(), {.add_filters = [this](Filters& filters) {
+                     filters.push_back(std::make_unique<ScriptedFilter>("a", waiting_));
+                     filters.push_back(std::make_unique<ScriptedFilter>("b", waiting_));
+                   }}};
+};
+
+TEST_F(Filtering, GoesInOrderForARequestAndBackwardsForItsResponse) {
+  const FarEnd& client = post("/");
+  EXPECT_THAT(fixture_.backends.at(0).input, testing::HasSubstr("X-Seen: a\r\nX-Seen: b\r\n"));
+  fixture_.rig.remove_routes();
+  fixture_.send(fixture_.backends.at(0), ok_response);
+  EXPECT_THAT(client.input, testing::HasSubstr("X-Seen: b\r\nX-Seen: a\r\n"));
+}
+
+TEST_F(Filtering, ARefusalWakesNothingAndIsFilteredToo) {
+  const FarEnd& client = post("/refuse/a");
+  EXPECT_EQ(verdict_at(client), "404 no_route");
+  EXPECT_THAT(client.input, testing::HasSubstr("X-Seen: b\r\nX-Seen: a\r\n"));
+  EXPECT_FALSE(service_has_noticed());
+}
+
+TEST_F(Filtering, AWaitKeepsTheBodyAndPutsOffTheWake) {
+  post("/wait/a");
+  EXPECT_FALSE(service_has_noticed());
+  resume();
+  EXPECT_THAT(fixture_.backends.at(0).input, testing::HasSubstr("X-Seen: b\r\n"));
+  EXPECT_THAT(fixture_.backends.at(0).input, testing::EndsWith("\r\n\r\nhi"));
+}
+
+TEST_F(Filtering, AWaitCanEndInAReply) {
+  const FarEnd& client = post("/wait/b");
+  resume(LocalReply{.reason = Reason::no_route});
+  EXPECT_EQ(verdict_at(client), "404 no_route");
+  EXPECT_FALSE(service_has_noticed());
+}
+
+TEST_F(Filtering, AWaitIsCancelledWhenItsClientLeaves) {
+  FarEnd& client = post("/wait/a");
+  EXPECT_NE(waiting_.resumer, nullptr);
+  fixture_.close(client);
+  EXPECT_EQ(waiting_.resumer, nullptr);
+  EXPECT_THAT(fixture_.outcomes(), ElementsAre("1 x 499 client_closed"));
+}
+
+TEST_F(Filtering, AWaitMayOutlastItsService) {
+  const FarEnd& client = post("/wait/a");
+  fixture_.rig.remove_routes();
+  resume();
+  EXPECT_EQ(verdict_at(client), "503 no_backend");
+}
+
+}  // namespace
+}  // namespace rouse::proxy::test

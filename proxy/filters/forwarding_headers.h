@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+
+#include "proxy/http/request.h"
+
+namespace rouse::proxy {
+
+// Finds the client's address, and tells the backend of it. What an untrusted client says about
+// itself is removed.
+//
+// Unlike other filters it comes before the match, since a route can match these headers.
+void apply_forwarding_headers(Request& request, std::span<const Cidr> trusted_proxies);
+
+}  // namespace rouse::proxy

@@ -1,0 +1,109 @@
+#include "proxy/listener/listener_manager.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace rouse::proxy {
+
+ListenerManager::ListenerManager(Loop& loop, SharedState& shared, Acceptor& acceptor)
+    : loop_(loop), shared_(shared), acceptor_(acceptor), buffers_(shared.buffers), servers_(loop) {
+  loop.after_each_event([this] { watch_buffers(); });
+  shared.on_buffers_full.subscribe(loop, [this] { shed_heaviest(); });
+  shared.on_crowded.subscribe(loop, [this] {
+    servers_.for_each([](Server& server) { server.connections().turn_over(Drain::crowding); });
+  });
+}
+
+void ListenerManager::configure(const std::shared_ptr<const config::Config>& config,
+                                std::vector<ListenSocket> sockets) {
+  servers_.for_each([&](Server& server) {
+    if (server.socket() == nullptr) {
+      return;
+    }
+    const auto kept = std::ranges::find(sockets, server.socket(),
+                                        [](const ListenSocket& each) { return each.socket.get(); });
+    if (kept == sockets.end()) {
+      server.accept_backlog();
+      retire(server, Drain::reload);
+    } else if (server.renew(*kept)) {
+      server.configure(config);
+      sockets.erase(kept);
+    } else {
+      retire(server, Drain::reload);
+    }
+  });
+  for (ListenSocket& socket : sockets) {
+    servers_
+        .add(loop_, config, std::move(socket), shared_.client_connections, acceptor_, shared_.cuts)
+        .when_crowded([this] {
+          if (shared_.crowded_alarms.allows(loop_.now())) {
+            shared_.on_crowded.send();
+          }
+        });
+  }
+}
+
+void ListenerManager::drain(std::function<void()> on_drained) {
+  servers_.for_each([this](Server& server) {
+    if (server.socket() == nullptr) {
+      server.connections().turn_over(Drain::urgent);
+    } else {
+      server.accept_backlog();
+      retire(server, Drain::urgent);
+    }
+  });
+  on_drained_ = std::move(on_drained);
+  tell_if_drained();
+}
+
+void ListenerManager::retire(Server& server, Drain cause) {
+  server.drain(cause, [this, &server] {
+    servers_.retire(server);
+    tell_if_drained();
+  });
+}
+
+void ListenerManager::tell_if_drained() {
+  if (on_drained_ && servers_.empty()) {
+    std::exchange(on_drained_, nullptr)();
+  }
+}
+
+// One turn of the loop can read gigabytes, so this does not wait for its end.
+void ListenerManager::watch_buffers() {
+  if (buffers_.update()) {
+    loop_.run_deferred();  // Much may only be waiting to be sent or freed.
+    shed_heaviest();
+    shared_.on_buffers_full.send();
+  }
+}
+
+void ListenerManager::shed_heaviest() {
+  const size_t excess = buffers_.excess();
+  if (excess == 0) {
+    return;
+  }
+  std::vector<Connection*> connections;
+  std::vector<Holding> holdings;
+  servers_.for_each([&](Server& server) {
+    server.connections().for_each([&](Connection& connection) {
+      connections.push_back(&connection);
+      holdings.push_back(connection.holding());
+    });
+  });
+  // A buffer takes up to twice what it holds, so half may be enough.
+  for (const size_t place : choose_heaviest(holdings, (excess + 1) / 2)) {
+    const auto& [client, bytes] = holdings[place];
+    shared_.cuts.note(
+        Cut::buffer_bytes,
+        fmt::format("a connection from {} that held {} KiB", client.text(), bytes >> 10),
+        loop_.now());
+    connections[place]->shed();
+  }
+  loop_.run_deferred();
+  buffers_.update();
+}
+
+}  // namespace rouse::proxy

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "base/event/broadcast.h"
+#include "base/quota.h"
+#include "base/time/throttle.h"
+#include "proxy/transport/blocked_backends.h"
+#include "proxy/transport/buffer_limit.h"
+#include "proxy/transport/cut_log.h"
+
+namespace rouse::proxy {
+
+// What all workers have together. A request on connections that are open writes to none of it.
+struct SharedState {
+  Quota client_connections{0};
+  Quota backend_connections{0};
+  BufferLimit buffers;
+  BlockedBackends blocked_backends;
+  CutLog cuts;
+
+  // What is in the way of one worker may all be another's.
+  Broadcast on_crowded;  // Clients wait for a connection.
+  Throttle crowded_alarms{1s};
+  Broadcast on_buffers_full;
+};
+
+}  // namespace rouse::proxy
