@@ -67,10 +67,17 @@ Instant Balancer::usable_from(const Backend& backend, const Preference& preferen
   if (!has_room(backend)) {
     return end_of_time;
   }
-  const bool last_resort =
-      backend.health_.failing() &&
-      std::ranges::none_of(rotation_, [](const Backend* other) { return other->health_.sound(); });
-  return backend.health_.usable_from(backend.in_flight_, preference.repeatable, last_resort);
+  const Instant from = backend.health_.usable_from(backend.in_flight_);
+  if (!backend.health_.failing()) {
+    return from;
+  }
+  // If none is sound, the request goes to the one whose trial is nearest, and waits for none.
+  const Instant trial = backend.health_.set_aside_until(preference.repeatable);
+  const bool last_resort = std::ranges::none_of(rotation_, [&](const Backend* other) {
+    return other->health_.reachable() &&
+           other->health_.set_aside_until(preference.repeatable) < trial;
+  });
+  return last_resort ? from : std::max(from, trial);
 }
 
 Backend& Balancer::take_slot_on(const ReadyBackend& identity) {

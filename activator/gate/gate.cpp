@@ -29,9 +29,7 @@ Gate::Gate(Executor& worker, std::shared_ptr<const Rotation> rotation, Commons& 
       on_demand_(std::move(callbacks.on_demand)),
       rotation_(std::move(rotation)),
       meter_(worker, std::move(callbacks.on_load)),
-      queue_timer_(worker, [this] { serve_queue(); }) {
-  ++commons_.gates;
-}
+      queue_timer_(worker, [this] { serve_queue(); }) {}
 
 // Nothing else is left when a service goes, but it does not wait for these.
 Gate::~Gate() {
@@ -172,6 +170,9 @@ void Gate::hold(Ticket& ticket, Instant now) {
     return;
   }
   queue_.emplace(ticket.number_, &ticket);
+  if (!has_backlog_) {
+    has_backlog_.emplace(commons_.gates_with_backlog);
+  }
   queue_timer_.start_soon();
   // A backlog is not demand: a held request counts for as long as serving it would have taken.
   ticket.count_as_load(now, after(ticket.arrival_, commons_.mean_response_time));
@@ -197,7 +198,8 @@ bool Gate::admit_oldest() {
   }
   const Instant now = worker_.now();
   Ticket& oldest = *queue_.begin()->second;
-  const size_t window = std::max<size_t>(release_window / commons_.gates, 1) * balancer_.size();
+  const size_t window =
+      std::max<size_t>(release_window / commons_.gates_with_backlog, 1) * balancer_.size();
   if (!pacer_.allows(oldest.arrival_, window, now)) {
     return false;
   }
@@ -236,6 +238,7 @@ void Gate::serve_queue() {
 void Gate::watch_queue() {
   if (queue_.empty()) {
     pacer_.end_release();
+    has_backlog_.reset();
     queue_timer_.stop();
     return;
   }

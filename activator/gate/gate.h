@@ -33,7 +33,7 @@ struct Commons {
   std::shared_ptr<Quota::Party> backend_connections;
   Quota held_requests{0};
   Slots slots;
-  std::atomic<unsigned> gates = 0;
+  std::atomic<unsigned> gates_with_backlog = 0;
   std::atomic<unsigned> load = 0;
   std::atomic<Duration> mean_response_time{1s};
 };
@@ -82,6 +82,15 @@ class Gate final : Slots::Recipient, NonCopyable {
     std::string shortage;  // Set if rouse itself lacked the means, and no backend is at fault.
   };
 
+  class Counted : rouse::NonCopyable {
+   public:
+    explicit Counted(std::atomic<unsigned>& count) : count_(count) { ++count_; }
+    ~Counted() { --count_; }
+
+   private:
+    std::atomic<unsigned>& count_;
+  };
+
   void enter(Ticket& ticket);
   void enter_quietly(Ticket& ticket);
   void dismiss_quiet();
@@ -114,6 +123,7 @@ class Gate final : Slots::Recipient, NonCopyable {
   uint64_t next_quiet_key_ = 0;
   uint64_t quiet_arrivals_ = 0;
   Timer queue_timer_;
+  std::optional<Counted> has_backlog_;
   bool demand_told_ = false;
   bool batch_posted_ = false;
   bool warned_ = false;

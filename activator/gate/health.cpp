@@ -32,10 +32,13 @@ void Health::mark_unreachable(Instant now) {
   overload_.reset();  // What it dropped, it dropped because it went down.
 }
 
-bool Health::mark_answering() { return std::exchange(set_aside_, std::nullopt).has_value(); }
+bool Health::mark_answering() { return std::exchange(set_aside_at_, std::nullopt).has_value(); }
 
 void Health::mark_failing(Instant now) {
-  set_aside_ = {.since = now, .span = failing() ? set_aside_->span : shortest_set_aside};
+  if (!failing() && now - last_failure_ > 2 * longest_set_aside) {
+    set_aside_for_ = shortest_set_aside;
+  }
+  set_aside_at_ = last_failure_ = now;
 }
 
 void Health::mark_overloaded(size_t in_flight, Instant now) {
@@ -48,8 +51,9 @@ void Health::begin_request(Instant now) {
   if (next_trial_) {
     next_trial_ = end_of_time;  // One trial at a time.
   }
-  if (set_aside_) {
-    set_aside_ = {.since = now, .span = std::min(2 * set_aside_->span, longest_set_aside)};
+  if (failing()) {
+    set_aside_at_ = now;
+    set_aside_for_ = std::min(2 * set_aside_for_, longest_set_aside);
   }
 }
 
@@ -59,12 +63,13 @@ void Health::end_request() {
   }
 }
 
-Instant Health::usable_from(size_t in_flight, bool repeatable, bool last_resort) const {
+Instant Health::set_aside_until(bool repeatable) const {
+  return failing() ? *set_aside_at_ + (repeatable ? 1 : caution_for_unrepeatable) * set_aside_for_
+                   : Instant{};
+}
+
+Instant Health::usable_from(size_t in_flight) const {
   Instant from = next_trial_.value_or(Instant{});
-  if (set_aside_ && !last_resort) {
-    const int caution = repeatable ? 1 : caution_for_unrepeatable;
-    from = std::max(from, set_aside_->since + caution * set_aside_->span);
-  }
   if (overload_ && in_flight >= overload_->capacity) {
     const size_t growth =
         first_growth_divisor * (in_flight - overload_->capacity) / overload_->capacity;

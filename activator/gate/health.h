@@ -30,20 +30,17 @@ class Health {
   void end_request();
 
   [[nodiscard]] bool reachable() const { return !next_trial_; }
-  [[nodiscard]] bool failing() const { return set_aside_.has_value(); }
+  [[nodiscard]] bool failing() const { return set_aside_at_.has_value(); }
   [[nodiscard]] bool sound() const { return reachable() && !failing(); }
   // Whether it may close a new connection at once, which a request should wait to see.
   [[nodiscard]] bool suspect(Instant now) const { return failing() || now < suspect_until_; }
 
-  // From when it may be given a request beside those `in_flight`. A failing backend is kept from a
-  // request that cannot be repeated for longer, and from none if it is the `last_resort`.
-  [[nodiscard]] Instant usable_from(size_t in_flight, bool repeatable, bool last_resort) const;
+  // From when it may be given a request beside those `in_flight`, if it is not set aside.
+  [[nodiscard]] Instant usable_from(size_t in_flight) const;
+  // Until when it is set aside. A request that cannot be repeated is kept from it for longer.
+  [[nodiscard]] Instant set_aside_until(bool repeatable) const;
 
  private:
-  struct SetAside {
-    Instant since;
-    Duration span;
-  };
   struct Overload {
     Instant since;
     size_t capacity;
@@ -51,7 +48,10 @@ class Health {
 
   std::optional<Instant> next_trial_;  // Set while it is unreachable.
   Backoff trials_{5ms, 250ms};
-  std::optional<SetAside> set_aside_;
+  std::optional<Instant> set_aside_at_;  // Set while it is failing.
+  // They outlast an answer, since a backend may fail after the head.
+  Duration set_aside_for_{};
+  Instant last_failure_;
   std::optional<Overload> overload_;
   Instant suspect_until_;
 };

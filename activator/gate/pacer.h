@@ -17,15 +17,16 @@ namespace rouse::activator {
 // - Fewer than a window of requests are in flight. Each that ends makes room for the next, so the
 //   backlog shrinks as fast as the backend copes.
 //
-// The window widens if the backlog does not shrink. A request that is in flight for a second is
-// taken for a stream: it leaves the window and widens it, so that streams that never end all begin.
+// The window widens if the backlog shrinks too slowly, for as long as that helps. A request that
+// takes much longer than those which have ended is taken for a stream: it leaves the window and
+// widens it, so that streams that never end all begin.
 class Pacer {
  public:
   using Stamp = int64_t;
 
   // For every request that gets a backend, held or not.
   Stamp begin_request(Instant now);
-  void end_request(Stamp stamp);
+  void end_request(Stamp stamp, Instant now);
 
   // Whether the oldest held request may go. The first call begins a release.
   bool allows(Instant arrival, size_t least_window, Instant now);
@@ -41,14 +42,18 @@ class Pacer {
     // When the backlog was last measured, and how long its oldest request had waited then.
     Instant measured_at;
     Duration measured_wait;
+    Duration last_gain{};
+    Stamp stream_age = 4;  // In slices.
   };
 
   static constexpr Duration slice = 250ms;
 
   void advance(Instant now);
-  size_t& count_of(Stamp stamp) { return recent_.at(static_cast<size_t>(stamp) % recent_.size()); }
+  uint32_t& count_of(Stamp stamp) {
+    return recent_.at(static_cast<size_t>(stamp) % recent_.size());
+  }
 
-  std::array<size_t, 4> recent_{};  // In flight, by the slice of time in which they began.
+  std::array<uint32_t, 12> recent_{};  // In flight, by the slice of time in which they began.
   Stamp latest_ = 0;
   std::optional<Release> release_;
 };

@@ -10,7 +10,7 @@ namespace {
 
 // Steady traffic for a service that takes `start` to wake, by steps of a millisecond.
 struct Backlog {
-  double rate = 1000;  // A second.
+  size_t rate = 1000;  // A second.
   Duration start = 2s;
   Duration traffic = 20s;
   Duration length = 100ms;  // Of a request, while the backend has a thread for it.
@@ -35,14 +35,14 @@ Release play(const Backlog& backlog) {
   std::list<TestJob> held;
   std::list<TestJob> queued;
   std::list<TestJob> running;
-  double owed = 0;
+  size_t owed = 0;  // In thousandths of a request.
   for (Duration time{}; time < 60s && release.cleared_after == never; time += 1ms) {
     if (time == backlog.start) {
       rotation.backends = {{.id = "a"}};
       ++rotation.wakes;
       gate.apply(std::make_shared<const Rotation>(rotation));
     }
-    for (owed += time < backlog.traffic ? backlog.rate / 1000 : 0; owed >= 1; owed -= 1) {
+    for (owed += time < backlog.traffic ? backlog.rate : 0; owed >= 1000; owed -= 1000) {
       held.emplace_back(gate, backlog.length);
     }
     clock.advance(1ms);
@@ -69,10 +69,11 @@ Release play(const Backlog& backlog) {
 TEST(Pacer, ABackendGetsLittleMoreAtOnceThanIfItHadBeenUp) {
   for (unsigned seed = 0; seed < 12; ++seed) {
     std::mt19937 random(seed);
-    const Backlog backlog{.rate = static_cast<double>(100 + (random() % 900)),
+    const Backlog backlog{.rate = 100 + (random() % 900),
                           .start = (500 + (random() % 1500)) * 1ms,
                           .length = (5 + (random() % 700)) * 1ms};
-    const double warm = backlog.rate * std::chrono::duration<double>(backlog.length).count();
+    const double warm =
+        static_cast<double>(backlog.rate) * std::chrono::duration<double>(backlog.length).count();
     const Release release = play(backlog);
     EXPECT_LE(static_cast<double>(release.most_at_once), std::max(128.0, 1.4 * warm) + 5) << seed;
     EXPECT_LE(release.longest_wait, backlog.start + 2ms) << seed;
@@ -86,12 +87,19 @@ TEST(Pacer, ABackendThatBarelyCarriesTheRateDoesNotGetTheBacklogAsAQueue) {
   EXPECT_LE(release.cleared_after, 11s);
 }
 
+TEST(Pacer, ALongBacklogClearsInSecondsIfItsBackendCopesAndIsNotForcedOnOneThatDoesNot) {
+  Backlog backlog{.rate = 300, .start = 20s, .traffic = 60s, .length = 500ms};
+  EXPECT_LE(play(backlog).cleared_after, 20s);
+  backlog.threads = 200;
+  EXPECT_LE(play(backlog).most_at_once, 400);
+}
+
 TEST(Pacer, AQuickBackendGetsTheBacklogAtOnce) {
   EXPECT_LE(play({.length = 1ms}).cleared_after, 50ms);
 }
 
 TEST(Pacer, ABurstIsReleasedAsItCame) {
-  EXPECT_LE(play({.rate = 1e6, .traffic = 1ms, .length = 10s}).cleared_after, 1ms);
+  EXPECT_LE(play({.rate = 1'000'000, .traffic = 1ms, .length = 10s}).cleared_after, 1ms);
 }
 
 TEST(Pacer, StreamsThatNeverEndAllBeginWithinSeconds) {

@@ -22,12 +22,12 @@ void Slots::update(const std::vector<ReadyBackend>& ready, std::optional<unsigne
 std::optional<Slots::Slot> Slots::take(const Place& place, Instant now,
                                        const Preference& preference) {
   const std::scoped_lock lock(mutex_);
-  return queue_.empty() || place < *queue_.begin() ? take_any(now, preference) : std::nullopt;
+  return queue_.empty() || place < queue_.begin()->first ? take_any(now, preference) : std::nullopt;
 }
 
-void Slots::wait(const Place& place, Instant now) {
+void Slots::wait(const Place& place, Instant now, const Preference& preference) {
   const std::scoped_lock lock(mutex_);
-  queue_.insert(place);
+  queue_.emplace(place, preference);
   serve(now);
 }
 
@@ -52,13 +52,14 @@ void Slots::update_health(const Slot& slot, Instant now,
 Instant Slots::retry(Instant now) {
   const std::scoped_lock lock(mutex_);
   serve(now);
-  return queue_.empty() ? end_of_time : balancer_.next_trial();
+  return queue_.empty() ? end_of_time : balancer_.next_trial(queue_.begin()->second);
 }
 
 unsigned Slots::backends_lacked(Instant now) const {
   const std::scoped_lock lock(mutex_);
-  const bool starved = !queue_.empty() &&
-                       now - std::max(queue_.begin()->arrival, offered_since_) > longest_fair_wait;
+  const bool starved =
+      !queue_.empty() &&
+      now - std::max(queue_.begin()->first.arrival, offered_since_) > longest_fair_wait;
   return starved ? static_cast<unsigned>(balancer_.size()) + 1 : 0;
 }
 
@@ -72,11 +73,11 @@ std::optional<Slots::Slot> Slots::take_any(Instant now, const Preference& prefer
 
 void Slots::serve(Instant now) {
   while (!queue_.empty()) {
-    const std::optional<Slot> slot = take_any(now);
+    const std::optional<Slot> slot = take_any(now, queue_.begin()->second);
     if (!slot) {
       return;
     }
-    const Place place = queue_.extract(queue_.begin()).value();
+    const Place place = queue_.extract(queue_.begin()).key();
     place.recipient->grant(place.number, *slot);
   }
 }

@@ -3,9 +3,9 @@
 #include <compare>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "activator/gate/balancer.h"
@@ -43,7 +43,7 @@ class Slots : NonCopyable {
 
   // A slot at once, if one is free and nobody has waited longer.
   std::optional<Slot> take(const Place& place, Instant now, const Preference& preference = {});
-  void wait(const Place& place, Instant now);
+  void wait(const Place& place, Instant now, const Preference& preference = {});
   // A slot may be on its way all the same.
   void leave(const Place& place);
   void give_back(const Slot& slot, Instant now);
@@ -57,12 +57,12 @@ class Slots : NonCopyable {
   [[nodiscard]] unsigned backends_lacked(Instant now) const;
 
  private:
-  std::optional<Slot> take_any(Instant now, const Preference& preference = {});
+  std::optional<Slot> take_any(Instant now, const Preference& preference);
   void serve(Instant now);
 
   mutable std::mutex mutex_;
   Balancer balancer_;
-  std::set<Place> queue_;
+  std::map<Place, Preference> queue_;
   Instant offered_since_;  // A wait for a wake is not one for a slot.
 };
 

@@ -112,8 +112,10 @@ void Ticket::answered_by_backend() {
 // The request itself may have caused it, and must not be able to throttle all others. So this is
 // taken for an overload only where one is likely: as a backlog is released.
 bool Ticket::unanswered_by_backend(std::string_view cause) {
-  backend_->health().mark_suspect(now());
   const bool crowded = backend_is_crowded();
+  if (crowded) {
+    backend_->health().mark_suspect(now());
+  }
   if (crowded && waited_for_wake_) {
     mark_overloaded();
   }
@@ -224,7 +226,7 @@ void Ticket::attach_quietly(Backend& backend) {
 
 void Ticket::wait_for_slot(Instant time) {
   if (!std::exchange(waits_for_slot_, true)) {
-    gate_.commons_.slots.wait(place_in_line(), time);
+    gate_.commons_.slots.wait(place_in_line(), time, preference_);
   }
 }
 
@@ -244,10 +246,34 @@ void Ticket::time_out() {
   }
 }
 
-void Ticket::end(Instant time) {
-  if (backend_ != nullptr && gate_.rotation_->signal) {
-    gate_.meter_.note_response(time, time - admitted_);
+void Ticket::free_slot() {
+  if (pacer_stamp_) {
+    const Instant time = now();
+    if (gate_.rotation_->signal) {
+      gate_.meter_.note_response(time, time - admitted_);
+    }
+    stop_occupying(time);
   }
+}
+
+void Ticket::stop_occupying(Instant time) {
+  if (counted_until_) {
+    gate_.meter_.end(time, *std::exchange(counted_until_, std::nullopt));
+  }
+  if (!pacer_stamp_) {
+    return;
+  }
+  gate_.pacer_.end_request(*std::exchange(pacer_stamp_, std::nullopt), time);
+  if (slot_) {
+    gate_.commons_.slots.give_back(*std::exchange(slot_, std::nullopt), time);
+  }
+  if (!gate_.queue_.empty()) {
+    gate_.queue_timer_.start_soon();
+  }
+}
+
+void Ticket::end(Instant time) {
+  free_slot();
   let_go(time);
   if (counts_as_use_) {
     gate_.last_end_ = time;
@@ -261,9 +287,7 @@ void Ticket::let_go(Instant time) {
     return;
   }
   const bool queue_may_move = !gate_.queue_.empty();
-  if (counted_until_) {
-    gate_.meter_.end(time, *std::exchange(counted_until_, std::nullopt));
-  }
+  stop_occupying(time);
   if (held()) {
     gate_.queue_.erase(number_);
     place_.give_back();
@@ -274,11 +298,7 @@ void Ticket::let_go(Instant time) {
     gate_.commons_.slots.leave(place_in_line());
   }
   if (backend_ != nullptr) {
-    gate_.pacer_.end_request(pacer_stamp_);
     gate_.balancer_.return_slot(*std::exchange(backend_, nullptr), time);
-    if (slot_) {
-      gate_.commons_.slots.give_back(*std::exchange(slot_, std::nullopt), time);
-    }
   }
   if (queue_may_move) {
     gate_.queue_timer_.start_soon();

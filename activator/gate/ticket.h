@@ -64,6 +64,9 @@ class Ticket : NonCopyable {
   bool unanswered_by_backend(std::string_view cause);  // It closed a new connection.
   bool failed_by_backend(std::string_view cause);
 
+  // The backend has done its part, so another request may have the slot. This one is still in
+  // flight.
+  void free_slot();
   // The request ends here as far as the service can tell, but stays on its backend.
   void fall_quiet();
   // A quiet ticket counts as a request that has just ended.
@@ -93,6 +96,7 @@ class Ticket : NonCopyable {
   void refuse(Refusal refusal);
   void time_out();
   void end(Instant time);
+  void stop_occupying(Instant time);
   void let_go(Instant time);
   void count_as_load(Instant time, Instant until);
   [[nodiscard]] Slots::Place place_in_line() const;
@@ -106,7 +110,7 @@ class Ticket : NonCopyable {
   uint64_t wakes_at_arrival_;
   Backend* backend_ = nullptr;
   Preference preference_;
-  Pacer::Stamp pacer_stamp_ = 0;
+  std::optional<Pacer::Stamp> pacer_stamp_;  // Set while its backend works on it.
   std::optional<Slots::Slot> slot_;
   std::optional<Instant> counted_until_;
   Quota::Share place_;

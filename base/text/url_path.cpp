@@ -61,38 +61,81 @@ enum Separator : uint8_t {
   all_separators = 7
 };
 
-void add_segment(std::string& reading, std::string_view segment) {
-  segment = segment.substr(0, segment.find_first_of("\0?#"sv));
-  segment = segment.substr(0, segment.find_last_not_of(" \t\r\n") + 1);
-  if (segment == "..") {
-    reading.resize(std::min(reading.rfind('/'), reading.size()));
-  } else if (const size_t last = segment.find_last_not_of(". "); last != std::string_view::npos) {
+std::string with_segment(std::string reading, std::string_view segment) {
+  if (const size_t last = segment.find_last_not_of(". \t\r\n"); last != std::string_view::npos) {
     reading.append(1, '/').append(segment.substr(0, last + 1));
   }
-}
-
-std::string lenient_reading(std::string_view path, unsigned ending_parameters) {
-  std::string reading;
-  std::string segment;
-  bool in_parameters = false;
-  while (!path.empty()) {
-    const auto [value, escaped] = take_character(path);
-    if (value == '/' || value == '\\') {
-      const unsigned of_backslash = escaped ? escaped_backslash : backslash;
-      const unsigned separator = value == '/' ? unsigned{escaped_slash} : of_backslash;
-      if (!in_parameters || (value == '/' && !escaped) || (ending_parameters & separator) != 0) {
-        add_segment(reading, std::exchange(segment, {}));
-        in_parameters = false;
-      }
-    } else if (value == ';') {
-      in_parameters = true;
-    } else if (!in_parameters) {
-      segment += to_lower(value);
-    }
-  }
-  add_segment(reading, segment);
   return reading;
 }
+
+bool is_separator(char c) { return c == '/' || c == '\\'; }
+
+// The lenient readings of one way to split a path.
+class Splitter {
+ public:
+  Splitter(std::vector<std::string>& readings, unsigned ending_parameters)
+      : readings_(readings), ending_parameters_(ending_parameters) {}
+
+  // False if a segment could be taken for "..".
+  bool read(std::string_view path) {
+    std::string_view start = path;
+    names_host_ = path.size() > 1 && is_separator(take_character(start).value) && !start.empty() &&
+                  is_separator(take_character(start).value);
+    while (!path.empty()) {
+      const Character next = take_character(path);
+      if (is_separator(next.value) && (!in_parameters_ || ends_parameters(next))) {
+        end_segment();
+      } else if (next.value == '\0' || next.value == '?' || next.value == '#') {
+        end_path_early();
+      } else if (next.value == ';') {
+        in_parameters_ = true;
+      } else if (!in_parameters_) {
+        segment_ += to_lower(next.value);
+      }
+    }
+    end_segment();
+    add(reading_);
+    return !climbs_;
+  }
+
+ private:
+  [[nodiscard]] bool ends_parameters(Character separator) const {
+    if (separator.value == '/') {
+      return !separator.escaped || (ending_parameters_ & escaped_slash) != 0;
+    }
+    return (ending_parameters_ & (separator.escaped ? escaped_backslash : backslash)) != 0;
+  }
+
+  void end_segment() {
+    climbs_ = climbs_ || trim(segment_) == "..";
+    reading_ = with_segment(std::move(reading_), std::exchange(segment_, {}));
+    in_parameters_ = false;
+  }
+
+  // Others drop only the rest of the segment, as they do with parameters.
+  void end_path_early() {
+    if (!std::exchange(ended_early_, true)) {
+      add(with_segment(reading_, segment_));
+    }
+    in_parameters_ = true;
+  }
+
+  void add(const std::string& reading) {
+    readings_.push_back(reading);
+    if (names_host_) {  // To a parser of URLs, "//a/b" is the path "/b" of the host "a".
+      readings_.push_back(reading.substr(std::min(reading.find('/', 1), reading.size())));
+    }
+  }
+
+  std::vector<std::string>& readings_;
+  unsigned ending_parameters_;
+  std::string reading_;
+  std::string segment_;
+  bool names_host_ = false;
+  bool in_parameters_ = false;
+  bool ended_early_ = false;
+  bool climbs_ = false;
+};
 
 }  // namespace
 
@@ -116,18 +159,18 @@ std::optional<std::string_view> normalize_path(std::string_view path, std::strin
   return storage;
 }
 
-std::vector<std::string> lenient_readings(std::string_view path) {
-  std::vector<std::string> readings;
+LenientReadings read_leniently(std::string_view path) {
+  LenientReadings result;
   const std::string decoded = percent_decode(path);
-  const unsigned first =
-      decoded.find_first_of(";%") == std::string::npos ? unsigned{all_separators} : 0;
-  for (unsigned separators = first; separators <= all_separators; ++separators) {
-    readings.push_back(lenient_reading(path, separators));
+  const bool plain = decoded.find_first_of(";%?#\0"sv) == std::string::npos;
+  for (unsigned separators = plain ? unsigned{all_separators} : 0; separators <= all_separators;
+       ++separators) {
+    result.climbs = !Splitter(result.paths, separators).read(path) || result.climbs;
     if (decoded.find('%') != std::string::npos) {
-      readings.push_back(lenient_reading(decoded, separators));
+      result.climbs = !Splitter(result.paths, separators).read(decoded) || result.climbs;
     }
   }
-  return readings;
+  return result;
 }
 
 std::string percent_encode(std::string_view text) {

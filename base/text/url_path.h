@@ -12,10 +12,15 @@ namespace rouse {
 // "." or ".." segment in any spelling, which a backend could resolve to another route's path.
 std::optional<std::string_view> normalize_path(std::string_view path, std::string& storage);
 
-// The paths that lenient servers could take `path` for, in lower case and without a final slash, so
-// the root is "". Servers variously merge slashes, decode once or twice, take "\" for "/", and drop
-// from a segment its ";parameters", its final dots and spaces, and what follows a NUL, "?" or "#".
-std::vector<std::string> lenient_readings(std::string_view path);
+// What lenient servers could take a path for. They variously merge slashes, decode once or twice,
+// take "\" for "/" and "//a" for a host, stop at a NUL, "?" or "#", and drop a segment's
+// ";parameters" and its final dots and spaces.
+struct LenientReadings {
+  std::vector<std::string> paths;  // In lower case and without a final slash, so the root is "".
+  bool climbs = false;             // Some would find a "..", and so could arrive anywhere.
+};
+
+LenientReadings read_leniently(std::string_view path);
 
 // For one segment of a path, or one value in a query.
 std::string percent_encode(std::string_view text);

@@ -37,6 +37,7 @@ class Admission final : activator::Ticket::Holder, NonCopyable {
   // As in Ticket.
   void enter(size_t bytes, bool keeps_connection, const activator::Preference& preference);
   void grow(size_t bytes);
+  void free_slot() { ticket_->free_slot(); }
   void release() { ticket_.reset(); }
 
   // Its Deadline::waiting_page has come.

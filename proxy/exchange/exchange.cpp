@@ -153,7 +153,9 @@ void Exchange::on_reset(ResetReason reason, std::string_view /*cause*/) {
     finish(Reason::proxied);
     return;
   }
-  request_.record.bytes_out -= std::min<uint64_t>(request_.record.bytes_out, client_->unsent());
+  if (response_ != Response::awaited) {
+    discard_response();
+  }
   finish(reason == ResetReason::shortage ? Reason::overloaded : Reason::client_closed);
 }
 
@@ -251,6 +253,7 @@ void Exchange::on_backend_failure(LocalReply reply, std::string_view cause) {
 void Exchange::flush_response() {
   response_ = Response::flushing;
   upstream_.close();
+  admission_.free_slot();
   body_.forget();
   client_->set_send_timeout(gate_->settings().timeouts.stream_idle);
   if (client_->flushed()) {
@@ -261,6 +264,11 @@ void Exchange::flush_response() {
     client_->resume();  // It may read only once it has sent the rest, which is dropped.
   }
   restart_silence();
+}
+
+void Exchange::discard_response() {
+  request_.record.bytes_out -= std::min<uint64_t>(request_.record.bytes_out, client_->unsent());
+  client_->discard_output();
 }
 
 // Quiet requests.
@@ -322,6 +330,9 @@ void Exchange::on_deadline() {
     return;
   }
   if (deadline == Deadline::dismissal) {
+    if (awaits_reader()) {
+      discard_response();
+    }
     finish(client_hung_up_ ? Reason::client_closed : Reason::proxied);
     return;
   }
@@ -339,6 +350,9 @@ void Exchange::on_deadline() {
   } else if (awaits_upload() || awaits_reader()) {
     fail_slow_client(cut);
   } else {
+    if (deadline == Deadline::first_byte && upstream_.head_sent()) {
+      upstream_.note_no_answer();
+    }
     time_out(cut);
   }
 }
@@ -397,8 +411,7 @@ void Exchange::end_with(LocalReply reply) {
     record.bytes_out = head.has_body ? body.size() : 0;
   } else if (reply.cut &&
              (awaits_reader() || (response_ == Response::ended && !client_->flushed()))) {
-    record.bytes_out -= std::min<uint64_t>(record.bytes_out, client_->unsent());
-    client_->discard_output();
+    discard_response();
   } else if (response_ >= Response::ended || reason == Reason::asleep) {
     reason = Reason::proxied;
   }

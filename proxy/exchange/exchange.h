@@ -80,6 +80,7 @@ class Exchange final : public Pooled,
   void complete_response_head(Head& head) const;
   void close_quiet_websocket();
   void flush_response();
+  void discard_response();
 
   void restart_silence();
   void on_deadline();

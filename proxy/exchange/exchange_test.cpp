@@ -52,6 +52,27 @@ TEST(Request, WhoseClientLeavesBeforeTheEndIsNotCalledDelivered) {
   }
 }
 
+TEST(Request, GivesUpItsSlotOnceItsBackendHasFinished) {
+  Fixture fixture(web_service("scale: {limit: 1}"));
+  fixture.serve = [](FarEnd& backend) { answer_with(backend, sized_response(66'000)); };
+  fixture.connect_http2(http2_get(1));
+  EXPECT_EQ(verdict_at(fixture.connect(get_request)), "200");
+  EXPECT_EQ(fixture.rig.usage().in_flight, 1);
+}
+
+TEST(Request, ThatIsTheLastOfADrainedConnectionIsCalledDelivered) {
+  for (const bool http2 : {false, true}) {
+    Fixture fixture;
+    const FarEnd& client =
+        http2 ? fixture.connect_http2(http2_get(1)) : fixture.connect(get_request);
+    fixture.rig.drain();
+    fixture.pass(2s);
+    fixture.send(fixture.backends.at(0), ok_response);
+    EXPECT_THAT(fixture.outcomes(), ElementsAre("1 x 200 proxied"));
+    EXPECT_TRUE(client.input_ended);
+  }
+}
+
 // Notes its turn in a header of each direction, and then does what the path says.
 class ScriptedFilter final : public Filter {
  public:

@@ -85,6 +85,9 @@ enum class ResetReason : uint8_t {
   // It may have, and no byte of a response has come.
   stale,       // A reused connection ended.
   unanswered,  // A new one did.
+  // It says nothing of the backend's health.
+  cancelled,  // The backend has declined this one request.
+  oversized,  // A head or trailers were over limits.header_bytes.
   // Anything else.
   broken,
 };

@@ -5,13 +5,6 @@
 #include "proxy/http1/pool.h"
 
 namespace rouse::proxy::http1 {
-namespace {
-
-// A long poll is overdue too, and each reminder costs a connection.
-constexpr Duration reminder_delay = 200ms;
-constexpr Duration last_reminder = 1s;
-
-}  // namespace
 
 BackendConnection::BackendConnection(Pool& pool)
     : pool_(pool),
@@ -20,6 +13,7 @@ BackendConnection::BackendConnection(Pool& pool)
       parser_(HTTP_RESPONSE, pool.dialer().context.header_bytes, *this),
       timer_(pool.dialer().context.connections.loop(), [this] { on_timeout(); }) {
   timer_.start(pool.dialer().timeouts.connect);
+  become_newcomer(2 * pool.overdue_after());  // TLS takes several round trips.
 }
 
 StreamPtr BackendConnection::begin_stream(StreamHandler& handler) {
@@ -35,6 +29,7 @@ StreamPtr BackendConnection::begin_stream(StreamHandler& handler) {
 void BackendConnection::on_connected() {
   state_ = State::awaiting;
   timer_.stop();
+  newcomer_.reset();
   handler_->on_writable();
 }
 
@@ -45,9 +40,9 @@ void BackendConnection::send_head(const Head& head) {
     fate_ = Fate::close;
   }
   writer_.write_request(head, pool_.host(), fate_ == Fate::pool || sending_ == Sending::upgrade);
-  asked_at_ = timer_.clock().now();
+  since_ = timer_.clock().now();
   if (!reused()) {
-    timer_.start(pool_.overdue_after());
+    become_newcomer(pool_.overdue_after());
   }
 }
 
@@ -78,7 +73,7 @@ size_t BackendConnection::on_bytes(std::string_view bytes) {
     reset("it sent bytes that no request had asked for");
     return bytes.size();
   }
-  if (awaiting()) {
+  if (state_ == State::awaiting) {
     begin_response();
   }
   std::string_view rest = bytes;
@@ -91,7 +86,8 @@ size_t BackendConnection::on_bytes(std::string_view bytes) {
         receive_end(!rest.empty());
         break;
       case Parser::Event::invalid:
-        reset(fmt::format("its response is malformed: {}", parser_.fault().cause));
+        reset(parser_.fault().status == 431 ? ResetReason::oversized : ResetReason::broken,
+              fmt::format("its response is malformed: {}", parser_.fault().cause));
         break;
       case Parser::Event::need_more:
         return bytes.size();
@@ -120,8 +116,9 @@ void BackendConnection::on_spliced(size_t bytes) {
 }
 
 void BackendConnection::begin_response() {
-  set_state(State::receiving);
-  pool_.note_response_time(timer_.clock().now() - asked_at_);
+  state_ = State::receiving;
+  newcomer_.reset();
+  pool_.note_response_time(timer_.clock().now() - since_);
 }
 
 void BackendConnection::receive_head() {
@@ -193,16 +190,6 @@ void BackendConnection::on_timeout() {
     reset(ResetReason::unreachable, "no answer within timeouts.connect");
   } else if (handler_ == nullptr) {
     close_lingering();
-  } else if (state_ == State::awaiting && !reused()) {
-    set_state(State::overdue);
-    timer_.start(reminder_delay);
-  } else if (state_ == State::overdue) {
-    // What was closed for it may have let in a connection that was not yet overdue.
-    pool_.note_no_longer_overdue();
-    pool_.note_overdue();
-    if (const Duration waited = timer_.clock().now() - asked_at_; waited < last_reminder) {
-      timer_.start(waited);
-    }
   }
 }
 
@@ -217,7 +204,7 @@ ResetReason BackendConnection::reset_reason() const {
   if (nothing_sent()) {
     return reused() ? ResetReason::unsent : ResetReason::dropped;
   }
-  if (awaiting()) {
+  if (state_ == State::awaiting) {
     return reused() ? ResetReason::stale : ResetReason::unanswered;
   }
   return ResetReason::broken;
@@ -234,6 +221,7 @@ void BackendConnection::close() {
     abandon();
   } else if (fate_ == Fate::pool && channel_.flushed()) {
     state_ = State::idle;
+    since_ = timer_.clock().now();
     timer_.start(pool_.dialer().timeouts.backend_keepalive);
     channel_.resume();
     pool_.add_idle(*this);
@@ -256,19 +244,17 @@ void BackendConnection::abandon() {
   }
 }
 
-void BackendConnection::set_state(State next) {
-  if (state_ == State::idle) {
-    pool_.remove_idle(*this);
-  } else if (state_ == State::overdue) {
-    pool_.note_no_longer_overdue();
-  } else if (next == State::overdue) {
-    pool_.note_overdue();
-  }
-  state_ = next;
+void BackendConnection::become_newcomer(Duration overdue_after) {
+  BackendContext& context = pool_.dialer().context;
+  newcomer_.emplace(context.connections.loop(), context.blocked_backends, pool_.line(),
+                    overdue_after);
 }
 
 void BackendConnection::retire() {
-  set_state(State::closed);
+  if (std::exchange(state_, State::closed) == State::idle) {
+    pool_.remove_idle(*this);
+  }
+  newcomer_.reset();
   timer_.stop();
   pool_.dialer().context.connections.retire(*this);
 }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
+#include "proxy/http1/newcomer.h"
 #include "proxy/http1/parser.h"
 #include "proxy/http1/writer.h"
 #include "proxy/transport/backend_pool.h"
@@ -17,6 +19,7 @@ class BackendConnection final : public Connection, Stream, Channel::Handler, Par
 
   StreamPtr begin_stream(StreamHandler& handler);
   [[nodiscard]] bool backend_has_closed() const { return channel_.peer_has_closed(); }
+  [[nodiscard]] Duration idle_for() const { return timer_.clock().now() - since_; }
   void close_lingering();
 
  private:
@@ -24,7 +27,6 @@ class BackendConnection final : public Connection, Stream, Channel::Handler, Par
     connecting,
     idle,
     awaiting,  // No byte of the response has come.
-    overdue,   // The same on a new connection, which is in the line of BlockedBackends.
     receiving,
     interim,  // Within a 1xx response.
     received,
@@ -67,13 +69,10 @@ class BackendConnection final : public Connection, Stream, Channel::Handler, Par
   void on_timeout();
   void reset(std::string_view cause) { reset(reset_reason(), cause); }
   void reset(ResetReason reason, std::string_view cause);
-  void set_state(State next);
+  void become_newcomer(Duration overdue_after);
   void abandon();
   void retire();
   [[nodiscard]] ResetReason reset_reason() const;
-  [[nodiscard]] bool awaiting() const {
-    return state_ == State::awaiting || state_ == State::overdue;
-  }
   [[nodiscard]] bool parsing() const {
     return state_ == State::receiving || state_ == State::interim;
   }
@@ -88,7 +87,8 @@ class BackendConnection final : public Connection, Stream, Channel::Handler, Par
   Timer timer_;
   StreamHandler* handler_ = nullptr;
   uint64_t sent_before_stream_ = 0;
-  Instant asked_at_;
+  std::optional<Newcomer> newcomer_;
+  Instant since_;  // When its request was sent, or it became idle.
   State state_ = State::connecting;
   Sending sending_ = Sending::request;
   Fate fate_ = Fate::pool;

@@ -5,6 +5,12 @@
 #include "proxy/http1/backend_connection.h"
 
 namespace rouse::proxy::http1 {
+namespace {
+
+// Between two of its steps, which a close would make it begin again.
+constexpr Duration time_for_a_login = 500ms;
+
+}  // namespace
 
 Pool::Pool(const Dialer& dialer, Access access)
     : dialer_(dialer),
@@ -35,7 +41,8 @@ StreamPtr Pool::open(const Head& /*request*/, StreamHandler& handler, Reuse reus
 // Reuse counts too, or a greedy client would collect the connections that others have opened.
 bool Pool::has_room_beside(size_t sixteenths) {
   const Quota::Party& quota = *dialer_.quota;
-  if (quota.has_room((quota.limit() * sixteenths / 16) + (idle_.empty() ? 1 : 0))) {
+  if ((access_ == Access::private_login && !idle_.empty()) ||
+      quota.has_room((quota.limit() * sixteenths / 16) + (idle_.empty() ? 1 : 0))) {
     return true;
   }
   if (!idle_.empty()) {
@@ -45,7 +52,10 @@ bool Pool::has_room_beside(size_t sixteenths) {
 }
 
 void Pool::unblock() {
-  while (access_ == Access::shared && !idle_.empty() && line_.claim_turn()) {
+  const auto can_spare = [this](const BackendConnection& connection) {
+    return access_ == Access::shared || connection.idle_for() >= time_for_a_login;
+  };
+  while (!idle_.empty() && can_spare(*idle_.front()) && line_.claim_turn()) {
     idle_.front()->close_lingering();
   }
 }
@@ -68,11 +78,6 @@ void Pool::note_response_time(Duration time) {
 // A backend that is merely slow must not lose a connection for each that it gains.
 Duration Pool::overdue_after() const {
   return std::clamp<Duration>(2 * quickest_response_.value_or(0s), 50ms, 500ms);
-}
-
-void Pool::note_overdue() {
-  line_.join();
-  dialer_.context.blocked_backends.on_join.send();
 }
 
 }  // namespace rouse::proxy::http1

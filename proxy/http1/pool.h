@@ -13,7 +13,7 @@ class BackendConnection;
 
 class Pool final : public BackendPool {
  public:
-  // A private pool is one client's, whose idle connections no other request can have closed.
+  // A private pool is one client's, which loses its login with a connection.
   enum class Access : bool { shared, private_login };
 
   explicit Pool(const Dialer& dialer, Access access = Access::shared);
@@ -31,8 +31,7 @@ class Pool final : public BackendPool {
   void note_response_time(Duration time);
   // After so long without a response, a new connection may be waiting behind an idle one.
   [[nodiscard]] Duration overdue_after() const;
-  void note_overdue();
-  void note_no_longer_overdue() { line_.leave(); }
+  [[nodiscard]] BlockedBackends::Line& line() const { return line_; }
 
  private:
   Dialer dialer_;

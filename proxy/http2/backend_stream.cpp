@@ -83,7 +83,7 @@ void BackendStream::take_pseudo_field(std::string_view /*name*/, std::string_vie
 
 void BackendStream::take_head(Head&& head, bool last) {
   if (head.status < 100) {
-    reject("its status is below 100");
+    reject(ResetReason::broken, "its status is below 100");
     return;
   }
   head.fields.remove(FieldKind::te);
@@ -112,12 +112,12 @@ void BackendStream::take_head(Head&& head, bool last) {
 }
 
 void BackendStream::take_oversized_block(unsigned /*status*/) {
-  reject("its header fields are too large or too many");
+  reject(ResetReason::oversized, "its header fields are too large or too many");
 }
 
-void BackendStream::reject(std::string_view cause) {
+void BackendStream::reject(ResetReason reason, std::string_view cause) {
   if (handler_ != nullptr) {
-    handler_->on_reset(ResetReason::broken, cause);
+    handler_->on_reset(reason, cause);
   }
 }
 

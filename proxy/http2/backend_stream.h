@@ -32,7 +32,7 @@ class BackendStream final : public Stream {
   void take_head(Head&& head, bool last) override;
   void take_oversized_block(unsigned status) override;
 
-  void reject(std::string_view cause);
+  void reject(ResetReason reason, std::string_view cause);
 
   BackendConnection& connection_;
   Text upgrade_;

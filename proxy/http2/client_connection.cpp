@@ -45,7 +45,7 @@ void ClientConnection::drain(Drain cause) {
 }
 
 Holding ClientConnection::holding() const {
-  Holding holding{.client = client_info_.ip, .bytes = channel().buffered_bytes()};
+  Holding holding{.client = client_info_.ip, .bytes = channel().buffered_bytes() + pooled_bytes()};
   streams_.for_each([&holding](const Stream& stream) { holding.bytes += stream.buffered_bytes(); });
   return holding;
 }

@@ -53,10 +53,11 @@ Session::Session(Connections& connections, Role role, size_t header_limit)
                                                                    role == Role::client ? 1 : 0);
   // Its estimate of a block's size is generous, and rouse adds fields of its own.
   nghttp2_option_set_max_send_header_block_length(option, (4 * header_limit) + (64 << 10));
+  nghttp2_mem memory = pooled_memory(pooled_bytes_);
   nghttp2_session* session = nullptr;
   const auto create =
       role == Role::server ? nghttp2_session_server_new3 : nghttp2_session_client_new3;
-  const int result = create(&session, callbacks(), this, option, pooled_memory());
+  const int result = create(&session, callbacks(), this, option, &memory);
   nghttp2_option_del(option);
   if (result != 0) {
     throw std::bad_alloc();
@@ -219,9 +220,17 @@ void Session::flush() {
     return;
   }
   channel_->flush_soon();
-  if (nghttp2_session_want_read(nghttp2()) == 0 && nghttp2_session_want_write(nghttp2()) == 0) {
+  if (nghttp2_session_want_read(nghttp2()) == 0 && nghttp2_session_want_write(nghttp2()) == 0 &&
+      !awaits_flush()) {
     finish({.cause = "it broke the rules of HTTP/2", .of_protocol = true}, close_timeout());
   }
+}
+
+// After a GOAWAY nghttp2 is done as soon as it has handed over the last response.
+bool Session::awaits_flush() const {
+  int count = 0;
+  streams_.for_each([&count](const Stream& stream) { count += stream.awaits_flush() ? 1 : 0; });
+  return count > 0 && count == streams_in_use_;
 }
 
 void Session::end() {

@@ -65,6 +65,7 @@ class Session : public Connection, protected Channel::Handler {
   [[nodiscard]] bool in_use() const { return streams_in_use_ > 0; }
   [[nodiscard]] Duration send_timeout() const { return link_.send_timeout; }
   [[nodiscard]] Stream* stream_of(int32_t id) const;
+  [[nodiscard]] size_t pooled_bytes() const { return pooled_bytes_; }  // nghttp2's.
   [[nodiscard]] bool finished() const { return finished_; }
 
   Connections& connections_;
@@ -78,9 +79,11 @@ class Session : public Connection, protected Channel::Handler {
   static const nghttp2_session_callbacks* callbacks();
   void on_frame(const nghttp2_frame& frame);
   void flush();
+  [[nodiscard]] bool awaits_flush() const;
 
   Link link_;
   Channel* channel_ = nullptr;  // Stays valid after the link is handed on, until this is destroyed.
+  size_t pooled_bytes_ = 0;
   std::unique_ptr<nghttp2_session, DeleteSession> session_;
   Timer flush_timer_;
   size_t header_limit_;

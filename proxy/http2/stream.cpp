@@ -199,7 +199,9 @@ void Stream::on_closed(uint32_t error) {
   } else if (error != NGHTTP2_NO_ERROR || sending_ != Sending::ended ||
              receiving_ != Receiving::ended) {
     const bool refused = error == NGHTTP2_REFUSED_STREAM && !has_received();
-    reset(refused ? ResetReason::unsent : ResetReason::broken,
+    const ResetReason other =
+        error == NGHTTP2_CANCEL ? ResetReason::cancelled : ResetReason::broken;
+    reset(refused ? ResetReason::unsent : other,
           fmt::format("its stream was reset with {}", nghttp2_http2_strerror(error)));
   }
 }

@@ -40,6 +40,10 @@ class Stream : public Pooled, public DeferredDeletable, public proxy::Stream {
   void on_closed(uint32_t error);
   void reset(ResetReason reason, std::string_view cause);
 
+  // nghttp2 is done with it, and its handler is not.
+  [[nodiscard]] bool awaits_flush() const {
+    return handler_ != nullptr && id_ == 0 && sending_ == Sending::ended;
+  }
   [[nodiscard]] bool has_received() const { return receiving_ != Receiving::nothing; }
   [[nodiscard]] virtual size_t buffered_bytes() const {
     return output_.size() + arriving_.head.bytes();

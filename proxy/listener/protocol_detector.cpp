@@ -40,7 +40,7 @@ Holding ProtocolDetector::holding() const {
 }
 
 void ProtocolDetector::identify(const Ip& client, bool may_be_trusted) {
-  client_info_.ip = client;
+  client_info_.ip = link_.client = client;
   client_info_.text = client.text();
   client_info_.trusted = may_be_trusted && std::ranges::any_of(server_.config().trusted_proxies,
                                                                [&client](const Cidr& range) {

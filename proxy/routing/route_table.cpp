@@ -13,10 +13,10 @@ namespace {
 // Whether an open route holds against a guard for that reading: it must still match, and be at
 // least as narrow.
 bool overrides(const config::Route& open, const config::Route& guard, const std::string& reading) {
-  const std::string own = lenient_readings(open.path).front();
+  const std::string own = read_leniently(open.path).paths.front();
   return (reading + '/').starts_with(own + '/') &&
          std::pair(own.size(), open.exact) >=
-             std::pair(lenient_readings(guard.path).front().size(), guard.exact);
+             std::pair(read_leniently(guard.path).paths.front().size(), guard.exact);
 }
 
 }  // namespace
@@ -59,8 +59,9 @@ void RouteTable::Host::add(const Route& route) {
   if (route.action == Route::Action::refuse) {
     if (!guards_) {
       guards_ = std::make_unique<Paths>();
+      any_guard_ = &route;
     }
-    guards_->add(lenient_readings(route.route.path).front(), route);
+    guards_->add(read_leniently(route.route.path).paths.front(), route);
   }
 }
 
@@ -69,7 +70,11 @@ const Route* RouteTable::Host::find(std::string_view path, const Fields& fields)
   if (!guards_ || found == nullptr || found->action == Route::Action::refuse) {
     return found;
   }
-  for (const std::string& reading : lenient_readings(path)) {
+  const LenientReadings readings = read_leniently(path);
+  if (readings.climbs) {
+    return any_guard_;
+  }
+  for (const std::string& reading : readings.paths) {
     if (const Route* guard = guards_->find(reading, fields);
         guard != nullptr && !overrides(found->route, guard->route, reading)) {
       return guard;

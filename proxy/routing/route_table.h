@@ -61,6 +61,7 @@ class RouteTable : NonCopyable {
 
     Paths paths_;
     std::unique_ptr<Paths> guards_;  // By their lenient readings. Most hosts have none.
+    const Route* any_guard_ = nullptr;
     const Route* passthrough_ = nullptr;
   };
 

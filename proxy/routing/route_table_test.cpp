@@ -31,23 +31,48 @@ class GuardedPaths : public testing::Test {
 };
 
 TEST_F(GuardedPaths, AreClosedInEverySpelling) {
-  for (const char* path : {"/admin/x",         "//admin/x",           "/admin%2Fx",
-                           "/admin%2fx",       "/%2Fadmin",           "/admin\\x",
-                           "/\\admin",         "/admin%5Cx",          "/ADMIN/x",
-                           "/admin;a=b/x",     "/;a/admin",           "/admin%3Ba/x",
-                           "/;a%2Fb/admin",    "/;a%2Fb\\admin",      "/%2561dmin",
-                           "/admin%252Fx",     "/x/%252e%252e/admin", "/x/..%20/admin",
-                           "/admin./x",        "/admin%20",           "/admin%00.png",
-                           "/admin%3F",        "//admin/public",      "/admin/PUBLIC",
-                           "//admin/PUBLIC/x", "/api/keys",           "/api/Keys/",
-                           "/api//Keys;x"}) {
+  for (const char* path : {"/admin/x",
+                           "//admin/x",
+                           "/admin%2Fx",
+                           "/admin%2fx",
+                           "/%2Fadmin",
+                           "/admin\\x",
+                           "/\\admin",
+                           "/admin%5Cx",
+                           "/ADMIN/x",
+                           "/admin;a=b/x",
+                           "/;a/admin",
+                           "/admin%3Ba/x",
+                           "/;a%2Fb/admin",
+                           "/;a%2Fb\\admin",
+                           "/%2561dmin",
+                           "/admin%252Fx",
+                           "/x/%252e%252e/admin",
+                           "/x/..%20/admin",
+                           "/admin./x",
+                           "/admin%20",
+                           "/admin%00.png",
+                           "/admin%3F",
+                           "//admin/public",
+                           "/admin/PUBLIC",
+                           "//admin/PUBLIC/x",
+                           "/api/keys",
+                           "/api/Keys/",
+                           "/api//Keys;x",
+                           "//admin/index.php/..%20/..%20",
+                           "/admin%2Fx/..%3F/..%3F",
+                           "/x/%252e%252e/admin//%252e%252e/y",
+                           "//x/admin/y",
+                           "/\\x/admin/y",
+                           "/api/Keys%00/x",
+                           "/api/Keys%3F/x"}) {
     EXPECT_FALSE(is_open(path)) << path;
   }
 }
 
 TEST_F(GuardedPaths, LeaveOthersOpen) {
   for (const char* path :
-       {"/", "//", "/administrator", "/x/admin", "//x//admin", "/x%2Fadmin", "/a;admin",
+       {"/", "//", "/administrator", "/x/admin", "/x//admin", "/x%2Fadmin", "/a;admin",
         "/admin.css", "/admin/public", "/admin/public//A%2Fb", "/api/Keys/1", "/api"}) {
     EXPECT_TRUE(is_open(path)) << path;
   }

@@ -7,11 +7,13 @@
 namespace rouse::proxy {
 namespace {
 
-// A load balancer may ask under any host, so only a route for that very host and path wins.
+// A load balancer may ask under any host, so only a route for that very host and path wins. And
+// none does for an address, which a wildcard such as "*.0.0.1" could otherwise claim.
 bool asks_for_health(const Request& request, const Route* route) {
   const std::string_view path = request.canonical_path();
   return request.connection.listener->health_path == path &&
-         (route == nullptr || route->route.host.empty() || route->route.path != path);
+         (route == nullptr || route->route.host.empty() || route->route.path != path ||
+          Ip::parse(host_of(request.head.authority)));
 }
 
 }  // namespace

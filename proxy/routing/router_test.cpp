@@ -23,7 +23,7 @@ TEST(Router, ARoutesOptionsWinOverItsServices) {
 }
 
 TEST(Router, TheHealthPathYieldsOnlyToARouteForThatHostAndPath) {
-  const std::string service = web_service("routes: [{host: app.test}]");
+  const std::string service = web_service("routes: [{host: app.test}, {host: '*.0.0.9'}]");
   Fixture root(service + "listeners: [{address: ':80', health_path: /}]");
   EXPECT_EQ(verdict_for(root, "app.test", "/"), "200");
   EXPECT_EQ(verdict_for(root, "10.0.0.9", "/"), "200 health");

@@ -37,7 +37,7 @@ Rig::Rig(Loop& loop, const config::Config& config, const Options& options)
     : held_bytes_(config.limits.held_bytes),
       held_connections_(options.client_connections),
       context_(loop, shared, keyring_, access_log_),
-      listeners_(loop, shared, options.tap(context_)) {
+      listeners_(loop, shared, options.tap ? options.tap(context_) : context_) {
   loop.forgive_stalls();
   shared.client_connections.set_limit(options.client_connections);
   shared.backend_connections.set_limit(options.backend_connections);
@@ -46,7 +46,9 @@ Rig::Rig(Loop& loop, const config::Config& config, const Options& options)
   }
   const auto filters_for = [&options](const config::Route& route) {
     Filters filters = make_filters(route, std::nullopt);
-    options.add_filters(filters);
+    if (options.add_filters) {
+      options.add_filters(filters);
+    }
     return filters;
   };
   Router router{.table = std::make_shared<const RouteTable>(config::routes_of(config), filters_for),

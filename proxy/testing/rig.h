@@ -21,12 +21,13 @@ class Rig : NonCopyable {
     size_t client_connections = 10'000;
     size_t backend_connections = 10'000;
     // Adds to the filters of each route.
-    std::function<void(Filters&)> add_filters = [](Filters&) {};
+    std::function<void(Filters&)> add_filters;
     // Returns what is to stand between the codecs and the worker.
-    std::function<Acceptor&(Acceptor&)> tap = [](Acceptor& worker) -> Acceptor& { return worker; };
+    std::function<Acceptor&(Acceptor&)> tap;
   };
 
   Rig(Loop& loop, const config::Config& config, const Options& options);
+  // NOLINTNEXTLINE(bugprone-exception-escape): an exception here should end the test.
   ~Rig() { context_.expire_all(); }
 
   void accept(Descriptor client, const Ip& from);

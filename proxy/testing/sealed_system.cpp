@@ -11,12 +11,6 @@
 #include "base/net/socket.h"
 
 namespace rouse::proxy::test {
-
-Instant real_now() asm("__real__ZNSt6chrono3_V212steady_clock3nowEv");
-int real_connect(int fd, const sockaddr* address, socklen_t size) asm("__real_connect");
-int real_wait(int fd, epoll_event* events, int room, int milliseconds) asm("__real_epoll_wait");
-int real_option(int fd, int level, int name, void* value, socklen_t* size) asm("__real_getsockopt");
-
 namespace {
 
 SealedSystem*& current_system() {

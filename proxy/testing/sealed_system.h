@@ -55,6 +55,12 @@ int wrapped_wait(int fd, epoll_event* events, int room, int milliseconds) asm("_
 int wrapped_option(int fd, int level, int name, void* value,
                    socklen_t* size) asm("__wrap_getsockopt");
 
+// And the system's own.
+Instant real_now() asm("__real__ZNSt6chrono3_V212steady_clock3nowEv");
+int real_connect(int fd, const sockaddr* address, socklen_t size) asm("__real_connect");
+int real_wait(int fd, epoll_event* events, int room, int milliseconds) asm("__real_epoll_wait");
+int real_option(int fd, int level, int name, void* value, socklen_t* size) asm("__real_getsockopt");
+
 // Both ends of a connection whose buffers are soon full.
 std::pair<Descriptor, Descriptor> socket_pair();
 

@@ -73,5 +73,21 @@ TEST(Shedding, KeepsEveryKindOfHoardWithinTheLimitAndSparesOthers) {
   }
 }
 
+TEST(Shedding, SeesWhatIdleHttp2ConnectionsHold) {
+  Fixture fixture(web_service() + "limits: {buffer_bytes: 4MiB}");
+  const FarEnd& patient = fixture.connect(get_request);
+  for (int count = 0; count < 1500; ++count) {
+    auto [near, far] = socket_pair();
+    fixture.rig.accept(std::move(near), Ip::parse("10.6.6.6").value());
+    fixture.clients.push_back(
+        {.socket = std::move(far),
+         .output = std::string(http2_preface) + write_frame(FrameType::settings, 0, 0, "")});
+  }
+  fixture.settle();
+  EXPECT_LT(block_bytes_in_use(), (4 << 20) + (512 << 10));
+  fixture.send(fixture.backends.at(0), ok_response);
+  EXPECT_EQ(verdict_at(patient), "200");
+}
+
 }  // namespace
 }  // namespace rouse::proxy::test

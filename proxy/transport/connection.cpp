@@ -27,7 +27,7 @@ class LingeringClose final : public Connection, Channel::Handler {
     }
   }
   [[nodiscard]] Holding holding() const override {
-    return {.bytes = link_.channel->buffered_bytes()};
+    return {.client = link_.client, .bytes = link_.channel->buffered_bytes()};
   }
   void shed() override { finish(); }
 

@@ -38,6 +38,7 @@ struct Link {
   std::unique_ptr<Channel> channel;
   std::shared_ptr<Quota::Party> party;  // Whose place it is.
   std::optional<Quota::Share> place;
+  Ip client;                // If it is a client's.
   Duration send_timeout{};  // As in Stream::set_send_timeout().
 };
 

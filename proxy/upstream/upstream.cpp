@@ -138,8 +138,13 @@ bool Upstream::may_be_dropped() const {
   if (request_.is_tunnel() || backend_->protocol() != config::Protocol::http1) {
     return false;  // An HTTP/2 backend has spoken by now, and a tunnel's may be about to.
   }
-  return backend_->health().suspect(context_.loop().now()) ||
-         (ticket_->time_held() > 0s && ticket_->backend_is_crowded() && !request_.is_idempotent());
+  if (last_reset_ == ResetReason::unanswered || last_reset_ == ResetReason::dropped) {
+    return true;
+  }
+  // The others are repeated if need be, so one bad request cannot make them all wait.
+  return !request_.is_idempotent() &&
+         (backend_->health().suspect(context_.loop().now()) ||
+          (ticket_->time_held() > 0s && ticket_->backend_is_crowded()));
 }
 
 void Upstream::send_request() {
@@ -162,7 +167,7 @@ void Upstream::on_head(Head&& head) {
   if (request_.head.version == Version::http2 && !request_.head.upgrade.empty() &&
       head.status / 100 == 2) {
     // To this client any 2xx would mean that the tunnel is open.
-    on_reset(ResetReason::broken, "it ignored the request to upgrade");
+    on_reset(ResetReason::cancelled, "it ignored the request to upgrade");
     return;
   }
   const bool switches = head.status == 101;
@@ -179,7 +184,15 @@ void Upstream::on_head(Head&& head) {
   }
 }
 
+void Upstream::on_end(Fields&& trailers) {
+  state_ = state_ == State::tunnel ? state_ : State::responded;
+  handler_.on_response_end(std::move(trailers));
+}
+
 void Upstream::on_reset(ResetReason reason, std::string_view cause) {
+  if (state_ == State::responding && reason == ResetReason::broken) {
+    ticket_->failed_by_backend(cause);
+  }
   const bool again = state_ <= State::awaiting && judge(reason, cause) && body_.whole();
   last_reset_ = reason;
   close();
@@ -187,7 +200,10 @@ void Upstream::on_reset(ResetReason reason, std::string_view cause) {
     request_.record.backend.reset();
     handler_.on_retry();
   } else {
-    handler_.on_backend_failure({.reason = Reason::backend_error}, cause);
+    handler_.on_backend_failure(
+        {.reason = Reason::backend_error,
+         .cut = reason == ResetReason::oversized ? std::optional(Cut::header_bytes) : std::nullopt},
+        cause);
   }
 }
 
@@ -212,6 +228,9 @@ bool Upstream::judge(ResetReason reason, std::string_view cause) {
     case ResetReason::unanswered:
       promising = ticket_->unanswered_by_backend(cause);
       break;
+    case ResetReason::cancelled:
+    case ResetReason::oversized:
+      return false;
     case ResetReason::broken:
       promising = ticket_->failed_by_backend(cause);
       break;

@@ -45,6 +45,8 @@ class Upstream final : StreamHandler, NonCopyable {
   // The ticket must keep its backend until close(), or until a callback has ended the attempt.
   void attempt(activator::Ticket& ticket, activator::Backend& backend);
   void close();
+  // The backend has kept it waiting past timeouts.first_byte.
+  void note_no_answer() { ticket_->failed_by_backend("no answer within timeouts.first_byte"); }
 
   [[nodiscard]] bool head_sent() const { return state_ >= State::awaiting; }
   // What follows an upgrade request would be read as a new request by a backend that refuses it.
@@ -63,13 +65,14 @@ class Upstream final : StreamHandler, NonCopyable {
     confirming,  // It waits to see whether the backend closes the new connection at once.
     awaiting,
     responding,
+    responded,
     tunnel,
   };
 
   // StreamHandler
   void on_head(Head&& head) override;
   void on_data(std::string_view data) override { handler_.on_response_data(data); }
-  void on_end(Fields&& trailers) override { handler_.on_response_end(std::move(trailers)); }
+  void on_end(Fields&& trailers) override;
   Socket* splice_sink() override { return handler_.response_sink().splice_sink(); }
   void on_data_spliced(size_t bytes) override { handler_.on_response_spliced(bytes); }
   [[nodiscard]] size_t read_limit() const override { return handler_.response_sink().read_limit(); }

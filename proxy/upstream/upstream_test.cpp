@@ -194,7 +194,56 @@ TEST(FailingBackend, ARequestThatKillsItsConnectionReachesThreeAndDelaysNobody) 
   EXPECT_EQ(fixture.backends.size(), 3);
   EXPECT_EQ(ask(fixture, client, get_request), "502 backend_error");
   fixture.serve = [](FarEnd& backend) { answer_with(backend); };
-  EXPECT_LE(fixture.time_until_answered(fixture.connect(get_request)), 20ms);
+  EXPECT_LE(fixture.time_until_answered(fixture.connect(get_request)), 0ms);
+}
+
+TEST(FailingBackend, ThatHangsOrBreaksOffIsSetAsideToo) {
+  constexpr Fault hangs = [](FarEnd&) {};
+  constexpr Fault breaks_off = [](FarEnd& backend) {
+    answer_with(backend, ok_response.substr(0, ok_response.size() - 1));
+    backend.ending = backend.answered > 0 && !backend.output_ended;
+  };
+  for (const Fault fault : {hangs, breaks_off}) {
+    Fixture fixture(web_service("timeouts: {first_byte: 30ms}"));
+    break_port_2(fixture, fault);
+    for (int count = 0; count < 100; ++count) {
+      fixture.time_until_answered(fixture.connect(get_request));
+      fixture.pass(10ms);
+    }
+    EXPECT_LE(requests_at(fixture, 2), 4);
+  }
+}
+
+TEST(FailingBackend, DoesNotGetAllRequestsWhenTheBusierSoundOneFailsOnce) {
+  Fixture fixture;
+  fixture.connect("GET /poll HTTP/1.1\r\nHost: h\r\n\r\n");
+  fixture.set_backends({1, 2});
+  fixture.serve = [](FarEnd& backend) {
+    if (backend.port == 2 || backend.input.find("/crash") != std::string::npos) {
+      closes_after_reading(backend);
+    } else if (!backend.input.starts_with("GET /poll")) {
+      answer_with(backend);
+    }
+  };
+  FarEnd& client = fixture.connect();
+  for (int count = 0; count < 40; ++count) {
+    if (count == 20) {
+      ask(fixture, client, "GET /crash HTTP/1.1\r\nHost: h\r\n\r\n");
+    }
+    ASSERT_EQ(ask(fixture, client, get_request), "200") << count;
+    fixture.pass(100ms);
+  }
+}
+
+TEST(FailingBackend, AHeadThatIsTooLargeIsACutAndNoFailure) {
+  Fixture fixture;
+  fixture.set_backends({1, 2});
+  fixture.serve = [](FarEnd& backend) {
+    answer_with(backend, "HTTP/1.1 200 OK\r\nA: " + std::string(70'000, 'a'));
+  };
+  EXPECT_EQ(verdict_at(fixture.connect(get_request)), "502 backend_error");
+  EXPECT_EQ(fixture.backends.size(), 1);
+  EXPECT_THAT(fixture.cuts(), testing::ElementsAre("1 x limits.header_bytes"));
 }
 
 // It takes `most` connections, closes further ones at once, and answers after `delay`. Of those
@@ -273,6 +322,25 @@ TEST(BlockedBackend, IsNotKeptFromNewConnectionsByIdleOnes) {
     EXPECT_LE(time_until_all_are_answered(fixture), 200ms);
     EXPECT_THAT(fixture.outcomes(), testing::ElementsAre("6 x 200 proxied"));
   }
+}
+
+TEST(BlockedBackend, IsNotKeptByAnIdleLoginEither) {
+  Fixture fixture;
+  LimitedServer server{.threads = 1};
+  server.install(fixture);
+  fixture.connect("GET / HTTP/1.1\r\nHost: h\r\nAuthorization: Negotiate x\r\n\r\n");
+  fixture.connect(get_request);
+  EXPECT_LE(time_until_all_are_answered(fixture), 1100ms);
+}
+
+// As in a TLS handshake, or behind a full backlog.
+TEST(BlockedBackend, MakesWayForAConnectionThatIsStillBeingMade) {
+  Fixture fixture;
+  fixture.connect(get_request);
+  fixture.on_dial = [](uint16_t) { return Fixture::Dial::ignore; };
+  fixture.connect(get_request);
+  fixture.send(fixture.backends.at(0), ok_response);
+  EXPECT_EQ(fixture.time_until_closed(fixture.backends.at(0)), 100ms);
 }
 
 TEST(BlockedBackend, ALongPollCostsAFewConnectionsAtItsStartAndNoneLater) {
