@@ -7,9 +7,7 @@
 namespace rouse::proxy {
 
 Worker::Worker(SharedState& shared, const certs::Keyring& keyring, AccessLog& access_log)
-    : context_(loop_, shared, keyring, access_log), listeners_(loop_, shared, context_) {
-  loop_.forgive_stalls();
-}
+    : context_(loop_, shared, keyring, access_log), listeners_(loop_, shared, context_) {}
 
 void Worker::configure(std::shared_ptr<const config::Config> config,
                        std::vector<ListenSocket> listen_sockets) {

@@ -40,7 +40,7 @@ class Worker : NonCopyable {
   };
 
   Update next_update_;
-  Loop loop_;
+  Loop loop_{Loop::Role::worker};
   WorkerContext context_;
   ListenerManager listeners_;
   std::thread thread_;

@@ -32,7 +32,10 @@ void Health::mark_unreachable(Instant now) {
   overload_.reset();  // What it dropped, it dropped because it went down.
 }
 
-bool Health::mark_answering() { return std::exchange(set_aside_at_, std::nullopt).has_value(); }
+bool Health::mark_answering() {
+  ++answers_;
+  return std::exchange(set_aside_at_, std::nullopt).has_value();
+}
 
 void Health::mark_failing(Instant now) {
   if (!failing() && now - last_failure_ > 2 * longest_set_aside) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 
 #include "base/time/backoff.h"
@@ -31,6 +32,7 @@ class Health {
 
   [[nodiscard]] bool reachable() const { return !next_trial_; }
   [[nodiscard]] bool failing() const { return set_aside_at_.has_value(); }
+  [[nodiscard]] uint64_t answers() const { return answers_; }
   [[nodiscard]] bool sound() const { return reachable() && !failing(); }
   // Whether it may close a new connection at once, which a request should wait to see.
   [[nodiscard]] bool suspect(Instant now) const { return failing() || now < suspect_until_; }
@@ -54,6 +56,7 @@ class Health {
   Instant last_failure_;
   std::optional<Overload> overload_;
   Instant suspect_until_;
+  uint64_t answers_ = 0;
 };
 
 }  // namespace rouse::activator

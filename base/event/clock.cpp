@@ -37,7 +37,8 @@ void Timer::start_at(Instant deadline) {
     stop();
   } else if (!soon_ && (!place_ || deadline < (*place_)->first)) {
     stop();
-    place_ = clock_.queue_.emplace(deadline, this);
+    // A request's deadline is usually the latest of all.
+    place_ = clock_.queue_.emplace_hint(clock_.queue_.end(), deadline, this);
   }
 }
 

@@ -11,6 +11,8 @@
 namespace rouse {
 namespace {
 
+constexpr Duration stall_grace = 500ms;
+
 // It belongs to the thread, since another may ask a loop for the time.
 struct EventTime {
   bool in_event = false;
@@ -30,7 +32,7 @@ void check_uv(int status, const char* what) {
   }
 }
 
-Loop::Loop() : epoll_(::epoll_create1(EPOLL_CLOEXEC)) {
+Loop::Loop(Role role) : role_(role), epoll_(::epoll_create1(EPOLL_CLOEXEC)) {
   check_uv(epoll_ ? uv_loop_init(&loop_) : -errno, "event loop");
   doorbell_ = open(uv_async_init, this,
                    [](uv_async_t* handle) { static_cast<Loop*>(handle->data)->run_posted(); });
@@ -85,11 +87,14 @@ Instant Loop::now() const {
 
 void Loop::run_timers() {
   const Instant time = input_read_until_;
-  if (stall_grace_ > 0s && next_deadline() < time - stall_grace_ && next_deadline() > grace_ends_) {
-    grace_ends_ = time + stall_grace_;
+  if (role_ == Role::worker && next_deadline() < time - stall_grace &&
+      next_deadline() > grace_ends_) {
+    grace_ends_ = time + stall_grace;
     postpone_timers_due_by(time, grace_ends_);
   }
+  event_time() = {.in_event = role_ == Role::worker};
   run_timers_due_by(time);
+  event_time() = {};
 }
 
 int Loop::milliseconds_to_wait(Instant time) const {

@@ -45,7 +45,12 @@ class Poll;
 // that was stopped or starved would blame its peers for the silence.
 class Loop final : public Executor {
  public:
-  Loop();
+  // A worker's callbacks are all short, so its time also stands still for the timers of one turn.
+  // And after a stall its overdue timers get a moment more: the answer to what was waiting, such as
+  // the next step of a handshake, takes a round trip.
+  enum class Role : bool { control, worker };
+
+  explicit Loop(Role role = Role::control);
   ~Loop() override;
 
   // Until stop().
@@ -60,9 +65,6 @@ class Loop final : public Executor {
 
   // It comes outside all other callbacks, and so may end anything.
   void after_each_event(std::function<void()> callback) { after_event_ = std::move(callback); }
-  // After a stall, timers that are overdue get a moment more: the answer to what was waiting, such
-  // as the next step of a handshake, takes a round trip.
-  void forgive_stalls() { stall_grace_ = 500ms; }
 
   uv_loop_t* uv() { return &loop_; }
 
@@ -92,12 +94,12 @@ class Loop final : public Executor {
   void forget(const Poll& poll);
   void run_posted();
 
+  Role role_;
   Descriptor epoll_;
   std::span<epoll_event> unreported_;
   size_t watched_ = 1;  // libuv's set is one.
   Sweep sweep_;
   Instant input_read_until_;
-  Duration stall_grace_{};
   Instant grace_ends_;
   std::function<void()> after_event_ = [] {};
   std::vector<Poll*> unwatched_;  // The kernel had no room for them.

@@ -11,13 +11,14 @@ namespace {
 // HTTP/2 has no flow control for heads. Further ones are dropped, as a client loses nothing by it.
 constexpr unsigned most_interim_responses = 32;
 
+static_assert(sizeof(Exchange) <= 1024, "its block would double, for every held request");
+
 }  // namespace
 
 Exchange::Exchange(WorkerContext& context, StreamPtr client, ClientInfo& connection)
     : context_(context),
       request_(connection, context.loop().now()),
       deadlines_(context.loop(), [this] { on_deadline(); }),
-      filters_(request_, *this),
       admission_(request_, deadlines_, *this),
       upstream_(context.upstreams(), request_, body_, *this),
       client_(std::move(client)) {}
@@ -33,7 +34,8 @@ void Exchange::on_head(Head&& head) {
   } else if (match->route == nullptr || match->route->filters.empty()) {
     seek_admission(*match->gate);
   } else {
-    filters_.start(*match->route);
+    filters_ = std::make_unique<FilterRun>(request_, static_cast<FilterRun::Handler&>(*this));
+    filters_->start(*match->route);
   }
 }
 
@@ -192,7 +194,13 @@ void Exchange::complete_response_head(Head& head) const {
     head.fields.add("Server-Timing",
                     fmt::format("rouse-wake;dur={}", admission_.time_held() / 1ms));
   }
-  filters_.filter_response(head);
+  filter_response(head);
+}
+
+void Exchange::filter_response(Head& head) const {
+  if (filters_) {
+    filters_->filter_response(head);
+  }
 }
 
 void Exchange::on_response_data(std::string_view data) {
@@ -406,7 +414,7 @@ void Exchange::end_with(LocalReply reply) {
     LocalResponse response = response_for(std::move(reply), request_.head);
     const std::string body = std::move(response.body);
     Head head = head_of(std::move(response), body.size(), request_.head);
-    filters_.filter_response(head);
+    filter_response(head);
     respond(*client_, head, body);
     record.bytes_out = head.has_body ? body.size() : 0;
   } else if (reply.cut &&
@@ -429,7 +437,9 @@ void Exchange::finish(Reason reason) {
         gate_);
   }
   deadlines_.stop();
-  filters_.cancel();
+  if (filters_) {
+    filters_->cancel();
+  }
   upstream_.close();
   admission_.release();
   client_.reset();

@@ -78,6 +78,7 @@ class Exchange final : public Pooled,
   void seek_admission(activator::Gate& gate);
   void ask_for_backend();
   void complete_response_head(Head& head) const;
+  void filter_response(Head& head) const;
   void close_quiet_websocket();
   void flush_response();
   void discard_response();
@@ -99,7 +100,7 @@ class Exchange final : public Pooled,
   RequestBody body_;
   Deadlines deadlines_;
   TrickleCheck trickle_;
-  FilterRun filters_;
+  std::unique_ptr<FilterRun> filters_;  // Null if its route has none.
   // Of its service, once it has one. Only a ticket keeps it valid past the present callback.
   activator::Gate* gate_ = nullptr;
   // A stream to a backend must go before the ticket that keeps its pool alive.

@@ -35,10 +35,8 @@ void FilterRun::resume(std::optional<LocalReply> reply) {
 
 // All of them, also those that the request never reached: a refusal needs its headers too.
 void FilterRun::filter_response(Head& response) const {
-  if (route_) {
-    for (const auto& filter : route_->filters | std::views::reverse) {
-      filter->on_response(request_, response);
-    }
+  for (const auto& filter : route_->filters | std::views::reverse) {
+    filter->on_response(request_, response);
   }
 }
 

@@ -3,12 +3,13 @@
 #include <memory>
 #include <optional>
 
+#include "base/memory/pooled.h"
 #include "proxy/routing/route.h"
 
 namespace rouse::proxy {
 
 // One request's way through the filters of its route.
-class FilterRun final : Filter::Resumer, NonCopyable {
+class FilterRun final : public Pooled, Filter::Resumer, NonCopyable {
  public:
   class Handler {
    public:

@@ -10,7 +10,7 @@ LocalResponse response_for(LocalReply reply, const Head& request) {
   if (reply.page) {
     return *std::move(reply.page);
   }
-  const ReasonFacts facts = facts_of(reply.reason);
+  const ReasonFacts& facts = facts_of(reply.reason);
   const std::string text =
       fmt::format("{}{}{}.", facts.text, reply.detail.empty() ? "" : ": ", reply.detail);
   LocalResponse response;

@@ -42,9 +42,9 @@ struct ReasonFacts {
   std::string_view text;  // For the client, who is not told what went wrong behind rouse.
 };
 
-constexpr ReasonFacts facts_of(Reason reason) {
+inline constexpr auto reason_facts = [] {
   using enum GrpcStatus;
-  constexpr auto facts = std::to_array<ReasonFacts>({
+  return std::to_array<ReasonFacts>({
       {"proxied", 0, internal, ""},
       {"quiet", 0, internal, ""},
       {"client_closed", 499, cancelled, ""},
@@ -63,7 +63,10 @@ constexpr ReasonFacts facts_of(Reason reason) {
       {"backend_error", 502, unavailable, "The service gave no valid answer"},
       {"overloaded", 503, unavailable, "The proxy has no room for this request"},
   });
-  return facts.at(static_cast<size_t>(reason));
+}();
+
+constexpr const ReasonFacts& facts_of(Reason reason) {
+  return reason_facts.at(static_cast<size_t>(reason));
 }
 
 }  // namespace rouse::proxy

@@ -7,12 +7,17 @@
 namespace rouse::proxy {
 
 bool Request::canonicalize_path() {
-  return normalize_path(head.path(), canonical_path_) && head.target.find('#') == Text::npos;
+  std::string storage;
+  const auto canonical = normalize_path(head.path(), storage);
+  if (canonical && !storage.empty()) {
+    paths_ = std::make_unique<Paths>(head.path(), *canonical);
+  }
+  return canonical && head.target.find('#') == Text::npos;
 }
 
 void Request::rewrite_target(Text target) {
-  if (path_as_sent_.empty()) {
-    path_as_sent_ = head.path();
+  if (!paths_) {
+    paths_ = std::make_unique<Paths>(head.path(), head.path());
   }
   head.target = std::move(target);
 }

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/memory/pooled.h"
 #include "proxy/http/head.h"
 #include "proxy/http/stream.h"
 
@@ -31,10 +33,10 @@ class Request : NonCopyable {
 
   // The form in which paths are compared.
   [[nodiscard]] std::string_view canonical_path() const {
-    return canonical_path_.empty() ? path_as_sent() : canonical_path_;
+    return paths_ ? paths_->canonical : head.path();
   }
   [[nodiscard]] std::string_view path_as_sent() const {
-    return path_as_sent_.empty() ? head.path() : path_as_sent_;
+    return paths_ ? paths_->as_sent : head.path();
   }
   [[nodiscard]] bool is_tunnel() const { return head.version == Version::tcp; }
   [[nodiscard]] bool is_idempotent() const;
@@ -49,9 +51,15 @@ class Request : NonCopyable {
   Record record;
 
  private:
-  // Each is empty if it is the same as the next, and the last as the head's.
-  std::string canonical_path_;
-  Text path_as_sent_;
+  struct Paths : Pooled {
+    Paths(std::string_view sent, std::string_view its_canonical)
+        : as_sent(sent), canonical(its_canonical) {}
+
+    Text as_sent;
+    Text canonical;
+  };
+
+  std::unique_ptr<Paths> paths_;  // Null while both are the head's.
 };
 
 }  // namespace rouse::proxy

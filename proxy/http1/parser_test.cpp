@@ -153,6 +153,20 @@ TEST(Http1Parser, CleansASloppyResponseAndGivesUpItsConnection) {
                         {last + "A:\r\n 1\r\n\t2\r\nB: 3\r\n\r\n", "[200 OKa A=1 2; B=3;] close"}});
 }
 
+TEST(Http1Parser, FindsAControlByteAtAnyPlaceInAValue) {
+  for (int byte = 1; byte < 256; ++byte) {
+    for (size_t place = 1; place < 19 && byte != '\r' && byte != '\n'; ++place) {
+      std::string value(20, 'v');
+      value[place] = static_cast<char>(byte);
+      Transcript transcript(HTTP_RESPONSE);
+      transcript.feed("HTTP/1.1 204 No\r\nA:" + value + "\r\n\r\n");
+      const bool control = (byte < ' ' && byte != '\t') || byte == 0x7f;
+      value[place] = control ? ' ' : value[place];
+      ASSERT_EQ(transcript.text, "[204 No A=" + value + (control ? ";] close" : ";]")) << byte;
+    }
+  }
+}
+
 TEST(Http1Parser, KeepsTheConnectionOfAResponseThatIsOnlyUnusual) {
   const std::string ok = "HTTP/1.1 200 OK\r\n";
   expect_however_split(

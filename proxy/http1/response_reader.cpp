@@ -1,5 +1,8 @@
 #include "proxy/http1/response_reader.h"
 
+#include <algorithm>
+#include <cstring>
+
 #include "proxy/http1/syntax.h"
 
 namespace rouse::proxy::http1 {
@@ -7,13 +10,19 @@ namespace {
 
 constexpr std::string_view protocol_prefix = "HTTP/";
 
-// Without an early exit, so that the compiler can test many bytes at once.
+// Eight bytes at a time, for as long as none is below a space or is DEL.
 bool has_control(std::string_view text) {
-  uint8_t found = 0;
-  for (const char c : text) {
-    found |= static_cast<uint8_t>(is_control(c));
+  constexpr uint64_t ones = 0x0101'0101'0101'0101;
+  const auto has_below = [](uint64_t bytes, uint64_t bound) {
+    return ((bytes - (ones * bound)) & ~bytes & (ones * 0x80)) != 0;
+  };
+  for (uint64_t word = 0; text.size() >= sizeof(word); text.remove_prefix(sizeof(word))) {
+    std::memcpy(&word, text.data(), sizeof(word));
+    if (has_below(word, ' ') || has_below(word ^ (ones * 0x7f), 1)) {
+      break;
+    }
   }
-  return found != 0;
+  return std::ranges::any_of(text, [](char c) { return is_control(c); });
 }
 
 bool is_hex_digit(char c) { return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'f'); }

@@ -38,7 +38,6 @@ Rig::Rig(Loop& loop, const config::Config& config, const Options& options)
       held_connections_(options.client_connections),
       context_(loop, shared, keyring_, access_log_),
       listeners_(loop, shared, options.tap ? options.tap(context_) : context_) {
-  loop.forgive_stalls();
   shared.client_connections.set_limit(options.client_connections);
   shared.backend_connections.set_limit(options.backend_connections);
   if (config.limits.buffer_bytes) {

@@ -45,7 +45,7 @@ class SealedSystem : NonCopyable {
   Duration next_timer_ = never;
   size_t turns_ = 0;
   std::vector<Descriptor> ignored_;
-  Loop loop_;
+  Loop loop_{Loop::Role::worker};
 };
 
 // What the linker calls instead.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <string_view>
 #include <utility>
 
@@ -23,7 +23,12 @@ class RequestBody {
       forget();
     }
   }
-  void end(Fields&& trailers) { trailers_ = std::move(trailers); }
+  void end(Fields&& trailers) {
+    ended_ = true;
+    if (trailers.count() > 0) {
+      trailers_ = std::make_unique<Fields>(std::move(trailers));
+    }
+  }
   // The request will not be sent again.
   void forget() {
     whole_ = false;
@@ -35,23 +40,25 @@ class RequestBody {
     if (!bytes_.empty()) {
       stream.send_data(bytes_.view());
     }
-    if (trailers_) {
-      stream.send_end(*trailers_);
+    if (ended_) {
+      stream.send_end(trailers());
     }
   }
 
   [[nodiscard]] std::string_view view() const { return bytes_.view(); }
-  [[nodiscard]] const Fields& trailers() const { return *trailers_; }
+  [[nodiscard]] const Fields& trailers() const {
+    static const Fields none;
+    return trailers_ ? *trailers_ : none;
+  }
   [[nodiscard]] bool full() const { return bytes_.size() >= most_kept; }
   [[nodiscard]] bool whole() const { return whole_; }
-  [[nodiscard]] bool ended() const { return trailers_.has_value(); }
-  [[nodiscard]] size_t buffered_bytes() const {
-    return bytes_.size() + (trailers_ ? trailers_->bytes() : 0);
-  }
+  [[nodiscard]] bool ended() const { return ended_; }
+  [[nodiscard]] size_t buffered_bytes() const { return bytes_.size() + trailers().bytes(); }
 
  private:
   Buffer bytes_;
-  std::optional<Fields> trailers_;  // Set at its end.
+  std::unique_ptr<Fields> trailers_;  // Few have any.
+  bool ended_ = false;
   bool whole_ = true;
 };
 

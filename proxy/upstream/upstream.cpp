@@ -12,11 +12,11 @@ constexpr unsigned most_refusals = 8;
 // A request that crashes its backend must not crash them all.
 constexpr unsigned most_repeats = 2;
 
-// A close that comes before anything is sent proves that no request was seen, even a POST. A server
-// closes when it accepts, which takes longer the more connections are ahead.
-Duration confirmation_time(size_t in_flight) {
-  return std::clamp<Duration>(static_cast<int64_t>(in_flight) * 1ms, 20ms, 250ms);
-}
+// A server that is full closes a connection as it accepts it, which takes longer the more are
+// ahead. For each of those it gets a millisecond, or must give an answer, within these bounds.
+constexpr size_t fewest_ahead = 20;
+constexpr size_t most_ahead = 250;
+constexpr Duration confirmation_step = 4ms;
 
 // Each stream that a client's connection has to backends makes it leave a sixteenth of all
 // connections to others, up to this many.
@@ -40,7 +40,7 @@ void Upstream::attempt(activator::Ticket& ticket, activator::Backend& backend) {
 void Upstream::close() {
   state_ = State::idle;
   if (pause_) {
-    pause_->stop();
+    pause_->timer.stop();
   }
   if (stream_) {
     --request_.connection.backend_streams;
@@ -94,17 +94,17 @@ BackendPool::Reuse Upstream::reuse() const {
 // It waits for as long as others that wait get their turn.
 void Upstream::await_room() {
   const Instant now = context_.loop().now();
-  if (std::exchange(state_, State::rationed) != State::rationed) {
-    rationed_since_ = now;
+  if (state_ != State::rationed) {
+    begin_pause(State::rationed);
     context_.warn_of_rationing(request_, ticket_->gate());
   }
   const config::Service& service = ticket_->gate().settings();
   const Instant stuck_at =
-      after(std::max(rationed_since_, context_.room_found_at), service.timeouts.connect);
+      after(std::max(pause_->since, context_.room_found_at), service.timeouts.connect);
   const Instant deadline = std::min(stuck_at, after(request_.arrival, service.hold.timeout));
   if (now < deadline) {
-    pause_for(
-        std::min(std::clamp<Duration>((now - rationed_since_) / 4, 1ms, 100ms), deadline - now));
+    pause_->timer.start(
+        std::min(std::clamp<Duration>((now - pause_->since) / 4, 1ms, 100ms), deadline - now));
     return;
   }
   close();
@@ -114,20 +114,35 @@ void Upstream::await_room() {
                               "");
 }
 
-void Upstream::pause_for(Duration span) {
+void Upstream::begin_pause(State state) {
   if (!pause_) {
-    pause_ = std::make_unique<Timer>(
-        context_.loop(), [this] { state_ == State::rationed ? open_stream() : send_request(); });
+    pause_ = std::make_unique<Pause>(context_.loop(), [this] {
+      state_ == State::rationed ? open_stream() : confirm_connection();
+    });
   }
-  pause_->start(span);
+  state_ = state;
+  pause_->since = context_.loop().now();
+  pause_->in_flight = backend_->in_flight();
+  pause_->answers = backend_->health().answers();
+}
+
+// A close that comes before anything is sent proves that no request was seen, even a POST.
+void Upstream::confirm_connection() {
+  const size_t ahead = std::clamp(pause_->in_flight, fewest_ahead, most_ahead);
+  if (std::cmp_greater_equal((context_.loop().now() - pause_->since) / 1ms, ahead) ||
+      backend_->health().answers() - pause_->answers >= ahead) {
+    send_request();
+  } else {
+    pause_->timer.start(confirmation_step);
+  }
 }
 
 void Upstream::on_writable() {
   if (head_sent()) {
     handler_.on_backend_writable();
   } else if (state_ == State::connecting && may_be_dropped()) {
-    state_ = State::confirming;
-    pause_for(confirmation_time(backend_->in_flight()));
+    begin_pause(State::confirming);
+    confirm_connection();
   } else if (state_ == State::connecting) {
     send_request();
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string_view>
 
@@ -69,6 +70,16 @@ class Upstream final : StreamHandler, NonCopyable {
     tunnel,
   };
 
+  // While it is rationed or confirming.
+  struct Pause {
+    Pause(Clock& clock, std::function<void()> callback) : timer(clock, std::move(callback)) {}
+
+    Timer timer;
+    Instant since;
+    size_t in_flight = 0;  // These two are the backend's, as they were then.
+    uint64_t answers = 0;
+  };
+
   // StreamHandler
   void on_head(Head&& head) override;
   void on_data(std::string_view data) override { handler_.on_response_data(data); }
@@ -84,7 +95,8 @@ class Upstream final : StreamHandler, NonCopyable {
   BackendPool& choose_pool();
   [[nodiscard]] BackendPool::Reuse reuse() const;
   void await_room();
-  void pause_for(Duration span);
+  void begin_pause(State state);
+  void confirm_connection();
   [[nodiscard]] bool may_be_dropped() const;
   void send_request();
   bool judge(ResetReason reason, std::string_view cause);
@@ -97,8 +109,7 @@ class Upstream final : StreamHandler, NonCopyable {
   activator::Backend* backend_ = nullptr;
   std::shared_ptr<Login> login_;  // It keeps the pool of the stream alive.
   StreamPtr stream_;
-  std::unique_ptr<Timer> pause_;  // Few requests need one.
-  Instant rationed_since_;
+  std::unique_ptr<Pause> pause_;  // Few requests need one.
   ResetReason last_reset_ = ResetReason::unreachable;
   uint8_t refusals_ = 0;  // By backends that have not seen the request.
   uint8_t repeats_ = 0;   // After backends that may have.
