@@ -16,7 +16,7 @@ POST = b"POST /body HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s"
     b"x" * POST_BYTES,
 )
 BODY = H1.body.encode()
-PATIENCE_S = 30
+TIMEOUT_S = 30
 SPARE_DESCRIPTORS = 200
 
 
@@ -34,7 +34,7 @@ def connections_to(port: int, count: int) -> Iterator[list[socket.socket]]:
         connections = [stack.enter_context(socket.socket()) for _ in range(count)]
         for connection in connections:
             # The kernel's timeout, since Python's costs a system call more for each read.
-            timeout = struct.pack("ll", PATIENCE_S, 0)
+            timeout = struct.pack("ll", TIMEOUT_S, 0)
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, timeout)
             # A reset at the end leaves no port in TIME_WAIT to slow the next round down.
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
@@ -47,7 +47,7 @@ def read_more(connection: socket.socket, answer: bytes) -> bytes:
     try:
         more = connection.recv(4096)
     except BlockingIOError as error:
-        raise BenchError(f"a request had no answer in {PATIENCE_S} s") from error
+        raise BenchError(f"a request had no answer in {TIMEOUT_S} s") from error
     answer += more
     if not more or not answer.startswith(b"HTTP/1.1 200"):
         raise BenchError(f"a request got {answer[:300]!r}")

@@ -15,7 +15,7 @@ from statistics import median, quantiles
 
 from .cost import running_origin, running_proxies
 from .cpus import as_load
-from .crowd import BODY, GET, PATIENCE_S, connections_to, read_answer, read_more
+from .crowd import BODY, GET, TIMEOUT_S, connections_to, read_answer, read_more
 from .proxies import nginx, rouse
 from .report import BenchError, Figure, Table, progress, spread
 from .rounds import ratios, take_turns
@@ -54,10 +54,10 @@ def send_evenly(connections: Sequence[socket.socket], rate: float, count: int) -
                 by_descriptor[free.popleft()].sendall(GET)
                 sent += 1
                 due = start + sent / rate
-            pause = max(0, due - time.monotonic()) if free and sent < count else PATIENCE_S
+            pause = max(0, due - time.monotonic()) if free and sent < count else TIMEOUT_S
             # epoll's own timeout is in whole milliseconds.
-            if not select.select([poller], [], [], pause)[0] and pause == PATIENCE_S:
-                raise BenchError(f"a request had no answer in {PATIENCE_S} s")
+            if not select.select([poller], [], [], pause)[0] and pause == TIMEOUT_S:
+                raise BenchError(f"a request had no answer in {TIMEOUT_S} s")
             for descriptor, _ in poller.poll(0):
                 began, answer = under_way.get(descriptor, (0, b""))
                 answer = read_more(by_descriptor[descriptor], answer)

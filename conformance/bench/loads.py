@@ -14,7 +14,7 @@ from .cpus import on_load_cpu
 from .report import BenchError
 from .workloads import Workload
 
-PATIENCE_S = 10  # For a program to report, once its time is up.
+TIMEOUT_S = 10  # For a program to report, once its time is up.
 
 
 def wrk_script(work: Workload) -> str:
@@ -78,7 +78,7 @@ def sending(work: Workload, url: str, seconds: float, folder: Path) -> Iterator[
             yield
             if not work.http2:  # h2load reports only when its time is up.
                 client.send_signal(signal.SIGINT)
-            report = client.communicate(timeout=PATIENCE_S)[0]
+            report = client.communicate(timeout=TIMEOUT_S)[0]
         except subprocess.TimeoutExpired as error:
             raise BenchError("requests were left unanswered") from error
         finally:

@@ -151,7 +151,7 @@ TEST_F(ClusterSoak, PodsLoseAndDoubleNoCall) {
   }
   Soak soak(
       {.name = "cluster",
-       .entrances = {release->service(80), release->service(443), release->service(5432)},
+       .addresses = {release->service(80), release->service(443), release->service(5432)},
        .journals = journals(),
        .retention = retention,
        .fewest_waves = 2,

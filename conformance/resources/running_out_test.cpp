@@ -92,7 +92,7 @@ TEST(OutOfConnections, ATricklingUploadAndAStalledReaderMakeRoomButNoRunningRequ
   while (download.server.send_until_stalled(piece, a_moment) == piece.size()) {
   }
 
-  // Each takes a place that becomes free, so the crowd lasts until both dawdlers have gone.
+  // Each takes a place that becomes free, so the crowd lasts until both slow ones go.
   const std::array<Connection, 2> crowd{stage.rouse.send(), stage.rouse.send()};
   ASSERT_TRUE(
       eventually([&] { return !upload.client.silent_for(50ms) || !upload.client.send("a"); }));

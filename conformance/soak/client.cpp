@@ -83,9 +83,9 @@ Connection connect_patiently(const SocketAddress& address) {
 
 class SoakClient {
  public:
-  SoakClient(const Way& way, const Entrances& entrances, const Certificates& certificates,
+  SoakClient(const Way& way, const Addresses& addresses, const Certificates& certificates,
              uint32_t seed)
-      : way_(way), entrances_(entrances), certificates_(certificates), random_(seed) {}
+      : way_(way), addresses_(addresses), certificates_(certificates), random_(seed) {}
 
   void run(Ledger& ledger, const std::stop_token& stop) {
     for (size_t turn = random_(); !stop.stop_requested(); ++turn) {
@@ -152,8 +152,8 @@ class SoakClient {
     }
     hang_up();
     const bool tls = secure_ || way_.talk == Talk::passthrough;
-    const SocketAddress& plain = way_.talk == Talk::tcp ? entrances_.tcp : entrances_.http;
-    Connection connection = connect_patiently(tls ? entrances_.https : plain);
+    const SocketAddress& plain = way_.talk == Talk::tcp ? addresses_.tcp : addresses_.http;
+    Connection connection = connect_patiently(tls ? addresses_.https : plain);
     if (tls) {
       const TlsOffer offer{.server_name = way_.host, .protocol = way_.http2 ? "h2" : "http/1.1"};
       const std::string name = start_tls(connection, certificates_, offer).certificate;
@@ -342,7 +342,7 @@ class SoakClient {
   }
 
   const Way& way_;
-  Entrances entrances_;
+  Addresses addresses_;
   const Certificates& certificates_;
   std::mt19937 random_;
   bool secure_ = false;  // Whether it speaks TLS with rouse itself.
@@ -355,15 +355,15 @@ class SoakClient {
 
 }  // namespace
 
-std::vector<std::jthread> start_clients(const Entrances& entrances,
+std::vector<std::jthread> start_clients(const Addresses& addresses,
                                         const Certificates& certificates, Ledger& ledger,
                                         uint32_t seed) {
   std::vector<std::jthread> threads;
   threads.reserve(ways.size());
   for (const Way& way : ways) {
     threads.emplace_back(
-        [&way, entrances, &certificates, &ledger, own = ++seed](const std::stop_token& stop) {
-          SoakClient(way, entrances, certificates, own).run(ledger, stop);
+        [&way, addresses, &certificates, &ledger, own = ++seed](const std::stop_token& stop) {
+          SoakClient(way, addresses, certificates, own).run(ledger, stop);
         });
   }
   return threads;

@@ -12,14 +12,14 @@
 namespace rouse::conformance {
 
 // Where rouse listens.
-struct Entrances {
+struct Addresses {
   SocketAddress http;
   SocketAddress https;
   SocketAddress tcp;
 };
 
 // Clients of every protocol, which make one call after another until their threads are stopped.
-std::vector<std::jthread> start_clients(const Entrances& entrances,
+std::vector<std::jthread> start_clients(const Addresses& addresses,
                                         const Certificates& certificates, Ledger& ledger,
                                         uint32_t seed);
 

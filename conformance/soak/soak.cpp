@@ -60,7 +60,7 @@ bool Soak::goes_on() const {
 void Soak::wave(std::vector<Fault> faults) {
   std::ranges::shuffle(faults, random_);
   std::vector<std::jthread> clients =
-      start_clients(site_.entrances, certificates_, ledger_, static_cast<uint32_t>(random_()));
+      start_clients(site_.addresses, certificates_, ledger_, static_cast<uint32_t>(random_()));
   const auto await_all = [this] {
     for (const std::string service : soak_services) {
       await_calls(service);

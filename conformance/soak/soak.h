@@ -39,7 +39,7 @@ class Soak : NonCopyable {
   // Where it takes place.
   struct Site {
     std::string name;
-    Entrances entrances;
+    Addresses addresses;
     std::filesystem::path journals;
     Duration retention{};
     size_t fewest_waves = 0;

@@ -36,7 +36,7 @@ services: {})",
   const std::string reloading = "reload";
   const std::string replacing = "reload that replaces backends";
   Soak soak({.name = "local",
-             .entrances = {rouse.address(0), rouse.address(1), rouse.address(2)},
+             .addresses = {rouse.address(0), rouse.address(1), rouse.address(2)},
              .journals = journals.path(),
              .retention = retention,
              .fewest_waves = 2,

@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-PATIENCE = 60
+TIMEOUT_S = 60
 KEY_CODES = {"Tab": 9, "Enter": 13, "ArrowUp": 38, "ArrowDown": 40, "/": 191}
 
 
@@ -67,7 +67,7 @@ class Tab:
         return None if "exceptionDetails" in answer else answer["result"].get("value")
 
     def wait_for(self, condition: str) -> None:
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT_S
         while not self.value(condition):
             assert time.monotonic() < deadline, (
                 condition,
@@ -127,7 +127,7 @@ def open_tab() -> Iterator[Tab]:
         *(["--no-sandbox"] if os.geteuid() == 0 else []),
     ]
     ours, theirs = socket.socketpair()
-    ours.settimeout(PATIENCE)
+    ours.settimeout(TIMEOUT_S)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile, ours:
         # It reads commands from descriptor 3 and answers on 4, and exits if they close.
         command = [
