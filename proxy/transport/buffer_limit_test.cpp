@@ -55,7 +55,7 @@ TEST(Shedding, KeepsEveryKindOfHoardWithinTheLimitAndSparesOthers) {
       }};
   for (const auto& hoard : hoards) {
     Fixture fixture(web_service() + "limits: {buffer_bytes: 4MiB}");
-    FarEnd& patient =
+    const FarEnd& patient =
         fixture.connect("PUT /never HTTP/1.1\r\nHost: h\r\nContent-Length: 60000\r\n\r\n" + big);
     fixture.serve = [response = sized_response(200'000)](FarEnd& backend) {
       if (backend.input.starts_with("GET")) {
