@@ -5,7 +5,6 @@
 #include <functional>
 #include <random>
 #include <stdexcept>
-#include <system_error>
 
 #include "conformance/soak/wire.h"
 #include "conformance/support/harness/harness.h"
@@ -70,15 +69,6 @@ void require_of_answer(bool holds, const std::string& otherwise) {
   if (!holds) {
     throw std::runtime_error(otherwise);
   }
-}
-
-Connection connect_patiently(const SocketAddress& address) {
-  Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  NativeAddress native = address.native();
-  if (!socket || ::connect(socket.get(), native.get(), native.size) < 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot connect");
-  }
-  return Connection(std::move(socket), longest_hold);
 }
 
 class SoakClient {
@@ -153,7 +143,7 @@ class SoakClient {
     hang_up();
     const bool tls = secure_ || way_.talk == Talk::passthrough;
     const SocketAddress& plain = way_.talk == Talk::tcp ? addresses_.tcp : addresses_.http;
-    Connection connection = connect_patiently(tls ? addresses_.https : plain);
+    Connection connection = connect_to(tls ? addresses_.https : plain, {}, longest_hold);
     if (tls) {
       const TlsOffer offer{.server_name = way_.host, .protocol = way_.http2 ? "h2" : "http/1.1"};
       const std::string name = start_tls(connection, certificates_, offer).certificate;

@@ -29,7 +29,7 @@ void bind_socket(const Descriptor& socket, const SocketAddress& address) {
 
 }  // namespace
 
-Connection connect_to(const SocketAddress& address, const std::optional<Ip>& from) {
+Connection connect_to(const SocketAddress& address, const std::optional<Ip>& from, Duration limit) {
   Descriptor socket = open_socket(address.ip);
   if (from) {
     bind_socket(socket, {.ip = *from});
@@ -37,7 +37,11 @@ Connection connect_to(const SocketAddress& address, const std::optional<Ip>& fro
   NativeAddress native = address.native();
   check_socket_call(::connect(socket.get(), native.get(), native.size),
                     "cannot connect to " + address.text());
-  return Connection(std::move(socket));
+  // kube-proxy rejects a first SYN while a Service has no endpoint. The kernel keeps that error
+  // although a later SYN succeeds, and poll() would never again call the socket silent.
+  while (::recv(socket.get(), nullptr, 0, MSG_ERRQUEUE) >= 0) {
+  }
+  return Connection(std::move(socket), limit);
 }
 
 bool accepts(const SocketAddress& address) {

@@ -9,7 +9,8 @@
 namespace rouse::conformance {
 
 // Throws if nothing accepts. `from` picks one of the loopback addresses as the client's own.
-Connection connect_to(const SocketAddress& address, const std::optional<Ip>& from = {});
+Connection connect_to(const SocketAddress& address, const std::optional<Ip>& from = {},
+                      Duration limit = wait_limit);
 
 [[nodiscard]] bool accepts(const SocketAddress& address);
 
