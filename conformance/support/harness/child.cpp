@@ -78,8 +78,9 @@ Child::~Child() {
 }
 
 void Child::signal(int number) {
-  if (running()) {
-    ::kill(pid_, number);
+  if (running() && ::kill(pid_, number) == 0 && number == SIGSTOP) {
+    siginfo_t change{};
+    ::waitid(P_PID, static_cast<id_t>(pid_), &change, WSTOPPED | WEXITED | WNOWAIT);
   }
 }
 

@@ -25,6 +25,7 @@ class Child : NonCopyable {
   ~Child();
 
   [[nodiscard]] pid_t pid() const { return pid_; }
+  // After SIGSTOP it returns once every thread has stopped.
   void signal(int number);
   [[nodiscard]] bool running();
   // The exit status, or 128 plus the signal that ended it. Throws if it runs on past `limit`.
