@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "config/model/fwd.h"
+#include "config/model/private_port.h"
 #include "config/model/route.h"
 
 namespace rouse::config {
@@ -25,6 +26,7 @@ struct RouteEntry {
   std::string service;  // To forward to, of the same RouteSet.
   // Its host is a name, whose other requests go by the wildcard or the routes without a host.
   bool overlay = false;
+  std::string scope;  // The only private port that it is for. Empty: every listener of the file.
 
   bool operator==(const RouteEntry&) const = default;
 };
@@ -33,6 +35,7 @@ struct RouteEntry {
 struct RouteSet {
   std::vector<std::shared_ptr<const Service>> services;  // By name.
   std::vector<RouteEntry> routes;                        // Of two that match alike, the first wins.
+  std::vector<PrivatePort> private_ports;                // By name.
 
   bool operator==(const RouteSet&) const = default;
 };

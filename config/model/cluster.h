@@ -1,10 +1,13 @@
 #pragma once
 
 #include <compare>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "base/net/address.h"
 
 namespace rouse::config {
 
@@ -30,6 +33,13 @@ struct Publish {
   bool operator==(const Publish&) const = default;
 };
 
+struct PortRange {
+  uint16_t first = 20'000;
+  uint16_t last = 29'999;
+
+  bool operator==(const PortRange&) const = default;
+};
+
 struct Cluster {
   std::optional<std::filesystem::path> kubeconfig;
   std::optional<std::string> context;
@@ -40,6 +50,9 @@ struct Cluster {
   std::optional<Publish> publish;
   std::optional<ServiceReference> peers;
   std::optional<ServiceReference> gpu_metrics;
+  std::optional<Ip> advertise;  // Where pods reach this peer. Unset: no Service is intercepted.
+  PortRange ports;
+  bool environments = true;
 
   bool operator==(const Cluster&) const = default;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -28,6 +29,7 @@ struct Process {
   std::filesystem::path directory;
   std::optional<uint16_t> port;
   Duration stop_timeout = 10s;
+  int stop_signal = SIGTERM;
 
   bool operator==(const Process&) const = default;
 };
@@ -54,7 +56,7 @@ struct Workload {
 
 struct Kubernetes {
   std::string namespace_name = "default";
-  std::string service;
+  std::string service;              // Empty for a workload that is only sized, and gets no traffic.
   std::optional<std::string> port;  // A Service port's name or number.
   std::optional<Workload> workload;
 

@@ -16,8 +16,18 @@ struct Certificate {
   bool operator==(const Certificate&) const = default;
 };
 
+struct Acme {
+  std::optional<std::string> email;
+  std::string directory = "https://acme-v02.api.letsencrypt.org/directory";
+  std::optional<std::filesystem::path> ca;  // That the directory's own certificate is checked by.
+
+  bool operator==(const Acme&) const = default;
+};
+
 struct ListenerTls {
-  std::vector<Certificate> certificates;  // Empty: the local CA issues them.
+  std::vector<Certificate>
+      certificates;  // With neither these nor `acme`, the local CA issues them.
+  std::optional<Acme> acme;
 
   bool operator==(const ListenerTls&) const = default;
 };
@@ -28,6 +38,7 @@ struct Listener {
   bool proxy_protocol = false;
   std::optional<ListenerTls> tls;
   std::optional<std::string> tcp;  // The service that every connection is a tunnel to.
+  std::string private_port;        // Its name, if this listens on one. No setting gives it.
 
   bool operator==(const Listener&) const = default;
 };

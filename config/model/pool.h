@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 namespace rouse::config {
 
@@ -19,6 +20,7 @@ constexpr bool fits_within(double amount, double capacity) {
 struct Pool {
   std::string name;
   Resources capacity;
+  std::vector<std::string> namespaces;  // Whose annotations may choose it.
 
   bool operator==(const Pool&) const = default;
 };

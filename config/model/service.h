@@ -25,6 +25,7 @@ struct Tenancy {
   std::string created;    // When its Service was, in RFC 3339 and UTC.
   // The key of a faulty annotation, because of which `scale.retention` has been set to never.
   std::string faulty_annotation;
+  std::string environment;  // The namespace that it sleeps and wakes with, if any.
 
   bool operator==(const Tenancy&) const = default;
 };
