@@ -16,14 +16,18 @@ std::optional<uint16_t> port_number(const Json& json) {
              : std::nullopt;
 }
 
+bool is_tcp_port(const Json& port) { return !port["protocol"] || port["protocol"].text() == "TCP"; }
+
 std::vector<Port> tcp_ports(const Json& list, std::string_view number_key) {
   std::vector<Port> ports;
   for (const Json& port : list.items()) {
     const auto number = port_number(port[number_key]);
-    if (number && (!port["protocol"] || port["protocol"].text() == "TCP")) {
+    if (number && is_tcp_port(port)) {
+      const auto target = port_number(port["targetPort"]);
       ports.push_back({.name = port["name"].text(),
                        .number = *number,
-                       .app_protocol = port["appProtocol"].text()});
+                       .app_protocol = port["appProtocol"].text(),
+                       .target = target ? std::to_string(*target) : port["targetPort"].text()});
     }
   }
   return ports;
@@ -135,7 +139,7 @@ bool asks_for_gpu(const Json& spec) {
          });
 }
 
-Pod::Controller controller_of(const Json& metadata) {
+Controller controller_of(const Json& metadata) {
   for (const Json& owner : metadata["ownerReferences"].items()) {
     if (owner["controller"].flag().value_or(false)) {
       return {.kind = owner["kind"].text(), .name = owner["name"].text()};
@@ -192,6 +196,30 @@ std::vector<std::string> service_addresses(const Json& service) {
   return addresses;
 }
 
+Service::Type service_type(std::string_view name) {
+  using enum Service::Type;
+  if (name == "NodePort") {
+    return node_port;
+  }
+  if (name == "LoadBalancer") {
+    return load_balancer;
+  }
+  return name == "ExternalName" ? external_name : cluster_ip;
+}
+
+std::vector<Ip> pod_ips(const Json& status) {
+  std::vector<Ip> ips;
+  for (const Json& entry : status["podIPs"].items()) {
+    if (const auto ip = Ip::parse(entry["ip"].text())) {
+      ips.push_back(*ip);
+    }
+  }
+  if (const auto only = Ip::parse(status["podIP"].text()); only && ips.empty()) {
+    ips.push_back(*only);
+  }
+  return ips;
+}
+
 // Custom kinds mostly borrow a Deployment's or a StatefulSet's words for this.
 Workload::Rollout rollout_of(const Json& workload) {
   const Json spec = workload["spec"];
@@ -228,20 +256,45 @@ Workload::Rollout rollout_of(const Json& workload) {
 Service Service::parse(const Json& json) {
   const Json spec = json["spec"];
   const Json metadata = json["metadata"];
-  return {.name = metadata["name"].text(),
-          .namespace_name = metadata["namespace"].text(),
-          .uid = metadata["uid"].text(),
-          .created = metadata["creationTimestamp"].text(),
-          .annotations = own_annotations_of(metadata),
-          .external_name = spec["type"].text() == "ExternalName",
-          .selector = spec["selector"].text_members(),
-          .ports = tcp_ports(spec["ports"], "port"),
-          .addresses = service_addresses(json)};
+  Service service{.name = metadata["name"].text(),
+                  .namespace_name = metadata["namespace"].text(),
+                  .uid = metadata["uid"].text(),
+                  .created = metadata["creationTimestamp"].text(),
+                  .annotations = own_annotations_of(metadata),
+                  .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
+                  .type = service_type(spec["type"].text()),
+                  .headless = spec["clusterIP"].text() == "None",
+                  .has_external_ips = !spec["externalIPs"].items().empty(),
+                  .selector = spec["selector"].text_members(),
+                  .ports = tcp_ports(spec["ports"], "port"),
+                  .addresses = service_addresses(json)};
+  for (const Json& family : spec["ipFamilies"].items()) {
+    service.families.push_back(family.text() == "IPv6" ? IpFamily::v6 : IpFamily::v4);
+  }
+  if (equal_ignoring_case(spec["selector"][intercept_key].text(), "true")) {
+    service.intercepted = true;
+    service.selector.erase(intercept_key);
+  }
+  for (const Json& port : spec["ports"].items()) {
+    if (!is_tcp_port(port)) {
+      service.other_ports.push_back(std::to_string(port["port"].number().value_or(0)) + "/" +
+                                    port["protocol"].text());
+    }
+  }
+  return service;
 }
 
 EndpointSlice EndpointSlice::parse(const Json& json) {
-  EndpointSlice slice{.name = json["metadata"]["name"].text(),
-                      .labels = {{service_label, json["metadata"]["labels"][service_label].text()}},
+  const Json metadata = json["metadata"];
+  const std::string manager = metadata["labels"][manager_label].text();
+  EndpointSlice slice{.name = metadata["name"].text(),
+                      .labels = {{service_label, metadata["labels"][service_label].text()},
+                                 {manager_label, manager}},
+                      .namespace_name = metadata["namespace"].text(),
+                      .uid = metadata["uid"].text(),
+                      .version = metadata["resourceVersion"].text(),
+                      .annotations = own_annotations_of(metadata),
+                      .own = manager == own_manager,
                       .ports = tcp_ports(json["ports"], "port")};
   for (const Json& endpoint : json["endpoints"].items()) {
     // The addresses of one endpoint are interchangeable.
@@ -271,11 +324,13 @@ Pod Pod::parse(const Json& json) {
   const std::string phase = status["phase"].text();
   Pod pod{.name = metadata["name"].text(),
           .labels = metadata["labels"].text_members(),
+          .namespace_name = metadata["namespace"].text(),
           .uid = metadata["uid"].text(),
           .controller = controller_of(metadata),
           .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
           .finished = phase == "Succeeded" || phase == "Failed",
           .readiness_gates = !spec["readinessGates"].items().empty(),
+          .host_network = spec["hostNetwork"].flag().value_or(false),
           .in_ambient_mesh =
               metadata["annotations"]["ambient.istio.io/redirection"].text() == "enabled",
           .has_gpu = asks_for_gpu(spec),
@@ -286,6 +341,7 @@ Pod Pod::parse(const Json& json) {
           .node = spec["nodeName"].text(),
           .node_ip = Ip::parse(status["hostIP"].text()),
           .primary_ip = Ip::parse(status["podIP"].text()),
+          .ips = pod_ips(status),
           .ready = ready["status"].text() == "True",
           .ready_changed = ready["lastTransitionTime"].text()};
   if (const Json scheduled = condition(json, "PodScheduled");
@@ -323,8 +379,13 @@ Workload Workload::parse(const Json& json) {
       .name = metadata["name"].text(),
       .labels = json["spec"]["template"]["metadata"]["labels"].text_members(),
       .selector = json["spec"]["selector"]["matchLabels"].text_members(),
+      .namespace_name = metadata["namespace"].text(),
       .uid = metadata["uid"].text(),
       .version = metadata["resourceVersion"].text(),
+      .created = metadata["creationTimestamp"].text(),
+      .annotations = own_annotations_of(metadata),
+      .controller = controller_of(metadata),
+      .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
       .generation = metadata["generation"].number(),
       .replicas = json["spec"]["replicas"].number(),
       .sized_by = size_manager(metadata),

@@ -18,11 +18,29 @@ struct Port {
   std::string name;
   uint16_t number = 0;
   std::string app_protocol;
+  std::string target;  // Of a Service's: the name or number of the pods' port.
 
   bool operator==(const Port&) const = default;
 };
 
+// The owner that manages an object.
+struct Controller {
+  std::string kind;  // Empty if it has none.
+  std::string name;
+
+  bool operator==(const Controller&) const = default;
+};
+
+enum class IpFamily : uint8_t { v4, v6 };
+
+inline IpFamily family_of(const Ip& ip) { return ip.is_v4() ? IpFamily::v4 : IpFamily::v6; }
+
 struct Service {
+  // As a key of the selector, it makes Kubernetes list no pod, so that rouse can list itself.
+  static constexpr const char* intercept_key = "rouse/intercept";
+
+  enum class Type : uint8_t { cluster_ip, node_port, load_balancer, external_name };
+
   std::string name;
   Labels labels;
   std::string namespace_name;
@@ -30,9 +48,16 @@ struct Service {
   std::string created;      // RFC 3339 in UTC.
   Annotations annotations;  // rouse's own, without their prefix.
 
-  bool external_name = false;
-  Labels selector;
+  bool terminating = false;
+
+  Type type = Type::cluster_ip;
+  bool headless = false;
+  bool has_external_ips = false;
+  std::vector<IpFamily> families;  // The primary first. Empty if it does not say.
+  bool intercepted = false;        // Its selector has the key, with the value "true".
+  Labels selector;                 // Without the key if it is intercepted.
   std::vector<Port> ports;
+  std::vector<std::string> other_ports;  // Those that are not TCP: "53/UDP".
   // Its load balancer's, or else its external IPs, or else its cluster IPs. A load balancer that is
   // still pending is not stood in for by a cluster IP.
   std::vector<std::string> addresses;
@@ -43,6 +68,8 @@ struct Service {
 
 struct EndpointSlice {
   static constexpr const char* service_label = "kubernetes.io/service-name";
+  static constexpr const char* manager_label = "endpointslice.kubernetes.io/managed-by";
+  static constexpr const char* own_manager = "rouse";
 
   struct Endpoint {
     Ip ip;
@@ -57,7 +84,12 @@ struct EndpointSlice {
   };
 
   std::string name;
-  Labels labels;
+  Labels labels;  // Only the two above.
+  std::string namespace_name;
+  std::string uid;
+  std::string version;
+  Annotations annotations;  // rouse's own, without their prefix.
+  bool own = false;         // It is rouse's, and lists replicas of rouse.
   std::vector<Port> ports;  // Named as the Service's, numbered as the pods'.
   std::vector<Endpoint> endpoints;
 
@@ -113,20 +145,15 @@ struct Pod {
       "controller.kubernetes.io/pod-deletion-cost";
   static constexpr const char* argo_hash_label = "rollouts-pod-template-hash";
 
-  struct Controller {
-    std::string kind;  // Empty if it has none.
-    std::string name;
-
-    bool operator==(const Controller&) const = default;
-  };
-
   std::string name;
   Labels labels;
+  std::string namespace_name;
   std::string uid;
   Controller controller;
   bool terminating = false;
   bool finished = false;  // It has succeeded or failed, and will not run again.
   bool readiness_gates = false;
+  bool host_network = false;     // Its addresses are its node's.
   bool in_ambient_mesh = false;  // Istio's.
   bool has_gpu = false;  // It asks for one of NVIDIA's, or has claims, which may be for one.
   double cpu_limit = 0;  // Of the pod as a whole.
@@ -136,6 +163,7 @@ struct Pod {
   std::vector<Container> containers;
 
   std::optional<Ip> primary_ip;
+  std::vector<Ip> ips;  // One of each family that it has, the primary first.
   bool ready = false;
   std::string ready_changed;                 // RFC 3339 in UTC.
   std::optional<std::string> unschedulable;  // The scheduler's reason.
@@ -173,8 +201,13 @@ struct Workload {
   std::string name;
   Labels labels;    // Of its pods, so that a Service's selector finds it.
   Labels selector;  // Empty if it is not known.
+  std::string namespace_name;
   std::string uid;
   std::string version;
+  std::string created;      // RFC 3339 in UTC.
+  Annotations annotations;  // rouse's own, without their prefix. The two above are among them.
+  Controller controller;
+  bool terminating = false;
   std::optional<unsigned> generation;
   std::optional<unsigned> replicas;  // spec.replicas, which need not be the size of another kind.
   std::string replica_failure;       // Why it cannot make a pod.

@@ -70,7 +70,7 @@ TEST(IngressRoutes, PathsAreNormalisedAndAPortIsOneServiceByNameOrNumber) {
 
 TEST(IngressRoutes, ABackendThatCannotBeUsedKeepsItsRouteFromAWiderOne) {
   Tenants cluster;
-  cluster.service("a", "outside").external_name = true;
+  cluster.service("a", "outside").type = kube::Service::Type::external_name;
   cluster.service("b", "foreign");
   auto& rules = cluster.ingress("a", "i", {"h/1", "h/2", "h/3", "h/4", "h/"}).rules;
   rules[0].paths[0].backend.service = "foreign";

@@ -91,7 +91,7 @@ std::string ServiceWatch::find_port(ServiceView& view) const {
   if (view.service == nullptr) {
     return "there is no " + service_title();
   }
-  if (view.service->external_name) {
+  if (view.service->type == kube::Service::Type::external_name) {
     return service_title() + " is of type ExternalName, so it has no pods";
   }
   std::vector<std::string> choices;

@@ -66,7 +66,7 @@ Targeter::Found Targeter::find(const Name& name, std::string_view port, uint16_t
     return "does not exist";
   }
   const kube::Service& service = *found->second;
-  if (service.external_name) {
+  if (service.type == kube::Service::Type::external_name) {
     return "is of the type ExternalName, which is refused";
   }
   const auto number = parse_number<uint16_t>(port);
