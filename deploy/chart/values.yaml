@@ -22,8 +22,15 @@ ingressClass:
 # Otherwise only those with one of its annotations do.
 nginxDefaults: false
 
+# Each of these two needs rights of its own, some of them on the whole cluster, and false leaves
+# those out. `auto` is true, but false if `namespaces` is set.
+# Whether a Service with rouse/intercept in its selector is served on its own IP.
+intercept: auto
+# Whether a Namespace with a rouse/scale.* annotation sleeps and wakes as a whole.
+environments: auto
+
 # Settings of rouse.yaml. The chart itself writes listeners, admin, timeouts.linger, timeouts.drain,
-# and in cluster ingress_class, namespaces, peers and publish.
+# and in cluster ingress_class, namespaces, peers, publish, advertise, slice_owner and environments.
 config:
   # Left to itself, rouse starts a thread for each of the node's cores.
   workers: 2

@@ -29,6 +29,13 @@ cluster:
   nginx_defaults: true
   {{- end }}
   peers: {service: {{ $service }}-peers}
+  {{- if include "rouse.intercepts" . }}
+  advertise: ${POD_IP}
+  slice_owner: {{ include "rouse.sliceOwner" . | quote }}
+  {{- end }}
+  {{- if not (include "rouse.hasEnvironments" .) }}
+  environments: false
+  {{- end }}
   {{- if and .Values.publish.enabled .Values.publish.address }}
   publish: {address: {{ .Values.publish.address | quote }}}
   {{- else if .Values.publish.enabled }}
@@ -43,7 +50,9 @@ cluster:
       "listeners" "http, https and tcp" "admin" "admin"
       "timeouts.linger" "shutdown.lingerSeconds" "timeouts.drain" "shutdown.drainSeconds"
       "cluster.ingress_class" "ingressClass.name" "cluster.namespaces" "namespaces"
-      "cluster.peers" "replicas" "cluster.publish" "publish" -}}
+      "cluster.peers" "replicas" "cluster.publish" "publish"
+      "cluster.advertise" "intercept" "cluster.slice_owner" "intercept"
+      "cluster.environments" "environments" -}}
 {{- range $setting, $values := $setBy -}}
 {{- $path := splitList "." $setting -}}
 {{- $section := ternary $config (get $config (first $path) | default dict) (eq (len $path) 1) -}}

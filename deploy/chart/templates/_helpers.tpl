@@ -9,6 +9,24 @@
 {{ .Release.Namespace }}:{{ include "rouse.name" . }}
 {{- end }}
 
+{{/* Takes (list ROOT VALUE), for a value that is true, false or auto. Empty if it is off. */}}
+{{- define "rouse.isOn" -}}
+{{- $value := toString (last .) -}}
+{{- if or (eq $value "true") (and (ne $value "false") (empty (first .).Values.namespaces)) }}on{{ end -}}
+{{- end }}
+
+{{- define "rouse.intercepts" -}}
+{{ include "rouse.isOn" (list . .Values.intercept) }}
+{{- end }}
+
+{{- define "rouse.hasEnvironments" -}}
+{{ include "rouse.isOn" (list . .Values.environments) }}
+{{- end }}
+
+{{- define "rouse.sliceOwner" -}}
+{{ include "rouse.qualifiedName" . }}:slices
+{{- end }}
+
 {{- define "rouse.identity" -}}
 app.kubernetes.io/name: rouse
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

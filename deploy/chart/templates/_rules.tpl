@@ -17,6 +17,15 @@
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
 - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
+{{- if include "rouse.intercepts" . }}
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [create, update, patch, delete]}
+- {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
+{{- end }}
+{{- if include "rouse.hasEnvironments" . }}
+- {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+- {apiGroups: [batch], resources: [cronjobs], verbs: [list, watch, patch]}
+- {apiGroups: [batch], resources: [cronjobs/status], verbs: [patch]}
+{{- end }}
 {{- $builtIn := list (dict "group" "apps" "resource" "deployments") (dict "group" "apps" "resource" "statefulsets") }}
 {{- range concat $builtIn .Values.rbac.workloadKinds }}
 - {apiGroups: [{{ quote .group }}], resources: [{{ .resource }}], verbs: [list, watch]}
@@ -34,6 +43,12 @@
 {{- if or (has $kubelet (list "direct" "proxy")) (and $everywhere (eq $kubelet "auto")) }}
 - {apiGroups: [""], resources: [nodes/metrics], verbs: [get]}
 {{- end }}
+{{- if include "rouse.intercepts" . }}
+- {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [{{ include "rouse.sliceOwner" . | quote }}], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [namespaces, nodes, pods], verbs: [list, watch]}
+{{- else if include "rouse.hasEnvironments" . }}
+- {apiGroups: [""], resources: [namespaces], resourceNames: {{ toJson .Values.namespaces }}, verbs: [list, watch]}
+{{- end }}
 {{- if eq $kubelet "proxy" }}
 - {apiGroups: [""], resources: [nodes/proxy], verbs: [get]}
 {{- end }}
@@ -45,6 +60,9 @@
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ include "rouse.name" . }}-peers], verbs: [get, patch]}
 - {apiGroups: [""], resources: [configmaps], verbs: [create]}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [rouse.workloads, {{ include "rouse.name" . }}-peers-hosts], verbs: [list, watch, patch]}
+{{- if include "rouse.intercepts" . }}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [{{ include "rouse.name" . }}-peers-ports], verbs: [list, watch, patch]}
+{{- end }}
 {{ include "rouse.endpointRules" . }}
 {{- if and .Values.publish.enabled (not .Values.publish.address) }}
 - {apiGroups: [""], resources: [services], verbs: [list, watch]}

@@ -42,6 +42,7 @@ spec:
           args: [run, --config, /etc/rouse/config/rouse.yaml]
           env:
             - {name: XDG_STATE_HOME, value: /var/lib}
+            - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
             # For `kubectl exec ... -- rouse status`.
             - {name: ROUSE_TOKEN_FILE, value: /etc/rouse/admin/token}
           ports:
