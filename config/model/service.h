@@ -26,6 +26,10 @@ struct Tenancy {
   // The key of a faulty annotation, because of which `scale.retention` has been set to never.
   std::string faulty_annotation;
   std::string environment;  // The namespace that it sleeps and wakes with, if any.
+  // A Service selects its pods, so its environment's requests wait for it. Those of a driver that
+  // names a Service do anyway.
+  bool awaited = false;
+  bool terminating = false;  // Its environment is being deleted, so nothing of that may start.
 
   bool operator==(const Tenancy&) const = default;
 };
