@@ -36,6 +36,16 @@ class IdentitySource : NonCopyable {
   [[nodiscard]] virtual bool offer_to(SSL* session, const std::string& name) = 0;
   // Whether the operator gave it a certificate that is for that name.
   [[nodiscard]] virtual bool was_given(const std::string& /*name*/) const { return false; }
+
+  // Whether a first certificate is on order, so that a handshake had better wait: for any name,
+  // which is cheap to ask, and for that one.
+  [[nodiscard]] virtual bool awaits_any() const { return false; }
+  [[nodiscard]] virtual bool awaits(const std::string& /*name*/) const { return false; }
+  // The answer to that name's TLS-ALPN-01 challenge, while it has one.
+  [[nodiscard]] virtual std::shared_ptr<const Identity> challenge_for(
+      const std::string& /*name*/) const {
+    return nullptr;
+  }
 };
 
 // "*.b.c" for "a.b.c", and nothing for a name of one label.

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "base/log/log.h"
+#include "certs/acme/certificates.h"
+#include "certs/acme/challenges.h"
 #include "certs/auth_settings.h"
 #include "certs/file_identities.h"
 #include "certs/issued_identities.h"
@@ -24,6 +26,10 @@ std::shared_ptr<const LocalCa> open_local_ca() {
 }
 
 }  // namespace
+
+Keyring::Keyring()
+    : acme_certificates_(std::make_shared<acme::Certificates>()),
+      acme_challenges_(std::make_shared<acme::Challenges>()) {}
 
 Keyring::Draft Keyring::draft(const config::Config& config, const config::BackendTls& for_ingresses,
                               FileFaults* faults) const {

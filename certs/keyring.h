@@ -21,6 +21,12 @@
 
 namespace rouse::certs {
 
+namespace acme {
+class Certificates;
+class Challenges;
+struct Plan;
+}  // namespace acme
+
 class IssuedIdentities;
 class LocalCa;
 
@@ -46,7 +52,10 @@ class Keyring : NonCopyable {
              std::shared_ptr<const Identity>>
         identities;
     std::map<std::optional<std::filesystem::path>, std::shared_ptr<Trust>> trusts;
+    std::shared_ptr<const acme::Plan> acme;  // Null if no listener has `acme`.
   };
+
+  Keyring();
 
   // Reads every file, and creates the local CA if it is needed and missing. `for_ingresses` is what
   // their services have unless an annotation says more. Throws std::runtime_error, which names the
@@ -71,6 +80,11 @@ class Keyring : NonCopyable {
   [[nodiscard]] std::shared_ptr<const ClientTls> client(
       const config::BackendTls& tls, std::optional<std::string> server_name) const;
 
+  // What ACME is to order, or null; and where its results go, for the listeners to serve.
+  [[nodiscard]] const std::shared_ptr<const acme::Plan>& acme_plan() const { return current_.acme; }
+  [[nodiscard]] acme::Certificates& acme_certificates() const { return *acme_certificates_; }
+  [[nodiscard]] acme::Challenges& acme_challenges() const { return *acme_challenges_; }
+
   void serve_ingresses(const config::ingress::KeyPairs& key_pairs);
   // Parses their tls.ca_secret now, so that no worker has to.
   void prepare_secrets_of(const std::vector<std::shared_ptr<const config::Service>>& services);
@@ -85,6 +99,8 @@ class Keyring : NonCopyable {
   [[nodiscard]] std::shared_ptr<const Trust> trust_for(const config::BackendTls& tls) const;
   [[nodiscard]] std::shared_ptr<const Trust> trust_in_secret(std::string_view ca_crt) const;
 
+  std::shared_ptr<acme::Certificates> acme_certificates_;
+  std::shared_ptr<acme::Challenges> acme_challenges_;
   SecretIdentities secrets_;
   std::set<std::string> hosts_without_secret_;
   // No entry ever leaves its `trusts`, since a service that was removed may still have requests.

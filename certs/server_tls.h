@@ -34,6 +34,9 @@ class ServerTls : NonCopyable {
   ServerTls(std::unique_ptr<IdentitySource> identities, std::shared_ptr<TicketKeys> ticket_keys);
 
   [[nodiscard]] const std::shared_ptr<TicketKeys>& ticket_keys() const { return ticket_keys_; }
+  // As for an IdentitySource, but `server_name` is the SNI as it was sent.
+  [[nodiscard]] bool awaits_any_certificate() const { return identities_->awaits_any(); }
+  [[nodiscard]] bool awaits_certificate(std::string_view server_name) const;
 
   // In the accept state, without a BIO. Null if memory has run out. `demand` must outlive the
   // handshake.
@@ -44,5 +47,8 @@ class ServerTls : NonCopyable {
   std::shared_ptr<TicketKeys> ticket_keys_;
   ContextPtr context_ = new_context();
 };
+
+// Whether the handshake was a CA's TLS-ALPN-01 check, after which nothing may be served.
+bool answers_challenge(const SSL* session);
 
 }  // namespace rouse::certs

@@ -148,6 +148,8 @@ class HttpClient::Transfer : NonCopyable, public std::enable_shared_from_this<Tr
   OnData on_data_;
   bool status_only_ = false;
   size_t response_limit_ = 0;
+  std::chrono::seconds longest_retry_after_{};
+  std::vector<std::string> wanted_headers_;
 
   HttpResponse response_;
   std::optional<std::string> streamed_;  // Not yet delivered.
@@ -240,6 +242,8 @@ void HttpClient::Transfer::start(const HttpRequest& request) {
   }
   status_only_ = request.status_only;
   response_limit_ = request.response_limit;
+  longest_retry_after_ = std::chrono::floor<std::chrono::seconds>(request.longest_retry_after);
+  wanted_headers_ = request.wanted_headers;
   set(CURLOPT_PRIVATE, this);
   set(CURLOPT_ERRORBUFFER, error_text_.data());
   set(CURLOPT_HEADERFUNCTION, &receive<&Transfer::take_head_line>);
@@ -323,7 +327,13 @@ bool HttpClient::Transfer::take_head_line(std::string_view line) {
   }
   response_.status = status;
   if (const auto seconds = get<curl_off_t>(CURLINFO_RETRY_AFTER); seconds > 0) {
-    response_.retry_after = std::min<std::chrono::seconds>(seconds * 1s, 24h);
+    response_.retry_after = std::min<std::chrono::seconds>(seconds * 1s, longest_retry_after_);
+  }
+  for (const std::string& name : wanted_headers_) {
+    if (curl_header* found = nullptr;
+        curl_easy_header(easy_.get(), name.c_str(), 0, CURLH_HEADER, -1, &found) == CURLHE_OK) {
+      response_.headers[name] = trim(found->value);
+    }
   }
   return !status_only_ && take_body({});
 }

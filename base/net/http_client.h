@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -38,6 +39,8 @@ struct HttpRequest {
   Duration connect_timeout = 5s;
   Duration timeout = never;
   size_t response_limit = size_t{16} << 20;  // A streamed body has none.
+  Duration longest_retry_after = 24h;
+  std::vector<std::string> wanted_headers;  // The names of those that the response is to keep.
 };
 
 struct HttpResponse {
@@ -47,6 +50,7 @@ struct HttpResponse {
   std::string error_text;
   int status = 0;  // Also set if an error came after the head.
   std::string body;
+  std::map<std::string, std::string> headers;  // The first value of each that was wanted.
   std::optional<Duration> retry_after;
   // A kept connection ended without an answer, and libcurl sent the request again, whatever its
   // method. The server may have acted on both.

@@ -25,9 +25,8 @@ struct Acme {
 };
 
 struct ListenerTls {
-  std::vector<Certificate>
-      certificates;  // With neither these nor `acme`, the local CA issues them.
-  std::optional<Acme> acme;
+  std::vector<Certificate> certificates;  // If there are none, the local CA issues them.
+  std::optional<Acme> acme;               // For the hosts of routes that those are not for.
 
   bool operator==(const ListenerTls&) const = default;
 };

@@ -9,6 +9,7 @@
 #include <tuple>
 #include <utility>
 
+#include "config/formats/acme.h"
 #include "config/formats/formats.h"
 #include "config/formats/options.h"
 #include "config/model/config.h"
@@ -133,8 +134,15 @@ void describe(auto& v, Certificate& certificate) {
   v.required("key", certificate.key, v.file());
 }
 
+void describe(auto& v, Acme& acme) {
+  v.setting("email", acme.email, format::Email{});
+  v.setting("directory", acme.directory, format::AcmeDirectory{});
+  v.setting("ca", acme.ca, v.file());
+}
+
 void describe(auto& v, ListenerTls& tls) {
   v.setting("certificates", tls.certificates, ListOf<Section>{.most = 10'000});
+  v.setting("acme", tls.acme, SectionOrOff{});
 }
 
 void describe(auto& v, Listener& listener) {

@@ -12,6 +12,10 @@
 #include "proxy/http/request.h"
 #include "proxy/routing/route_table.h"
 
+namespace rouse::certs::acme {
+class Challenges;
+}
+
 namespace rouse::proxy {
 
 // Where one worker's requests go. It is replaced whole, never changed.
@@ -20,6 +24,7 @@ struct Router {
   std::vector<activator::Gate*> gates;  // In the order of the table's services: by name.
   std::vector<Cidr> trusted_proxies;
   const std::atomic<bool>* ready = nullptr;
+  const certs::acme::Challenges* challenges = nullptr;
 
   // Both are valid until the worker's loop next reads its mail.
   struct Match {

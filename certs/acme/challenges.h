@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/non_copyable.h"
+#include "certs/identity.h"
+
+namespace rouse::certs::acme {
+
+// The answers that a CA may come for just now. Orders write them, and all workers read them.
+class Challenges : NonCopyable {
+ public:
+  static constexpr std::string_view http_folder = "/.well-known/acme-challenge/";
+  static constexpr std::string_view tls_protocol = "acme-tls/1";
+
+  struct Answer {
+    std::string host;
+    std::string token;
+    std::string key_authorization;
+    std::shared_ptr<const Identity> identity;  // Set for TLS-ALPN-01, and null for HTTP-01.
+  };
+
+  // The answer is given for as long as this lives.
+  class Posted : NonCopyable {
+   public:
+    Posted(Challenges& challenges, Answer answer);
+    ~Posted();
+
+   private:
+    Challenges& challenges_;
+    std::multimap<std::string, Answer, std::less<>>::iterator place_;
+  };
+
+  // Unset unless `path` is that of a token.
+  [[nodiscard]] std::optional<std::string> body_for(std::string_view path) const {
+    return path.starts_with(http_folder) ? key_authorization_of(path.substr(http_folder.size()))
+                                         : std::nullopt;
+  }
+  [[nodiscard]] std::shared_ptr<const Identity> identity_for(std::string_view host) const;
+
+ private:
+  [[nodiscard]] std::optional<std::string> key_authorization_of(std::string_view token) const;
+
+  mutable std::mutex mutex_;
+  std::multimap<std::string, Answer, std::less<>> answers_;  // By what the CA asks with.
+};
+
+}  // namespace rouse::certs::acme
