@@ -123,8 +123,8 @@ void Client::start(const Call& call) {
   if (request.verb == Request::Verb::patch) {
     http.method = "PATCH";
     http.headers.emplace_back("Content-Type: application/merge-patch+json");
-  } else if (request.verb == Request::Verb::create) {
-    http.method = "POST";
+  } else if (request.verb == Request::Verb::create || request.verb == Request::Verb::erase) {
+    http.method = request.verb == Request::Verb::create ? "POST" : "DELETE";
     http.headers.emplace_back("Content-Type: application/json");
   }
   http.body = request.body;

@@ -265,6 +265,7 @@ Service Service::parse(const Json& json) {
                   .type = service_type(spec["type"].text()),
                   .headless = spec["clusterIP"].text() == "None",
                   .has_external_ips = !spec["externalIPs"].items().empty(),
+                  .node_local = spec["internalTrafficPolicy"].text() == "Local",
                   .selector = spec["selector"].text_members(),
                   .ports = tcp_ports(spec["ports"], "port"),
                   .addresses = service_addresses(json)};
@@ -294,8 +295,12 @@ EndpointSlice EndpointSlice::parse(const Json& json) {
                       .uid = metadata["uid"].text(),
                       .version = metadata["resourceVersion"].text(),
                       .annotations = own_annotations_of(metadata),
+                      .family = json["addressType"].text() == "IPv6" ? IpFamily::v6 : IpFamily::v4,
                       .own = manager == own_manager,
                       .ports = tcp_ports(json["ports"], "port")};
+  for (const Json& owner : metadata["ownerReferences"].items()) {
+    slice.owners.push_back(owner["uid"].text());
+  }
   for (const Json& endpoint : json["endpoints"].items()) {
     // The addresses of one endpoint are interchangeable.
     const std::vector<Json> addresses = endpoint["addresses"].items();

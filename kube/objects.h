@@ -53,6 +53,7 @@ struct Service {
   Type type = Type::cluster_ip;
   bool headless = false;
   bool has_external_ips = false;
+  bool node_local = false;         // Its internalTrafficPolicy is Local.
   std::vector<IpFamily> families;  // The primary first. Empty if it does not say.
   bool intercepted = false;        // Its selector has the key, with the value "true".
   Labels selector;                 // Without the key if it is intercepted.
@@ -88,7 +89,9 @@ struct EndpointSlice {
   std::string namespace_name;
   std::string uid;
   std::string version;
-  Annotations annotations;  // rouse's own, without their prefix.
+  Annotations annotations;          // rouse's own, without their prefix.
+  std::vector<std::string> owners;  // Their uids.
+  IpFamily family = IpFamily::v4;
   bool own = false;         // It is rouse's, and lists replicas of rouse.
   std::vector<Port> ports;  // Named as the Service's, numbered as the pods'.
   std::vector<Endpoint> endpoints;

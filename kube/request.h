@@ -15,7 +15,7 @@ namespace rouse::kube {
 
 // One call to the API, in the terms that RBAC uses. Whatever is empty is left out of the path.
 struct Request {
-  enum class Verb : uint8_t { get, list, watch, patch, create };
+  enum class Verb : uint8_t { get, list, watch, patch, create, erase };
 
   Verb verb = Verb::get;
   Resource resource;
@@ -23,7 +23,7 @@ struct Request {
   std::string name;
   std::string subresource;
   std::vector<std::pair<std::string, std::string>> query;
-  std::string body;  // JSON: a merge patch, or the object to create.
+  std::string body;  // JSON: a merge patch, the object to create, or the options of a deletion.
   Duration timeout = 10s;
 
   std::string path;         // What follows the subresource, as it is: "/metrics/resource".

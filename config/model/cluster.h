@@ -52,6 +52,7 @@ struct Cluster {
   std::optional<ServiceReference> gpu_metrics;
   std::optional<Ip> advertise;  // Where pods reach this peer. Unset: no Service is intercepted.
   PortRange ports;
+  std::optional<std::string> slice_owner;  // A ClusterRole, with which rouse's slices are deleted.
   bool environments = true;
 
   bool operator==(const Cluster&) const = default;

@@ -200,6 +200,7 @@ void describe(auto& v, Cluster& cluster) {
   v.setting("nginx_defaults", cluster.nginx_defaults, format::Boolean{});
   v.setting("publish", cluster.publish, Section{});
   v.setting("peers", cluster.peers, Section{}, mark::restart);
+  v.setting("slice_owner", cluster.slice_owner, format::NonBlank{}, mark::restart);
   v.setting("gpu_metrics", cluster.gpu_metrics, Section{}, mark::restart);
 }
 
