@@ -44,7 +44,7 @@ void ReadyCommand::take(const Child::Result& result) {
     std::exchange(on_pass_, nullptr)();
     return;
   }
-  const std::string words = last_words(result, SecretFilter(command_.environment()));
+  const std::string words = last_words(result, command_.secret_filter());
   try_again(
       fmt::format("ready.command {}{}{}", result.status.text(), words.empty() ? "" : ": ", words));
 }

@@ -2,9 +2,14 @@
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
+#include <sys/un.h>
 
 #include <algorithm>
 #include <cstring>
+#include <map>
+#include <mutex>
+#include <utility>
+#include <vector>
 
 #include "base/text/text.h"
 
@@ -18,6 +23,39 @@ bool is_host_name(std::string_view host) {
   return std::ranges::all_of(
       host, [](char c) { return is_alphanumeric(c) || c == '-' || c == '.' || c == '_'; });
 }
+
+class UnixPathTable {
+ public:
+  using Entry = std::pair<std::string, std::optional<uid_t>>;
+
+  static UnixPathTable& shared() {
+    // Never destroyed, since a thread may still use an address while the process exits.
+    static UnixPathTable& table = *new UnixPathTable;  // NOLINT(*-avoid-non-const-global-variables)
+    return table;
+  }
+
+  uint32_t intern(Entry entry) {
+    const std::scoped_lock lock(mutex_);
+    const auto [place, added] =
+        ids_.try_emplace(std::move(entry), static_cast<uint32_t>(entries_.size()));
+    if (added) {
+      entries_.push_back(&place->first);
+    }
+    return place->second;
+  }
+
+  const Entry& at(uint32_t id) {
+    const std::scoped_lock lock(mutex_);
+    return *entries_.at(id);
+  }
+
+ private:
+  UnixPathTable() { intern({}); }
+
+  std::mutex mutex_;
+  std::map<Entry, uint32_t> ids_;
+  std::vector<const Entry*> entries_;
+};
 
 }  // namespace
 
@@ -87,6 +125,13 @@ std::string Cidr::text() const {
   return fmt::format("{}/{}", base_.text(), base_.is_v4() ? bits_ - v4_prefix_bits : bits_);
 }
 
+UnixPath::UnixPath(std::string_view path, std::optional<uid_t> listener)
+    : id_(UnixPathTable::shared().intern({std::string(path), listener})) {}
+
+const std::string& UnixPath::text() const { return UnixPathTable::shared().at(id_).first; }
+
+std::optional<uid_t> UnixPath::listener() const { return UnixPathTable::shared().at(id_).second; }
+
 SocketAddress SocketAddress::from_native(const sockaddr* address) {
   if (address->sa_family == AF_INET) {
     const auto* v4 = reinterpret_cast<const sockaddr_in*>(address);
@@ -102,7 +147,12 @@ NativeAddress SocketAddress::native() const {
     std::memcpy(&address.storage, &value, sizeof(value));
     address.size = sizeof(value);
   };
-  if (ip.is_v4()) {
+  if (path) {
+    sockaddr_un local{.sun_family = AF_UNIX};
+    static_assert(sizeof(local.sun_path) == UnixPath::longest + 1);
+    path.text().copy(local.sun_path, UnixPath::longest);
+    store(local);
+  } else if (ip.is_v4()) {
     sockaddr_in v4{.sin_family = AF_INET, .sin_port = htons(port)};
     std::memcpy(&v4.sin_addr, &ip.bytes()[v4_prefix.size()], sizeof(v4.sin_addr));
     store(v4);
@@ -114,7 +164,9 @@ NativeAddress SocketAddress::native() const {
   return address;
 }
 
-std::string SocketAddress::text() const { return HostPort{.host = ip.text(), .port = port}.text(); }
+std::string SocketAddress::text() const {
+  return (path ? HostPort{.path = path.text()} : HostPort{.host = ip.text(), .port = port}).text();
+}
 
 std::optional<HostPort> HostPort::parse(std::string_view text) {
   const size_t colon = text.rfind(':');
@@ -134,6 +186,9 @@ std::optional<HostPort> HostPort::parse(std::string_view text) {
 }
 
 std::string HostPort::text() const {
+  if (!path.empty()) {
+    return "unix:" + path;
+  }
   return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port)
                                              : fmt::format("[{}]:{}", host, port);
 }

@@ -2,9 +2,11 @@
 
 #include <netinet/in.h>
 #include <sys/socket.h>
+#include <sys/types.h>
 
 #include <array>
 #include <compare>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -59,13 +61,35 @@ struct NativeAddress {
   sockaddr* get() { return reinterpret_cast<sockaddr*>(&storage); }
 };
 
+// The path of a Unix socket, or none. It is interned for the life of the process, so that an
+// address stays a few plain bytes.
+class UnixPath {
+ public:
+  static constexpr size_t longest = 107;  // What sun_path holds.
+
+  UnixPath() = default;
+  // With a `listener`, only a socket that a process of that user listens on may be used.
+  explicit UnixPath(std::string_view path, std::optional<uid_t> listener = std::nullopt);
+
+  explicit operator bool() const { return id_ != 0; }
+  [[nodiscard]] const std::string& text() const;
+  [[nodiscard]] std::optional<uid_t> listener() const;
+  auto operator<=>(const UnixPath&) const = default;
+
+ private:
+  uint32_t id_ = 0;
+};
+
 struct SocketAddress {
   Ip ip;
   uint16_t port = 0;
+  UnixPath path{};
 
+  // Its `ip` is the loopback address, since its peer is on this machine.
+  static SocketAddress at(UnixPath socket) { return {.ip = Ip::loopback_v4(), .path = socket}; }
   static SocketAddress from_native(const sockaddr* address);
   [[nodiscard]] NativeAddress native() const;
-  // "127.0.0.1:80" or "[::1]:80".
+  // "127.0.0.1:80", "[::1]:80" or "unix:/run/app.sock".
   [[nodiscard]] std::string text() const;
   auto operator<=>(const SocketAddress&) const = default;
 };
@@ -74,6 +98,7 @@ struct SocketAddress {
 struct HostPort {
   std::string host;  // A name, an IP without brackets, or empty.
   uint16_t port = 0;
+  std::string path{};  // In place of both, for a backend at "unix:PATH". parse() never sets it.
 
   static std::optional<HostPort> parse(std::string_view text);
   [[nodiscard]] std::string text() const;

@@ -27,8 +27,9 @@ struct HttpRequest {
   std::string body;
 
   Tls tls;
-  std::string connect_to;  // "HOST:PORT" to dial, if not the URL's.
-  std::string proxy;       // A URL.
+  std::string connect_to;   // "HOST:PORT" to dial, if not the URL's.
+  std::string unix_socket;  // A path to dial in place of either.
+  std::string proxy;        // A URL.
   bool proxy_from_environment = false;
 
   // On a connection of its own, which is closed as soon as the status is known.

@@ -15,6 +15,9 @@ namespace {
 constexpr addrinfo tcp_addresses{.ai_socktype = SOCK_STREAM};
 
 std::optional<SocketAddress> literal(const HostPort& address) {
+  if (!address.path.empty()) {
+    return SocketAddress::at(UnixPath(address.path));
+  }
   const auto ip = address.host.empty() ? Ip() : Ip::parse(address.host);
   return ip ? std::optional<SocketAddress>({.ip = *ip, .port = address.port}) : std::nullopt;
 }

@@ -17,7 +17,7 @@ namespace rouse {
 Descriptor open_tcp_socket(const Ip& family);
 void set_option(int fd, int level, int name, int value);
 
-// One TCP connection.
+// One connection, over TCP or to a Unix socket.
 class Socket final : public Channel {
  public:
   Socket(Loop& loop, Descriptor accepted, Handler& handler);
@@ -37,6 +37,7 @@ class Socket final : public Channel {
 
  private:
   void dial(Loop& loop, const SocketAddress& peer);
+  [[nodiscard]] bool awaits_backlog() const;
   void on_events(int events);
   void on_events_while_not_reading(int events);
   void finish_connecting();
@@ -64,6 +65,7 @@ class Socket final : public Channel {
   mutable Instant taken_at_;
   mutable uint64_t bytes_taken_ = 0;
   int error_ = 0;  // Of a connect or a send, kept until it can be reported.
+  bool is_unix_ = false;
   bool met_shortage_ = false;
   // A pause reaches the kernel only if input comes during it, which spares most of them two calls.
   bool input_muted_ = false;

@@ -2,10 +2,13 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/non_copyable.h"
+#include "base/process/account.h"
+#include "base/text/secrets.h"
 
 namespace rouse {
 
@@ -16,11 +19,15 @@ struct Invocation {
   std::filesystem::path directory;         // Empty for rouse's own.
   std::string
       written_program;  // The first argument before variables were put in, if it may differ.
+  std::optional<Account> account{};    // Unset for rouse's own.
+  std::vector<std::string> secrets{};  // Values to hide, whatever their variables' names.
 
   // For messages, which must show neither a secret nor a variable's value.
   [[nodiscard]] std::string program_name() const;
   // The whole environment, as "NAME=value".
   [[nodiscard]] std::vector<std::string> environment() const;
+  // For what it prints.
+  [[nodiscard]] SecretFilter secret_filter() const { return SecretFilter(environment(), secrets); }
   bool operator==(const Invocation&) const = default;
 };
 

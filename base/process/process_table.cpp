@@ -5,7 +5,6 @@
 
 #include <array>
 #include <cerrno>
-#include <csignal>
 #include <filesystem>
 #include <set>
 #include <system_error>
@@ -69,7 +68,7 @@ std::optional<ProcessEntry> ProcessEntry::parse(std::string_view stat) {
                       .name = std::string(stat.substr(1, name_end - 1)),
                       .started = static_cast<uint64_t>(field[22]),
                       .has_terminal = field[7] != 0,
-                      .ignores_sigterm = (ignored_signals & (1U << (SIGTERM - 1U))) != 0,
+                      .ignored_signals = ignored_signals,
                       .cpu = (field[14] + field[15]) * clock_tick(),
                       .reaped_cpu = (field[16] + field[17]) * clock_tick(),
                       .resident = static_cast<size_t>(field[24] * ::sysconf(_SC_PAGESIZE))};

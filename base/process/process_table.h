@@ -22,11 +22,15 @@ struct ProcessEntry {
   std::string name;      // At most its first 15 bytes.
   uint64_t started = 0;  // Tells it from an earlier process with its ID.
   bool has_terminal = false;
-  bool ignores_sigterm = false;
+  uint64_t ignored_signals = 0;  // The lowest bit is signal 1.
 
   Duration cpu{};         // Of all its threads, in whole clock ticks.
   Duration reaped_cpu{};  // Of the children that it has waited for, and of theirs.
   size_t resident = 0;    // Bytes.
+
+  [[nodiscard]] bool ignores(int signal) const {
+    return ((ignored_signals >> static_cast<unsigned>(signal - 1)) & 1U) != 0;
+  }
 
   // From the text of /proc/PID/stat.
   static std::optional<ProcessEntry> parse(std::string_view stat);

@@ -111,19 +111,24 @@ std::string without_secrets(std::string_view text) {
   return shown;
 }
 
-SecretFilter::SecretFilter(const std::vector<std::string>& environment) {
-  constexpr size_t shortest = 8;  // A value such as "true" or "none" is in all kinds of output.
+SecretFilter::SecretFilter(const std::vector<std::string>& environment,
+                           const std::vector<std::string>& values) {
+  const auto add = [this](std::string_view value) {
+    constexpr size_t shortest = 8;  // A value such as "true" or "none" is in all kinds of output.
+    while (!value.empty()) {        // Output comes line by line, and a key has several.
+      if (const std::string_view line = trim(take_until(value, '\n')); line.size() >= shortest) {
+        secrets_.emplace_back(line);
+      }
+    }
+  };
+  std::ranges::for_each(values, add);
   for (std::string_view value : environment) {
     if (!names_a_secret(take_until(value, '='))) {
       const size_t url = value.find("://");
       value.remove_prefix(url == std::string_view::npos ? value.size() : url + 3);
       value = take_password(value);
     }
-    while (!value.empty()) {  // Output comes line by line, and a key has several.
-      if (const std::string_view line = trim(take_until(value, '\n')); line.size() >= shortest) {
-        secrets_.emplace_back(line);
-      }
-    }
+    add(value);
   }
   std::ranges::sort(secrets_, std::greater(), &std::string::size);
 }

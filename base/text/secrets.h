@@ -20,8 +20,9 @@ std::string without_secrets(std::string_view text);
 class SecretFilter {
  public:
   SecretFilter() = default;
-  // Each entry is NAME=VALUE.
-  explicit SecretFilter(const std::vector<std::string>& environment);
+  // Each entry of `environment` is NAME=VALUE. `values` are secrets under any name.
+  explicit SecretFilter(const std::vector<std::string>& environment,
+                        const std::vector<std::string>& values = {});
 
   [[nodiscard]] std::string hide(std::string_view output) const;
 

@@ -23,10 +23,6 @@ constexpr std::string_view marks = R"(,:-?[]{}&*!"')";
 constexpr size_t longest_key_shown = 80;
 constexpr std::string_view merge_key = "<<";
 
-Position position_of(const YAML::Mark& mark) {
-  return {.line = mark.line + 1, .column = mark.column + 1};
-}
-
 // Every setting has one type, so these tags change nothing. Another would ask for something.
 bool is_plain_tag(std::string_view tag) {
   constexpr std::string_view standard = "tag:yaml.org,2002:";
@@ -38,8 +34,12 @@ bool is_plain_tag(std::string_view tag) {
 // yaml-cpp's own tree accepts duplicate keys and cycles, knows no `<<`, and has no limits.
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  TreeBuilder(const OnError& on_error, size_t heaviest)
-      : on_error_(on_error), heaviest_(heaviest) {}
+  TreeBuilder(const OnError& on_error, size_t heaviest, int file)
+      : on_error_(on_error), heaviest_(heaviest), file_(file) {}
+
+  [[nodiscard]] Position position_of(const YAML::Mark& mark) const {
+    return {.file = file_, .line = mark.line + 1, .column = mark.column + 1};
+  }
 
   [[nodiscard]] Tree root() const { return root_; }
   [[nodiscard]] Position last_position() const { return position_of(mark_); }
@@ -202,9 +202,10 @@ class TreeBuilder final : public YAML::EventHandler {
 
   const OnError& on_error_;
   size_t heaviest_;
+  int file_;
   std::vector<Unfinished> open_;
   std::map<YAML::anchor_t, Subtree> anchors_;
-  Tree root_ = make_tree({.position = {.line = 1, .column = 1}});
+  Tree root_ = make_tree({.position = {.file = file_, .line = 1, .column = 1}});
   YAML::Mark mark_;
   size_t weight_ = 0;
   int documents_ = 0;
@@ -317,8 +318,8 @@ const Node& Node::closest(std::string_view path) const {
 
 Tree make_tree(Node node) { return std::make_shared<const Node>(std::move(node)); }
 
-Tree parse(std::string_view text, const OnError& on_error, size_t heaviest) {
-  TreeBuilder builder(on_error, heaviest);
+Tree parse(std::string_view text, const OnError& on_error, size_t heaviest, int file) {
+  TreeBuilder builder(on_error, heaviest, file);
   try {
     std::istringstream stream(guard_against_misreading(std::string(without_byte_order_mark(text))));
     YAML::Parser parser(stream);
@@ -329,7 +330,7 @@ Tree parse(std::string_view text, const OnError& on_error, size_t heaviest) {
     if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) {
       on_error(builder.last_position(), "a quote after this point is never closed");
     } else {
-      on_error(position_of(error.mark), explain_syntax_error(error, text));
+      on_error(builder.position_of(error.mark), explain_syntax_error(error, text));
     }
     return nullptr;
   }

@@ -14,6 +14,7 @@ namespace rouse::yaml {
 
 // Counted from 1. Zero for what did not come from a file.
 struct Position {
+  int file = 0;  // Which of several, to a caller that joins their trees.
   int line = 0;
   int column = 0;
 
@@ -55,6 +56,7 @@ using OnError = std::function<void(Position position, std::string_view message)>
 
 // One YAML or JSON document in UTF-8, with aliases and `<<` resolved. Gives no tree after an error
 // that leaves the rest of the text without a sure meaning.
-Tree parse(std::string_view text, const OnError& on_error, size_t heaviest = max_weight);
+Tree parse(std::string_view text, const OnError& on_error, size_t heaviest = max_weight,
+           int file = 0);
 
 }  // namespace rouse::yaml

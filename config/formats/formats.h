@@ -202,8 +202,23 @@ struct ListenAddress {
   static std::string print(const HostPort& value) { return value.text(); }
 };
 
-struct Endpoint : ListenAddress {
-  static HostPort parse(std::string_view text);
+// HOST:PORT or unix:PATH.
+struct Endpoint {
+  FilePath file;
+
+  [[nodiscard]] HostPort parse(std::string_view text) const;
+  static std::string print(const HostPort& value) { return value.text(); }
+};
+
+// One that asks a process to end: "SIGINT", "int" or "2".
+struct StopSignal {
+  static int parse(std::string_view text);
+  static std::string print(int value);
+};
+
+// USER or USER:GROUP, each a name or a number.
+struct UserName : Text {
+  static std::string parse(std::string_view text);
 };
 
 struct AddressRange {

@@ -83,8 +83,8 @@ TEST(Formats, TildeIsTheHomeFolder) {
 
 TEST(Formats, Addresses) {
   EXPECT_EQ(ListenAddress::parse(":0"), (HostPort{"", 0}));
-  EXPECT_EQ(Endpoint::parse("[::1]:80"), (HostPort{"::1", 80}));
-  EXPECT_EQ(Endpoint::parse("Db.Test.:80"), (HostPort{"db.test.", 80}));
+  EXPECT_EQ(Endpoint{}.parse("[::1]:80"), (HostPort{"::1", 80}));
+  EXPECT_EQ(Endpoint{}.parse("Db.Test.:80"), (HostPort{"db.test.", 80}));
   expect_refused(ListenAddress{}, {"8080"}, "write 127.0.0.1:8080");
   expect_refused(ListenAddress{}, {"http://a:80"}, "is a URL");
   expect_refused(ListenAddress{},

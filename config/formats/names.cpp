@@ -2,6 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
+#include <cstring>
+#include <optional>
+#include <utility>
 
 #include "base/text/text.h"
 #include "base/text/url_path.h"
@@ -81,6 +85,14 @@ bool has_only_whole_escapes(std::string_view path) {
   return true;
 }
 
+// As nginx and Docker write it, after "unix:" or "unix://". But "unix:80" is a host and a port.
+std::optional<std::string_view> unix_path_in(std::string_view text) {
+  if (!equal_ignoring_case(take_until(text, ':'), "unix") || parse_number<uint16_t>(text)) {
+    return std::nullopt;
+  }
+  return trim(text.starts_with("///") ? text.substr(2) : text);
+}
+
 }  // namespace
 
 HostPort ListenAddress::parse(std::string_view text) {
@@ -111,12 +123,52 @@ HostPort ListenAddress::parse(std::string_view text) {
   return *address;
 }
 
-HostPort Endpoint::parse(std::string_view text) {
+HostPort Endpoint::parse(std::string_view text) const {
+  if (const std::optional<std::string_view> written = unix_path_in(trim(text))) {
+    if (written->empty() || written->starts_with('@')) {
+      throw BadValue(text, "needs the path of a socket's file, as in unix:/run/app.sock");
+    }
+    std::string path = file.parse(*written).string();
+    if (path.size() > UnixPath::longest) {
+      throw BadValue(fmt::format("the socket's full path has {} bytes; Linux allows {}",
+                                 path.size(), UnixPath::longest));
+    }
+    return {.path = std::move(path)};
+  }
+  if (trim(text).starts_with('/')) {
+    throw BadValue(text, "is a path; for a Unix socket, write unix: before it");
+  }
   HostPort address = ListenAddress::parse(text);
   if (address.host.empty() || address.port == 0) {
     throw BadValue(text, "needs a host and a port other than 0, as in 127.0.0.1:3000");
   }
   return address;
+}
+
+int StopSignal::parse(std::string_view text) {
+  const std::string word = to_lower(trim(text));
+  // The others stop a process, tell of its children, or are raised by its faults.
+  for (const int signal :
+       {SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2, SIGWINCH, SIGPWR, SIGABRT, SIGKILL}) {
+    const std::string name = to_lower(print(signal));
+    if (word == name || word == name.substr(3) || word == std::to_string(signal)) {
+      return signal;
+    }
+  }
+  throw BadValue(text,
+                 "is not one of SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2, SIGWINCH, "
+                 "SIGPWR, SIGABRT and SIGKILL");
+}
+
+std::string StopSignal::print(int value) { return fmt::format("SIG{}", ::sigabbrev_np(value)); }
+
+std::string UserName::parse(std::string_view text) {
+  const std::string_view name = trim(text);
+  if (name.empty() || name.starts_with(':') || name.ends_with(':') ||
+      std::ranges::count(name, ':') > 1) {
+    throw BadValue(text, "is not USER or USER:GROUP");
+  }
+  return Text::parse(name);
 }
 
 Cidr AddressRange::parse(std::string_view text) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/net/address.h"
+#include "base/process/account.h"
 #include "base/time/time.h"
 
 namespace rouse::config {
@@ -23,6 +24,28 @@ struct Static {
 // A list is run as it is, and a string by `sh -c`.
 using Command = std::variant<std::vector<std::string>, std::string>;
 
+// One NAME=VALUE of an env file. It never goes into a log or a printed configuration.
+struct FileVariable {
+  std::string name;
+  std::string value;  // With its references still in it, and "$$" for each literal "$".
+
+  bool operator==(const FileVariable&) const = default;
+};
+
+struct EnvFiles {
+  std::vector<std::filesystem::path> paths;
+  std::vector<FileVariable> variables;  // Of all of them in order, as last read.
+
+  bool operator==(const EnvFiles&) const = default;
+};
+
+struct User {
+  std::optional<std::string> name;  // "USER" or "USER:GROUP", each a name or a number.
+  std::optional<Account> account;   // As last looked up.
+
+  bool operator==(const User&) const = default;
+};
+
 struct Process {
   Command command;
   std::map<std::string, std::string> env;
@@ -30,6 +53,8 @@ struct Process {
   std::optional<uint16_t> port;
   Duration stop_timeout = 10s;
   int stop_signal = SIGTERM;
+  EnvFiles env_files{};
+  User user{};
 
   bool operator==(const Process&) const = default;
 };
@@ -42,6 +67,8 @@ struct Commands {
   std::map<std::string, std::string> env;
   std::filesystem::path directory;
   Duration timeout = 2min;  // For `stop` and `status`. `start` has `ready.timeout`.
+  EnvFiles env_files{};
+  User user{};
 
   bool operator==(const Commands&) const = default;
 };

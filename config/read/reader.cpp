@@ -195,6 +195,10 @@ class Reader {
   void convert(std::vector<Item>& field, const ListOf<Form>& form) {
     field.clear();
     if constexpr (!std::is_same_v<Form, Section>) {
+      if (form.or_one && node_.kind == Kind::scalar) {
+        convert(field.emplace_back(), form.item);
+        return;
+      }
       if (form.or_words && node_.kind == Kind::scalar) {
         const std::vector<std::string_view> words = words_of_list(node_.text);
         expect_size(words.size(), 1, form.most);

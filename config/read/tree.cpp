@@ -4,11 +4,11 @@
 
 namespace rouse::config {
 
-Tree parse_yaml(std::string_view text, Diagnostics& diagnostics, size_t heaviest) {
+Tree parse_yaml(std::string_view text, Diagnostics& diagnostics, size_t heaviest, int file) {
   const auto report = [&diagnostics](Position position, std::string_view message) {
     diagnostics.error(position, {}, message);
   };
-  return yaml::parse(text, report, heaviest);
+  return yaml::parse(text, report, heaviest, file);
 }
 
 size_t weigh(const Node& node) {

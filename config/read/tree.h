@@ -14,7 +14,8 @@ using yaml::Node;
 using yaml::Tree;
 
 // As yaml::parse() does.
-Tree parse_yaml(std::string_view text, Diagnostics& diagnostics, size_t heaviest = max_weight);
+Tree parse_yaml(std::string_view text, Diagnostics& diagnostics, size_t heaviest = max_weight,
+                int file = 0);
 
 size_t weigh(const Node& node);
 

@@ -177,8 +177,8 @@ class SchemaWriter {
 
   template <typename Item, typename Form>
   JsonSchema of(std::vector<Item>& field, const ListOf<Form>& form) const {
-    return {{"type",
-             form.or_words ? JsonSchema::array({"array", "string"}) : JsonSchema::array({"array"})},
+    return {{"type", form.or_words || form.or_one ? JsonSchema::array({"array", "string"})
+                                                  : JsonSchema::array({"array"})},
             {"minItems", form.least},
             {"maxItems", form.most},
             {"items", of(field.emplace_back(), form.item)}};
@@ -251,8 +251,10 @@ class SchemaWriter {
       return within(also("number", any_duration()), 0, 0);
     } else if constexpr (std::is_same_v<Format, Timeout> || std::is_same_v<Format, TimeWithin>) {
       return any_duration();
-    } else if constexpr (std::is_base_of_v<ListenAddress, Format>) {
+    } else if constexpr (std::is_same_v<ListenAddress, Format>) {
       return value_like({}, "[^/]*:[0-9]+");
+    } else if constexpr (std::is_same_v<format::Endpoint, Format>) {
+      return value_like({}, "[^/]*:[0-9]+|" + in_any_case("unix:") + ".+");
     } else {
       return {{"type", {"string", "number", "boolean"}}};
     }

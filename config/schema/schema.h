@@ -57,6 +57,7 @@ struct ListOf {
   size_t least = 0;
   size_t most = 0;
   bool or_words = false;  // It may also be one value, with commas or spaces between its items.
+  bool or_one = false;    // It may also be one item alone.
 };
 
 // A map whose keys are the user's. Its field is a std::map, or a vector of things with a `name`.
@@ -351,14 +352,25 @@ void describe(auto& v, BackendTls& tls) {
 }
 
 void describe(auto& v, Static& driver) {
-  v.required("endpoints", driver.endpoints, ListOf<format::Endpoint>{.least = 1, .most = 10'000});
+  v.required("endpoints", driver.endpoints,
+             ListOf<format::Endpoint>{.item = {v.file()}, .least = 1, .most = 10'000});
+}
+
+// Where, as whom and with which variables a driver runs its commands.
+void describe_environment(auto& v, auto& driver) {
+  v.setting("env", driver.env, environment_form, mark::replaces_backends);
+  v.setting("env_file", driver.env_files.paths,
+            ListOf<format::FilePath>{.item = v.file(), .most = 16, .or_one = true},
+            Marks{.sparse = true});
+  v.setting("directory", driver.directory, v.file(), mark::replaces_backends);
+  v.setting("user", driver.user.name, format::UserName{}, Marks{.sparse = true});
 }
 
 void describe(auto& v, Process& driver) {
   v.required("command", driver.command, CommandForm{}, mark::replaces_backends);
-  v.setting("env", driver.env, environment_form, mark::replaces_backends);
-  v.setting("directory", driver.directory, v.file(), mark::replaces_backends);
+  describe_environment(v, driver);
   v.setting("port", driver.port, format::port_number, mark::replaces_backends);
+  v.setting("stop_signal", driver.stop_signal, format::StopSignal{});
   v.setting("stop_timeout", driver.stop_timeout, format::Time{});
 }
 
@@ -366,9 +378,8 @@ void describe(auto& v, Commands& driver) {
   v.required("start", driver.start, CommandForm{}, mark::replaces_backends);
   v.required("stop", driver.stop, CommandForm{});
   v.setting("status", driver.status, CommandForm{});
-  v.required("endpoint", driver.endpoint, format::Endpoint{}, mark::replaces_backends);
-  v.setting("env", driver.env, environment_form, mark::replaces_backends);
-  v.setting("directory", driver.directory, v.file(), mark::replaces_backends);
+  v.required("endpoint", driver.endpoint, format::Endpoint{v.file()}, mark::replaces_backends);
+  describe_environment(v, driver);
   v.setting("timeout", driver.timeout, format::Timeout{});
 }
 

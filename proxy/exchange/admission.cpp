@@ -23,7 +23,7 @@ std::optional<LocalReply> Admission::begin(activator::Gate& gate) {
                                : find_quiet_rule(service.quiet, head, request_.canonical_path())) {
     quiet_rule_ = {gate.snapshot().settings, rule};
   }
-  request_.grpc_timeout = grpc_timeout(head);
+  request_.grpc_timeout = grpc_timeout(head).value_or(never);
   if (!always_quiet()) {
     gate.note_visit(request_.arrival, request_.client, head.method, request_.path_as_sent(),
                     head.fields.find(FieldKind::user_agent).value_or(""));
@@ -42,8 +42,7 @@ std::optional<LocalReply> Admission::begin(activator::Gate& gate) {
 void Admission::enter(size_t bytes, bool keeps_connection,
                       const activator::Preference& preference) {
   if (page_load_ == PageLoad::none) {
-    deadlines_.start_at(Deadline::grpc_timeout,
-                        after(request_.arrival, request_.grpc_timeout.value_or(never)));
+    deadlines_.start_at(Deadline::grpc_timeout, after(request_.arrival, request_.grpc_timeout));
   } else {
     deadlines_.start(Deadline::waiting_page,
                      page_delay(page_load_, ticket_->gate().settings().hold));

@@ -60,8 +60,8 @@ class Request : NonCopyable {
   ClientInfo& connection;
   const Instant arrival;
   Head head;
-  Ip client;                             // The connection's peer, or whom a trusted proxy names.
-  std::optional<Duration> grpc_timeout;  // From its arrival.
+  Ip client;                      // The connection's peer, or whom a trusted proxy names.
+  Duration grpc_timeout = never;  // From its arrival.
   Record record;
 
  private:

@@ -166,8 +166,8 @@ bool Upstream::may_be_dropped() const {
 void Upstream::send_request() {
   state_ = State::awaiting;
   ticket_->reached_backend();
-  if (request_.grpc_timeout && ticket_->time_held() > 0s) {
-    set_grpc_timeout(request_.head, *request_.grpc_timeout - ticket_->time_held());
+  if (request_.grpc_timeout != never && ticket_->time_held() > 0s) {
+    set_grpc_timeout(request_.head, request_.grpc_timeout - ticket_->time_held());
   }
   stream_->send_head(request_.head);
   if (takes_body()) {

@@ -22,7 +22,7 @@ CommandRun::CommandRun(Loop& loop, const Log& log, Order order, OnEnd on_end)
       began_(loop.now()),
       output_(
           loop, [this](std::string_view line) { log_.info("{}", line); },
-          SecretFilter(order_.command.environment())),
+          order_.command.secret_filter()),
       timer_(loop, [this] { process_ ? escalate() : finish(); }) {
   try {
     pipe_.emplace(loop, [this](std::string_view data) { output_.add(data); });

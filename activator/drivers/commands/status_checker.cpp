@@ -87,7 +87,7 @@ void StatusChecker::ask_status(std::function<void(Verdict)> on_answer, Duration 
   try {
     const Invocation command = invocation_of(*settings_.status, settings_, settings_.endpoint.port);
     status_.emplace(loop_, command,
-                    [this, secrets = SecretFilter(command.environment()),
+                    [this, secrets = command.secret_filter(),
                      on_answer = std::move(on_answer)](const Child::Result& result) {
                       cancel();
                       on_answer(judge(result, secrets));

@@ -45,7 +45,7 @@ class ProcessDriver final : public LocalDriver {
       reserved_.emplace(*settings_.port);
     }
     for (Run& run : runs_) {
-      run.tree.set_stop_timeout(settings_.stop_timeout);
+      run.tree.set_stop(settings_.stop_timeout, settings_.stop_signal);
     }
     update();
   }
@@ -96,7 +96,7 @@ class ProcessDriver final : public LocalDriver {
           port(driver.settings_.port),
           tree(driver.loop_, driver.log_,
                invocation_of(driver.settings_.command, driver.settings_, port.number()),
-               driver.settings_.stop_timeout, driver.orphan_mark_,
+               driver.settings_.stop_timeout, driver.settings_.stop_signal, driver.orphan_mark_,
                {.on_failure = [&driver](Failure failure) { driver.on_failure(std::move(failure)); },
                 .on_holdout = [&driver] { driver.update(); },
                 .on_gone = [this, &driver] { driver.on_gone(*this); }}) {}

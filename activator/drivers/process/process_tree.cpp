@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <cstring>
 #include <system_error>
 #include <utility>
 
@@ -36,15 +37,14 @@ std::string explain_exit(ExitStatus status) {
 }  // namespace
 
 ProcessTree::ProcessTree(Loop& loop, const Log& log, Invocation command, Duration stop_timeout,
-                         MachineMark orphan_mark, Callbacks callbacks)
+                         int stop_signal, MachineMark orphan_mark, Callbacks callbacks)
     : loop_(loop),
       log_(log),
       command_(std::move(command)),
-      order_{.stop_timeout = stop_timeout, .orphan_mark = orphan_mark},
+      order_{.stop_timeout = stop_timeout, .orphan_mark = orphan_mark, .stop_signal = stop_signal},
       callbacks_(std::move(callbacks)),
       output_(
-          loop, [this](std::string_view line) { log_.info("{}", line); },
-          SecretFilter(command_.environment())),
+          loop, [this](std::string_view line) { log_.info("{}", line); }, command_.secret_filter()),
       pipe_(loop, [this](std::string_view data) { output_.add(data); }),
       supervisor_(launch_under_supervisor(command_, pipe_, order_)),
       notes_(loop, supervisor_.link.get(), [this](int /*events*/) { read_notes(); }) {
@@ -57,8 +57,10 @@ void ProcessTree::stop() {
   }
 }
 
-void ProcessTree::set_stop_timeout(Duration timeout) {
-  if (std::exchange(order_.stop_timeout, timeout) != timeout) {
+void ProcessTree::set_stop(Duration timeout, int signal) {
+  if (order_.stop_timeout != timeout || order_.stop_signal != signal) {
+    order_.stop_timeout = timeout;
+    order_.stop_signal = signal;
     send_on_link(supervisor_.link.get(), order_);
   }
 }
@@ -82,8 +84,8 @@ void ProcessTree::take(SupervisorNote note) {
       command_pid_ = note.value;
       break;
     case killing:
-      log_.warn("still running {} after SIGTERM (stop_timeout); sending SIGKILL",
-                describe(order_.stop_timeout));
+      log_.warn("still running {} after SIG{} (stop_timeout); sending SIGKILL",
+                describe(order_.stop_timeout), ::sigabbrev_np(order_.stop_signal));
       holdout_timer_.start(kill_timeout);
       break;
     case exited:
@@ -97,6 +99,9 @@ void ProcessTree::take(SupervisorNote note) {
       break;
     case bad_interpreter:
       fail(fmt::format("cannot run {}: {} ({})", program, error(), interpreter_advice));
+      break;
+    case bad_user:
+      fail(fmt::format("cannot run {} as its user: {}", program, error()));
       break;
     case no_supervisor:
       fail(fmt::format("cannot run /proc/self/exe as the command's supervisor: {}", error()));
@@ -138,7 +143,8 @@ void ProcessTree::reap_supervisor() {
   if (ending.success()) {
     finish();
   } else {
-    sweep_.emplace(loop_, supervisor_.pid, command_pid_, order_.stop_timeout, [this] { finish(); });
+    sweep_.emplace(loop_, supervisor_.pid, command_pid_, order_.stop_timeout, order_.stop_signal,
+                   [this] { finish(); });
   }
 }
 

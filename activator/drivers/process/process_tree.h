@@ -30,12 +30,12 @@ class ProcessTree : NonCopyable {
 
   // Throws std::system_error. The callbacks come from the loop.
   ProcessTree(Loop& loop, const Log& log, Invocation command, Duration stop_timeout,
-              MachineMark orphan_mark, Callbacks callbacks);
+              int stop_signal, MachineMark orphan_mark, Callbacks callbacks);
 
-  // SIGTERM as Termination says, and SIGKILL after the stop timeout.
+  // The stop signal as Termination says, and SIGKILL after the stop timeout.
   void stop();
-  // It also holds for a stop that is under way.
-  void set_stop_timeout(Duration timeout);
+  // They also hold for a stop that is under way.
+  void set_stop(Duration timeout, int signal);
   [[nodiscard]] bool stopping() const { return order_.stop != 0; }
   // Names a process that has survived SIGKILL, as a clause, or is empty.
   [[nodiscard]] const std::string& holdout() const { return holdout_; }

@@ -9,10 +9,11 @@
 namespace rouse::activator {
 
 SessionSweep::SessionSweep(Loop& loop, pid_t session, pid_t command, Duration stop_timeout,
-                           std::function<void()> on_empty)
+                           int stop_signal, std::function<void()> on_empty)
     : loop_(loop),
       session_(session),
       schedule_(loop.now(), stop_timeout),
+      stop_signal_(stop_signal),
       on_empty_(std::move(on_empty)),
       termination_(command) {
   scan();
@@ -35,7 +36,8 @@ void SessionSweep::sweep(const ProcessTable& table) {
     std::exchange(on_empty_, nullptr)();
     return;
   }
-  terminate_processes(termination_.due(left, loop_.now() >= schedule_.half_time));
+  terminate_processes(termination_.due(left, loop_.now() >= schedule_.half_time, stop_signal_),
+                      stop_signal_);
   if (loop_.now() >= schedule_.full_time) {
     std::ranges::for_each(left, [](const ProcessEntry& process) { ::kill(process.pid, SIGKILL); });
   }

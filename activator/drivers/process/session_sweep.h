@@ -17,7 +17,7 @@ namespace rouse::activator {
 class SessionSweep : NonCopyable {
  public:
   // `on_empty` is called once, from the loop, and may destroy this.
-  SessionSweep(Loop& loop, pid_t session, pid_t command, Duration stop_timeout,
+  SessionSweep(Loop& loop, pid_t session, pid_t command, Duration stop_timeout, int stop_signal,
                std::function<void()> on_empty);
 
  private:
@@ -27,6 +27,7 @@ class SessionSweep : NonCopyable {
   Loop& loop_;
   pid_t session_;
   StopSchedule schedule_;
+  int stop_signal_;
   std::function<void()> on_empty_;
   Termination termination_;
   Backoff pauses_{20ms, 250ms};

@@ -108,7 +108,8 @@ class Supervisor {
     const Instant time = now();
     const auto [half_time, full_time] = StopSchedule(stop_began_, order_.stop_timeout);
     if (stage_ == Stage::terminating) {
-      terminate_processes(termination_.due(processes, time >= half_time));
+      terminate_processes(termination_.due(processes, time >= half_time, order_.stop_signal),
+                          order_.stop_signal);
       if (time < full_time) {
         return std::min(time + pauses_.next(), time < half_time ? half_time : full_time);
       }

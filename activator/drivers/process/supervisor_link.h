@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdint>
 
 #include "activator/drivers/local/machine_mark.h"
@@ -29,7 +30,8 @@ enum SupervisorDescriptor : uint8_t {
 struct SupervisorOrder {
   Duration stop_timeout{};
   MachineMark orphan_mark = 0;  // To hold once rouse has gone, for the next rouse to see.
-  uint64_t stop = 0;            // 1 to begin now. It is this wide to leave no padding to send.
+  uint32_t stop = 0;            // 1 to begin now. It is this wide to leave no padding to send.
+  int32_t stop_signal = SIGTERM;
 };
 
 // From the supervisor.
@@ -43,6 +45,7 @@ struct SupervisorNote {
     bad_program,
     bad_interpreter,
     no_supervisor,
+    bad_user,
   };
 
   Kind kind{};

@@ -6,7 +6,7 @@
 namespace rouse::activator {
 
 std::vector<pid_t> Termination::due(const std::vector<ProcessEntry>& processes,
-                                    bool half_time_passed) {
+                                    bool half_time_passed, int signal) {
   std::map<pid_t, const ProcessEntry*> living;
   std::set<Identity> present;
   for (const ProcessEntry& process : processes) {
@@ -33,7 +33,7 @@ std::vector<pid_t> Termination::due(const std::vector<ProcessEntry>& processes,
     for (const auto& [pid, process] : living) {
       if (is_due(*process) && signalled_.insert(identity(*process)).second) {
         chosen.push_back(pid);
-        if (process->ignores_sigterm) {
+        if (process->ignores(signal)) {
           deaf_.insert(identity(*process));
           again = true;
         }
@@ -43,9 +43,9 @@ std::vector<pid_t> Termination::due(const std::vector<ProcessEntry>& processes,
   return chosen;
 }
 
-void terminate_processes(const std::vector<pid_t>& processes) {
+void terminate_processes(const std::vector<pid_t>& processes, int signal) {
   for (const pid_t process : processes) {
-    ::kill(process, SIGTERM);
+    ::kill(process, signal);
     ::kill(process, SIGCONT);
   }
 }

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <csignal>
 #include <cstdint>
 #include <optional>
 #include <set>
@@ -22,18 +23,19 @@ struct StopSchedule {
   Instant full_time;  // SIGKILL.
 };
 
-// Decides when each process of a stopping command gets SIGTERM. A parent such as PostgreSQL has its
-// workers save, in an order of its own, so a process is left to its parent while that lives. But
-// the parent may be a wrapper that passes nothing on, so that lasts only until half of the timeout.
+// Decides when each process of a stopping command gets its stop signal. A parent such as PostgreSQL
+// has its workers save, in an order of its own, so a process is left to its parent while that
+// lives. But the parent may be a wrapper that passes nothing on, so that lasts only until half of
+// the timeout.
 class Termination {
  public:
   explicit Termination(pid_t command) : command_(command) {}
 
   // Those of `processes` that must be signalled now. It is all that is left of the command, in any
-  // order. None is named twice, since many servers take a second SIGTERM as an order to skip their
+  // order. None is named twice, since many servers take a second signal as an order to skip their
   // clean-up.
   [[nodiscard]] std::vector<pid_t> due(const std::vector<ProcessEntry>& processes,
-                                       bool half_time_passed);
+                                       bool half_time_passed, int signal = SIGTERM);
 
  private:
   using Identity = std::pair<pid_t, uint64_t>;
@@ -47,7 +49,7 @@ class Termination {
   std::set<Identity> deaf_;  // They ignored the signal, and so will not pass it on.
 };
 
-// Sends SIGTERM, and SIGCONT in case they are stopped.
-void terminate_processes(const std::vector<pid_t>& processes);
+// Sends `signal`, and SIGCONT in case they are stopped.
+void terminate_processes(const std::vector<pid_t>& processes, int signal);
 
 }  // namespace rouse::activator

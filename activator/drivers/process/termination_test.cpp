@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <csignal>
 #include <random>
 
 namespace rouse::activator {
@@ -10,6 +11,8 @@ namespace {
 
 using testing::ElementsAre;
 using testing::IsEmpty;
+
+constexpr uint64_t only_sigterm = 1U << (SIGTERM - 1U);
 
 // The supervisor is 1, and the command is 2.
 TEST(Termination, GoesGenerationByGeneration) {
@@ -33,19 +36,26 @@ TEST(Termination, AtHalfTimeReachesAllButTheCleanUp) {
 }
 
 TEST(Termination, DoesNotWaitForAParentThatIgnoresIt) {
-  EXPECT_THAT(Termination(9).due({{.pid = 9, .parent = 1, .ignores_sigterm = true},
-                                  {.pid = 8, .parent = 9, .ignores_sigterm = true},
+  EXPECT_THAT(Termination(9).due({{.pid = 9, .parent = 1, .ignored_signals = only_sigterm},
+                                  {.pid = 8, .parent = 9, .ignored_signals = only_sigterm},
                                   {.pid = 7, .parent = 8},
                                   {.pid = 6, .parent = 7}},
                                  false),
               ElementsAre(9, 8, 7));
 }
 
+TEST(Termination, WaitsForAParentThatIgnoresOnlyAnotherSignal) {
+  EXPECT_THAT(Termination(2).due({{.pid = 2, .parent = 1, .ignored_signals = only_sigterm},
+                                  {.pid = 3, .parent = 2}},
+                                 false, SIGINT),
+              ElementsAre(2));
+}
+
 TEST(Termination, WaitsForAParentThatIgnoresOnlyASecondSignal) {
   Termination termination(2);
   std::vector<ProcessEntry> left{{.pid = 2, .parent = 1}, {.pid = 3, .parent = 2}};
   EXPECT_THAT(termination.due(left, false), ElementsAre(2));
-  left.front().ignores_sigterm = true;
+  left.front().ignored_signals = only_sigterm;
   EXPECT_THAT(termination.due(left, false), IsEmpty());
 }
 
