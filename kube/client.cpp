@@ -123,6 +123,9 @@ void Client::start(const Call& call) {
   if (request.verb == Request::Verb::patch) {
     http.method = "PATCH";
     http.headers.emplace_back("Content-Type: application/merge-patch+json");
+  } else if (request.verb == Request::Verb::apply) {
+    http.method = "PATCH";
+    http.headers.emplace_back("Content-Type: application/apply-patch+yaml");
   } else if (request.verb == Request::Verb::create || request.verb == Request::Verb::erase) {
     http.method = request.verb == Request::Verb::create ? "POST" : "DELETE";
     http.headers.emplace_back("Content-Type: application/json");

@@ -35,7 +35,7 @@ std::string Request::target() const {
 }
 
 std::string Request::text() const {
-  constexpr std::array verbs{"get", "list", "watch", "patch", "create", "delete"};
+  constexpr std::array verbs{"get", "list", "watch", "patch", "create", "delete", "patch"};
   if (resource.plural.empty()) {
     return "get " + target();
   }

@@ -15,15 +15,16 @@ namespace rouse::kube {
 
 // One call to the API, in the terms that RBAC uses. Whatever is empty is left out of the path.
 struct Request {
-  enum class Verb : uint8_t { get, list, watch, patch, create, erase };
+  enum class Verb : uint8_t { get, list, watch, patch, create, erase, apply };
 
-  Verb verb = Verb::get;
+  Verb verb = Verb::get;  // To RBAC, a server-side apply is a patch.
   Resource resource;
   std::string namespace_name;
   std::string name;
   std::string subresource;
   std::vector<std::pair<std::string, std::string>> query;
-  std::string body;  // JSON: a merge patch, the object to create, or the options of a deletion.
+  // JSON: a merge patch, the object to create or to apply, or the options of a deletion.
+  std::string body;
   Duration timeout = 10s;
 
   std::string path;         // What follows the subresource, as it is: "/metrics/resource".

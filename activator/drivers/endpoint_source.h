@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
@@ -34,10 +35,18 @@ struct Endpoint {
 };
 
 struct ObservedEndpoints {
+  // Which endpoints a dependant reaches when it calls the service's own address.
+  enum class Reach : uint8_t {
+    routed,  // Those that the platform routes to.
+    all,     // The call goes through rouse.
+    none,    // It should go through rouse, but nothing leads there.
+  };
+
   // The first observation is complete, whatever it found. This never becomes false again.
   bool synced = false;
   bool stale = false;  // What follows may be out of date.
   std::vector<Endpoint> endpoints;
+  Reach reach = Reach::routed;
   // By Replica::key, the ports of replicas that have served and no longer may. Work may be the very
   // cause of that, so busy checks still ask there.
   std::map<std::string, SocketAddress> lapsed;
@@ -47,6 +56,9 @@ struct ObservedEndpoints {
   std::string obstacle;            // Why there may be fewer than there should, as a clause.
   std::optional<Failure> failure;  // Starting replicas would not help: "there is no Service a/b".
 
+  [[nodiscard]] bool dependants_reach(const Endpoint& endpoint) const {
+    return reach == Reach::all || (reach == Reach::routed && endpoint.routed);
+  }
   bool operator==(const ObservedEndpoints&) const = default;
 };
 

@@ -244,7 +244,8 @@ void Service::sync_needs() {
   if (needs_.has_dependants()) {
     standing.serving = !closed() && std::ranges::any_of(endpoints, [this](const Endpoint& each) {
       const std::string& replica = each.replica_key();
-      return each.routed && state().has_ready(replica) && workload_->cordon().admits(replica);
+      return source_->observed().dependants_reach(each) && state().has_ready(replica) &&
+             workload_->cordon().admits(replica);
     });
     standing.waits_for_room = workload_->waker().waits_for_room();
     standing.obstacle = standing.serving ? "" : own_obstacle();

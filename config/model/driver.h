@@ -86,6 +86,7 @@ struct Kubernetes {
   std::string service;              // Empty for a workload that is only sized, and gets no traffic.
   std::optional<std::string> port;  // A Service port's name or number.
   std::optional<Workload> workload;
+  bool service_optional = false;  // While no Service has that name, it is as if it were empty.
 
   bool operator==(const Kubernetes&) const = default;
 };
