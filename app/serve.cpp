@@ -1,10 +1,7 @@
 #include "app/serve.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <csignal>
-#include <cstdlib>
 #include <list>
 #include <optional>
 #include <vector>
@@ -15,6 +12,7 @@
 #include "app/listeners.h"
 #include "app/reload/reloader.h"
 #include "app/routes.h"
+#include "app/shutdown.h"
 #include "base/net/listen.h"
 #include "base/net/resolver.h"
 #include "base/process/limits.h"
@@ -50,7 +48,7 @@ void log_listeners(const std::vector<std::string>& before, const std::vector<std
 }
 
 // The running program: the control loop, and all that hangs from it.
-class Rouse final : Reloader::Target, NonCopyable {
+class Rouse final : Reloader::Target, Shutdown::Target, NonCopyable {
  public:
   explicit Rouse(const config::Config& config)
       : activator_(config, control_,
@@ -74,14 +72,12 @@ class Rouse final : Reloader::Target, NonCopyable {
     start(prepare(first.settings, nullptr, *keyring_));
     if (file) {
       reloader_.emplace(control_, std::move(file), std::exchange(first, {}),
-                        static_cast<Target&>(*this), admin_.reloads());
+                        static_cast<Reloader::Target&>(*this), admin_.reloads());
     }
     control_.run();
   }
 
  private:
-  enum class Stage : uint8_t { serving, lingering, draining, stopping, forced };
-
   [[nodiscard]] const Settings& settings() const override { return settings_; }
   [[nodiscard]] bool has_cluster() const override { return activator_.cluster() != nullptr; }
   [[nodiscard]] std::shared_ptr<const certs::Keyring> keyring() const override { return keyring_; }
@@ -182,97 +178,50 @@ class Rouse final : Reloader::Target, NonCopyable {
   }
 
   void on_signal(int number) {
-    if (number == SIGHUP) {
-      reopen_access_log();
-      if (reloader_) {
-        reloader_->reload_now();
-      } else if (stage_ == Stage::serving) {
-        Log().warn("SIGHUP reloads nothing, since there is no configuration file to read again");
-      }
+    if (number != SIGHUP) {
+      shutdown_.on_signal();
       return;
     }
-    // Each signal cuts the present wait short. The last is that for the backends to exit.
-    // In a container, where rouse is the first process or its child, an exit would kill them.
-    const bool may_leave_them = ::getpid() != 1 && ::getppid() != 1;
-    if (stage_ == Stage::forced ||
-        (stage_ == Stage::stopping && !activator_.awaits_work() && may_leave_them)) {
-      std::_Exit(exit_failure);  // Each supervisor ends its backend.
+    reopen_access_log();
+    if (reloader_) {
+      reloader_->reload_now();
+    } else if (!shutdown_.begun()) {
+      Log().warn("SIGHUP reloads nothing, since there is no configuration file to read again");
     }
-    if (stage_ != Stage::serving) {
-      force_shutdown();
-      return;
-    }
-    Log().info(
-        "shutting down once requests have finished and no backend is busy; a second signal "
-        "ends the wait");
+  }
+
+  [[nodiscard]] const config::Timeouts& timeouts() const override {
+    return settings_.config->timeouts;
+  }
+
+  void step_down() override {
     reloader_.reset();
     first_lists_timer_.stop();
     ready_ = false;
     activator_.step_down();
-    stage_ = Stage::lingering;
-    stage_timer_.start(settings_.config->timeouts.linger);
   }
 
-  void advance_shutdown() {
-    if (stage_ == Stage::lingering) {
-      drain();
-      return;
-    }
-    if (stage_ == Stage::draining) {
-      if (control_.now() < drain_ends_ && !activator_.owed_wakes().empty()) {
-        stage_timer_.start(exit_waits_.next());
-        return;
-      }
-      if (undrained_ > 0) {
-        Log().warn("closing the connections that are still open after timeouts.drain");
-      }
-      stop_serving();
-      stage_ = Stage::stopping;
-      activator_.shut_down(false);
-    }
-    if (activator_.delays_exit()) {
-      stage_timer_.start(exit_waits_.next());
-    } else {
-      control_.stop();
-    }
-  }
+  [[nodiscard]] bool still_sent_connections() const override { return false; }
 
-  void force_shutdown() {
-    Log().warn("stopping the backends now; another signal exits without waiting for them");
-    if (stage_ != Stage::stopping) {
-      shared_.cuts.blame(proxy::Cut::drain, "a second signal");
-      stop_serving();
-    }
-    stage_ = Stage::forced;
-    activator_.shut_down(true);
-    stage_timer_.start_soon();
-  }
-
-  void stop_serving() {
-    for (const std::string& workload : activator_.owed_wakes()) {
-      Log().error("rouse no longer scales {}, and exits before it could wake it", workload);
-    }
+  void drain(std::function<void()> on_drained) override {
     listeners_ = {};
-    routes_.reset();
-    stop_workers();
-    admin_.report_stopped();
-  }
-
-  void drain() {
-    stage_ = Stage::draining;
-    drain_ends_ = after(control_.now(), settings_.config->timeouts.drain);
-    stage_timer_.start_at(drain_ends_);
-    listeners_ = {};
-    undrained_ = workers_.size();
+    const auto awaited = std::make_shared<size_t>(workers_.size());
     for (proxy::Worker& worker : workers_) {
-      worker.drain([this] {
-        control_.post([this] {
-          if (--undrained_ == 0) {
-            stage_timer_.start_soon();
+      worker.drain([this, awaited, on_drained] {
+        control_.post([awaited, on_drained] {
+          if (--*awaited == 0) {
+            on_drained();
           }
         });
       });
     }
+  }
+
+  void stop_serving() override {
+    listeners_ = {};
+    routes_.reset();
+    stop_workers();
+    admin_.report_stopped();
   }
 
   void stop_workers() {
@@ -296,13 +245,9 @@ class Rouse final : Reloader::Target, NonCopyable {
   std::optional<Reloader> reloader_;
   std::optional<Background<Descriptor>> reopening_;
   std::vector<UvHandle<uv_signal_t>> signals_;
-  Stage stage_ = Stage::serving;
-  Timer stage_timer_{control_, [this] { advance_shutdown(); }};
-  Backoff exit_waits_{1ms, 50ms};
+  Shutdown shutdown_{control_, activator_, shared_.cuts, *this};
   Backoff first_lists_waits_{5ms, 250ms};
   Timer first_lists_timer_{control_, [this] { watch_first_lists(); }};
-  size_t undrained_ = 0;
-  Instant drain_ends_;
 };
 
 // A file is read once more, now under watch, or a change made just now would never be noticed.

@@ -1,0 +1,89 @@
+#include "app/shutdown.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <string>
+
+#include "app/cli/exit_code.h"
+#include "base/log/log.h"
+
+namespace rouse::app {
+
+void Shutdown::on_signal() {
+  // The last wait is that for the backends to exit. In a container, where rouse is the first
+  // process or its child, an exit would kill them.
+  const bool may_leave_them = ::getpid() != 1 && ::getppid() != 1;
+  if (stage_ == Stage::forced ||
+      (stage_ == Stage::stopping && !activator_.awaits_work() && may_leave_them)) {
+    std::_Exit(exit_failure);  // Each supervisor ends its backend.
+  }
+  begun() ? force() : begin();
+}
+
+void Shutdown::begin() {
+  Log().info(
+      "shutting down once requests have finished and no backend is busy; a second signal "
+      "ends the wait");
+  stage_ = Stage::lingering;
+  target_.step_down();
+  const Instant linger_ends = after(control_.now(), target_.timeouts().linger);
+  stage_ends_ = after(linger_ends, target_.timeouts().drain);
+  timer_.start_at(linger_ends);
+}
+
+void Shutdown::advance() {
+  const bool has_time = control_.now() < stage_ends_;
+  if (stage_ == Stage::lingering) {
+    has_time && target_.still_sent_connections() ? timer_.start(waits_.next()) : drain();
+    return;
+  }
+  if (stage_ == Stage::draining) {
+    if (has_time && !activator_.owed_wakes().empty()) {
+      timer_.start(waits_.next());
+      return;
+    }
+    if (!drained_) {
+      Log().warn("closing the connections that are still open after timeouts.drain");
+    }
+    stop_serving();
+    stage_ = Stage::stopping;
+    activator_.shut_down(false);
+  }
+  if (activator_.delays_exit()) {
+    timer_.start(waits_.next());
+  } else {
+    control_.stop();
+  }
+}
+
+void Shutdown::drain() {
+  stage_ = Stage::draining;
+  stage_ends_ = after(control_.now(), target_.timeouts().drain);
+  timer_.start_at(stage_ends_);
+  waits_.reset();
+  target_.drain([this] {
+    drained_ = true;
+    timer_.start_soon();
+  });
+}
+
+void Shutdown::stop_serving() {
+  for (const std::string& workload : activator_.owed_wakes()) {
+    Log().error("rouse no longer scales {}, and exits before it could wake it", workload);
+  }
+  target_.stop_serving();
+}
+
+void Shutdown::force() {
+  Log().warn("stopping the backends now; another signal exits without waiting for them");
+  if (stage_ != Stage::stopping) {
+    cuts_.blame(proxy::Cut::drain, "a second signal");
+    stop_serving();
+  }
+  stage_ = Stage::forced;
+  activator_.shut_down(true);
+  timer_.start_soon();
+}
+
+}  // namespace rouse::app
