@@ -28,6 +28,12 @@ void Balancer::update(const std::vector<ReadyBackend>& ready, std::optional<unsi
   forget_unused();
 }
 
+void Balancer::reserve(const std::vector<size_t>& slots) {
+  for (size_t place = 0; place < snapshot_.size(); ++place) {
+    snapshot_[place]->reserved_ = place < slots.size() ? slots[place] : 0;
+  }
+}
+
 Backend* Balancer::take_slot(Instant now, const Preference& preference) {
   const std::optional<size_t> preferred = find_preferred(preference);
   Backend* best = preferred && usable_from(*snapshot_[*preferred], preference) <= now

@@ -43,6 +43,7 @@ class Backend : NonCopyable {
   std::unique_ptr<Connections> connections_;
   size_t in_flight_ = 0;
   size_t inherited_ = 0;  // In flight on the same endpoint, as it was dialled before.
+  size_t reserved_ = 0;   // Slots that another process uses.
   size_t quiet_ = 0;      // Requests that only keep this object alive.
   std::optional<Instant> last_end_;
   bool in_snapshot_ = true;
@@ -61,6 +62,8 @@ struct Preference {
 class Balancer {
  public:
   void update(const std::vector<ReadyBackend>& ready, std::optional<unsigned> limit = std::nullopt);
+  // Leaves so many slots of each backend in the snapshot, in its order, to another process.
+  void reserve(const std::vector<size_t>& slots);
 
   // A slot on the backend with the fewest in flight, ties in turn. Null if there is none.
   Backend* take_slot(Instant now, const Preference& preference = {});
@@ -90,7 +93,7 @@ class Balancer {
 
  private:
   [[nodiscard]] bool has_room(const Backend& backend) const {
-    return backend.in_flight_ + backend.inherited_ < limit_;
+    return backend.in_flight_ + backend.inherited_ + backend.reserved_ < limit_;
   }
   [[nodiscard]] Instant usable_from(const Backend& backend, const Preference& preference) const;
   Backend* least_loaded(Instant now, const Preference& preference);

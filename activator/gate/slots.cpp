@@ -10,12 +10,13 @@ constexpr Duration longest_fair_wait = 1s;
 }  // namespace
 
 void Slots::update(const std::vector<ReadyBackend>& ready, std::optional<unsigned> limit,
-                   Instant now) {
+                   Instant now, const std::vector<size_t>& reserved) {
   const std::scoped_lock lock(mutex_);
   if (balancer_.size() == 0) {
     offered_since_ = now;
   }
   balancer_.update(ready, limit);
+  balancer_.reserve(reserved);
   serve(now);
 }
 

@@ -39,8 +39,10 @@ class Slots : NonCopyable {
     auto operator<=>(const Place&) const = default;
   };
 
-  // Once this returns, every slot on a backend that has left has been granted.
-  void update(const std::vector<ReadyBackend>& ready, std::optional<unsigned> limit, Instant now);
+  // Once this returns, every slot on a backend that has left has been granted. `reserved` is as in
+  // Balancer::reserve().
+  void update(const std::vector<ReadyBackend>& ready, std::optional<unsigned> limit, Instant now,
+              const std::vector<size_t>& reserved = {});
 
   // A slot at once, if one is free and nobody has waited longer.
   std::optional<Slot> take(const Place& place, Instant now, const Preference& preference = {});

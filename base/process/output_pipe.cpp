@@ -12,6 +12,16 @@ OutputPipe::OutputPipe(Loop& loop, std::function<void(std::string_view)> on_data
   check_uv(uv_pipe(ends.data(), UV_NONBLOCK_PIPE, 0), "cannot make a pipe");
   read_end_ = Descriptor(ends[0]);
   write_end_ = Descriptor(ends[1]);
+  watch(loop);
+}
+
+OutputPipe::OutputPipe(Loop& loop, Descriptor read_end,
+                       std::function<void(std::string_view)> on_data)
+    : on_data_(std::move(on_data)), read_end_(std::move(read_end)) {
+  watch(loop);
+}
+
+void OutputPipe::watch(Loop& loop) {
   poll_.emplace(loop, read_end_.get(), [this](int /*events*/) { read_some(); });
   poll_->watch(UV_READABLE);
 }

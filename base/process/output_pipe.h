@@ -15,6 +15,8 @@ class OutputPipe : NonCopyable {
  public:
   // Throws std::system_error. `on_data` must not destroy the pipe.
   OutputPipe(Loop& loop, std::function<void(std::string_view)> on_data);
+  // Goes on reading a pipe that another process has made.
+  OutputPipe(Loop& loop, Descriptor read_end, std::function<void(std::string_view)> on_data);
 
   // For the child. Close it once the child has it.
   Descriptor take_write_end() { return std::move(write_end_); }
@@ -25,6 +27,7 @@ class OutputPipe : NonCopyable {
   void catch_up();
 
  private:
+  void watch(Loop& loop);
   size_t read_some();
 
   std::function<void(std::string_view)> on_data_;
