@@ -15,7 +15,7 @@ namespace {
 std::unique_ptr<kube::Cluster> connect_if_needed(const config::Config& config, Loop& loop,
                                                  HttpClient& http) {
   const config::Cluster& settings = config.cluster;
-  if (!settings.ingress_class && !settings.peers &&
+  if (!settings.serves_tenants() && !settings.peers &&
       std::ranges::none_of(config.services, [](const config::Service& service) {
         return std::holds_alternative<config::Kubernetes>(service.driver);
       })) {
@@ -26,7 +26,7 @@ std::unique_ptr<kube::Cluster> connect_if_needed(const config::Config& config, L
       loop, http,
       kube::find_access(settings.kubeconfig, settings.context,
                         kube::Environment::of_this_process()),
-      settings.ingress_class && settings.namespaces.empty() ? cluster : each_namespace);
+      settings.serves_tenants() && settings.namespaces.empty() ? cluster : each_namespace);
 }
 
 }  // namespace

@@ -5,12 +5,12 @@
 #include <utility>
 
 #include "certs/pem.h"
-#include "config/ingress/controller.h"
+#include "config/controller/controller.h"
 #include "config/model/config.h"
 
 namespace rouse::app {
 
-using config::ingress::Routing;
+using config::Routing;
 
 Routes::Routes(activator::Activator& activator, certs::Keyring& keyring,
                std::list<proxy::Worker>& workers, const std::atomic<bool>& ready)
@@ -32,10 +32,10 @@ void Routes::configure(const config::Config& config, const config::Defaults& def
 void Routes::watch_ingresses(const config::Config& config, const config::Defaults& defaults) {
   // Until the Ingresses are known, a 404 could be a lie.
   of_ingresses_ = {.routes = {{.action = config::RouteEntry::Action::no_backend}}};
-  controller_ = std::make_unique<config::ingress::Controller>(
+  controller_ = std::make_unique<config::Controller>(
       *activator_.cluster(), config, defaults,
-      config::ingress::SecretReaders{.read_key_pair = certs::read_key_pair,
-                                     .check_authorities = certs::check_authorities},
+      config::SecretReaders{.read_key_pair = certs::read_key_pair,
+                            .check_authorities = certs::check_authorities},
       [this](const Routing& routing) {
         keyring_.serve_ingresses(routing.key_pairs);
         of_ingresses_ = {.services = routing.services, .routes = routing.routes};

@@ -11,7 +11,7 @@
 #include "proxy/filters/catalogue.h"
 #include "proxy/worker.h"
 
-namespace rouse::config::ingress {
+namespace rouse::config {
 class Controller;
 }
 
@@ -44,7 +44,7 @@ class Routes : NonCopyable {
   proxy::Catalogue catalogue_;
   config::RouteSet of_file_;
   config::RouteSet of_ingresses_;
-  std::unique_ptr<config::ingress::Controller> controller_;
+  std::unique_ptr<config::Controller> controller_;
 };
 
 }  // namespace rouse::app

@@ -178,7 +178,7 @@ TEST_F(Handshakes, AKeyringHasTlsWhereTheSettingsDo) {
   }
 }
 
-std::shared_ptr<const config::ingress::KeyPair> key_pair_in(const config::Certificate& files) {
+std::shared_ptr<const config::KeyPair> key_pair_in(const config::Certificate& files) {
   return read_key_pair(Pem::read(files.cert).text, Pem::read(files.key).text);
 }
 

@@ -55,10 +55,10 @@ Keyring::Draft Keyring::draft(const config::Config& config, const config::Backen
       load_trust(*service.tls);
     }
   }
-  if (config.cluster.ingress_class) {
+  if (config.cluster.serves_tenants()) {
     load_trust(for_ingresses);
   }
-  if (config.cluster.ingress_class || verifies_auth_service(config)) {
+  if (config.cluster.serves_tenants() || verifies_auth_service(config)) {
     load_trust({});
   }
   if (faults == nullptr) {
@@ -198,7 +198,7 @@ void Keyring::prepare_secrets_of(
   secret_trusts_.swap(wanted);
 }
 
-void Keyring::serve_ingresses(const config::ingress::KeyPairs& key_pairs) {
+void Keyring::serve_ingresses(const config::KeyPairs& key_pairs) {
   secrets_.replace(key_pairs);
   hosts_without_secret_.clear();
   for (const auto& [host, key_pair] : key_pairs) {

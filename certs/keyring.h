@@ -85,7 +85,7 @@ class Keyring : NonCopyable {
   [[nodiscard]] acme::Certificates& acme_certificates() const { return *acme_certificates_; }
   [[nodiscard]] acme::Challenges& acme_challenges() const { return *acme_challenges_; }
 
-  void serve_ingresses(const config::ingress::KeyPairs& key_pairs);
+  void serve_ingresses(const config::KeyPairs& key_pairs);
   // Parses their tls.ca_secret now, so that no worker has to.
   void prepare_secrets_of(const std::vector<std::shared_ptr<const config::Service>>& services);
 

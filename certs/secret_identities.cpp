@@ -16,14 +16,14 @@ namespace {
 constexpr int most_key_bits = 8192;
 constexpr size_t largest_key_pem = size_t{16} << 10;
 
-struct SecretKeyPair final : config::ingress::KeyPair {
+struct SecretKeyPair final : config::KeyPair {
   Identity identity;
 };
 
 }  // namespace
 
-std::shared_ptr<const config::ingress::KeyPair> read_key_pair(const std::string& certificate,
-                                                              const std::string& key) {
+std::shared_ptr<const config::KeyPair> read_key_pair(const std::string& certificate,
+                                                     const std::string& key) {
   if (key.size() > largest_key_pem) {
     throw std::runtime_error(fmt::format("tls.key: is over {} KiB long", largest_key_pem >> 10));
   }
@@ -39,7 +39,7 @@ std::shared_ptr<const config::ingress::KeyPair> read_key_pair(const std::string&
   return key_pair;
 }
 
-void SecretIdentities::replace(config::ingress::KeyPairs key_pairs) {
+void SecretIdentities::replace(config::KeyPairs key_pairs) {
   const std::lock_guard lock(mutex_);
   key_pairs_.swap(key_pairs);
 }

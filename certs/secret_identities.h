@@ -5,25 +5,25 @@
 #include <string>
 
 #include "certs/identity.h"
-#include "config/ingress/routing.h"
+#include "config/cluster/routing.h"
 
 namespace rouse::certs {
 
-// A config::ingress::KeyPairReader, and the only maker of those that SecretIdentities takes.
-std::shared_ptr<const config::ingress::KeyPair> read_key_pair(const std::string& certificate,
-                                                              const std::string& key);
+// A config::KeyPairReader, and the only maker of those that SecretIdentities takes.
+std::shared_ptr<const config::KeyPair> read_key_pair(const std::string& certificate,
+                                                     const std::string& key);
 
 // The certificates of Ingresses' Secrets, for all listeners and workers at once.
 class SecretIdentities : NonCopyable {
  public:
   // Connections that are open keep the certificate that they have.
-  void replace(config::ingress::KeyPairs key_pairs);
+  void replace(config::KeyPairs key_pairs);
   // A host that is routed by its own name gets nothing from a wildcard, which may be another's.
   [[nodiscard]] std::shared_ptr<const Identity> find(const std::string& name) const;
 
  private:
   mutable std::mutex mutex_;
-  config::ingress::KeyPairs key_pairs_;
+  config::KeyPairs key_pairs_;
 };
 
 // A listener's identities: its file for that name, else a Secret's, else what it has for any name.

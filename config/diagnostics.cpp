@@ -62,6 +62,12 @@ std::string quote(std::string_view text) {
          (shown.size() > longest_quotation ? "..." : "");
 }
 
+bool is_misspelling_of(std::string_view written, std::string_view word) {
+  const size_t slips = word.size() > 5 ? 2 : 1;
+  return written.size() <= word.size() + slips && word.size() <= written.size() + slips &&
+         edit_distance(to_lower(written), word) <= slips;
+}
+
 std::string suggest(std::string_view word, std::span<const std::string_view> names) {
   const std::string lower = to_lower(word.substr(0, longest_quotation));
   // The share of letters to change, so that short names do not win by being short. A name that

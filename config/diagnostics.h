@@ -49,6 +49,9 @@ std::string quote(std::string_view text);
 // Edits of one letter, or swaps of two neighbours, that turn `a` into `b`.
 size_t edit_distance(std::string_view a, std::string_view b);
 
+// Whether as few edits as a slip of the fingers makes lie between the two, in any letter case.
+bool is_misspelling_of(std::string_view written, std::string_view word);
+
 // What to tell someone who wrote `word` in place of one of `names`.
 std::string suggest(std::string_view word, std::span<const std::string_view> names);
 

@@ -59,7 +59,10 @@ RouteSet merge(std::span<const RouteSet* const> sources) {
     std::ranges::merge(earlier, source->services, std::back_inserter(all.services), {},
                        &Service::name, &Service::name);
     all.routes.insert(all.routes.end(), source->routes.begin(), source->routes.end());
+    all.private_ports.insert(all.private_ports.end(), source->private_ports.begin(),
+                             source->private_ports.end());
   }
+  std::ranges::sort(all.private_ports, {}, &PrivatePort::name);
   return all;
 }
 

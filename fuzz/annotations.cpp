@@ -1,4 +1,4 @@
-#include "config/ingress/annotations.h"
+#include "config/cluster/annotations.h"
 
 #include <algorithm>
 #include <string>
@@ -14,10 +14,10 @@ namespace rouse::fuzz {
 
 // The input is "KEY=VALUE;KEY=VALUE...", each key without "rouse/".
 void annotations(std::string_view input) {
-  using config::ingress::Annotation;
-  using config::ingress::Settings;
-  static const config::ingress::AnnotationReader reader(controller_file().defaults,
-                                                        controller_file().config->cluster);
+  using config::Annotation;
+  using config::Settings;
+  static const config::AnnotationReader reader(controller_file().defaults,
+                                               controller_file().config->cluster);
   const ReadObserver observer([](const auto& file) { fail("no file is read", file.string()); });
 
   std::vector<Annotation> given;
@@ -43,7 +43,7 @@ void annotations(std::string_view input) {
     require(!auth->forward || auth->forward->of_tenant, "a tenant's auth URL is known as one");
   }
   for (const Settings::Remark& remark : settings.remarks) {
-    const std::string_view section = config::ingress::section_of(given[remark.annotation].key);
+    const std::string_view section = config::section_of(given[remark.annotation].key);
     require(!remark.ignored || remark.closes ||
                 (section != "allow" && section != "deny" && section != "auth"),
             "no guard is left out while its routes stay open", remark.message);

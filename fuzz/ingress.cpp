@@ -6,7 +6,7 @@
 
 #include "base/text/text.h"
 #include "base/text/url_path.h"
-#include "config/ingress/translator.h"
+#include "config/controller/translator.h"
 #include "config/model/service.h"
 #include "fuzz/target.h"
 #include "fuzz/tenant.h"
@@ -28,18 +28,18 @@ void admit(const kube::Json& json, std::list<Object>& objects, std::vector<const
   }
 }
 
-config::ingress::Routing routing_for(const config::ingress::Snapshot& snapshot) {
+config::Routing routing_for(const config::Snapshot& snapshot) {
   const config::Loaded& file = controller_file();
-  return config::ingress::Translator(*file.config, file.defaults).translate(snapshot, {}).routing;
+  return config::Translator(*file.config, file.defaults).translate(snapshot, {}).routing;
 }
 
-void check_routes(const config::ingress::Routing& routing) {
+void check_routes(const config::Routing& routing) {
   std::set<config::Route, config::ByMatch> taken{
       controller_file().config->services.at(0).routes.at(0)};
   for (const auto& service : routing.services) {
     check_tenants_service(*service);
   }
-  for (const auto& [route, action, service, overlay] : routing.routes) {
+  for (const auto& [route, action, service, overlay, scope] : routing.routes) {
     std::string storage;
     require(taken.insert(route).second, "a route leads to one place", route.host + route.path);
     require(route.path.starts_with('/') && normalize_path(route.path, storage) == route.path &&
@@ -57,7 +57,7 @@ void check_routes(const config::ingress::Routing& routing) {
 void ingress(std::string_view input) {
   std::list<kube::Ingress> ingresses;
   std::list<kube::Service> services;
-  config::ingress::Snapshot snapshot{.is_default_class = true};
+  config::Snapshot snapshot{.is_default_class = true};
   while (!input.empty()) {
     const kube::Json json = kube::Json::parse(take_until(input, '\n'));
     if (json["kind"].text() == "Service") {
@@ -66,12 +66,12 @@ void ingress(std::string_view input) {
       admit(json, ingresses, snapshot.ingresses);
     }
   }
-  const config::ingress::Routing routing = routing_for(snapshot);
+  const config::Routing routing = routing_for(snapshot);
   check_routes(routing);
 
   std::ranges::reverse(snapshot.ingresses);
   std::ranges::reverse(snapshot.services);
-  const config::ingress::Routing reversed = routing_for(snapshot);
+  const config::Routing reversed = routing_for(snapshot);
   require(reversed.routes == routing.routes && reversed.key_pairs == routing.key_pairs &&
               std::ranges::equal(reversed.services, routing.services,
                                  [](const auto& a, const auto& b) { return *a == *b; }),

@@ -1,4 +1,4 @@
-#include "config/ingress/preview/manifests.h"
+#include "config/controller/preview/manifests.h"
 
 #include <stdexcept>
 #include <string_view>
@@ -6,23 +6,23 @@
 #include <vector>
 
 #include "base/text/printable.h"
-#include "config/ingress/preview/preview.h"
+#include "config/controller/preview/preview.h"
 #include "fuzz/target.h"
 #include "fuzz/tenant.h"
 
 namespace rouse::fuzz {
 
 void manifests(std::string_view input) {
-  using config::ingress::Preview;
-  config::ingress::Manifests objects;
+  using config::Preview;
+  config::Manifests objects;
   try {
-    objects = config::ingress::read_manifests(input);
+    objects = config::read_manifests(input);
   } catch (const std::runtime_error& error) {
     require(printable(error.what()) == error.what(), "a refusal is printable", error.what());
     return;
   }
   const size_t count = objects.ingresses.size();
-  const std::vector<Preview> previews = config::ingress::preview_ingresses(
+  const std::vector<Preview> previews = config::preview_ingresses(
       std::move(objects), *controller_file().config, controller_file().defaults);
   require(previews.size() == count, "each Ingress gets a verdict");
   for (const Preview& preview : previews) {

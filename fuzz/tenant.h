@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "config/ingress/annotations.h"
+#include "config/cluster/annotations.h"
 #include "config/load/load.h"
 #include "config/model/driver.h"
 #include "config/model/fwd.h"
@@ -27,7 +27,7 @@ inline void check_tenants_service(const config::Service& service) {
   require(!service.hold.page.file && !(service.tls && service.tls->ca), "a tenant reads no file");
   require(service.tenancy && !service.pool && service.resources.empty(),
           "a tenant takes no room in a pool");
-  require(service.busy.interval >= config::ingress::AnnotationReader::shortest_busy_interval,
+  require(service.busy.interval >= config::AnnotationReader::shortest_busy_interval,
           "a tenant cannot make rouse poll quickly");
 }
 

@@ -27,6 +27,9 @@ struct Cluster : NonCopyable {
                             : workload_states_.emplace(client, home_, "rouse.workloads");
   }
 
+  // rouse's own namespace.
+  [[nodiscard]] const std::string& home() const { return home_; }
+
   Client client;
   Watches watches;
   EventRecorder events;

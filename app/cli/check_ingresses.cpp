@@ -16,20 +16,20 @@
 #include "base/files/file.h"
 #include "base/text/encoding.h"
 #include "base/text/printable.h"
-#include "config/ingress/preview/manifests.h"
-#include "config/ingress/preview/preview.h"
+#include "config/controller/preview/manifests.h"
+#include "config/controller/preview/preview.h"
 
 namespace rouse::app {
 namespace {
 
-using config::ingress::Preview;
+using config::Preview;
 
 // By its descriptor, since /dev/stdin cannot be opened if it is a socket or another user's pipe.
 std::string read_standard_input() {
   std::string bytes;
   std::array<char, 16384> chunk{};
   while (const ssize_t count = ::read(STDIN_FILENO, chunk.data(), chunk.size())) {
-    if (count < 0 || bytes.size() > config::ingress::largest_manifests) {
+    if (count < 0 || bytes.size() > config::largest_manifests) {
       throw std::system_error(count < 0 ? errno : EFBIG, std::generic_category(),
                               "cannot read standard input");
     }
@@ -70,11 +70,10 @@ config::Loaded default_ingress_settings() {
 
 ExitCode check_ingresses(const std::string& file, const config::Loaded& settings, std::ostream& out,
                          std::ostream& err) {
-  namespace ingress = config::ingress;
-  ingress::Manifests manifests;
+  config::Manifests manifests;
   try {
-    manifests = ingress::read_manifests(
-        file == "-" ? read_standard_input() : read_text_file(file, ingress::largest_manifests));
+    manifests = config::read_manifests(
+        file == "-" ? read_standard_input() : read_text_file(file, config::largest_manifests));
   } catch (const std::system_error& error) {
     err << "rouse: " << printable(error.what()) << '\n';
     return exit_bad_usage;
@@ -84,7 +83,7 @@ ExitCode check_ingresses(const std::string& file, const config::Loaded& settings
     return exit_bad_usage;
   }
   const std::vector<Preview> previews =
-      ingress::preview_ingresses(std::move(manifests), *settings.config, settings.defaults);
+      config::preview_ingresses(std::move(manifests), *settings.config, settings.defaults);
   return print_previews(previews, out) ? exit_success : exit_failure;
 }
 

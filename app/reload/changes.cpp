@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "config/ingress/annotations.h"
+#include "config/cluster/annotations.h"
 #include "config/model/config.h"
 #include "config/schema/marks.h"
 
@@ -34,7 +34,7 @@ void add_clause(std::vector<std::string>& clauses, std::string_view verb,
 std::vector<std::string> keep_until_restart(config::Config& config, config::Defaults& defaults,
                                             const Settings& running, bool has_cluster) {
   const config::Config& old = *running.config;
-  if (old.cluster.ingress_class && !config.cluster.ingress_class) {
+  if (old.cluster.serves_tenants() && !config.cluster.serves_tenants()) {
     defaults = running.defaults;  // The new ones were not checked for use by Ingresses.
   }
   std::vector<std::string> names = config::keep_until_restart(config, old, has_cluster);
@@ -50,8 +50,8 @@ bool needs_new_gpu_metrics(const config::Config& config, const config::Defaults&
   if (running.cluster.gpu_metrics || !config.cluster.gpu_metrics) {
     return false;
   }
-  if (running.cluster.ingress_class && config.cluster.ingress_class &&
-      config::ingress::AnnotationReader(defaults, config.cluster).read({}).service.busy.gpu) {
+  if (running.cluster.serves_tenants() && config.cluster.serves_tenants() &&
+      config::AnnotationReader(defaults, config.cluster).read({}).service.busy.gpu) {
     return true;
   }
   return std::ranges::any_of(config.services, [](const config::Service& service) {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/text/text.h"
+#include "config/cluster/annotations.h"
 #include "config/credentials/lines.h"
-#include "config/ingress/annotations.h"
 #include "config/model/config.h"
 #include "config/model/route_options.h"
 #include "config/read/credential_files.h"
@@ -37,10 +37,8 @@ CredentialTexts credentials_of(const config::Config& config, const config::Defau
       add(*route.options);
     }
   }
-  if (config.cluster.ingress_class) {
-    add(*config::ingress::AnnotationReader(defaults, config.cluster)
-             .read({})
-             .service.route_options);
+  if (config.cluster.serves_tenants()) {
+    add(*config::AnnotationReader(defaults, config.cluster).read({}).service.route_options);
   }
   return texts;
 }

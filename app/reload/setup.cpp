@@ -7,7 +7,7 @@
 #include "activator/busy/sources.h"
 #include "base/files/file.h"
 #include "base/net/resolver.h"
-#include "config/ingress/annotations.h"
+#include "config/cluster/annotations.h"
 #include "config/model/config.h"
 #include "config/read/page_files.h"
 #include "proxy/exchange/access_log.h"
@@ -18,10 +18,10 @@ namespace {
 // As far as annotations have no say in it.
 config::Service service_of_ingresses(const config::Config& config,
                                      const config::Defaults& defaults) {
-  if (!config.cluster.ingress_class) {
+  if (!config.cluster.serves_tenants()) {
     return {};
   }
-  return config::ingress::AnnotationReader(defaults, config.cluster).read({}).service;
+  return config::AnnotationReader(defaults, config.cluster).read({}).service;
 }
 
 config::BackendTls backend_tls_of_ingresses(const config::Config& config,

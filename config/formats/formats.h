@@ -226,6 +226,18 @@ struct AddressRange {
   static std::string print(const Cidr& value) { return value.text(); }
 };
 
+// One address of this machine, or "${NAME}" for a variable of rouse's environment that holds it.
+struct OwnIp {
+  static Ip parse(std::string_view text);
+  static std::string print(const Ip& value) { return value.text(); }
+};
+
+// "20000-29999".
+struct Ports {
+  static PortRange parse(std::string_view text);
+  static std::string print(PortRange value);
+};
+
 struct RouteHost : Text {
   static std::string parse(std::string_view text);
 };
@@ -288,6 +300,12 @@ struct VariableName : Text {
 // The name of a namespace or a Service.
 struct KubernetesLabel : Text {
   static bool matches(std::string_view text);
+  static std::string parse(std::string_view text);
+};
+
+// The name of a namespace, or its start and then "*".
+struct NamespacePattern : Text {
+  static bool covers(std::string_view pattern, std::string_view name);
   static std::string parse(std::string_view text);
 };
 

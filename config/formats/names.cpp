@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <optional>
 #include <utility>
@@ -178,6 +179,38 @@ Cidr AddressRange::parse(std::string_view text) {
   }
   return *range;
 }
+
+Ip OwnIp::parse(std::string_view text) {
+  std::string_view address = trim(text);
+  const bool is_variable = address.starts_with("${") && address.ends_with('}');
+  if (is_variable) {
+    const std::string name = VariableName::parse(address.substr(2, address.size() - 3));
+    // Nothing changes rouse's environment, and secure_getenv() would hide it under capabilities.
+    const char* value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe)
+    if (value == nullptr) {
+      throw BadValue(fmt::format("the variable {} is not set", name));
+    }
+    address = trim(value);
+  }
+  const auto ip = Ip::parse(Text::parse(address));
+  if (!ip || ip->is_unspecified()) {
+    throw BadValue(text, is_variable ? "does not hold the IP address of one interface"
+                                     : "is not the IP address of one interface");
+  }
+  return *ip;
+}
+
+PortRange Ports::parse(std::string_view text) {
+  std::string_view rest = text;
+  const auto first = parse_number<uint16_t>(trim(take_until(rest, '-')));
+  const auto last = parse_number<uint16_t>(trim(rest));
+  if (!first || !last || *first == 0 || *first > *last) {
+    throw BadValue(text, "is not a range of ports, such as 20000-29999");
+  }
+  return {.first = *first, .last = *last};
+}
+
+std::string Ports::print(PortRange value) { return fmt::format("{}-{}", value.first, value.last); }
 
 std::string RouteHost::parse(std::string_view text) {
   std::string host = Text::parse(Keyword::parse(text));
@@ -382,6 +415,23 @@ std::string KubernetesLabel::parse(std::string_view text) {
                    "is not a Kubernetes name: up to 63 lower-case letters, digits and inner \"-\"");
   }
   return std::string(trim(text));
+}
+
+bool NamespacePattern::covers(std::string_view pattern, std::string_view name) {
+  return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
+                                : name == pattern;
+}
+
+std::string NamespacePattern::parse(std::string_view text) {
+  std::string pattern(trim(text));
+  std::string example = pattern;
+  if (example.ends_with('*')) {
+    example.back() = 'a';
+  }
+  if (!KubernetesLabel::matches(example)) {
+    throw BadValue(text, R"(is not the name of a namespace, or its start and then "*")");
+  }
+  return pattern;
 }
 
 std::string KubernetesName::parse(std::string_view text) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/time/backoff.h"
-#include "config/ingress/standing.h"
+#include "config/cluster/standing.h"
 #include "config/model/cluster.h"
 #include "kube/client.h"
 #include "kube/ingress_objects.h"

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "base/files/file.h"
+#include "config/cluster/annotations.h"
 #include "config/formats/formats.h"
-#include "config/ingress/annotations.h"
 #include "config/read/credential_files.h"
 #include "config/read/page_files.h"
 #include "config/read/reader.h"
@@ -83,10 +83,10 @@ Loaded interpret(const Node& written, const std::filesystem::path& folder,
 
 // Any Ingress may come to need them as they stand.
 void check_defaults_for_ingresses(Loaded& loaded, Diagnostics& diagnostics) {
-  if (!loaded.config->cluster.ingress_class) {
+  if (!loaded.config->cluster.serves_tenants()) {
     return;
   }
-  ingress::AnnotationReader(loaded.defaults, loaded.config->cluster).check_defaults(diagnostics);
+  AnnotationReader(loaded.defaults, loaded.config->cluster).check_defaults(diagnostics);
   if (diagnostics.has_errors()) {
     loaded.config.reset();
   }

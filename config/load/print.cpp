@@ -273,9 +273,9 @@ class Printer {
 
 std::string to_yaml(Config config, const Defaults& defaults, Secrets secrets) {
   const Tree printed_defaults =
-      config.cluster.ingress_class ? defaults.for_ingresses() : Defaults{}.settings;
+      config.cluster.serves_tenants() ? defaults.for_ingresses() : Defaults{}.settings;
   std::string text = Printer(secrets, *printed_defaults).print(config);
-  if (config.cluster.ingress_class) {
+  if (config.cluster.serves_tenants()) {
     text += "defaults:" + yaml_value(*printed_defaults, 1, secrets);
   }
   if (secrets == Secrets::hidden && text.find(hidden_secret) != std::string::npos) {

@@ -55,6 +55,8 @@ struct Cluster {
   std::optional<std::string> slice_owner;  // A ClusterRole, with which rouse's slices are deleted.
   bool environments = true;
 
+  // Whether tenants' objects become services.
+  [[nodiscard]] bool serves_tenants() const { return ingress_class || advertise; }
   bool operator==(const Cluster&) const = default;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,8 +19,11 @@
 
 namespace rouse::config {
 
-// Of a service that comes from an Ingress, and so from a tenant.
+// Of a service that comes from a cluster's objects, and so from a tenant.
 struct Tenancy {
+  // Whether its Service's own address leads to rouse. See PrivatePort::leaving.
+  enum class Interception : uint8_t { none, intercepted, leaving };
+
   bool opted_in = false;  // A `rouse/scale.*` annotation asks for its workload to be scaled.
   bool routed = false;    // Otherwise it is only needed.
   std::string created;    // When its Service was, in RFC 3339 and UTC.
@@ -30,6 +34,7 @@ struct Tenancy {
   // names a Service do anyway.
   bool awaited = false;
   bool terminating = false;  // Its environment is being deleted, so nothing of that may start.
+  Interception interception = Interception::none;
 
   bool operator==(const Tenancy&) const = default;
 };

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/testing/folder.h"
-#include "config/ingress/annotations.h"
+#include "config/cluster/annotations.h"
 #include "config/load/print.h"
 #include "config/model/route_options.h"
 #include "config/testing/loading.h"
@@ -39,7 +39,7 @@ services: {a: {auth: {basic: {file: users}}, routes: [{auth: {keys: {file: keys}
   EXPECT_THAT(to_yaml(*loaded.config, loaded.defaults, Secrets::shown),
               AllOf(Not(HasSubstr("hunter2")), Not(HasSubstr("saltsalt"))));
 
-  const ingress::AnnotationReader reader(loaded.defaults, loaded.config->cluster);
+  const AnnotationReader reader(loaded.defaults, loaded.config->cluster);
   EXPECT_EQ(reader.read({}).service.route_options->auth->keys->keys.text.view(), "hunter2\r\n");
   EXPECT_TRUE(reader.read({{"auth.keys.secret", "own"}}).annotated.auth->keys->keys ==
               Contents{.secret = "own"});

@@ -5,7 +5,7 @@
 
 #include "base/testing/folder.h"
 #include "base/testing/utf16.h"
-#include "config/ingress/annotations.h"
+#include "config/cluster/annotations.h"
 #include "config/load/load.h"
 #include "config/model/config.h"
 
@@ -60,7 +60,7 @@ TEST(PageFiles, OfTheDefaultsServeIngressesWithoutBeingReadAgain) {
   const std::filesystem::path file = folder.write("wait.html", "<p>Wait");
   const Loaded loaded = load_with_page(folder, "wait.html");
   std::filesystem::remove(file);
-  const ingress::AnnotationReader reader(loaded.defaults, loaded.config.value().cluster);
+  const AnnotationReader reader(loaded.defaults, loaded.config.value().cluster);
   EXPECT_EQ(reader.read({}).service.hold.page.html.view(), "<p>Wait");
   EXPECT_EQ(reader.read({{"hold.page", "true"}}).service.hold.page, Page{.shown = true});
 }

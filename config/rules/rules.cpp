@@ -17,7 +17,7 @@ void Rules::apply(const Node& effective, const Node& written) {
   check_listeners(effective);
   check_cluster(effective);
   if (config_.services.empty()) {
-    if (!report_.has_errors() && !config_.cluster.ingress_class) {
+    if (!report_.has_errors() && !config_.cluster.serves_tenants()) {
       report_.warn(effective.closest("services").position, {},
                    "there are no services, so every request gets 404");
     }
@@ -69,8 +69,11 @@ void Rules::check_cluster(const Node& root) {
   if (cluster.peers && !config_.admin.token_file) {
     fail(root, "cluster.peers", "needs admin.token_file, by which replicas know each other");
   }
-  for (const auto& [path, set] : {std::pair{"cluster.namespaces", !cluster.namespaces.empty()},
-                                  std::pair{"cluster.shared_hosts", !cluster.shared_hosts.empty()},
+  if (!cluster.namespaces.empty() && !cluster.serves_tenants()) {
+    report_.warn(root.closest("cluster.namespaces").position, "cluster.namespaces",
+                 "has no effect without ingress_class or advertise");
+  }
+  for (const auto& [path, set] : {std::pair{"cluster.shared_hosts", !cluster.shared_hosts.empty()},
                                   std::pair{"cluster.nginx_defaults", cluster.nginx_defaults},
                                   std::pair{"cluster.publish", cluster.publish.has_value()}}) {
     if (set && !cluster.ingress_class) {

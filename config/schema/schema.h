@@ -203,6 +203,9 @@ void describe(auto& v, Cluster& cluster) {
   v.setting("peers", cluster.peers, Section{}, mark::restart);
   v.setting("slice_owner", cluster.slice_owner, format::NonBlank{}, mark::restart);
   v.setting("gpu_metrics", cluster.gpu_metrics, Section{}, mark::restart);
+  v.setting("advertise", cluster.advertise, format::OwnIp{}, mark::restart);
+  v.setting("ports", cluster.ports, format::Ports{}, mark::restart);
+  v.setting("environments", cluster.environments, format::Boolean{});
 }
 
 void describe(auto& v, BasicAuth& basic) {
@@ -461,7 +464,10 @@ void describe(auto& v, AwakeHours& hours) {
   v.setting("zone", hours.zone, format::ZoneName{}, mark::tenant);
 }
 
-void describe(auto& v, Pool& pool) { v.required("capacity", pool.capacity, resources_form); }
+void describe(auto& v, Pool& pool) {
+  v.required("capacity", pool.capacity, resources_form);
+  v.setting("namespaces", pool.namespaces, ListOf<format::NamespacePattern>{.most = 1000});
+}
 
 void describe(auto& v, Service& service) {
   static constexpr std::array<std::string_view, 2> protocols{"http1", "http2"};
@@ -479,7 +485,7 @@ void describe(auto& v, Service& service) {
   v.setting("quiet", service.quiet, ListOf<Section>{.most = 64}, mark::tenant_harmless);
   v.setting("needs", service.needs, ListOf<format::NeedName>{.most = 64}, mark::tenant);
   v.setting("awake", service.awake, ListOf<Section>{.most = 64}, mark::tenant);
-  v.setting("pool", service.pool, format::PoolName{});
+  v.setting("pool", service.pool, format::PoolName{}, mark::tenant_harmless);
   v.setting("resources", service.resources, resources_form);
 }
 

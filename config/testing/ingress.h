@@ -11,10 +11,10 @@
 #include <utility>
 #include <vector>
 
-#include "config/ingress/translator.h"
+#include "config/controller/translator.h"
 #include "config/testing/loading.h"
 
-namespace rouse::config::ingress {
+namespace rouse::config {
 
 inline Loaded load_for_ingresses(const std::string& more, const std::string& cluster = "") {
   return load_text(fmt::format("listeners: [{{address: ':443', tls: {{}}}}]\n"
@@ -86,7 +86,7 @@ class TestObjects {
   // Each as "HOST/PATH SERVICE", sorted. An exact path ends in "$", and an overlay in "+".
   std::vector<std::string> routes() {
     std::vector<std::string> lines;
-    for (const auto& [route, action, service, overlay] : translate().routes) {
+    for (const auto& [route, action, service, overlay, scope] : translate().routes) {
       const std::array<std::string_view, 3> by_action{service, "404", "503"};
       lines.push_back(fmt::format("{}{}{}{} {}", route.host, route.path, route.exact ? "$" : "",
                                   overlay ? "+" : "", by_action.at(static_cast<size_t>(action))));
@@ -111,7 +111,7 @@ class TestObjects {
   std::list<kube::Service> services;
   SecretStates secrets;
   bool is_default_class = false;
-  HostsByNamespace recorded;
+  ingress::HostsByNamespace recorded;
   std::set<std::string> unlisted;
   Translation last;
 
@@ -123,4 +123,4 @@ class TestObjects {
   int age_ = 0;
 };
 
-}  // namespace rouse::config::ingress
+}  // namespace rouse::config

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "config/cluster/problems.h"
 #include "config/ingress/grants/grant.h"
 #include "config/ingress/grants/patterns.h"
-#include "config/ingress/problems.h"
 
 namespace rouse::config::ingress {
 

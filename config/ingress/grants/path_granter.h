@@ -4,12 +4,12 @@
 #include <span>
 #include <vector>
 
+#include "config/cluster/problems.h"
 #include "config/ingress/grants/grant.h"
 #include "config/ingress/grants/ledger.h"
 #include "config/ingress/grants/places.h"
 #include "config/ingress/hosts/hosts.h"
 #include "config/ingress/nginx/canaries.h"
-#include "config/ingress/problems.h"
 #include "kube/ingress_objects.h"
 
 namespace rouse::config::ingress {

@@ -7,10 +7,10 @@
 #include <string>
 
 #include "base/memory/shared_value.h"
+#include "config/cluster/problems.h"
 #include "config/ingress/hosts/hosts.h"
 #include "config/ingress/nginx/profile/profiles.h"
 #include "config/ingress/nginx/servers.h"
-#include "config/ingress/problems.h"
 #include "config/model/route.h"
 #include "config/model/route_options.h"
 #include "kube/ingress_objects.h"

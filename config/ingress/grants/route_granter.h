@@ -4,12 +4,12 @@
 #include <span>
 #include <vector>
 
+#include "config/cluster/problems.h"
 #include "config/ingress/grants/grant.h"
 #include "config/ingress/grants/patterns.h"
 #include "config/ingress/grants/places.h"
 #include "config/ingress/hosts/hosts.h"
 #include "config/ingress/nginx/profile/profiles.h"
-#include "config/ingress/problems.h"
 #include "config/model/fwd.h"
 #include "config/model/route.h"
 #include "kube/ingress_objects.h"

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "config/cluster/problems.h"
 #include "config/ingress/grants/ledger.h"
 #include "config/ingress/hosts/hosts.h"
 #include "config/ingress/nginx/profile/profiles.h"
 #include "config/ingress/nginx/servers.h"
-#include "config/ingress/problems.h"
 
 // The further hosts of server-alias and from-to-www-redirect.
 namespace rouse::config::ingress::nginx {

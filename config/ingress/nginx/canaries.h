@@ -7,9 +7,9 @@
 #include <tuple>
 #include <vector>
 
+#include "config/cluster/problems.h"
 #include "config/ingress/grants/grant.h"
 #include "config/ingress/nginx/profile/profiles.h"
-#include "config/ingress/problems.h"
 
 namespace rouse::config::ingress::nginx {
 

@@ -2,10 +2,10 @@
 
 #include <string>
 
+#include "config/cluster/problems.h"
 #include "config/ingress/grants/ledger.h"
 #include "config/ingress/nginx/profile/profiles.h"
 #include "config/ingress/nginx/servers.h"
-#include "config/ingress/problems.h"
 
 namespace rouse::config::ingress::nginx {
 

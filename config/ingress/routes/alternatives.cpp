@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "config/diagnostics.h"
+#include "config/ingress/nginx/profile/profile.h"
 
 namespace rouse::config::ingress {
 
@@ -55,7 +56,9 @@ bool Alternatives::add_canary(const Grant::Canary& canary, const nginx::Canary& 
   }
   Target& target = *std::get<Target*>(found);
   if (&target != &main) {
-    target.add_source({.ingress = canary.ingress, .translated = source.translated});
+    target.add_source({.ingress = canary.ingress,
+                       .translated = source.translated,
+                       .ignores_translation = nginx::asks_for_passthrough(*canary.ingress)});
     options.split = share.split(main.name, target.name);
   }
   return true;

@@ -3,12 +3,12 @@
 #include <string>
 #include <string_view>
 
+#include "config/cluster/problems.h"
+#include "config/cluster/services/readings.h"
+#include "config/cluster/services/targets.h"
 #include "config/ingress/grants/grant.h"
 #include "config/ingress/nginx/profile/canary.h"
-#include "config/ingress/problems.h"
 #include "config/ingress/routes/layers.h"
-#include "config/ingress/services/readings.h"
-#include "config/ingress/services/targets.h"
 #include "config/model/route_options.h"
 
 namespace rouse::config::ingress {

@@ -87,8 +87,7 @@ void RouteMaker::add(const Grant& grant) {
   // A closed route keeps its target, or each typing error would wake the workload.
   if (target != nullptr) {
     target->traffic.insert(traffic);
-    target->add_source(
-        {.ingress = grant.ingress, .translated = &profiles_.of(*grant.ingress).for_service});
+    target->add_source(source_of(*grant.ingress));
   }
   if (leads_to_a_solver(grant, target)) {
     planned_.push_back({.grant = &grant, .target = target});
@@ -143,6 +142,12 @@ void RouteMaker::finish(std::vector<RouteEntry>& routes, Standings& standings) c
   standings.merge(by_others);
 }
 
+Target::Source RouteMaker::source_of(const kube::Ingress& ingress) const {
+  return {.ingress = &ingress,
+          .translated = &profiles_.of(ingress).for_service,
+          .ignores_translation = nginx::asks_for_passthrough(ingress)};
+}
+
 Target* RouteMaker::find_target(const Grant& grant) {
   // An Ingress that only redirects often names a Service that never existed.
   const auto fail = [&](std::string_view fault) {
@@ -190,13 +195,12 @@ RouteMaker::Plan RouteMaker::make_plan(const Grant& grant, const Target* target,
     options.split.reset();
     options.mirror.reset();
   } else {
-    const Alternatives alternatives{
-        .readings = readings_,
-        .targeter = targeter_,
-        .problems = problems_,
-        .source = {.ingress = &ingress, .translated = &profiles_.of(ingress).for_service},
-        .main = *target,
-        .layers = layers};
+    const Alternatives alternatives{.readings = readings_,
+                                    .targeter = targeter_,
+                                    .problems = problems_,
+                                    .source = source_of(ingress),
+                                    .main = *target,
+                                    .layers = layers};
     alternatives.resolve(options);
     plan.refuses_canary =
         grant.canary && !alternatives.add_canary(

@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "base/memory/shared_value.h"
+#include "config/cluster/problems.h"
+#include "config/cluster/secrets/secret_finder.h"
+#include "config/cluster/services/readings.h"
+#include "config/cluster/services/targets.h"
+#include "config/cluster/standing.h"
 #include "config/ingress/grants/grant.h"
 #include "config/ingress/nginx/profile/profiles.h"
-#include "config/ingress/problems.h"
 #include "config/ingress/routes/layers.h"
-#include "config/ingress/secrets/secret_finder.h"
-#include "config/ingress/services/readings.h"
-#include "config/ingress/services/targets.h"
-#include "config/ingress/standing.h"
 #include "config/model/route_options.h"
 #include "config/route_set.h"
 
@@ -54,6 +54,7 @@ class RouteMaker {
   using PlanKey = std::tuple<const kube::Ingress*, const Target*, const RouteOptions*,
                              const kube::Ingress::Backend*, Target::Traffic>;
 
+  [[nodiscard]] Target::Source source_of(const kube::Ingress& ingress) const;
   Target* find_target(const Grant& grant);
   Plan make_plan(const Grant& grant, const Target* target, Target::Traffic traffic);
   Standing check_guards(const Grant& grant, const Target* target, const OptionLayers& layers);

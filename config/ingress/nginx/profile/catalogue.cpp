@@ -160,13 +160,6 @@ constexpr auto words_of_guards = std::to_array<std::string_view>(
     {"allow", "auth", "blacklist", "block", "cidr", "client-cert", "deny", "modsec", "mtls",
      "owasp", "snippet", "source-range", "verify", "waf", "whitelist"});
 
-// As many edits as a slip of the fingers makes.
-bool is_misspelling_of(std::string_view name, std::string_view known) {
-  constexpr size_t most_edits = 2;
-  return name.size() <= known.size() + most_edits && known.size() <= name.size() + most_edits &&
-         edit_distance(name, known) <= most_edits;
-}
-
 }  // namespace
 
 std::span<const KnownAnnotation> known_annotations() { return annotation_table; }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/memory/shared_value.h"
-#include "config/ingress/annotations.h"
+#include "config/cluster/annotations.h"
 #include "config/ingress/nginx/profile/canary.h"
 #include "config/model/route.h"
 #include "config/model/route_options.h"

@@ -1,0 +1,99 @@
+#include "config/cluster/services/targets.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+#include <tuple>
+
+#include "base/text/text.h"
+#include "config/diagnostics.h"
+#include "config/schema/schema.h"
+
+namespace rouse::config {
+
+bool is_older(const kube::Ingress* a, const kube::Ingress* b) {
+  return std::tie(a->created, a->namespace_name, a->name) <
+         std::tie(b->created, b->namespace_name, b->name);
+}
+
+void Target::add_source(const Source& source) {
+  const auto later = std::ranges::upper_bound(sources, source.ingress, is_older, &Source::ingress);
+  if (later == sources.begin() || *std::prev(later) != source) {
+    sources.insert(later, source);
+  }
+}
+
+Targeter::Targeter(const std::vector<const kube::Service*>& services) {
+  for (const kube::Service* service : services) {
+    services_.emplace(Name(service->namespace_name, service->name), service);
+  }
+}
+
+Targeter::Found Targeter::add_backend(const kube::Ingress& ingress,
+                                      const kube::Ingress::Backend& backend) {
+  return find({ingress.namespace_name, backend.service},
+              backend.port_name.empty() ? std::to_string(backend.port_number) : backend.port_name);
+}
+
+Targeter::Found Targeter::add_need(const Target& dependant, std::string_view need) {
+  return add_named(dependant, need, 0);
+}
+
+Targeter::Found Targeter::add_alternative(const Target& main, std::string_view name) {
+  return add_named(main, name, main.port);
+}
+
+Targeter::Found Targeter::add_named(const Target& beside, std::string_view text,
+                                    uint16_t preferred_port) {
+  const std::string& namespace_name = beside.service->namespace_name;
+  if (text.find('/') != std::string_view::npos && take_until(text, '/') != namespace_name) {
+    return "is in another namespace";
+  }
+  const std::string_view name = take_until(text, ':');
+  return find({namespace_name, name}, text, preferred_port);
+}
+
+Targeter::Found Targeter::find(const Name& name, std::string_view port, uint16_t preferred_port) {
+  const auto note_missing = [&] {
+    missing_.insert({.namespace_name = std::string(name.first),
+                     .service = std::string(name.second),
+                     .port = std::string(port)});
+  };
+  const auto found = services_.find(name);
+  if (found == services_.end()) {
+    note_missing();
+    return "does not exist";
+  }
+  const kube::Service& service = *found->second;
+  if (service.type == kube::Service::Type::external_name) {
+    return "is of the type ExternalName, which is refused";
+  }
+  const auto number = parse_number<uint16_t>(port);
+  auto chosen = std::ranges::find_if(service.ports, [&](const kube::Port& each) {
+    return port.empty() ? each.number == preferred_port
+                        : each.number == number || each.name == port;
+  });
+  if (port.empty() && chosen == service.ports.end()) {
+    chosen = service.ports.begin();
+  }
+  if (chosen == service.ports.end()) {
+    note_missing();
+    return "has no TCP port " + (number ? std::string(port) : quote(port));
+  }
+  const std::string key =
+      fmt::format("{}/{}:{}", service.namespace_name, service.name, chosen->number);
+  if (const auto known = targets_.find(key); known != targets_.end()) {
+    return &known->second;
+  }
+  size_t& of_namespace = counts_[service.namespace_name];
+  if (of_namespace >= most_services_of_a_namespace || targets_.size() >= max_services) {
+    return fmt::format("is over the limit of {} in a namespace or {} in all",
+                       most_services_of_a_namespace, max_services);
+  }
+  ++of_namespace;
+  Target& target = targets_[key] = {.name = key, .service = &service, .port = chosen->number};
+  return in_order_.emplace_back(&target);
+}
+
+}  // namespace rouse::config

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "config/cluster/annotations.h"
+#include "config/cluster/standing.h"
+#include "kube/ingress_objects.h"
+
+namespace rouse::config {
+
+inline constexpr size_t most_services_of_a_namespace = 2000;
+
+bool is_older(const kube::Ingress* a, const kube::Ingress* b);
+
+// A port of a Service that is to be a service.
+struct Target {
+  // What routes send to it. With `none` they only name it, and answer by themselves.
+  enum class Traffic : uint8_t { none, challenges, tunnels, requests };
+
+  // An Ingress that routes to it, and so whose annotations apply.
+  struct Source {
+    const kube::Ingress* ingress;
+    const std::vector<Annotation>* translated;  // From ingress-nginx's.
+    bool ignores_translation =
+        false;  // It asks ingress-nginx for passthrough, which voids the rest.
+
+    bool operator==(const Source&) const = default;
+  };
+
+  std::string name;  // Of the service.
+  const kube::Service* service = nullptr;
+  uint16_t port = 0;
+  std::vector<Source> sources;  // The oldest first.
+  std::set<Traffic> traffic;
+  Standing standing = Standing::served;  // Of its routes, as far as its own Secret decides.
+
+  void add_source(const Source& source);
+};
+
+// A port that something names and the cluster lacks.
+struct MissingPort {
+  std::string namespace_name;
+  std::string service;
+  std::string port;  // A name or a number, or empty for any.
+
+  auto operator<=>(const MissingPort&) const = default;
+};
+
+// Finds the ports of Services that routes lead to, or that others need.
+class Targeter {
+ public:
+  // Or what is wrong with the Service: "does not exist".
+  using Found = std::variant<Target*, std::string>;
+
+  explicit Targeter(const std::vector<const kube::Service*>& services);
+
+  // The oldest Ingress should ask first, since there are limits.
+  Found add_backend(const kube::Ingress& ingress, const kube::Ingress::Backend& backend);
+  // `need` is [NAMESPACE/]SERVICE[:PORT]. Without a port it is the Service's first.
+  Found add_need(const Target& dependant, std::string_view need);
+  // The same for one that takes requests in place of `main`. Without a port it is the one that has
+  // the number of main's, if there is such.
+  Found add_alternative(const Target& main, std::string_view name);
+
+  // In the order in which they were found. Each stays where it is.
+  [[nodiscard]] const std::vector<Target*>& targets() const { return in_order_; }
+  [[nodiscard]] const std::set<MissingPort>& missing() const { return missing_; }
+
+ private:
+  using Name = std::pair<std::string_view, std::string_view>;
+
+  Found add_named(const Target& beside, std::string_view text, uint16_t preferred_port);
+  Found find(const Name& name, std::string_view port, uint16_t preferred_port = 0);
+
+  std::map<Name, const kube::Service*> services_;
+  std::map<std::string, Target> targets_;
+  std::vector<Target*> in_order_;
+  std::map<std::string_view, size_t> counts_;  // Of targets, by namespace.
+  std::set<MissingPort> missing_;
+};
+
+}  // namespace rouse::config
