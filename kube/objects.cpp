@@ -1,6 +1,7 @@
 #include "kube/objects.h"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 
 #include "base/text/text.h"
@@ -406,6 +407,12 @@ Workload Workload::parse(const Json& json) {
       .pin = pin_of(metadata)};
   if (const Json failure = condition(json, "ReplicaFailure"); failure["status"].text() == "True") {
     workload.replica_failure = failure["message"].text();
+  }
+  for (const char* containers : {"containers", "initContainers"}) {
+    for (const Json& container : json["spec"]["template"]["spec"][containers].items()) {
+      std::ranges::move(tcp_ports(container["ports"], "containerPort"),
+                        std::back_inserter(workload.ports));
+    }
   }
   // A kind without a template of pods may have its claims anywhere.
   workload.deletes_claims =

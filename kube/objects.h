@@ -224,6 +224,7 @@ struct Workload {
   unsigned first_ordinal = 0;
   bool parallel = false;                   // A StatefulSet that stops several pods at once.
   std::map<std::string, double> requests;  // Of one pod.
+  std::vector<Port> ports;                 // Of its pods' containers.
   std::optional<unsigned> last_size;
   Pin pin;
 

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/net/address.h"
+
+namespace rouse::activator {
+
+// Decides who may connect to a private port. Any thread may ask.
+class CallerCheck {
+ public:
+  enum class Standing : uint8_t {
+    unknown,  // It may become known in a moment, as a pod's address does after the pod has started.
+    refused,
+    admitted,
+    member,  // Admitted, and of the same environment as the port's service.
+  };
+
+  struct Verdict {
+    Standing standing = Standing::unknown;
+    std::string reason;  // Why it is not admitted.
+  };
+
+  [[nodiscard]] virtual Verdict judge(std::string_view private_port, const Ip& caller) const = 0;
+  // The connection has been closed for that reason.
+  virtual void note_refusal(std::string_view private_port, const Ip& caller,
+                            std::string_view reason) = 0;
+
+ protected:
+  ~CallerCheck() = default;
+};
+
+}  // namespace rouse::activator
