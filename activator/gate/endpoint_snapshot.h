@@ -27,6 +27,13 @@ struct ReadyBackend {
 
 // Where requests may go. It never changes once it is published.
 struct EndpointSnapshot {
+  // Which requests the service's environment lets through. For the others there is no backend.
+  enum class Passage : uint8_t {
+    open,
+    members_only,  // Calls among its members pass, or are held.
+    asleep,        // They pass while there is a backend, and are refused after that.
+  };
+
   uint64_t serial = 0;
   std::shared_ptr<const config::Service> settings;
   // Whether a request wakes it. Another service of the same workload may have asked for that.
@@ -35,6 +42,7 @@ struct EndpointSnapshot {
   // How often the service has become ready. A request that sees this rise has waited for a wake.
   uint64_t wakes = 0;
   std::vector<ReadyBackend> backends;
+  Passage passage = Passage::open;
   // A wake has failed: until then requests are refused rather than held.
   Instant refuse_until;
   Instant failing_until;  // Its state is `failing` until then.

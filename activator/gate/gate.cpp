@@ -46,13 +46,17 @@ Gate::~Gate() {
 void Gate::apply(std::shared_ptr<const EndpointSnapshot> snapshot) {
   const bool wake_failed = snapshot->refuse_until > snapshot_->refuse_until;
   const bool was_limited = limited();
+  const bool was_closed = closed();
   snapshot_ = std::move(snapshot);
   balancer_.update(snapshot_->backends);
   if (balancer_.size() == 0) {
     outage_.reset();
   }
   meter_.share_peaks(snapshot_->signal == config::Signal::peak ? &shared_state_.load : nullptr);
-  if (limited() && !was_limited) {
+  if (closed() != was_closed) {
+    sort_by_passage();
+  }
+  if (limited() && (!was_limited || was_closed)) {
     for (const auto& [number, ticket] : queue_) {
       ticket->wait_for_slot(worker_.now());
     }
@@ -60,21 +64,50 @@ void Gate::apply(std::shared_ptr<const EndpointSnapshot> snapshot) {
   demand_told_ = false;
   if (wake_failed) {
     last_end_.reset();
-    while (!queue_.empty()) {
-      queue_.begin()->second->refuse(Refusal::wake_failed);
-    }
+  }
+  if (wake_failed || refuses_members()) {
+    refuse_held(wake_failed);
   }
   dismiss_quiet();
   serve_queue();
 }
 
+void Gate::sort_by_passage() {
+  queue_.merge(barred_);
+  for (auto next = queue_.begin(); next != queue_.end();) {
+    const auto held = next++;
+    if (bars(*held->second)) {
+      held->second->stop_waiting_for_slot();
+      barred_.insert(queue_.extract(held));
+    }
+  }
+}
+
+// A refusal may end other tickets, so each is looked up afresh.
+void Gate::refuse_held(bool wake_failed) {
+  while (wake_failed && !barred_.empty()) {
+    barred_.begin()->second->refuse(Refusal::wake_failed);
+  }
+  for (auto next = queue_.begin(); next != queue_.end();) {
+    const auto [number, ticket] = *next;
+    if (wake_failed && (!ticket->of_member() || balancer_.size() == 0)) {
+      ticket->refuse(Refusal::wake_failed);
+    } else if (ticket->of_member() && refuses_members()) {
+      ticket->refuse(Refusal::asleep);
+    }
+    next = queue_.upper_bound(number);
+  }
+}
+
 Usage Gate::usage() const {
-  Usage usage{.held = queue_.size(),
+  Usage usage{.held = ordinary_held(),
+              .member_calls = members_held_ + members_in_flight_,
               .last_end = last_end_,
               .last_visit = last_visit_,
               .requests = requests_};
   std::ranges::remove_copy(latest_arrivals_, std::back_inserter(usage.arrivals), Instant{});
   balancer_.count_into(usage);
+  usage.in_flight -= members_in_flight_;
   if (in_shortage() && usage.unreachable) {
     usage.unreachable.reset();
     usage.shortage = outage_->shortage;
@@ -86,7 +119,7 @@ Usage Gate::usage() const {
 void Gate::note_visit(Instant time, const Ip& client, std::string_view method,
                       std::string_view path, std::string_view user_agent) {
   Visit& visit = last_visit_ ? *last_visit_ : last_visit_.emplace();
-  latest_arrivals_.at(arrivals_ % latest_arrivals_.size()) = time;
+  latest_arrivals_.at(visits_++ % latest_arrivals_.size()) = time;
   visit.time = time;
   visit.client = client;
   visit.method = method.substr(0, longest_visit_text);
@@ -105,10 +138,12 @@ void Gate::enter(Ticket& ticket) {
     ticket.time_out();
     return;
   }
-  if (admit_at_once(ticket, now)) {
+  if (!bars(ticket) && admit_at_once(ticket, now)) {
     return;
   }
-  if (backing_off(now)) {
+  if (ticket.of_member() && refuses_members()) {
+    ticket.refuse(Refusal::asleep);
+  } else if (backing_off(ticket, now)) {
     ticket.refuse(Refusal::wake_failed);
   } else {
     hold(ticket, now);
@@ -116,7 +151,7 @@ void Gate::enter(Ticket& ticket) {
 }
 
 void Gate::enter_quietly(Ticket& ticket) {
-  if (ticket.misses_ < balancer_.size()) {
+  if (ticket.misses_ < balancer_.size() && !closed()) {
     const size_t first = balancer_.find_preferred(ticket.preference_).value_or(ticket.number_);
     ticket.attach_quietly(balancer_.at_turn(first + ticket.misses_));
     ticket.holder_.on_admitted(*ticket.backend_);
@@ -165,21 +200,24 @@ bool Gate::admit_at_once(Ticket& ticket, Instant now) {
 }
 
 void Gate::hold(Ticket& ticket, Instant now) {
-  tell_demand();  // Even a request that finds no room is a reason to wake.
+  if (!ticket.of_member()) {
+    tell_demand();  // Even a request that finds no room is a reason to wake.
+  }
   // Alone, a service may fill every connection: further clients then wait in the kernel.
   const bool competes = ticket.keeps_connection_ && shared_state_.held_connections.has_rivals();
   if (!ticket.take_room(competes)) {
     ticket.refuse(Refusal::hold_full);
     return;
   }
-  queue_.emplace(ticket.number_, &ticket);
+  (bars(ticket) ? barred_ : queue_).emplace(ticket.number_, &ticket);
+  members_held_ += ticket.of_member() ? 1U : 0U;
   if (!has_backlog_) {
     has_backlog_.emplace(shared_state_.gates_with_backlog);
   }
   queue_timer_.start_soon();
   // A backlog is not demand: a held request counts for as long as serving it would have taken.
   ticket.count_as_load(now, after(ticket.arrival_, shared_state_.mean_response_time));
-  if (limited()) {
+  if (limited() && !bars(ticket)) {
     ticket.wait_for_slot(now);
   }
 }
@@ -232,8 +270,10 @@ void Gate::serve_queue() {
     return;
   }
   const Instant now = worker_.now();
-  while (!queue_.empty() && deadline_of(*queue_.begin()->second) <= now) {
-    queue_.begin()->second->time_out();
+  for (const auto* queue : {&queue_, &barred_}) {
+    while (!queue->empty() && deadline_of(*queue->begin()->second) <= now) {
+      queue->begin()->second->time_out();
+    }
   }
   watch_queue();
 }
@@ -241,10 +281,21 @@ void Gate::serve_queue() {
 void Gate::watch_queue() {
   if (queue_.empty()) {
     pacer_.end_release();
+  }
+  if (!holds_any()) {
     has_backlog_.reset();
     queue_timer_.stop();
     return;
   }
+  queue_timer_.start_at(
+      std::min(queue_.empty() ? end_of_time : next_queue_check(),
+               barred_.empty() ? end_of_time : deadline_of(*barred_.begin()->second)));
+  if (ordinary_held() > 0) {
+    tell_demand();
+  }
+}
+
+Instant Gate::next_queue_check() {
   const Instant now = worker_.now();
   const Ticket& oldest = *queue_.begin()->second;
   Instant next_chance = limited() ? shared_state_.slots.retry(now)
@@ -253,8 +304,7 @@ void Gate::watch_queue() {
   if (limited() && balancer_.size() > 0) {
     next_chance = std::min(next_chance, now + slot_retry_interval);
   }
-  queue_timer_.start_at(std::min(deadline_of(oldest), next_chance));
-  tell_demand();
+  return std::min(deadline_of(oldest), next_chance);
 }
 
 void Gate::tell_demand() {
@@ -269,8 +319,14 @@ bool Gate::failing() const {
   return down() && !snapshot_->waking_since && worker_.now() < snapshot_->failing_until;
 }
 
-bool Gate::backing_off(Instant now) const {
-  return snapshot_->backends.empty() && now < snapshot_->refuse_until;
+bool Gate::bars(const Ticket& ticket) const { return closed() && !ticket.of_member(); }
+
+bool Gate::refuses_members() const {
+  return snapshot_->passage == EndpointSnapshot::Passage::asleep && balancer_.size() == 0;
+}
+
+bool Gate::backing_off(const Ticket& ticket, Instant now) const {
+  return (snapshot_->backends.empty() || bars(ticket)) && now < snapshot_->refuse_until;
 }
 
 // Nothing will wake a service that is not scaled. And in a shortage, waiting for longer would keep

@@ -63,7 +63,9 @@ class Gate final : Slots::Recipient, NonCopyable {
 
   [[nodiscard]] Executor& worker() const { return worker_; }
   // Whether a request would begin a wake, as far as this worker knows.
-  [[nodiscard]] bool asleep() const { return down() && queue_.empty() && !snapshot_->waking_since; }
+  [[nodiscard]] bool asleep() const {
+    return down() && ordinary_held() == 0 && !snapshot_->waking_since;
+  }
   // Whether requests wait for a wake that will end, rather than for a slot or a connection.
   [[nodiscard]] bool awaits_wake() const;
   // Whether requests wait for a slot under `scale.limit`, on backends that take connections.
@@ -100,18 +102,32 @@ class Gate final : Slots::Recipient, NonCopyable {
   void enter(Ticket& ticket);
   void enter_quietly(Ticket& ticket);
   void dismiss_quiet();
+  void sort_by_passage();
+  void refuse_held(bool wake_failed);
   bool admit_at_once(Ticket& ticket, Instant now);
   void hold(Ticket& ticket, Instant now);
   void grant(uint64_t number, Slots::Slot slot) override;
   bool admit_oldest();
   void serve_queue();
   void watch_queue();
+  Instant next_queue_check();
   void tell_demand();
-  [[nodiscard]] bool down() const { return snapshot_->scaled && balancer_.size() == 0; }
+  [[nodiscard]] bool down() const {
+    return snapshot_->scaled && (balancer_.size() == 0 || closed());
+  }
+  [[nodiscard]] bool closed() const {
+    return snapshot_->passage != EndpointSnapshot::Passage::open;
+  }
+  [[nodiscard]] bool bars(const Ticket& ticket) const;
+  [[nodiscard]] bool refuses_members() const;
+  [[nodiscard]] bool holds_any() const { return !queue_.empty() || !barred_.empty(); }
+  [[nodiscard]] size_t ordinary_held() const {
+    return queue_.size() + barred_.size() - members_held_;
+  }
   [[nodiscard]] bool limited() const;
   [[nodiscard]] bool in_shortage() const { return outage_ && !outage_->shortage.empty(); }
   [[nodiscard]] Instant connect_deadline_of(const Ticket& ticket) const;
-  [[nodiscard]] bool backing_off(Instant now) const;
+  [[nodiscard]] bool backing_off(const Ticket& ticket, Instant now) const;
   [[nodiscard]] Instant deadline_of(const Ticket& ticket) const;
 
   Executor& worker_;
@@ -126,7 +142,13 @@ class Gate final : Slots::Recipient, NonCopyable {
   Pacer pacer_;
   // By order of arrival, so a request that is held again regains its place.
   std::map<uint64_t, Ticket*> queue_;
+  // Ordinary requests wait here instead while the passage is closed, so that members' can pass
+  // them.
+  std::map<uint64_t, Ticket*> barred_;
+  size_t members_held_ = 0;
+  size_t members_in_flight_ = 0;
   uint64_t arrivals_ = 0;
+  uint64_t visits_ = 0;
   std::map<uint64_t, Ticket*> quiet_;  // Those on a backend, in the order that they got it.
   uint64_t next_quiet_key_ = 0;
   uint64_t quiet_arrivals_ = 0;

@@ -21,10 +21,10 @@ Ticket::Ticket(Gate& gate, Holder& holder, Instant arrival, Kind kind)
       place_(gate.shared_state_.held_requests),
       memory_(gate.shared_state_.held_bytes),
       connection_(gate.shared_state_.held_connections),
-      quiet_(kind == Kind::quiet) {}
+      kind_(kind) {}
 
 Ticket::~Ticket() {
-  if (quiet_) {
+  if (quiet()) {
     let_go(now());
   } else {
     end(now());
@@ -37,7 +37,7 @@ void Ticket::enter(size_t bytes, bool keeps_connection) {
   }
   bytes_ = bytes;
   keeps_connection_ = keeps_connection;
-  if (quiet_) {
+  if (quiet()) {
     gate_.enter_quietly(*this);
   } else {
     gate_.enter(*this);
@@ -125,7 +125,7 @@ bool Ticket::unanswered_by_backend(std::string_view cause) {
 
 bool Ticket::failed_by_backend(std::string_view cause) {
   const bool has_others = gate_.balancer_.size() > (gate_.balancer_.has_left(*backend_) ? 0U : 1U);
-  if (quiet_) {
+  if (quiet()) {
     return ++misses_ < gate_.balancer_.size();
   }
   if (has_others) {
@@ -157,15 +157,15 @@ void Ticket::note_outage(std::string_view shortage) {
 // Tells whether that is news.
 bool Ticket::rest_backend() {
   ++misses_;
-  const bool news = !quiet_ && backend_->health().reachable();
-  if (!quiet_) {
+  const bool news = !quiet() && backend_->health().reachable();
+  if (!quiet()) {
     update_health([this](Backend& backend) { backend.health().mark_unreachable(now()); });
   }
   return news;
 }
 
 bool Ticket::backend_is_crowded() const {
-  return !quiet_ && backend_->in_flight() > smallest_crowd;
+  return !quiet() && backend_->in_flight() > smallest_crowd;
 }
 
 void Ticket::mark_overloaded() {
@@ -184,7 +184,7 @@ void Ticket::fall_quiet() {
   Backend& backend = *backend_;
   Balancer::add_quiet(backend);  // It may have nothing else to keep it.
   end(now());
-  quiet_ = true;
+  kind_ = Kind::quiet;
   attach_quietly(backend);
   gate_.balancer_.remove_quiet(backend);
   // By mail, since a slot can be granted on a backend whose snapshot is still on its way here.
@@ -204,6 +204,7 @@ void Ticket::admit(Backend& backend, Instant time) {
     let_go(time);
   }
   backend_ = &backend;
+  gate_.members_in_flight_ += of_member() ? 1U : 0U;
   pacer_stamp_ = gate_.pacer_.begin_request(time);
   waited_for_wake_ = gate_.snapshot_->wakes != wakes_at_arrival_;
   // Without a limit a whole backlog is in flight at once, which more backends could not help.
@@ -231,9 +232,15 @@ void Ticket::wait_for_slot(Instant time) {
   }
 }
 
+void Ticket::stop_waiting_for_slot() {
+  if (std::exchange(waits_for_slot_, false)) {
+    gate_.shared_state_.slots.leave(place_in_line());
+  }
+}
+
 void Ticket::refuse(Refusal refusal) {
   const Instant time = now();
-  admitted_ = quiet_ ? admitted_ : time;
+  admitted_ = quiet() ? admitted_ : time;
   let_go(time);
   counts_as_use_ = refusal != Refusal::wake_failed;
   holder_.on_refused(refusal, std::max<Duration>(1s, gate_.snapshot_->refuse_until - time));
@@ -276,32 +283,33 @@ void Ticket::stop_occupying(Instant time) {
 void Ticket::end(Instant time) {
   free_slot();
   let_go(time);
-  if (counts_as_use_) {
+  if (counts_as_use_ && !of_member()) {
     gate_.last_end_ = time;
   }
 }
 
 void Ticket::let_go(Instant time) {
-  if (quiet_ && backend_ != nullptr) {
+  if (quiet() && backend_ != nullptr) {
     gate_.quiet_.erase(quiet_key_);
     gate_.balancer_.remove_quiet(*std::exchange(backend_, nullptr));
     return;
   }
-  const bool queue_may_move = !gate_.queue_.empty();
+  const bool queue_may_move = gate_.holds_any();
   stop_occupying(time);
   if (held()) {
     gate_.queue_.erase(number_);
+    gate_.barred_.erase(number_);
+    gate_.members_held_ -= of_member() ? 1U : 0U;
     place_.give_back();
     memory_.give_back();
     connection_.give_back();
   }
-  if (std::exchange(waits_for_slot_, false)) {
-    gate_.shared_state_.slots.leave(place_in_line());
-  }
+  stop_waiting_for_slot();
   if (backend_ != nullptr) {
     if (!answered_ && !met_shortage_ && gate_.troubles_.allows(time)) {
       gate_.on_trouble_(backend_->identity().id);
     }
+    gate_.members_in_flight_ -= of_member() ? 1U : 0U;
     gate_.balancer_.return_slot(*std::exchange(backend_, nullptr), time);
   }
   if (queue_may_move) {

@@ -20,10 +20,12 @@ enum class Refusal : uint8_t {
 
 // One request's claim on a service: a place in the queue or a slot on a backend. The service
 // stays awake for as long as it has either. A quiet ticket claims nothing: it gets a backend that
-// happens to be ready, or is refused at once, and leaves no trace in the service's usage.
+// happens to be ready, or is refused at once, and leaves no trace in the service's usage. A
+// member's ticket, for a call from within the service's own environment, waits and takes a slot as
+// an ordinary one does, but wakes nothing and keeps nothing awake.
 class Ticket : NonCopyable {
  public:
-  enum class Kind : bool { ordinary, quiet };
+  enum class Kind : uint8_t { ordinary, quiet, member };
 
   // What a request needs in order to be held.
   enum class Room : uint8_t { place, memory, connection };
@@ -73,7 +75,8 @@ class Ticket : NonCopyable {
   void note_use();
 
   [[nodiscard]] const Gate& gate() const { return gate_; }
-  [[nodiscard]] bool quiet() const { return quiet_; }
+  [[nodiscard]] bool quiet() const { return kind_ == Kind::quiet; }
+  [[nodiscard]] bool of_member() const { return kind_ == Kind::member; }
   [[nodiscard]] bool held() const { return place_.taken() > 0; }
   // Whether its backend has enough requests that it might be full.
   [[nodiscard]] bool backend_is_crowded() const;
@@ -95,6 +98,7 @@ class Ticket : NonCopyable {
   void mark_overloaded();
   void attach_quietly(Backend& backend);
   void wait_for_slot(Instant time);
+  void stop_waiting_for_slot();
   void refuse(Refusal refusal);
   void time_out();
   void end(Instant time);
@@ -122,7 +126,7 @@ class Ticket : NonCopyable {
   size_t misses_ = 0;
   uint64_t quiet_key_ = 0;
   Room lacked_room_ = Room::place;
-  bool quiet_;
+  Kind kind_;
   bool keeps_connection_ = true;
   bool met_shortage_ = false;  // At its latest miss.
   bool waited_for_wake_ = false;

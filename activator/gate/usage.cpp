@@ -31,6 +31,7 @@ std::optional<Duration> Usage::rhythm() const {
 void Usage::add(const Usage& other) {
   in_flight += other.in_flight;
   held += other.held;
+  member_calls += other.member_calls;
   closing += other.closing;
   last_end = std::max(last_end, other.last_end);
   for (const auto& [replica, more] : other.backends) {

@@ -33,6 +33,9 @@ struct Usage {
 
   size_t in_flight = 0;
   size_t held = 0;
+  // Held or in flight, from members of its environment. They are no use, and of the other counts
+  // only those in `backends` include them.
+  size_t member_calls = 0;
   size_t closing =
       0;  // Quiet streams that have been dismissed and end within 1 s. They are no use.
   std::optional<Instant> last_end;

@@ -82,7 +82,7 @@ void Registration::reconcile_retirement(const Usage& usage) {
   const WorkloadState& workload = service_.workload().state();
   // A process that nobody waits for is just stopped, even while it starts.
   const bool own = workload.traits().ends_with_rouse;
-  const bool in_use = usage.active() || service_.state().needs.needed() ||
+  const bool in_use = usage.active() || usage.member_calls > 0 || service_.state().needs.needed() ||
                       service_.workload().releasing() || workload.observed().resizing ||
                       (workload.waking() && !own);
   if (in_use || (own && !workload.vacant())) {

@@ -2,7 +2,9 @@
 
 #include <unistd.h>
 
+#include <fstream>
 #include <iostream>
+#include <sstream>
 #include <stdexcept>
 #include <thread>
 #include <utility>
@@ -96,6 +98,37 @@ std::string ClusterTest::replicas(const std::string& object) const {
 }
 
 std::string ClusterTest::pod_name() const { return field("pods", ".items[0].metadata.name"); }
+
+std::string ClusterTest::start_caller(const std::string& name, const std::string& labels) const {
+  apply(fmt::format(R"(
+apiVersion: v1
+kind: Pod
+metadata: {{name: {}, labels: {{{}}}}}
+spec:
+  automountServiceAccountToken: false
+  terminationGracePeriodSeconds: 0
+  containers: [{{name: caller, image: 'localhost/pause:test', imagePullPolicy: Never}}])",
+                    name, labels));
+  kubectl({"wait", "--for=condition=Ready", "--timeout=2m", "pod/" + name});
+  return field("pod/" + name, ".status.podIP");
+}
+
+// Every pod has a sandbox process, in a cgroup that is named after the pod's uid.
+Arguments ClusterTest::run_in(const std::string& pod, const Arguments& command) const {
+  const std::string uid = field("pod/" + pod, ".metadata.uid");
+  const Outcome sandboxes = run({"pgrep", "--full", "--exact", "/bin/sleep 2147483647"});
+  std::istringstream pids(sandboxes.output);
+  for (std::string pid; pids >> pid;) {
+    std::ostringstream cgroups;
+    cgroups << std::ifstream("/proc/" + pid + "/cgroup").rdbuf();
+    if (cgroups.view().find(uid) != std::string_view::npos) {
+      Arguments entering{"nsenter", "--net=/proc/" + pid + "/ns/net"};
+      entering.insert(entering.end(), command.begin(), command.end());
+      return entering;
+    }
+  }
+  throw std::runtime_error("pod " + pod + " does not run");
+}
 
 std::string ClusterTest::service_manifest(const std::string& name) {
   return fmt::format(R"(

@@ -37,6 +37,12 @@ class ClusterTest : public testing::Test {
   [[nodiscard]] std::string replicas(const std::string& object = "deployment/web") const;
   [[nodiscard]] std::string pod_name() const;
 
+  // Starts a pod that only waits, and returns its address. `labels` are in flow style.
+  std::string start_caller(const std::string& name,
+                           const std::string& labels = "") const;  // NOLINT(*-use-nodiscard)
+  // A command line that runs a program of this machine in the network of that running pod.
+  [[nodiscard]] Arguments run_in(const std::string& pod, const Arguments& command) const;
+
   [[nodiscard]] static std::string service_manifest(const std::string& name = "web");
   [[nodiscard]] std::string pod_spec(const App& app = {}) const;
 

@@ -36,6 +36,7 @@ class WorkerContext final : public Acceptor, NonCopyable {
   }
   [[nodiscard]] std::vector<const certs::ClientAuthority*> client_authorities(
       std::string_view server_name) const override;
+  [[nodiscard]] activator::CallerCheck* callers() const override { return router_.callers.get(); }
 
   // For the exchanges. `gate` is null for a request that has no service.
   [[nodiscard]] Loop& loop() const { return upstreams_.loop(); }

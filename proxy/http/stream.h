@@ -16,6 +16,10 @@ namespace rouse {
 class Socket;
 }
 
+namespace rouse::activator {
+class CallerCheck;
+}
+
 namespace rouse::certs {
 class ClientAuthority;
 class ClientCertificate;
@@ -155,7 +159,8 @@ struct ClientInfo {
   Ip ip;
   std::string text;
   bool trusted = false;
-  bool secure = false;                                    // rouse has terminated its TLS.
+  bool member = false;  // On a private port: it is of the same environment as the port's service.
+  bool secure = false;  // rouse has terminated its TLS.
   std::shared_ptr<certs::ClientCertificate> certificate;  // Null unless the handshake asked.
   const Guarded* guarded = nullptr;  // Null unless the client is such a subrequest.
   size_t backend_streams = 0;
@@ -175,6 +180,8 @@ class Acceptor {
       std::string_view /*server_name*/) const {
     return {};
   }
+  // Without one, nobody may connect to a private port.
+  [[nodiscard]] virtual activator::CallerCheck* callers() const { return nullptr; }
 
  protected:
   ~Acceptor() = default;

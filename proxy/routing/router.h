@@ -25,6 +25,7 @@ struct Router {
   std::vector<Cidr> trusted_proxies;
   const std::atomic<bool>* ready = nullptr;
   const certs::acme::Challenges* challenges = nullptr;
+  std::shared_ptr<activator::CallerCheck> callers;  // Null if there are no private ports.
 
   // Both are valid until the worker's loop next reads its mail.
   struct Match {

@@ -3,10 +3,13 @@
 
 write_node_config() {
     mkdir -p "$RUN/cni"
-    cat >"$RUN/cni/10-bridge.conflist" <<JSON
+    # Pods are routed. On a bridge, the reply to a call through a Service would reach the caller
+    # untranslated, unless the machine had loaded br_netfilter.
+    cat >"$RUN/cni/10-pods.conflist" <<JSON
 {"cniVersion": "0.4.0", "name": "pods", "plugins": [{
-  "type": "bridge", "bridge": "cni0", "isDefaultGateway": true, "hairpinMode": true,
-  "ipam": {"type": "host-local", "subnet": "$POD_CIDR", "gateway": "$NODE_IP"}}]}
+  "type": "ptp",
+  "ipam": {"type": "host-local", "subnet": "$POD_CIDR", "gateway": "$NODE_IP",
+           "routes": [{"dst": "0.0.0.0/0"}]}}]}
 JSON
     cat >"$RUN/containerd.toml" <<TOML
 version = 2
@@ -43,9 +46,6 @@ kind: KubeProxyConfiguration
 clientConnection: {kubeconfig: "$RUN/proxy.kubeconfig"}
 mode: nftables
 clusterCIDR: $POD_CIDR
-# Otherwise a reply to a pod that called a Service crosses the bridge untranslated, unless the
-# machine has loaded br_netfilter.
-nftables: {masqueradeAll: true}
 oomScoreAdj: 0
 conntrack: {maxPerCore: 0} # leaves the machine-wide table size alone
 YAML

@@ -3,17 +3,14 @@
 
 create_network() {
     ip netns add "$NAME"
-    # Both ends of the veth pair stay inside: it only keeps the bridge's carrier up
-    # while there are no pods. The fixed MAC keeps the pods' ARP entries valid.
+    # Both ends of the veth pair stay inside. It only carries the node's address and routes.
     ip -n "$NAME" -batch - <<IP
 link set lo up
-link add cni0 address 02:00:0a:f4:00:01 type bridge
-link add anchor0 type veth peer name anchor1
-link set anchor0 master cni0 up
-link set anchor1 up
-link set cni0 up
-address add $NODE_IP/${POD_CIDR#*/} dev cni0
-route add $SERVICE_CIDR dev cni0
+link add node0 type veth peer name node1
+link set node0 up
+link set node1 up
+address add $NODE_IP/${POD_CIDR#*/} dev node0
+route add $SERVICE_CIDR dev node0
 route add local $SPARE_CIDR dev lo
 IP
     in_network sysctl -q net.ipv4.ip_forward=1
