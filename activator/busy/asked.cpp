@@ -55,6 +55,10 @@ class AskedCheck : public SubjectCheck {
                      : failed_reading(told("cannot be sent, since the backend has no address")));
       return nullptr;
     }
+    if (address->port == 0) {
+      on_reading(failed_reading(told("cannot be sent, since the pod has no containerPort")));
+      return nullptr;
+    }
     return std::make_shared<HttpClient::Call>(http_.send(
         request(*address),
         [this, asked = now(), on_reading = std::move(on_reading)](const HttpResponse& answer) {

@@ -114,6 +114,11 @@ class Printer {
 
   void one_of(std::span<const std::string_view> keys, Driver& driver) {
     scaled_ = !std::holds_alternative<Static>(driver);
+    // Naming the Service would require it.
+    if (auto* kubernetes = std::get_if<Kubernetes>(&driver);
+        kubernetes != nullptr && kubernetes->service_optional) {
+      kubernetes->service.clear();
+    }
     std::visit([&](auto& section) { setting(keys[driver.index()], section, Section{}); }, driver);
   }
 

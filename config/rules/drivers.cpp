@@ -155,11 +155,19 @@ void Rules::check_fixed_port(const Subject& subject, uint16_t port) {
 }
 
 void Rules::name_after_service(const Subject& subject, Kubernetes& driver) {
-  driver.service = subject.service.name;
-  if (!format::KubernetesLabel::matches(driver.service)) {
+  const Service& service = subject.service;
+  const bool gets_traffic =
+      !service.routes.empty() || service.takes_a_share || tunnelled_.contains(service.name);
+  driver.service_optional =
+      source_ == Source::file && driver.workload && !driver.port && !gets_traffic;
+  if (format::KubernetesLabel::matches(service.name)) {
+    driver.service = service.name;
+  } else if (!driver.service_optional) {
     fail(subject.own, "kubernetes.service",
-         fmt::format("is required, because {} cannot be the name of a Kubernetes Service",
-                     quote(driver.service)));
+         fmt::format(
+             "is required, because {} cannot be the name of a Kubernetes Service{}",
+             quote(service.name),
+             driver.workload ? "; a workload without one can have no routes and no port" : ""));
   }
 }
 

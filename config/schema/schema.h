@@ -388,7 +388,7 @@ void describe(auto& v, Commands& driver) {
 
 void describe(auto& v, Kubernetes& driver) {
   v.setting("namespace", driver.namespace_name, format::KubernetesLabel{});
-  v.setting("service", driver.service, format::KubernetesLabel{});
+  v.setting("service", driver.service, format::KubernetesLabel{}, {.sparse = true});
   v.setting("port", driver.port, format::KubernetesPort{});
   v.setting("workload", driver.workload, format::WorkloadName{}, mark::tenant);
 }

@@ -170,6 +170,10 @@ std::optional<Endpoint> EndpointLister::endpoint_of(const kube::Pod& pod, const 
     return std::nullopt;
   }
 
+  if (!probed_) {
+    return ready ? std::optional(std::move(endpoint)) : std::nullopt;
+  }
+
   const uint16_t port = endpoint.addresses.front().port;
   if (ready) {
     endpoint.probe = probe_when_ready(pod, port);

@@ -24,6 +24,9 @@ class EndpointLister {
   // The Service port's appProtocol, which counts unless the service has a `protocol` of its own.
   void set_app_protocol(std::string_view app_protocol);
 
+  // Without a Service, a pod takes no requests: Ready is all that can be known of it.
+  void set_probed(bool probed) { probed_ = probed; }
+
   // `pods` is null for a Service without a selector, whose endpoints are taken at their word.
   std::vector<Endpoint> list(const std::string& port_name,
                              const std::vector<const kube::EndpointSlice*>& slices,
@@ -51,6 +54,7 @@ class EndpointLister {
   Probe own_probe_;
   std::optional<config::Protocol> own_protocol_;
   config::Protocol protocol_ = config::Protocol::http1;
+  bool probed_ = true;
   bool has_ready_path_ = false;
   bool probes_early_ = false;
   bool from_tenant_ = false;

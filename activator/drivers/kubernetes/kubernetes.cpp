@@ -1,9 +1,12 @@
 #include "activator/drivers/kubernetes/kubernetes.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "activator/drivers/kubernetes/endpoints.h"
+#include "activator/drivers/kubernetes/pod_slices.h"
 #include "activator/drivers/kubernetes/service_watch.h"
 #include "activator/drivers/kubernetes/workload_target.h"
 #include "config/model/service.h"
@@ -58,8 +61,8 @@ class KubernetesSource final : public EndpointSource {
       next.failure = {.cause = view.service_problem};
     } else if (scaled_ && !view.workload_problem.empty()) {
       next.failure = {.cause = view.workload_problem};
-    } else if (!next.stale && next.endpoints.empty() && misses_its_pods(view)) {
-      next.obstacle = view.workload_name.title() + " has no pod behind the Service yet";
+    } else if (!next.stale) {
+      next.obstacle = obstacle_in(view, next);
     }
     if (scaled_ && view.leads_to_argo_template && next.failure != observed().failure) {
       warn_on_service(view);
@@ -76,7 +79,8 @@ class KubernetesSource final : public EndpointSource {
       departures_.reset();
       return;
     }
-    named_ = {view.workload_name, view.watched_resource, watch_->settings().service};
+    named_ = {view.workload_name, view.watched_resource,
+              view.needs_no_service ? "" : watch_->settings().service};
     if (const std::string title = named_->name.full_title(); title != observed().workload) {
       departures_.emplace(cluster_.departures, title, [this] { relist(); });
     }
@@ -90,18 +94,52 @@ class KubernetesSource final : public EndpointSource {
   }
 
   void list_endpoints(const ServiceView& view, ObservedEndpoints& next) {
-    if (view.port == nullptr) {
+    if (view.port == nullptr && !view.needs_no_service) {
       next.endpoints.clear();
       next.lapsed.clear();
       return;
     }
-    lister_.set_app_protocol(view.port->app_protocol);
-    next.endpoints = lister_.list(view.port->name, view.slices,
-                                  view.service->selector.empty() ? nullptr : &view.pods);
+    lister_.set_app_protocol(view.port != nullptr ? view.port->app_protocol : "");
+    lister_.set_probed(!view.needs_no_service);
+    const bool selects_pods = view.needs_no_service || !view.service->selector.empty();
+    next.endpoints =
+        lister_.list(view.port_name(), pod_slices_.complete(view, cluster_.client.loop().now()),
+                     selects_pods ? &view.pods : nullptr);
+    review_timer_.start_at(pod_slices_.review_at());
+    next.reach = reach_in(view);
     next.lapsed = lister_.lapsed();
     std::erase_if(next.endpoints, [this](const Endpoint& endpoint) {
       return departures_ && departures_->includes(endpoint.replica);
     });
+  }
+
+  static ObservedEndpoints::Reach reach_in(const ServiceView& view) {
+    using enum ObservedEndpoints::Reach;
+    if (view.service == nullptr || !view.service->intercepted) {
+      return routed;
+    }
+    return view.lists_rouse ? all : none;
+  }
+
+  static std::string obstacle_in(const ServiceView& view, const ObservedEndpoints& next) {
+    if (!next.endpoints.empty()) {
+      return next.reach == ObservedEndpoints::Reach::none
+                 ? fmt::format(
+                       "Service {} has {} in its selector, but rouse has no EndpointSlice for it",
+                       view.service->name, kube::Service::intercept_key)
+                 : "";
+    }
+    if (misses_its_pods(view)) {
+      return view.workload_name.title() +
+             (view.needs_no_service ? " has no pod yet" : " has no pod behind the Service yet");
+    }
+    for (const kube::Pod* pod : view.pods) {
+      if (view.port != nullptr && pod->live() && !target_port_of(*pod, *view.port)) {
+        return fmt::format("pod {} has no port named {}, the Service's targetPort", pod->name,
+                           view.port->target);
+      }
+    }
+    return {};
   }
 
   static bool misses_its_pods(const ServiceView& view) {
@@ -125,8 +163,10 @@ class KubernetesSource final : public EndpointSource {
   kube::Cluster& cluster_;
   // Many events of one read cost one refresh.
   Timer refresh_timer_{cluster_.client.loop(), [this] { refresh(); }};
+  Timer review_timer_{cluster_.client.loop(), [this] { refresh(); }};
   bool scaled_ = false;
   std::optional<ServiceWatch> watch_;
+  PodSlices pod_slices_;
   EndpointLister lister_;
   std::optional<Named> named_;
   std::optional<kube::Departures::Listener> departures_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 namespace rouse::activator {
@@ -47,9 +48,14 @@ ServiceView ServiceWatch::observe() {
   }
 
   ServiceView view{.service = service,
-                   .slices = slices_.objects(),
+                   .needs_no_service = service == nullptr && settings_.workload &&
+                                       (settings_.service.empty() || settings_.service_optional),
                    .pods = pods_->objects(),
                    .lacks_room = workloads_.empty()};
+  if (service != nullptr) {
+    view.slices = slices_.objects();
+    view.lists_rouse = std::erase_if(view.slices, std::mem_fn(&kube::EndpointSlice::own)) > 0;
+  }
   view.health.add(service_.watch());
   view.health.add(slices_.watch());
   view.health.add(pods_->watch());
@@ -58,8 +64,9 @@ ServiceView ServiceWatch::observe() {
   }
   // Held back until every watch has an outcome, so that all missing rights are named at once.
   if (view.health.synced) {
-    view.service_problem = find_port(view);
+    view.service_problem = view.needs_no_service ? "" : find_port(view);
     view.workload_problem = find_workload(view);
+    add_own_pods(view);
     reject_argo_template(view);
     if (!view.health.refusals.empty()) {
       view.service_problem = fmt::to_string(fmt::join(view.health.refusals, "; "));
@@ -89,10 +96,16 @@ void ServiceWatch::select_workloads() {
 
 std::string ServiceWatch::find_port(ServiceView& view) const {
   if (view.service == nullptr) {
-    return "there is no " + service_title();
+    return fmt::format(
+        "there is no {}{}", service_title(),
+        settings_.workload ? ", and a workload without one can have no routes and no port" : "");
   }
   if (view.service->type == kube::Service::Type::external_name) {
     return service_title() + " is of type ExternalName, so it has no pods";
+  }
+  if (view.service->intercepted && view.service->selector.empty()) {
+    return fmt::format("{} has nothing but {} in its selector, so it has no pods", service_title(),
+                       kube::Service::intercept_key);
   }
   std::vector<std::string> choices;
   for (const kube::Port& port : view.service->ports) {
@@ -141,6 +154,30 @@ std::string ServiceWatch::find_workload(ServiceView& view) const {
                        settings_.namespace_name);
   }
   return service_title() + " selects no Deployment or StatefulSet; set kubernetes.workload";
+}
+
+// For a workload without a Service.
+void ServiceWatch::add_own_pods(ServiceView& view) {
+  if (!view.needs_no_service || view.workload == nullptr) {
+    own_pods_.reset();
+    return;
+  }
+  const WorkloadName& name = view.workload_name;
+  if (view.workload->selector.empty() && !name.is_deployment() && !name.is_stateful_set()) {
+    view.workload_problem =
+        name.title() +
+        " has no spec.selector.matchLabels, so rouse needs a Service to find its pods";
+    view.workload = nullptr;
+    return;
+  }
+  if (!own_pods_) {
+    own_pods_.emplace(watches_, name, view.watched_resource, "", on_change_);
+  }
+  WorkloadView own = own_pods_->observe();
+  view.pods = std::move(own.pods);
+  if (own.is_argo_template) {
+    argo_template_ = view.workload->uid;
+  }
 }
 
 // A Rollout with a workloadRef copies a Deployment's template, and leaves the Deployment at 0. Only

@@ -8,6 +8,7 @@
 
 #include "activator/drivers/kubernetes/watch_health.h"
 #include "activator/drivers/kubernetes/workload_name.h"
+#include "activator/drivers/kubernetes/workload_watch.h"
 #include "config/model/driver.h"
 #include "kube/objects.h"
 #include "kube/watches.h"
@@ -18,7 +19,9 @@ namespace rouse::activator {
 struct ServiceView {
   const kube::Service* service = nullptr;
   const kube::Port* port = nullptr;
-  std::vector<const kube::EndpointSlice*> slices;
+  bool needs_no_service = false;  // There is none, and the workload's own pods stand for it.
+  std::vector<const kube::EndpointSlice*> slices;  // Without rouse's own.
+  bool lists_rouse = false;                        // It has such a slice.
   std::vector<const kube::Pod*> pods;
 
   const kube::Workload* workload = nullptr;
@@ -31,6 +34,8 @@ struct ServiceView {
   std::string workload_problem;
   bool lacks_room = false;  // For its kind of workload, and no news will tell when that ends.
   bool leads_to_argo_template = false;
+
+  [[nodiscard]] std::string port_name() const { return port != nullptr ? port->name : ""; }
 };
 
 // Finds the objects that a service's `kubernetes` settings stand for, and watches them.
@@ -51,6 +56,7 @@ class ServiceWatch : NonCopyable {
   void select_workloads();
   std::string find_port(ServiceView& view) const;
   std::string find_workload(ServiceView& view) const;
+  void add_own_pods(ServiceView& view);
   void reject_argo_template(ServiceView& view);
   [[nodiscard]] std::string service_title() const;
 
@@ -61,6 +67,7 @@ class ServiceWatch : NonCopyable {
   Selection<kube::EndpointSlice> slices_;
   std::optional<Selection<kube::Pod>> pods_;
   std::list<Selection<kube::Workload>> workloads_;  // One for each kind that it could be.
+  std::optional<WorkloadWatch> own_pods_;           // While it does without a Service.
   std::string argo_template_;                       // The uid of a Deployment.
 };
 

@@ -228,7 +228,7 @@ class WorkloadTarget final : public ScaleTarget {
 
   [[nodiscard]] std::string lack_of_pods(const WorkloadView& view) const {
     const std::string& reason = view.workload->replica_failure;
-    return reason.empty() ? name().title() + " has no pod behind the Service yet"
+    return reason.empty() ? name().title() + " has no pod yet"
                           : fmt::format("{} cannot make a pod: {}", name().title(), reason);
   }
 

@@ -36,7 +36,7 @@ WorkloadView WorkloadWatch::observe() {
 
   kube::Labels selector = view.workload->selector;
   if (const auto services = service_.objects(); !services.empty()) {
-    if (services.front()->selector.empty()) {
+    if (services.front()->selector.empty() && !services.front()->intercepted) {
       view.bare_endpoints = ready_endpoints();
     } else if (selector.empty()) {
       selector = services.front()->selector;
@@ -44,12 +44,19 @@ WorkloadView WorkloadWatch::observe() {
       selector.erase(kube::Pod::argo_hash_label);
     }
   }
+  // Its selector may be made of expressions alone, which a Store cannot look up.
+  const bool by_owner = selector.empty() && service_.selector() == kube::named("");
+  if (by_owner) {
+    selector = kube::everything();
+  }
   if (!selector.empty() && selector != pods_->selector()) {
     pods_.emplace(all_pods_, name_.namespace_name, std::move(selector), on_change_);
   }
   view.pods = pods_->objects();
   view.is_argo_template = name_.is_deployment() && view.workload->lends_template_to_argo(view.pods);
-  std::erase_if(view.pods, [&](const kube::Pod* pod) { return is_foreign(*pod, *view.workload); });
+  std::erase_if(view.pods, [&](const kube::Pod* pod) {
+    return is_foreign(*pod, *view.workload) || (by_owner && !has_made(*pod));
+  });
   return view;
 }
 
@@ -80,12 +87,18 @@ bool WorkloadWatch::is_foreign(const kube::Pod& pod, const kube::Workload& workl
   return maker != nullptr && maker != &workload && kube::selects(maker->selector, pod.labels);
 }
 
+bool WorkloadWatch::has_made(const kube::Pod& pod) const {
+  const std::string& owner = pod.controller.name;
+  return (name_.is_deployment() ? owner.substr(0, owner.rfind('-')) : owner) == name_.name;
+}
+
 std::vector<const kube::EndpointSlice::Endpoint*> WorkloadWatch::ready_endpoints() const {
   std::vector<const kube::EndpointSlice::Endpoint*> ready;
   std::set<std::string> keys;
   for (const kube::EndpointSlice* slice : slices_.objects()) {
     for (const auto& endpoint : slice->endpoints) {
-      if (endpoint.ready && !endpoint.terminating && keys.insert(endpoint.key()).second) {
+      if (!slice->own && endpoint.ready && !endpoint.terminating &&
+          keys.insert(endpoint.key()).second) {
         ready.push_back(&endpoint);
       }
     }

@@ -27,8 +27,8 @@ struct WorkloadView {
 // Watches one workload and its pods.
 class WorkloadWatch : NonCopyable {
  public:
-  // A kind need not say which pods are its own. Then they are those that `service` last selected.
-  // `on_change` must only schedule work.
+  // A kind need not say which pods are its own. Then they are those that `service` last selected,
+  // or without a `service` those that name it as their owner. `on_change` must only schedule work.
   WorkloadWatch(kube::Watches& watches, WorkloadName name, const kube::Resource& watched_resource,
                 const std::string& service, std::function<void()> on_change);
 
@@ -40,6 +40,7 @@ class WorkloadWatch : NonCopyable {
   using Selection = typename kube::Store<Object>::Selection;
 
   [[nodiscard]] bool is_foreign(const kube::Pod& pod, const kube::Workload& workload) const;
+  [[nodiscard]] bool has_made(const kube::Pod& pod) const;
   [[nodiscard]] std::vector<const kube::EndpointSlice::Endpoint*> ready_endpoints() const;
 
   WorkloadName name_;
