@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text/base64.h"
 #include "base/text/text.h"
-#include "kube/base64.h"
 
 namespace rouse::kube {
 namespace {
@@ -84,7 +84,7 @@ IngressClass IngressClass::parse(const Json& json) {
 SecretData secret_data(const Json& secret) {
   SecretData data = secret["data"].text_members();
   for (auto& [key, value] : data) {
-    value = decode_base64(std::move(value)).value_or("");
+    value = decode_base64(value).value_or("");
   }
   return data;
 }

@@ -8,9 +8,9 @@
 
 #include "base/files/file.h"
 #include "base/log/log.h"
+#include "base/text/base64.h"
 #include "base/text/text.h"
 #include "base/text/yaml.h"
-#include "kube/base64.h"
 #include "kube/json_text.h"
 
 namespace rouse::kube {
@@ -54,7 +54,9 @@ struct Section {
   }
 
   [[nodiscard]] std::string data(const char* key) const {
-    auto bytes = decode_base64(text(key));
+    std::string encoded = text(key);
+    std::erase_if(encoded, [](char c) { return trim({&c, 1}).empty(); });
+    auto bytes = decode_base64(encoded);
     if (!bytes) {
       refuse(fmt::format("has a {} that is not base64", key));
     }

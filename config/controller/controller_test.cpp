@@ -4,8 +4,8 @@
 
 #include <map>
 
+#include "base/text/base64.h"
 #include "config/testing/ingress.h"
-#include "kube/base64.h"
 #include "kube/testing.h"
 
 namespace rouse::config {
@@ -94,7 +94,7 @@ class IngressController : public testing::Test, protected kube::ScriptedApi {
                             const std::string& key = "key") {
     return fmt::format(R"({{"metadata":{{"name":"{}","namespace":"a","resourceVersion":"{}"}},)"
                        R"("data":{{"tls.crt":"{}","tls.key":"{}"}}}})",
-                       name, version, kube::encode_base64(host), kube::encode_base64(key));
+                       name, version, encode_base64(host), encode_base64(key));
   }
   [[nodiscard]] bool certifies(const std::string& host) const {
     return routings.back().key_pairs.contains(host);
@@ -301,7 +301,7 @@ TEST_F(IngressController, FollowsAnOpaqueSecretAndLeavesTheStatusAloneUntilItIsR
   const auto keys = [](int version, const std::string& key) {
     return fmt::format(R"({{"metadata":{{"name":"keys","namespace":"a","resourceVersion":"{}"}},)"
                        R"("data":{{"only":"{}"}}}})",
-                       version, kube::encode_base64(key));
+                       version, encode_base64(key));
   };
   const auto options = [this] { return *routings.back().routes.front().route.options; };
   const auto takes = [&](const std::string& key) {

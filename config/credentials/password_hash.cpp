@@ -6,8 +6,8 @@
 #include <cstddef>
 #include <optional>
 
+#include "base/text/base64.h"
 #include "base/text/text.h"
-#include "kube/base64.h"
 
 namespace rouse::config {
 namespace {
@@ -74,7 +74,7 @@ HashOrFault parse_md5_crypt(std::string_view text, HashScheme scheme) {
 // The base64 of a digest and then a salt.
 HashOrFault parse_sha1(std::string_view text, size_t longest_salt) {
   constexpr size_t digest_size = 20;
-  const auto bytes = kube::decode_base64(std::string(text.substr(text.find('}') + 1)));
+  const auto bytes = decode_base64(text.substr(text.find('}') + 1));
   if (!bytes || bytes->size() < digest_size || bytes->size() > digest_size + longest_salt) {
     return "has a damaged SHA-1 hash; it must be in base64";
   }

@@ -1,9 +1,8 @@
 #include "proxy/filters/access/authorization.h"
 
-#include <openssl/evp.h>
-
 #include <cstddef>
 
+#include "base/text/base64.h"
 #include "base/text/text.h"
 
 namespace rouse::proxy {
@@ -18,13 +17,14 @@ std::optional<std::string_view> credentials_of(std::string_view authorization,
 
 std::optional<BasicCredentials> parse_basic_credentials(std::string_view authorization) {
   const auto encoded = credentials_of(authorization, "Basic");
-  const auto decoded = encoded ? from_base64(*encoded) : std::nullopt;
-  const size_t colon = decoded ? decoded->find(':') : Text::npos;
-  if (colon == Text::npos) {
+  const auto decoded = encoded ? decode_base64(*encoded) : std::nullopt;
+  const size_t colon = decoded ? decoded->find(':') : std::string::npos;
+  if (colon == std::string::npos) {
     return std::nullopt;
   }
-  return BasicCredentials{.user = decoded->substr(0, colon),
-                          .password = decoded->substr(colon + 1)};
+  const std::string_view both = *decoded;
+  return BasicCredentials{.user = Text(both.substr(0, colon)),
+                          .password = Text(both.substr(colon + 1))};
 }
 
 std::string challenge_for(std::string_view scheme, std::string_view realm) {
@@ -37,25 +37,6 @@ std::string challenge_for(std::string_view scheme, std::string_view realm) {
     challenge += is_control ? ' ' : c;
   }
   return challenge + '"';
-}
-
-// OpenSSL wants whole groups of four, and decodes the padding as zeros.
-std::optional<Text> from_base64(std::string_view text) {
-  text = text.substr(0, text.find_last_not_of('=') + 1);
-  if (text.size() % 4 == 1 || text.find('=') != std::string_view::npos) {
-    return std::nullopt;
-  }
-  Text padded(text);
-  padded.resize((text.size() + 3) / 4 * 4, '=');
-  Text bytes(padded.size() / 4 * 3, '\0');
-  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                                   reinterpret_cast<const unsigned char*>(padded.data()),
-                                   static_cast<int>(padded.size()));
-  if (size != static_cast<int>(bytes.size())) {
-    return std::nullopt;
-  }
-  bytes.resize(text.size() * 3 / 4);
-  return bytes;
 }
 
 }  // namespace rouse::proxy

@@ -23,7 +23,4 @@ std::optional<BasicCredentials> parse_basic_credentials(std::string_view authori
 // `Basic realm="..."`, for a realm of any text.
 std::string challenge_for(std::string_view scheme, std::string_view realm);
 
-// Takes base64 with or without its padding.
-std::optional<Text> from_base64(std::string_view text);
-
 }  // namespace rouse::proxy

@@ -8,8 +8,8 @@
 #include <memory>
 #include <string_view>
 
+#include "base/text/base64.h"
 #include "base/text/text.h"
-#include "proxy/filters/access/authorization.h"
 #include "proxy/filters/access/fingerprint.h"
 
 namespace rouse::proxy {
@@ -80,7 +80,7 @@ bool matches_apr1(std::string_view salt_and_digest, const std::string& password)
 
 bool matches_sha1(std::string_view encoded, const std::string& password) {
   constexpr size_t digest_size = 20;
-  const Text decoded = from_base64(encoded).value_or(Text());
+  const std::string decoded = decode_base64(encoded).value_or("");
   const std::string_view stored = decoded;
   return stored.size() >= digest_size &&
          is_same_secret(raw_digest(EVP_sha1(), password + std::string(stored.substr(digest_size))),
