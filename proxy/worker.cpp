@@ -44,8 +44,13 @@ void Worker::start() {
 void Worker::drain(std::function<void()> on_drained) {
   loop_.post([this, on_drained = std::move(on_drained)] {
     listeners_.drain(on_drained);
-    context_.dismiss_quiet();
+    context_.dismiss_idle();
   });
+}
+
+void Worker::make_way(std::function<void()> on_drained) {
+  loop_.post(
+      [this, on_drained = std::move(on_drained)] { listeners_.drain(on_drained, Drain::reload); });
 }
 
 void Worker::count_unrouted(std::function<void(const activator::RequestTally&)> callback) {

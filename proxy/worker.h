@@ -29,6 +29,8 @@ class Worker : NonCopyable {
   void start();
   // Stops accepting. Calls back, on the worker's thread, once the last connection has closed.
   void drain(std::function<void()> on_drained);
+  // The same for an upgrade, which hurries no client and ends no stream. drain() may follow.
+  void make_way(std::function<void()> on_drained);
   // Calls back, on the worker's thread, with the requests that were for no service.
   void count_unrouted(std::function<void(const activator::RequestTally&)> callback);
   // Ends the requests that are left, and joins the thread.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/text/text.h"
 #include "config/model/service.h"
 #include "proxy/exchange/encoding_stream.h"
 #include "proxy/exchange/worker_context.h"
@@ -93,7 +94,7 @@ void Exchange::on_data(std::string_view data) {
     return;
   }
   body_.keep(data);
-  if (quiet_websocket_ && quiet_websocket_->from_client(data)) {
+  if (websocket_ && websocket_->from_client(data) && admission_.has_quiet_rule()) {
     admission_.on_websocket_message();
   }
   upstream_.stream().send_data(data);
@@ -101,6 +102,7 @@ void Exchange::on_data(std::string_view data) {
 }
 
 void Exchange::hold_data(std::string_view data) {
+  idle_.on_client_data();
   request_.record.bytes_in += data.size();
   body_.hold(data);
   const bool reads_ahead = dispatcher_ && dispatcher_->reads_ahead();
@@ -116,6 +118,7 @@ Socket* Exchange::splice_sink() {
 }
 
 void Exchange::on_data_spliced(size_t bytes) {
+  idle_.on_client_data();
   request_.record.bytes_in += bytes;
   if (upstream_.stream().full()) {
     client_->pause();
@@ -187,12 +190,16 @@ void Exchange::on_response_head(Head&& head) {
   } else {
     response_ = Response::streaming;
     request_.record.status = head.status;
+    idle_.on_response(request_.head, head);
     complete_response_head(head);
   }
   client_->send_head(head);
-  if (is_open_tunnel() && admission_.has_quiet_rule()) {
-    quiet_websocket_ = std::make_unique<QuietWebSocket>();
-    quiet_websocket_->from_client(body_.view());
+  if (is_open_tunnel() &&
+      (admission_.has_quiet_rule() || equal_ignoring_case(request_.head.upgrade, "websocket"))) {
+    websocket_ = std::make_unique<WebSocket>();
+    websocket_->from_client(body_.view());
+  }
+  if (websocket_ && admission_.has_quiet_rule()) {
     admission_.on_websocket_open();
   }
   on_response_spliced(0);
@@ -220,17 +227,20 @@ void Exchange::filter_response(Head& head) {
 }
 
 void Exchange::on_response_data(std::string_view data) {
-  if (quiet_websocket_) {
-    data = quiet_websocket_->from_backend(data, dismissed());
+  if (websocket_) {
+    data = websocket_->from_backend(data, dismissed());
   }
   client_->send_data(data);
   on_response_spliced(encoded_ ? 0 : data.size());
-  if (dismissed() && quiet_websocket_ && quiet_websocket_->can_close()) {
-    close_quiet_websocket();
+  if (dismissed() && websocket_ && websocket_->can_close()) {
+    close_websocket();
   }
 }
 
 void Exchange::on_response_spliced(size_t bytes) {
+  if (bytes > 0 || encoded_) {
+    idle_.on_backend_data();
+  }
   request_.record.bytes_out += bytes;
   if (client_->full()) {
     upstream_.stream().pause();
@@ -298,32 +308,42 @@ void Exchange::discard_response() {
   client_->discard_output();
 }
 
-// Quiet requests.
+// Quiet requests, and streams that would hold up a stop.
 
-void Exchange::dismiss_if_quiet() {
+void Exchange::dismiss_if_idle() {
   const bool had_its_chance = response_ != Response::awaited ||
                               context_.loop().now() >= request_.arrival + Deadlines::dismissal_time;
   if (admission_.quiet_now() && had_its_chance) {
     on_dismissed();
+  } else if (response_ != Response::streaming || client_->full()) {
+    return;
+  } else if (websocket_ && websocket_->at_rest()) {
+    close_websocket();
+  } else if (idle_.look()) {
+    client_->send_end({});
+    if (!body_.ended() && upstream_.takes_body()) {
+      upstream_.stream().send_end({});
+    }
+    finish(Reason::proxied);
   }
 }
 
 void Exchange::on_dismissed() {
   if (response_ == Response::awaited) {
     end_with(admission_.asleep_reply());
-  } else if (quiet_websocket_ && quiet_websocket_->can_close()) {
-    close_quiet_websocket();
+  } else if (websocket_ && websocket_->can_close()) {
+    close_websocket();
   } else if (!dismissed()) {
     deadlines_.start(Deadline::dismissal, Deadlines::dismissal_time);
   }
 }
 
-void Exchange::close_quiet_websocket() {
+void Exchange::close_websocket() {
   if (response_ == Response::streaming) {
-    quiet_websocket_->close(*client_, Towards::client);
+    websocket_->close(*client_, Towards::client);
   }
   if (!body_.ended() && upstream_.takes_body()) {
-    quiet_websocket_->close(upstream_.stream(), Towards::backend);
+    websocket_->close(upstream_.stream(), Towards::backend);
   }
   finish(Reason::proxied);
 }

@@ -10,7 +10,8 @@
 #include "proxy/exchange/admission.h"
 #include "proxy/exchange/deadlines.h"
 #include "proxy/exchange/dispatcher.h"
-#include "proxy/exchange/quiet_websocket.h"
+#include "proxy/exchange/idle_stream.h"
+#include "proxy/exchange/websocket.h"
 #include "proxy/upstream/upstream.h"
 
 namespace rouse::proxy {
@@ -32,7 +33,7 @@ class Exchange final : public Pooled,
   // The time for a drain has run out.
   void expire() { time_out(Cut::drain); }
   // Ends it if it is a stream that nothing should wait for.
-  void dismiss_if_quiet();
+  void dismiss_if_idle();
   // Ends it if, since an earlier call, its client has kept it waiting for too long.
   void end_if_client_is_slow(const config::Timeouts& timeouts);
 
@@ -80,7 +81,7 @@ class Exchange final : public Pooled,
   void hold_data(std::string_view data);
   void complete_response_head(Head& head);
   void filter_response(Head& head);
-  void close_quiet_websocket();
+  void close_websocket();
   void flush_response();
   void discard_response();
 
@@ -108,9 +109,10 @@ class Exchange final : public Pooled,
   Admission admission_;
   Upstream upstream_;
   StreamPtr client_;
-  std::unique_ptr<QuietWebSocket> quiet_websocket_;
+  std::unique_ptr<WebSocket> websocket_;
   unsigned interim_responses_ = 0;
   Response response_ = Response::awaited;
+  IdleStream idle_;
   bool client_hung_up_ = false;
   bool encoded_ = false;  // The client's stream is an EncodingStream, and counts the bytes itself.
 };

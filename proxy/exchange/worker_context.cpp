@@ -15,7 +15,7 @@ WorkerContext::WorkerContext(Loop& loop, SharedState& shared, const certs::Keyri
       filter_locals_(loop, *this, upstreams_.backends(), shared, keyring),
       mirrors_(upstreams_, shared.buffers),
       exchanges_(loop),
-      dismissal_timer_(loop, [this] { dismiss_quiet(); }) {
+      dismissal_timer_(loop, [this] { dismiss_idle(); }) {
   shared.on_crowded.subscribe(loop, [this] {
     exchanges_.for_each([this](Exchange& exchange) { exchange.end_if_client_is_slow(timeouts_); });
   });
@@ -46,8 +46,8 @@ void WorkerContext::expire_all() {
   mirrors_.drop_all();
 }
 
-void WorkerContext::dismiss_quiet() {
-  exchanges_.for_each([](Exchange& exchange) { exchange.dismiss_if_quiet(); });
+void WorkerContext::dismiss_idle() {
+  exchanges_.for_each([](Exchange& exchange) { exchange.dismiss_if_idle(); });
   dismissal_timer_.start(250ms);
 }
 

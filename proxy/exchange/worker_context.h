@@ -23,8 +23,8 @@ class WorkerContext final : public Acceptor, NonCopyable {
   void configure(const config::Config& config);
   void set_router(Router router) { router_ = std::move(router); }
   void expire_all();
-  // From now on quiet streams are ended, so that they do not hold up an exit.
-  void dismiss_quiet();
+  // From now on WebSockets, and quiet and idle streams, are ended, so that none holds up an exit.
+  void dismiss_idle();
   // The requests that were for no service.
   [[nodiscard]] const activator::RequestTally& unrouted() const { return unrouted_; }
 

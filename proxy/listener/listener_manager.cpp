@@ -47,13 +47,13 @@ void ListenerManager::configure(const std::shared_ptr<const config::Config>& con
   }
 }
 
-void ListenerManager::drain(std::function<void()> on_drained) {
-  servers_.for_each([this](Server& server) {
+void ListenerManager::drain(std::function<void()> on_drained, Drain cause) {
+  servers_.for_each([this, cause](Server& server) {
     if (server.socket() == nullptr) {
-      server.connections().turn_over(Drain::urgent);
+      server.connections().turn_over(cause);
     } else {
       server.accept_backlog();
-      retire(server, Drain::urgent);
+      retire(server, cause);
     }
   });
   on_drained_ = std::move(on_drained);

@@ -23,7 +23,7 @@ class ListenerManager : NonCopyable {
   void configure(const std::shared_ptr<const config::Config>& config,
                  std::vector<ListenSocket> sockets);
   // Stops accepting, and calls back once the last connection has closed.
-  void drain(std::function<void()> on_drained);
+  void drain(std::function<void()> on_drained, Drain cause = Drain::urgent);
 
   template <typename Visit>
   void for_each(Visit visit) {

@@ -45,6 +45,7 @@ class Rig : NonCopyable {
   void drain() {
     listeners_.drain([] {});
   }
+  void dismiss_idle() { context_.dismiss_idle(); }
   void expire() { context_.expire_all(); }
 
   [[nodiscard]] activator::Usage usage(size_t service = 0) const;

@@ -7,9 +7,9 @@
 
 namespace rouse::proxy {
 
-// A WebSocket that a quiet rule has matched. rouse follows its frames, to tell messages from pings
-// and to close it properly when its backend goes to sleep.
-class QuietWebSocket {
+// rouse follows a WebSocket's frames, to close it properly at a stop. If a quiet rule has matched,
+// it does so too when the backend goes to sleep, and tells messages from pings.
+class WebSocket {
  public:
   // Whether any of it belongs to a message.
   bool from_client(std::string_view data) { return from_client_.scan(data); }
@@ -23,6 +23,7 @@ class QuietWebSocket {
   }
 
   [[nodiscard]] bool can_close() const { return from_backend_.between_frames(); }
+  [[nodiscard]] bool at_rest() const { return can_close() && from_client_.between_frames(); }
   // That side hears that the other is going away, unless it has heard a last word already.
   void close(Stream& stream, Towards recipient) const {
     const FrameScanner& sent = recipient == Towards::client ? from_backend_ : from_client_;
