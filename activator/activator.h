@@ -47,6 +47,7 @@ class Activator : NonCopyable {
     registry_.configure(settings);
   }
   [[nodiscard]] Service* find(std::string_view name) const { return registry_.find(name); }
+  [[nodiscard]] std::vector<Service*> all() const { return registry_.all(); }
   void inspect(Audience audience, std::function<void(std::vector<Status>)> callback) const {
     registry_.inspect(audience, std::move(callback));
   }

@@ -8,6 +8,7 @@
 
 #include "activator/gate/gate.h"
 #include "activator/service/context.h"
+#include "activator/service/remote_gates.h"
 
 namespace rouse::activator {
 
@@ -23,6 +24,7 @@ class Gates : NonCopyable {
   };
 
   Gates(const Context& context, EndpointSnapshot first, Callbacks callbacks);
+  ~Gates();
 
   [[nodiscard]] Gate& on(size_t worker) const { return *gates_.at(worker); }
   SharedState& shared_state() { return shared_state_; }
@@ -41,14 +43,30 @@ class Gates : NonCopyable {
   // Destroys each on its worker. Calls back after all else that they have posted.
   void close(std::function<void()> on_done);
 
- private:
+  // After an upgrade, in the new process: those gates count as these do. Null once they have gone.
+  void include(RemoteGates* remote);
+  // What a gate says, here or there.
+  void take_demand(uint64_t serial, const Visit& visit);
+  void take_load(const LoadStep& step) const { callbacks_.on_load(step); }
+  void take_trouble(const std::string& endpoint) const { callbacks_.on_trouble(endpoint); }
+  // RemoteGates::slots_taken() may have changed.
+  void update_slots();
+  // When gates that have gone were last used.
+  void note_departed(const Usage& usage);
+  [[nodiscard]] const Usage& departed() const { return departed_; }
+
+  // In the old process: they now report to the new one, whose snapshots are posted as they come.
+  void redirect(Callbacks callbacks);
   void post(EndpointSnapshot snapshot);
 
+ private:
   Executor& control_;
   Callbacks callbacks_;
   SharedState shared_state_;
   std::shared_ptr<const EndpointSnapshot> published_;
   std::optional<Visit> demand_;
+  RemoteGates* remote_ = nullptr;
+  Usage departed_;
   std::vector<std::unique_ptr<Gate>> gates_;
 };
 

@@ -122,6 +122,28 @@ void Readiness::give_up_on_the_silent() {
   timer_.start_at(next);
 }
 
+std::map<std::string, SocketAddress> Readiness::passed() const {
+  std::map<std::string, SocketAddress> endpoints;
+  for (const auto& [id, candidate] : candidates_) {
+    if (candidate.standing != Standing::probing) {
+      endpoints[id] = candidate.address;
+    }
+  }
+  return endpoints;
+}
+
+void Readiness::vouch_for(const std::map<std::string, SocketAddress>& endpoints) {
+  for (auto& [id, candidate] : candidates_) {
+    const auto known = endpoints.find(id);
+    if (known != endpoints.end() &&
+        std::ranges::count(candidate.endpoint.addresses, known->second) > 0) {
+      candidate.prober.reset();
+      candidate.address = known->second;
+      candidate.standing = Standing::serving;
+    }
+  }
+}
+
 std::vector<ReadyBackend> Readiness::ready() const {
   std::vector<ReadyBackend> backends;
   for (const auto& [id, candidate] : candidates_) {

@@ -37,6 +37,10 @@ class Readiness : NonCopyable {
   // passes. One that refuses connections gets only a few seconds.
   void recheck(const std::string& id, Duration timeout);
 
+  // Where the probes have passed, by id. Another process's word for that takes the probes' place.
+  [[nodiscard]] std::map<std::string, SocketAddress> passed() const;
+  void vouch_for(const std::map<std::string, SocketAddress>& endpoints);
+
   [[nodiscard]] std::vector<ReadyBackend> ready() const;
   [[nodiscard]] bool unresponsive(const std::string& id) const;
   // What a probe that has not passed last saw, if there is one.

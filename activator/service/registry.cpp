@@ -64,6 +64,20 @@ Service* Registry::find(std::string_view name) const {
   return entry == services_.end() ? nullptr : &entry->second->service();
 }
 
+std::vector<Service*> Registry::all() const {
+  std::vector<Service*> found;
+  found.reserve(services_.size());
+  for (const auto& [name, service] : services_) {
+    found.push_back(&service->service());
+  }
+  for (const auto& service : retiring_) {
+    if (service->service().state().tenure != Tenure::gone) {
+      found.push_back(&service->service());
+    }
+  }
+  return found;
+}
+
 void Registry::inspect(Audience audience, std::function<void(std::vector<Status>)> callback) const {
   struct Round {
     std::vector<Status> statuses;

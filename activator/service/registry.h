@@ -26,6 +26,8 @@ class Registry : NonCopyable {
   void configure(const std::vector<std::shared_ptr<const config::Service>>& settings);
 
   [[nodiscard]] Service* find(std::string_view name) const;
+  // With those that are on their way out, for as long as they have gates.
+  [[nodiscard]] std::vector<Service*> all() const;
   // In order of name. It may call back at once.
   void inspect(Audience audience, std::function<void(std::vector<Status>)> callback) const;
   [[nodiscard]] std::vector<PoolStatus> pools() const;

@@ -8,6 +8,7 @@
 
 #include "activator/members/order.h"
 #include "activator/service/gates.h"
+#include "activator/service/handed_service.h"
 #include "activator/service/needs.h"
 #include "activator/service/schedule.h"
 #include "config/model/fwd.h"
@@ -44,6 +45,13 @@ class Service final : public Member {
   void set_tenure(Tenure tenure);
   // For a service that no request can reach any more. It may be destroyed from the callback.
   void close_gates(std::optional<Instant> last_end, std::function<void()> on_done);
+
+  // For an upgrade, each as in LocalDriver. After let_go() only its gates are of any use.
+  [[nodiscard]] HandedService hand_over();
+  void take_over(const HandedService& handed);
+  void let_go();
+  [[nodiscard]] bool runs_a_command() const;
+  Gates& gates() { return gates_; }
 
   void sync() override;
   void record(const WakeEvent& event) override;

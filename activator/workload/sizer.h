@@ -28,6 +28,7 @@ class Sizer : NonCopyable {
   void take_over() { known_size_ = 0; }
   // So that it is not taken for someone else's doing.
   void note_resize(unsigned to);
+  void remember(std::optional<unsigned> last_size) { last_size_ = last_size; }
   Change sync();
   // Tells when to come again.
   Instant weigh_load();

@@ -66,6 +66,13 @@ void Waker::cancel() {
   workload_.members.sync();
 }
 
+void Waker::resume(Instant started) {
+  const lifecycle::Attempt attempt{.began = started, .timed_from = started, .resizes = 1};
+  take({lifecycle::Starting{.attempt = attempt,
+                            .behind_predecessor = workload_.observed().stopping > 0},
+        lifecycle::Begin{}});
+}
+
 lifecycle::Observed Waker::observe() const {
   const ObservedScale& observed = workload_.observed();
   // With no service left to probe it, a release is over once the size has been set.

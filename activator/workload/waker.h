@@ -29,6 +29,8 @@ class Waker : NonCopyable {
   Instant reconcile();
   // Requests that are held stay so, and begin another wake once the size is 0.
   void cancel();
+  // Goes on with a wake whose replicas an earlier rouse started at that time.
+  void resume(Instant started);
 
   // The place of its wake in the order of wakes: that of the oldest which it is woken for.
   [[nodiscard]] Instant seniority() const { return wait_ ? wait_->seniority : end_of_time; }

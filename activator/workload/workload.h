@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "activator/workload/handed_workload.h"
 #include "activator/workload/reporter.h"
 #include "activator/workload/workloads.h"
 #include "config/model/fwd.h"
@@ -50,6 +51,10 @@ class Workload : NonCopyable {
   void sleep(bool force, OnOrderDone on_done);
   // Calls back once the status has the workload's part.
   void complete(Status status, Audience audience, std::function<void(Status)> callback);
+
+  // For an upgrade. take_over() follows that of the driver.
+  [[nodiscard]] HandedWorkload hand_over() const;
+  void take_over(const HandedWorkload& handed);
 
   // For peers.
   void take_share(const std::string& peer, const Share& share);

@@ -1,6 +1,9 @@
 #include "activator/drivers/commands/command_run.h"
 
+#include <sys/socket.h>
+
 #include <array>
+#include <cerrno>
 #include <csignal>
 #include <system_error>
 #include <utility>
@@ -18,7 +21,7 @@ CommandRun::CommandRun(Loop& loop, const Log& log, Order order, OnEnd on_end)
     : log_(log),
       order_(std::move(order)),
       on_end_(std::move(on_end)),
-      clock_(loop),
+      loop_(loop),
       began_(loop.now()),
       output_(
           loop, [this](std::string_view line) { log_.info("{}", line); },
@@ -38,10 +41,83 @@ CommandRun::CommandRun(Loop& loop, const Log& log, Order order, OnEnd on_end)
   }
 }
 
+CommandRun::CommandRun(Loop& loop, const Log& log, Order order, const HandedCommand& handed,
+                       OnEnd on_end)
+    : log_(log),
+      order_(std::move(order)),
+      on_end_(std::move(on_end)),
+      loop_(loop),
+      role_(handed.report >= 0 ? Role::heir : Role::over),
+      cut_short_(handed.cut_short),
+      output_(
+          loop, [this](std::string_view line) { log_.info("{}", line); },
+          order_.command.secret_filter()),
+      output_relay_(handed.relay),
+      report_(handed.report),
+      timer_(loop, [] {}) {
+  output_.take_over(handed.output);
+  if (handed.output.pipe >= 0) {
+    pipe_.emplace(loop, Descriptor(handed.output.pipe),
+                  [this](std::string_view data) { output_.add(data); });
+  }
+  watch_report();
+}
+
+HandedCommand CommandRun::hand_over() {
+  if (role_ == Role::parent && !report_) {
+    std::array<int, 2> ends{};
+    if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+      throw std::system_error(errno, std::generic_category(), "cannot hand over " + order_.name);
+    }
+    report_ = Descriptor(ends[0]);
+    reports_far_end_ = Descriptor(ends[1]);
+  }
+  return {.output = output_.hand_over(pipe_ ? pipe_->read_end() : -1),
+          .relay = output_relay_.get(),
+          .report = reports_far_end_ ? reports_far_end_.get() : report_.get(),
+          .cut_short = cut_short_};
+}
+
+void CommandRun::let_go(std::function<void()> on_end) {
+  pipe_.reset();
+  output_relay_ = {};
+  output_.take_over({});
+  on_end_ = [on_end = std::move(on_end)](const std::optional<Failure>& /*failure*/) { on_end(); };
+  if (std::exchange(reports_far_end_, {})) {
+    watch_report();
+  } else {
+    finish();
+  }
+}
+
+void CommandRun::watch_report() {
+  if (report_) {
+    report_poll_.emplace(loop_, report_.get(), [this](int /*events*/) { read_report(); });
+    report_poll_->watch(UV_READABLE);
+  }
+}
+
+void CommandRun::read_report() {
+  std::array<char, 4096> packet{};
+  const ssize_t count = ::recv(report_.get(), packet.data(), packet.size(), MSG_DONTWAIT);
+  if (count < 0 && (errno == EAGAIN || errno == ECONNRESET)) {
+    return;  // The second comes ahead of the last message.
+  }
+  if (count > 0 && role_ == Role::parent) {
+    cut_short();
+    return;
+  }
+  fault_ = count > 0 ? std::string(packet.begin() + 1, packet.begin() + count)
+                     : order_.name + " was run by a rouse process that has died";
+  finish();
+}
+
 void CommandRun::cut_short() {
   cut_short_ = true;
   if (process_ && last_signal_ == 0) {
     escalate();
+  } else if (role_ == Role::heir) {
+    ::send(report_.get(), "!", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
   }
 }
 
@@ -61,7 +137,7 @@ void CommandRun::escalate() {
   }
   if (last_signal_ == 0) {
     fault_ = fmt::format("{} was still running after {}, and was ended", order_.name,
-                         describe(clock_.now() - began_));
+                         describe(loop_.now() - began_));
   }
   last_signal_ = last_signal_ == 0 ? SIGTERM : SIGKILL;
   process_->signal_group(last_signal_);
@@ -78,6 +154,16 @@ void CommandRun::on_exit(ExitStatus status) {
 }
 
 void CommandRun::finish() {
+  if (report_ && role_ == Role::parent) {
+    const std::string report = ":" + fault_;
+    ::send(report_.get(), report.data(), report.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  }
+  role_ = Role::over;
+  if (report_poll_) {
+    report_poll_->watch(0);
+  }
+  report_ = {};
+  reports_far_end_ = {};
   timer_.stop();
   process_.reset();
   const Failure failure{.cause = fault_, .output = output_tail()};

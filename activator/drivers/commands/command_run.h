@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -25,6 +26,12 @@ class CommandRun : NonCopyable {
 
   // `on_end` is called once, never from the constructor, and may destroy the CommandRun.
   CommandRun(Loop& loop, const Log& log, Order order, OnEnd on_end);
+  // Goes on with a run that an earlier rouse began. That process times it, and reports its end.
+  CommandRun(Loop& loop, const Log& log, Order order, const HandedCommand& handed, OnEnd on_end);
+
+  // As in LocalDriver. After let_go(), `on_end` only says that nothing is left to do here.
+  [[nodiscard]] HandedCommand hand_over();
+  void let_go(std::function<void()> on_end);
 
   // Ends the command and its process group, as the timeout does.
   void cut_short();
@@ -32,14 +39,19 @@ class CommandRun : NonCopyable {
   [[nodiscard]] std::string output_tail();
 
  private:
+  enum class Role : uint8_t { parent, heir, over };
+
   void escalate();
   void on_exit(ExitStatus status);
   void finish();
+  void watch_report();
+  void read_report();
 
   const Log& log_;
   Order order_;
   OnEnd on_end_;
-  Clock& clock_;
+  Loop& loop_;
+  Role role_ = Role::parent;
   Instant began_;
   std::string fault_;
   bool cut_short_ = false;
@@ -48,6 +60,11 @@ class CommandRun : NonCopyable {
   std::optional<OutputPipe> pipe_;
   Descriptor output_relay_;
   std::optional<Spawned> process_;
+  // A packet socket between its parent and the process that has taken it over. The parent sends
+  // the fault after one byte, and the other sends a byte to cut it short.
+  Descriptor report_;
+  Descriptor reports_far_end_;  // Until the upgrade has happened.
+  std::optional<Poll> report_poll_;
   Timer timer_;
 };
 

@@ -1,6 +1,11 @@
 #include "activator/drivers/commands/commands.h"
 
+#include <algorithm>
+#include <array>
+#include <functional>
 #include <optional>
+#include <stdexcept>
+#include <string_view>
 #include <tuple>
 #include <utility>
 
@@ -16,6 +21,22 @@
 
 namespace rouse::activator {
 namespace {
+
+// The values of the driver's enums, in their order. Handovers have them, so none is ever renamed.
+constexpr std::array<std::string_view, 9> command_phases{"unknown",  "down",     "checking",
+                                                         "starting", "opening",  "up",
+                                                         "stopping", "doubting", "lingering"};
+constexpr std::array<std::string_view, 3> command_origins{"started", "restarted", "found"};
+constexpr std::array<std::string_view, 3> command_contacts{"none", "accepted", "survived_stop"};
+
+template <typename Enum>
+Enum value_named(const auto& names, const std::string& name) {
+  const auto place = std::ranges::find(names, name);
+  if (place == names.end()) {
+    throw std::runtime_error("the commands driver has no state " + name);
+  }
+  return static_cast<Enum>(place - names.begin());
+}
 
 class CommandsDriver final : public LocalDriver {
  public:
@@ -101,6 +122,57 @@ class CommandsDriver final : public LocalDriver {
 
   [[nodiscard]] bool delays_exit() const override { return running_command(); }
 
+  HandedBackends hand_over() override {
+    return HandedCommands{
+        .phase = std::string(command_phases.at(static_cast<size_t>(phase_))),
+        .origin = std::string(command_origins.at(static_cast<size_t>(origin_))),
+        .contact = std::string(command_contacts.at(static_cast<size_t>(contact_))),
+        .wanted = wanted_,
+        .runs = runs_,
+        .addresses = checker_.addresses(),
+        .silent_since = silent_since_,
+        .stop_fault = stop_fault_,
+        .stop_failures = stop_failures_,
+        .start = start_ ? std::optional(start_->hand_over()) : std::nullopt,
+        .stop = stop_ ? std::optional(stop_->hand_over()) : std::nullopt};
+  }
+
+  void take_over(const HandedBackends& backends) override {
+    const auto* handed = std::get_if<HandedCommands>(&backends);
+    if (handed == nullptr) {
+      return;
+    }
+    origin_ = value_named<Origin>(command_origins, handed->origin);
+    contact_ = value_named<Contact>(command_contacts, handed->contact);
+    wanted_ = handed->wanted;
+    runs_ = handed->runs;
+    silent_since_ = handed->silent_since;
+    stop_fault_ = handed->stop_fault;
+    stop_failures_ = handed->stop_failures;
+    if (handed->start) {
+      start_.emplace(loop_, log_, start_order(), *handed->start,
+                     std::bind_front(&CommandsDriver::on_start_ended, this));
+    }
+    if (handed->stop) {
+      stop_.emplace(loop_, log_, stop_order(), *handed->stop,
+                    std::bind_front(&CommandsDriver::on_stop_ended, this));
+    }
+    resume(value_named<Phase>(command_phases, handed->phase), handed->addresses);
+    publish_state();
+  }
+
+  void let_go() override {
+    shut_down_ = true;
+    drop_checks();
+    if (running_command()) {
+      (phase_ == Phase::starting ? stop_ : start_).reset();
+      (phase_ == Phase::starting ? start_ : stop_)->let_go([this] { phase_ = Phase::down; });
+    } else {
+      start_.reset();
+      stop_.reset();
+    }
+  }
+
  private:
   enum class Phase : uint8_t {
     unknown,    // The first check is under way.
@@ -152,6 +224,25 @@ class CommandsDriver final : public LocalDriver {
       if (phase_ == Phase::lingering && !shut_down_) {
         next_step_.start_soon();
       }
+    }
+  }
+
+  // Checks begin afresh, and no command starts before the loop has run.
+  void resume(Phase phase, const std::vector<SocketAddress>& addresses) {
+    if (phase == Phase::unknown) {
+      return;
+    }
+    enter(phase);
+    if (phase == Phase::checking) {
+      check_before_start();
+    } else if (phase == Phase::opening) {
+      open();
+    } else if (phase == Phase::up) {
+      checker_.assume(addresses);
+      note_alive();
+    } else if (phase == Phase::doubting || phase == Phase::lingering) {
+      stop_fault_.empty() ? linger(check_interval) : check_remains();
+      resumption_.start_soon();
     }
   }
 
@@ -238,6 +329,14 @@ class CommandsDriver final : public LocalDriver {
     return invocation_of(command, settings_, settings_.endpoint.port);
   }
 
+  [[nodiscard]] CommandRun::Order start_order() const {
+    return {"commands.start", invocation(settings_.start), start_timeout_};
+  }
+
+  [[nodiscard]] CommandRun::Order stop_order() const {
+    return {"commands.stop", invocation(settings_.stop), settings_.timeout};
+  }
+
   void restart() {
     begin_run();
     start(Origin::restarted);
@@ -246,8 +345,7 @@ class CommandsDriver final : public LocalDriver {
   void start(Origin origin) {
     origin_ = origin;
     enter(Phase::starting);
-    start_.emplace(loop_, log_,
-                   CommandRun::Order{"commands.start", invocation(settings_.start), start_timeout_},
+    start_.emplace(loop_, log_, start_order(),
                    [this](const std::optional<Failure>& failure) { on_start_ended(failure); });
   }
 
@@ -400,8 +498,7 @@ class CommandsDriver final : public LocalDriver {
     enter(Phase::stopping);
     origin_ = Origin::started;  // What survives this is rouse's to stop again.
     silent_since_.reset();
-    stop_.emplace(loop_, log_,
-                  CommandRun::Order{"commands.stop", invocation(settings_.stop), settings_.timeout},
+    stop_.emplace(loop_, log_, stop_order(),
                   [this](const std::optional<Failure>& failure) { on_stop_ended(failure); });
     publish_state();
   }
@@ -543,6 +640,7 @@ class CommandsDriver final : public LocalDriver {
   Backoff stop_retries_{1s, 1min};
   Timer next_step_;
   Timer exit_timer_;
+  Timer resumption_{loop_, [this] { advance(); }};
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <list>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "activator/probe/tcp_probe.h"
@@ -36,6 +37,7 @@ class StatusChecker : NonCopyable {
   void cancel();
   // Also drops the addresses, which may soon be another's.
   void forget();
+  void assume(std::vector<SocketAddress> addresses) { found_.addresses = std::move(addresses); }
 
   [[nodiscard]] const std::vector<SocketAddress>& addresses() const { return found_.addresses; }
   // Whether the last TCP probe was turned away, rather than lost or left unanswered.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "activator/drivers/endpoint_source.h"
+#include "activator/drivers/local/handed_backends.h"
 #include "activator/drivers/scale_target.h"
 #include "base/event/background.h"
 
@@ -18,6 +19,13 @@ class LocalDriver : public EndpointSource,
                     public std::enable_shared_from_this<LocalDriver> {
  public:
   std::shared_ptr<ScaleTarget> open_target() final { return shared_from_this(); }
+
+  // An upgrade may fail until let_go(), so neither of these two touches a backend. take_over()
+  // comes before the loop has run. Each throws std::runtime_error.
+  [[nodiscard]] virtual HandedBackends hand_over() { return {}; }
+  virtual void take_over(const HandedBackends& /*handed*/) {}
+  // The backends are the other process's now. A command that still runs goes on to delay the exit.
+  virtual void let_go() {}
 
  protected:
   void publish(ObservedScale scale, std::vector<Endpoint> endpoints) {

@@ -109,6 +109,11 @@ LocalPort::LocalPort(std::optional<uint16_t> fixed) : number_(fixed ? *fixed : c
   ports_given_out().insert(number_);
 }
 
+LocalPort::LocalPort(Taken taken) : number_(taken.number) {
+  set_mark(number_);
+  ports_given_out().insert(number_);
+}
+
 bool LocalPort::is_given_out(uint16_t number) { return ports_given_out().contains(number); }
 
 LocalPort::~LocalPort() {

@@ -17,6 +17,11 @@ class LocalPort : NonCopyable {
   // from which the kernel serves port 0 and outgoing connections, if there is room, since it stays
   // unbound until the backend has started. Throws std::runtime_error if the port is in use.
   explicit LocalPort(std::optional<uint16_t> fixed);
+  // That of a backend which has been taken over from another rouse.
+  struct Taken {
+    uint16_t number;
+  };
+  explicit LocalPort(Taken taken);
   ~LocalPort();
 
   [[nodiscard]] static bool is_given_out(uint16_t number);

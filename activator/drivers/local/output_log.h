@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "activator/drivers/local/handed_backends.h"
 #include "base/event/clock.h"
 #include "base/text/secrets.h"
 
@@ -27,6 +28,15 @@ class OutputLog {
   void flush();
 
   [[nodiscard]] std::string tail() const;
+
+  // For an upgrade.
+  [[nodiscard]] HandedOutput hand_over(int pipe) const {
+    return {.pipe = pipe, .recent = recent_, .open_line = line_};
+  }
+  void take_over(const HandedOutput& handed) {
+    recent_ = handed.recent;
+    line_ = handed.open_line;
+  }
 
  private:
   void end_line();

@@ -88,6 +88,37 @@ class ProcessDriver final : public LocalDriver {
 
   [[nodiscard]] bool delays_exit() const override { return !runs_.empty(); }
 
+  HandedBackends hand_over() override {
+    if (size_ == 0 && runs_.empty()) {
+      return {};
+    }
+    HandedProcesses handed{.size = size_, .runs_started = runs_started_};
+    for (const Run& run : runs_) {
+      HandedProcess& process = handed.runs.emplace_back(run.tree.hand_over());
+      process.id = run.id;
+      process.port = run.port.number();
+    }
+    return handed;
+  }
+
+  void take_over(const HandedBackends& backends) override {
+    if (const auto* handed = std::get_if<HandedProcesses>(&backends)) {
+      size_ = handed->size;
+      runs_started_ = handed->runs_started;
+      for (const HandedProcess& process : handed->runs) {
+        runs_.emplace_back(*this, process);
+      }
+      awaits_loop_ = true;
+      start_retry_.start_soon();
+      publish_state();
+    }
+  }
+
+  void let_go() override {
+    runs_.clear();
+    shut_down();
+  }
+
  private:
   // One replica of the service. It keeps its place and its port until all of it has gone.
   struct Run {
@@ -97,9 +128,23 @@ class ProcessDriver final : public LocalDriver {
           tree(driver.loop_, driver.log_,
                invocation_of(driver.settings_.command, driver.settings_, port.number()),
                driver.settings_.stop_timeout, driver.settings_.stop_signal, driver.orphan_mark_,
-               {.on_failure = [&driver](Failure failure) { driver.on_failure(std::move(failure)); },
-                .on_holdout = [&driver] { driver.update(); },
-                .on_gone = [this, &driver] { driver.on_gone(*this); }}) {}
+               callbacks_to(driver)) {}
+
+    Run(ProcessDriver& driver, const HandedProcess& handed)
+        : id(handed.id),
+          port(LocalPort::Taken{handed.port}),
+          tree(driver.loop_, driver.log_,
+               invocation_of(driver.settings_.command, driver.settings_, port.number()),
+               {.stop_timeout = driver.settings_.stop_timeout,
+                .orphan_mark = driver.orphan_mark_,
+                .stop_signal = driver.settings_.stop_signal},
+               handed, callbacks_to(driver)) {}
+
+    ProcessTree::Callbacks callbacks_to(ProcessDriver& driver) const {
+      return {.on_failure = [&driver](Failure failure) { driver.on_failure(std::move(failure)); },
+              .on_holdout = [&driver] { driver.update(); },
+              .on_gone = [this, &driver] { driver.on_gone(*this); }};
+    }
 
     [[nodiscard]] bool living() const { return !tree.stopping(); }
 
@@ -133,6 +178,9 @@ class ProcessDriver final : public LocalDriver {
   }
 
   void update() {
+    if (awaits_loop_) {
+      return;
+    }
     for (Run& run : runs_) {
       if (size_ == 0) {
         run.tree.stop();
@@ -216,12 +264,16 @@ class ProcessDriver final : public LocalDriver {
   unsigned places_ = 0;
   unsigned size_ = 0;
   bool shut_down_ = false;
+  bool awaits_loop_ = false;  // It has taken over, and the upgrade may yet be called off.
   uint64_t runs_started_ = 0;
   uint64_t exits_ = 0;
   std::optional<Failure> failure_;
   std::optional<Failure> last_exit_;
   std::list<Run> runs_;
-  Timer start_retry_{loop_, [this] { update(); }};
+  Timer start_retry_{loop_, [this] {
+                       awaits_loop_ = false;
+                       update();
+                     }};
 };
 
 }  // namespace

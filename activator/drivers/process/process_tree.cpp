@@ -51,6 +51,34 @@ ProcessTree::ProcessTree(Loop& loop, const Log& log, Invocation command, Duratio
   notes_.watch(UV_READABLE);
 }
 
+ProcessTree::ProcessTree(Loop& loop, const Log& log, Invocation command,
+                         const SupervisorOrder& order, const HandedProcess& handed,
+                         Callbacks callbacks)
+    : loop_(loop),
+      log_(log),
+      command_(std::move(command)),
+      order_(order),
+      callbacks_(std::move(callbacks)),
+      output_(
+          loop, [this](std::string_view line) { log_.info("{}", line); }, command_.secret_filter()),
+      pipe_(loop, Descriptor(handed.output.pipe),
+            [this](std::string_view data) { output_.add(data); }),
+      supervisor_{.pid = handed.supervisor, .link = Descriptor(handed.link)},
+      command_pid_(handed.command),
+      notes_(loop, supervisor_.link.get(), [this](int /*events*/) { read_notes(); }) {
+  order_.stop = handed.state == HandedProcess::State::stopping ? 1 : 0;
+  output_.take_over(handed.output);
+  notes_.watch(UV_READABLE);
+}
+
+HandedProcess ProcessTree::hand_over() const {
+  return {.state = stopping() ? HandedProcess::State::stopping : HandedProcess::State::running,
+          .supervisor = supervisor_.pid,
+          .command = command_pid_,
+          .link = supervisor_.link.get(),
+          .output = output_.hand_over(pipe_.read_end())};
+}
+
 void ProcessTree::stop() {
   if (std::exchange(order_.stop, 1) == 0) {
     send_on_link(supervisor_.link.get(), order_);
@@ -134,13 +162,15 @@ void ProcessTree::name_holdout() {
 
 void ProcessTree::reap_supervisor() {
   int status = 0;
-  if (::waitpid(supervisor_.pid, &status, WNOHANG) == 0) {
+  const pid_t reaped = ::waitpid(supervisor_.pid, &status, WNOHANG);
+  if (reaped == 0) {
     reap_timer_.start(reap_pauses_.next());  // A process closes its files before it has exited.
     return;
   }
+  // One from before an upgrade is another's child, so only a look can tell what it has left.
   const ExitStatus ending = from_wait_status(status);
-  fail("the command's supervisor " + ending.text());
-  if (ending.success()) {
+  fail("the command's supervisor " + (reaped > 0 ? ending.text() : "has ended"));
+  if (reaped > 0 && ending.success()) {
     finish();
   } else {
     sweep_.emplace(loop_, supervisor_.pid, command_pid_, order_.stop_timeout, order_.stop_signal,

@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <csignal>
+#include <cstddef>
 #include <cstdint>
 
 #include "activator/drivers/local/machine_mark.h"
@@ -11,6 +12,9 @@
 
 // What rouse and a supervisor agree on. They share a packet socket, whose end tells each that the
 // other has gone.
+//
+// A supervisor outlives upgrades, so this is a stored format. Fields and kinds are only ever added,
+// at the end: a reader keeps its defaults for what a message lacks, and passes over the rest.
 namespace rouse::activator {
 
 // A supervisor's descriptors, of which the command inherits the first three.
@@ -51,6 +55,12 @@ struct SupervisorNote {
   Kind kind{};
   int value = 0;
 };
+
+static_assert(offsetof(SupervisorOrder, orphan_mark) == 8 &&
+              offsetof(SupervisorOrder, stop) == 16 &&
+              offsetof(SupervisorOrder, stop_signal) == 20 &&
+              offsetof(SupervisorNote, value) == 4 &&
+              static_cast<int>(SupervisorNote::Kind::bad_user) == 7);
 
 // The end of the other side is noticed on receiving, so a failure here needs no handling.
 template <typename Message>

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "activator/drivers/local/handed_backends.h"
+#include "activator/workload/handed_workload.h"
+#include "base/net/address.h"
+
+namespace rouse::activator {
+
+// What a service gives to its like in the process that takes over at an upgrade.
+struct HandedService {
+  HandedBackends backends;
+  HandedWorkload workload;
+  // By Endpoint::id. They are not probed again, since one that is at work may not answer.
+  std::map<std::string, SocketAddress> ready;
+};
+
+}  // namespace rouse::activator

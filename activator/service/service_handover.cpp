@@ -1,0 +1,44 @@
+// A Service's part in an upgrade.
+#include <algorithm>
+#include <memory>
+
+#include "activator/drivers/local/local_driver.h"
+#include "activator/service/service.h"
+#include "activator/workload/workload.h"
+
+namespace rouse::activator {
+
+HandedService Service::hand_over() {
+  HandedService handed{.workload = workload_->hand_over(), .ready = readiness_.passed()};
+  handed.workload.last_use = std::max(handed.workload.last_use, gates_.departed().last_end);
+  if (const auto driver = std::dynamic_pointer_cast<LocalDriver>(source_)) {
+    handed.backends = driver->hand_over();
+  }
+  return handed;
+}
+
+void Service::take_over(const HandedService& handed) {
+  if (const auto driver = std::dynamic_pointer_cast<LocalDriver>(source_)) {
+    driver->take_over(handed.backends);
+  }
+  readiness_.update(source_->observed().endpoints, scaled());
+  readiness_.vouch_for(handed.ready);
+  workload_->take_over(handed.workload);
+  sync();
+}
+
+void Service::let_go() {
+  set_tenure(Tenure::closed);
+  readiness_.update({}, false);
+  workload_->replace_target(nullptr);
+  if (const auto driver = std::dynamic_pointer_cast<LocalDriver>(source_)) {
+    driver->let_go();
+  }
+}
+
+bool Service::runs_a_command() const {
+  const auto driver = std::dynamic_pointer_cast<LocalDriver>(source_);
+  return driver && driver->delays_exit();
+}
+
+}  // namespace rouse::activator
