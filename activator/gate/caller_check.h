@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/net/address.h"
+#include "base/time/time.h"
 
 namespace rouse::activator {
 
@@ -21,6 +22,7 @@ class CallerCheck {
   struct Verdict {
     Standing standing = Standing::unknown;
     std::string reason;  // Why it is not admitted.
+    Duration timeout{};  // After which a caller that is still unknown is refused.
   };
 
   [[nodiscard]] virtual Verdict judge(std::string_view private_port, const Ip& caller) const = 0;

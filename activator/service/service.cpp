@@ -338,6 +338,7 @@ Status Service::status_with(const Usage& usage) const {
                 .obstacle = awaits_needs ? workload.needs_obstacle() : own_obstacle(),
                 .wakes_at = schedule_.opens_at(),
                 .resources = workload.resources()};
+  status.about_callers = about_callers_;
   recorder_.add_to(status);
   auto others = usage.backends;
   for (const Replica& replica : workload.observed().replicas) {

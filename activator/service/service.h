@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "activator/members/order.h"
@@ -34,6 +35,9 @@ class Service final : public Member {
   // Each as in Workload.
   std::optional<OrderRefusal> wake(const Visit& visit, std::optional<Duration> pin);
   void sleep(bool force, OnOrderDone on_done);
+
+  // As in Status.
+  void set_about_callers(std::string text) { about_callers_ = std::move(text); }
 
   // For the registry. The driver goes on with these settings.
   void configure(Settings settings);
@@ -90,6 +94,7 @@ class Service final : public Member {
   Schedule schedule_;
   Needs needs_;
 
+  std::string about_callers_;
   std::vector<ReadyBackend> ready_;
   uint64_t dialling_ = 0;                 // As in ReadyBackend.
   uint64_t wakes_ = 0;                    // As in EndpointSnapshot.

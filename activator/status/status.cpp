@@ -259,6 +259,7 @@ std::string describe_conflicting_manager(const std::string& conflicting_manager)
 
 std::string explain(const Status& status) {
   return explain_state(status) + clause("; its new settings wait: ", status.change_awaits) +
+         clause("; ", status.about_callers) +
          (status.autoscaler.empty() ? "" : "; " + describe_autoscaler(status.autoscaler)) +
          (status.conflicting_manager.empty()
               ? ""

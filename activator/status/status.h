@@ -62,6 +62,7 @@ struct Status {
   Instant retry_at;
   std::optional<Instant> wakes_at;  // By its schedule.
   std::string change_awaits;        // Why its backends do not have its latest settings yet.
+  std::string about_callers;        // What is in the way of calls to its private ports.
   std::optional<Visit> woken_by;
   std::optional<DatedFailure> last_failure;
   WakeTally wakes;

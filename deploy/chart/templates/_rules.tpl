@@ -19,7 +19,6 @@
 - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
 {{- if include "rouse.intercepts" . }}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [create, update, patch, delete]}
-- {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
 {{- end }}
 {{- if include "rouse.hasEnvironments" . }}
 - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
@@ -46,6 +45,7 @@
 {{- if include "rouse.intercepts" . }}
 - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [{{ include "rouse.sliceOwner" . | quote }}], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [namespaces, nodes, pods], verbs: [list, watch]}
+- {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
 {{- else if include "rouse.hasEnvironments" . }}
 - {apiGroups: [""], resources: [namespaces], resourceNames: {{ toJson .Values.namespaces }}, verbs: [list, watch]}
 {{- end }}
