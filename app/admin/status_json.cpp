@@ -63,6 +63,15 @@ Json backends_as_json(const activator::Status& status) {
   return backends;
 }
 
+Json interception_as_json(const config::Service& service) {
+  using enum config::Tenancy::Interception;
+  const auto interception = service.tenancy ? service.tenancy->interception : none;
+  if (interception == none) {
+    return {};
+  }
+  return interception == leaving ? "leaving" : "intercepted";
+}
+
 void add_totals(Json& json, const activator::Status& status) {
   uint64_t requests = 0;
   for (const auto& outcome : status.usage.requests.outcomes) {
@@ -109,6 +118,7 @@ Json describe_as_json(const activator::Status& status) {
   json["pinned_until"] = or_null(status.pinned_until);
   json["kept_up_by"] = status.kept_up_by.empty() ? Json() : Json(status.kept_up_by);
   json["pool"] = status.settings->pool ? Json(*status.settings->pool) : Json();
+  json["interception"] = interception_as_json(*status.settings);
   json["load"] = status.scaled && status.scale.max ? Json(to_six_decimals(status.load)) : Json();
   json["last_wake"] = wakes.empty() ? Json() : describe_as_json(wakes.back());
   add_totals(json, status);

@@ -74,6 +74,9 @@ ServiceView view_of(const Answer& json) {
   if (const Answer& until = json.at("pinned_until"); !until.is_null()) {
     until.get_to(view.pinned_until);
   }
+  if (const Answer interception = json.value("interception", Answer()); !interception.is_null()) {
+    interception.get_to(view.interception);
+  }
   if (const Answer& failure = json.at("last_failure"); !failure.is_null()) {
     failure.at("cause").get_to(view.failure);
     failure.at("output").get_to(view.failure_output);

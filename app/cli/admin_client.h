@@ -30,6 +30,7 @@ struct ServiceView {
   uint64_t good_wakes = 0;
   std::string last_wake;     // "1.4 s (request 2 ms, ...)", if there was one and it did not fail.
   std::string pinned_until;  // A timestamp, or empty.
+  std::string interception;  // "intercepted", "leaving" or empty.
   std::string failure;
   std::string failure_output;
 };

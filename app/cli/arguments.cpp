@@ -97,13 +97,18 @@ class ArgumentParser {
         ->type_name(type);
   }
 
+  static bool takes_a_service(RemoteCommand::Verb verb) {
+    using enum RemoteCommand::Verb;
+    return verb == why || verb == wake || verb == sleep;
+  }
+
   void add_remote_commands() {
     using enum RemoteCommand::Verb;
     const auto add_command = [this](RemoteCommand::Verb verb, const char* name, const char* help) {
       CLI::App* command = app_.add_subcommand(name, help);
       command->callback([this, verb] { remote_.verb = verb; });
       command->footer("ROUSE_ADMIN and ROUSE_TOKEN_FILE stand in for --admin and --token-file.");
-      if (verb != status) {
+      if (takes_a_service(verb)) {
         add(*command, "SERVICE", "", remote_.service, "Its name, as \"rouse status\" shows it");
       }
       add(*command, "--admin", "ADDRESS", remote_.admin, "rouse's admin port (127.0.0.1:9901)");
@@ -120,14 +125,14 @@ class ArgumentParser {
     command = add_command(sleep, "sleep", "Drain and stop a service, and return when it sleeps");
     command->add_flag("--force", remote_.force,
                       "Even if a backend is busy, or its requests do not end");
+    add_command(can_uninstall, "can-uninstall", "Fail if a Kubernetes Service depends on rouse");
   }
 
   [[nodiscard]] RemoteCommand checked_remote_command() const {
     if (remote_.all && remote_.service) {
       throw CLI::ValidationError("give either a service or --all, not both");
     }
-    if (remote_.verb != RemoteCommand::Verb::status && !remote_.all &&
-        remote_.service.value_or("").empty()) {
+    if (takes_a_service(remote_.verb) && !remote_.all && remote_.service.value_or("").empty()) {
       throw CLI::ValidationError(R"(name a service; "rouse status" lists them)");
     }
     try {

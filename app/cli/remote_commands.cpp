@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "app/cli/admin_client.h"
+#include "app/cli/can_uninstall.h"
 #include "app/cli/status_table.h"
 #include "base/files/file.h"
 #include "base/text/printable.h"
@@ -134,6 +135,8 @@ class Console {
         return explain(*command_.service);
       case wake:
         return command_.all ? wake_all() : wake_one(*command_.service);
+      case can_uninstall:
+        return check_uninstall(rouse_, out_, err_);
       case sleep:
         break;
     }

@@ -107,8 +107,10 @@ hostAliases: [{{ip: {1}, hostnames: [rouse-peers.{0}.svc]}}]
   return notes;
 }
 
-void ChartRelease::uninstall() const {
-  cluster_sh(helm({"uninstall", "rouse"}));
+void ChartRelease::uninstall(const Arguments& flags) const {
+  Arguments arguments{"uninstall", "rouse"};
+  arguments.insert(arguments.end(), flags.begin(), flags.end());
+  cluster_sh(helm(arguments));
   kubectl({"wait", "--for=delete", "pods", chart_proxies, "--timeout=1m"});
 }
 

@@ -38,7 +38,7 @@ class ChartRelease : NonCopyable {
   // ready.
   std::string deploy(const std::string& values);
   // Returns when its pods have gone.
-  void uninstall() const;
+  void uninstall(const Arguments& flags = {}) const;
 
   std::string kubectl(const Arguments& arguments) const;  // NOLINT(*-use-nodiscard)
   [[nodiscard]] std::string field(const std::string& object, const std::string& path) const;

@@ -1,4 +1,5 @@
 #include <csignal>
+#include <functional>
 #include <list>
 #include <sstream>
 #include <stdexcept>
@@ -190,6 +191,25 @@ spec:
     EXPECT_NE(replicas(), "0");
   }
 
+  void intercept(const std::string& name, const std::string& value) const {
+    kubectl({"patch", "service/" + name, "--patch",
+             fmt::format(R"({{"spec":{{"selector":{{"rouse/intercept":{}}}}}}})", value)});
+  }
+
+  [[nodiscard]] std::string slices_of_rouse() const {
+    return kubectl({"get", "endpointslices", "--output=name",
+                    "--selector=endpointslice.kubernetes.io/managed-by=rouse"});
+  }
+
+  static std::string refusal_of(const std::function<void()>& step) {
+    try {
+      step();
+      return "";
+    } catch (const std::runtime_error& refusal) {
+      return refusal.what();
+    }
+  }
+
   void expect_a_pin_to_outlive_an_upgrade(ChartRelease& release, const std::string& values) const {
     release.exec({"wake", "db", "--for", "1h"});
     const std::string woken = field("deployment/db", ".metadata.generation");
@@ -278,6 +298,24 @@ config:
   EXPECT_EQ(replicas("deployment/three"), "3");
 }
 
+TEST_F(ClusterChart, StaysWhileAServiceDependsOnItAndLeavesNoSliceIfForced) {
+  ChartRelease release(namespace_name + "-rouse");
+  deploy({.name = "api"});
+  intercept("api", R"("true")");
+  const std::string values = fmt::format("replicas: 1\nnamespaces: [{}]\n", namespace_name);
+  release.deploy(values + "intercept: true");
+  ASSERT_TRUE(eventually([&] { return !slices_of_rouse().empty(); }));
+
+  const std::string api = namespace_name + "/api";
+  EXPECT_THAT(refusal_of([&] { release.deploy(values); }), HasSubstr("selectors: " + api));
+  EXPECT_THAT(refusal_of([&] { release.uninstall(); }), HasSubstr(api + " has rouse/intercept"));
+  EXPECT_THAT(complaints_about_rights(release), testing::Each(HasSubstr("list ingressclasses")));
+  EXPECT_NE(slices_of_rouse(), "");
+
+  release.uninstall({"--no-hooks"});
+  EXPECT_TRUE(eventually([&] { return slices_of_rouse().empty(); }));
+}
+
 TEST_F(ClusterChart, RefusesBadValuesAndGrantsWideRightsOnlyIfAsked) {
   const auto render = [](const std::string& values) {
     try {
@@ -296,12 +334,14 @@ TEST_F(ClusterChart, RefusesBadValuesAndGrantsWideRightsOnlyIfAsked) {
                              Not(HasSubstr("nodes/proxy")),
                              HasSubstr("[deployments], verbs: [list, watch]}"),
                              Not(HasSubstr("kind: PodMonitor"))));
+  EXPECT_THAT(render("intercept=false,environments=false"),
+              Not(testing::ContainsRegex("delete]|networkpolicies|namespaces[],]|cronjobs")));
   EXPECT_THAT(
       render("rbac.kubelet=proxy,podMonitor.enabled=true,shutdown.drainSeconds=1000,"
              "rbac.workloadKinds[0].group=argoproj.io,rbac.workloadKinds[0].resource=rollouts"),
       testing::AllOf(HasSubstr("nodes/proxy"), HasSubstr("kind: PodMonitor"),
                      HasSubstr("rollouts/scale"),
-                     HasSubstr("terminationGracePeriodSeconds: 1010")));
+                     HasSubstr("terminationGracePeriodSeconds: 1072")));
 }
 
 }  // namespace

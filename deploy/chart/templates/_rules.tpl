@@ -18,7 +18,7 @@
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
 - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
 {{- if include "rouse.intercepts" . }}
-- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [create, update, patch, delete]}
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [create, patch, delete]}
 {{- end }}
 {{- if include "rouse.hasEnvironments" . }}
 - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
@@ -43,7 +43,7 @@
 - {apiGroups: [""], resources: [nodes/metrics], verbs: [get]}
 {{- end }}
 {{- if include "rouse.intercepts" . }}
-- {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [{{ include "rouse.sliceOwner" . | quote }}], verbs: [get, list, watch]}
+- {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [{{ include "rouse.sliceOwner" . | quote }}], verbs: [list, watch]}
 - {apiGroups: [""], resources: [namespaces, nodes, pods], verbs: [list, watch]}
 - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
 {{- else if include "rouse.hasEnvironments" . }}

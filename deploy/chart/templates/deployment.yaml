@@ -19,7 +19,9 @@ spec:
     spec:
       {{- include "rouse.pod" . | nindent 6 }}
       serviceAccountName: {{ include "rouse.serviceAccount" . | quote }}
-      terminationGracePeriodSeconds: {{ add .Values.shutdown.lingerSeconds .Values.shutdown.drainSeconds 5 }}
+      {{- /* Before it lingers, a pod may take a minute to leave the intercepted Services. */}}
+      {{- $leaving := ternary 0 62 (empty (include "rouse.intercepts" .)) }}
+      terminationGracePeriodSeconds: {{ add $leaving .Values.shutdown.lingerSeconds .Values.shutdown.drainSeconds 5 }}
       {{- with .Values.affinity }}
       affinity: {{- toYaml . | nindent 8 }}
       {{- end }}
