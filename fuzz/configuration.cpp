@@ -15,9 +15,13 @@ void configuration(std::string_view input) {
   static const std::filesystem::path file = corpus_folder() / "files/rouse.yaml";
   const ReadObserver fence = fence_reads_into(file.parent_path());
 
-  config::Loaded loaded = config::load_text(std::string(input), file);
+  config::Loaded loaded =
+      config::load_text(std::string(input), file,
+                        [](const std::filesystem::path& folder, const std::string& /*pattern*/) {
+                          refuse_outside(file.parent_path(), folder / "");
+                        });
   for (const std::string& message : loaded.messages) {
-    require(message.starts_with(file.string()) && printable(message) == message,
+    require(message.starts_with(file.parent_path().string()) && printable(message) == message,
             "a message is one printable line that names the file", message);
   }
   if (!loaded.config) {

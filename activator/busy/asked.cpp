@@ -11,6 +11,7 @@
 #include "activator/busy/exposition.h"
 #include "activator/busy/subject_check.h"
 #include "activator/busy/verdicts.h"
+#include "activator/probe/backend_request.h"
 #include "base/text/secrets.h"
 #include "base/text/text.h"
 #include "config/model/service.h"
@@ -75,16 +76,13 @@ class AskedCheck : public SubjectCheck {
   }
 
   [[nodiscard]] HttpRequest request(SocketAddress address) const {
-    const HostPort host{.host = server_name_.value_or(address.ip.text()), .port = address.port};
-    // A connection left open would stall a backend that serves one at a time.
-    return {.url = fmt::format("{}://{}{}", tls_ ? "https" : "http", host.text(), path_),
-            .headers = {"User-Agent: rouse-probe"},
-            .tls = {.verify = false},
-            .connect_to = address.text(),
-            .own_connection = true,
-            .http2 = http2_,
-            .timeout = timeout,
-            .response_limit = body_limit_};
+    HttpRequest get = backend_request(address, tls_, server_name_, path_);
+    get.headers = {"User-Agent: rouse-probe"};
+    get.own_connection = true;  // One left open would stall a backend that serves one at a time.
+    get.http2 = http2_;
+    get.timeout = timeout;
+    get.response_limit = body_limit_;
+    return get;
   }
 
   [[nodiscard]] std::optional<std::string> failure(const HttpResponse& answer) const {

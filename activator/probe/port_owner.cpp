@@ -4,60 +4,88 @@
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
+#include <netinet/tcp.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <span>
 
 #include "base/descriptor.h"
 #include "base/process/process_table.h"
 #include "base/text/printable.h"
+#include "base/text/text.h"
 
 namespace rouse::activator {
 namespace {
 
-// Of the socket that a connection to `address` would reach. See sock_diag(7).
-std::optional<uint32_t> listener_inode(SocketAddress address) {
-  struct {
-    nlmsghdr header;
-    inet_diag_req_v2 body;
-  } request{};
-  request.header = {.nlmsg_len = sizeof(request),
-                    .nlmsg_type = SOCK_DIAG_BY_FAMILY,
-                    .nlmsg_flags = NLM_F_REQUEST};
-  request.body.sdiag_family = address.ip.is_v4() ? AF_INET : AF_INET6;
-  request.body.sdiag_protocol = IPPROTO_TCP;
-  request.body.id.idiag_sport = htons(address.port);
-  const auto ip = std::span(address.ip.bytes()).last(address.ip.is_v4() ? 4 : 16);
-  std::memcpy(request.body.id.idiag_src, ip.data(), ip.size());
-  std::ranges::fill(request.body.id.idiag_cookie, INET_DIAG_NOCOOKIE);
+// See sock_diag(7).
+struct DiagRequest {
+  nlmsghdr header{.nlmsg_len = sizeof(DiagRequest),
+                  .nlmsg_type = SOCK_DIAG_BY_FAMILY,
+                  .nlmsg_flags = NLM_F_REQUEST};
+  inet_diag_req_v2 body{.sdiag_protocol = IPPROTO_TCP};
+};
 
+std::vector<inet_diag_msg> ask_for_sockets(const DiagRequest& request) {
+  std::vector<inet_diag_msg> sockets;
+  const Descriptor kernel(::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
+  if (!kernel || ::send(kernel.get(), &request, sizeof(request), 0) < 0) {
+    return sockets;
+  }
   struct {
     nlmsghdr header;
     inet_diag_msg body;
   } answer{};
-  const Descriptor kernel(::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
-  if (!kernel || ::send(kernel.get(), &request, sizeof(request), 0) < 0 ||
-      ::recv(kernel.get(), &answer, sizeof(answer), MSG_DONTWAIT) < 0 ||
-      answer.header.nlmsg_type != SOCK_DIAG_BY_FAMILY) {
-    return std::nullopt;
+  std::vector<char> space(32768);  // The most that the kernel sends at once.
+  for (ssize_t size = 0;
+       (size = ::recv(kernel.get(), space.data(), space.size(), MSG_DONTWAIT)) > 0;) {
+    for (size_t at = 0; at + sizeof(answer) <= static_cast<size_t>(size);
+         at += NLMSG_ALIGN(answer.header.nlmsg_len)) {
+      std::memcpy(&answer, &space[at], sizeof(answer));
+      if (answer.header.nlmsg_type != SOCK_DIAG_BY_FAMILY) {
+        return sockets;
+      }
+      sockets.push_back(answer.body);
+    }
   }
-  return answer.body.idiag_inode;
+  return sockets;
 }
 
-bool holds_socket(pid_t process, uint32_t inode) {
-  const std::string wanted = fmt::format("socket:[{}]", inode);
+// Of the socket that a connection to `address` would reach.
+std::optional<uint32_t> listener_inode(SocketAddress address) {
+  DiagRequest request;
+  request.body.sdiag_family = address.ip.is_v4() ? AF_INET : AF_INET6;
+  request.body.id.idiag_sport = htons(address.port);
+  const auto ip = std::span(address.ip.bytes()).last(address.ip.is_v4() ? 4 : 16);
+  std::memcpy(request.body.id.idiag_src, ip.data(), ip.size());
+  std::ranges::fill(request.body.id.idiag_cookie, INET_DIAG_NOCOOKIE);
+  const std::vector<inet_diag_msg> found = ask_for_sockets(request);
+  return found.empty() ? std::nullopt : std::optional(found.front().idiag_inode);
+}
+
+SocketAddress local_address_of(const inet_diag_msg& socket) {
+  in6_addr v6{};
+  std::memcpy(&v6, socket.id.idiag_src, sizeof(v6));
+  return {.ip = socket.idiag_family == AF_INET ? Ip(in_addr{socket.id.idiag_src[0]}) : Ip(v6),
+          .port = ntohs(socket.id.idiag_sport)};
+}
+
+// Their inodes.
+std::set<uint32_t> sockets_of(pid_t process) {
+  std::set<uint32_t> inodes;
   std::error_code error;
   for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/fd", process), error), end;
        entry != end; entry.increment(error)) {
-    if (std::error_code closed; read_symlink(entry->path(), closed).native() == wanted) {
-      return true;
+    std::error_code closed;
+    const std::string target = read_symlink(entry->path(), closed);
+    if (std::string_view rest = target; take_until(rest, '[') == "socket:") {
+      inodes.insert(parse_number<uint32_t>(take_until(rest, ']')).value_or(0));
     }
   }
-  return false;
+  return inodes;
 }
 
 // A supervisor is named after /proc/self/exe for a moment, while it loads. Its parent is then
@@ -105,7 +133,7 @@ std::string_view why_foreign(const ProcessTable& table, const ProcessEntry& hold
 std::string foreign_listener(SocketAddress address, pid_t supervisor) {
   const std::optional<uint32_t> inode = listener_inode(address);
   const auto holds = [&inode](const ProcessEntry& process) {
-    return holds_socket(process.pid, *inode);
+    return sockets_of(process.pid).contains(*inode);
   };
   if (!inode || std::ranges::any_of(read_descendants(supervisor), holds)) {
     return {};
@@ -118,6 +146,29 @@ std::string foreign_listener(SocketAddress address, pid_t supervisor) {
     }
   }
   return {};
+}
+
+std::vector<SocketAddress> listeners_under(pid_t supervisor) {
+  std::set<uint32_t> held;
+  for (const ProcessEntry& process : read_descendants(supervisor)) {
+    held.merge(sockets_of(process.pid));
+  }
+  std::vector<SocketAddress> found;
+  if (held.empty()) {
+    return found;
+  }
+  for (const int family : {AF_INET, AF_INET6}) {
+    DiagRequest request;
+    request.header.nlmsg_flags |= NLM_F_DUMP;
+    request.body.sdiag_family = static_cast<uint8_t>(family);
+    request.body.idiag_states = 1U << TCP_LISTEN;
+    for (const inet_diag_msg& socket : ask_for_sockets(request)) {
+      if (held.contains(socket.idiag_inode)) {
+        found.push_back(local_address_of(socket));
+      }
+    }
+  }
+  return found;
 }
 
 }  // namespace rouse::activator

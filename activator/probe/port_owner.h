@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <string>
+#include <vector>
 
 #include "base/net/address.h"
 
@@ -18,5 +19,8 @@ inline constexpr const char* supervisor_name = "backend-keeper";
 //
 // It reads /proc, so call it off the loop.
 std::string foreign_listener(SocketAddress address, pid_t supervisor);
+
+// Where the backend under `supervisor` listens for TCP. This reads /proc too.
+std::vector<SocketAddress> listeners_under(pid_t supervisor);
 
 }  // namespace rouse::activator

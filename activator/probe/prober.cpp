@@ -8,6 +8,8 @@
 #include <system_error>
 #include <utility>
 
+#include "activator/probe/backend_request.h"
+#include "activator/probe/other_ports.h"
 #include "activator/probe/port_owner.h"
 #include "activator/probe/proxied_connection.h"
 #include "activator/probe/ready_command.h"
@@ -57,18 +59,12 @@ bool answer_passes(const Probe& probe, const HttpResponse& answer) {
 }
 
 HttpRequest probe_request(const Probe& probe, SocketAddress address) {
-  const HostPort host{.host = probe.server_name.value_or(address.ip.text()), .port = address.port};
-  HttpRequest request{
-      .method = probe.kind == Probe::Kind::get ? "GET" : "HEAD",
-      .url = fmt::format("{}://{}{}{}", probe.tls ? "https" : "http", host.text(),
-                         probe.path.starts_with('/') ? "" : "/", probe.path),
-      .headers = probe.headers,
-      .tls = {.verify = false},
-      .connect_to = address.text(),
-      .status_only = true,
-      .http2 = probe.protocol == config::Protocol::http2,
-      .connect_timeout = 100ms,
-  };
+  HttpRequest request = backend_request(address, probe.tls, probe.server_name, probe.path);
+  request.method = probe.kind == Probe::Kind::get ? "GET" : "HEAD";
+  request.headers = probe.headers;
+  request.status_only = true;
+  request.http2 = probe.protocol == config::Protocol::http2;
+  request.connect_timeout = 100ms;
   if (std::ranges::none_of(probe.headers, [](std::string_view header) {
         return equal_ignoring_case(take_until(header, ':'), "user-agent");
       })) {
@@ -85,11 +81,16 @@ class Prober::Target : NonCopyable {
   Target(Prober& prober, SocketAddress address)
       : prober_(prober),
         address_(address),
-        dialled_{.ip = address.ip, .port = prober.probe_.port.value_or(address.port)},
+        dialled_{.ip = address.ip,
+                 .port = prober.probe_.port.value_or(address.port),
+                 .path = address.path},
         request_(probe_request(prober.probe_, dialled_)),
         result_(dialled_.text() + " does not answer"),
         next_try_(prober.loop_, [this] { accepts_ ? ask() : tcp_probe(); }) {
     next_try_.start_soon();
+    if (prober.probe_.supervisor && prober.targets_.empty()) {
+      other_ports_.emplace(prober.loop_, *prober.probe_.supervisor, address);
+    }
     ++probed_addresses();
   }
   ~Target() { --probed_addresses(); }
@@ -122,9 +123,7 @@ class Prober::Target : NonCopyable {
     latest_tcp_probe_.reset();
     next_try_.stop();
     if (error != 0) {
-      result_ = error == ECONNREFUSED ? dialled_.text() + " refuses connections"
-                                      : fmt::format("{} cannot be reached: {}", dialled_.text(),
-                                                    std::generic_category().message(error));
+      result_ = describe_failure(error);
       next_try_.start(pause_when_closed(waited()));
     } else if (prober_.probe_.kind == Probe::Kind::connect && prober_.probe_.via_proxy) {
       proxied_.emplace(prober_.loop_, std::move(socket),
@@ -137,6 +136,19 @@ class Prober::Target : NonCopyable {
       note("has not been answered yet");
       ask();
     }
+  }
+
+  std::string describe_failure(int error) {
+    if (error == EPERM && dialled_.path.listener()) {
+      return dialled_.text() + " is not a socket of the command's user";
+    }
+    if (error != ECONNREFUSED) {
+      return fmt::format("{} cannot be reached: {}", dialled_.text(),
+                         std::generic_category().message(error));
+    }
+    const std::string_view advice = other_ports_ ? other_ports_->advice() : "";
+    return fmt::format("{} refuses connections{}{}", dialled_.text(), advice.empty() ? "" : "; ",
+                       advice);
   }
 
   void on_proxied(bool reached) {
@@ -171,7 +183,8 @@ class Prober::Target : NonCopyable {
   }
 
   void check_owner() {
-    if (!prober_.probe_.supervisor) {
+    // Nothing else can listen in a Unix socket's private folder.
+    if (!prober_.probe_.supervisor || dialled_.path) {
       prober_.on_target_passed(address_);
       return;
     }
@@ -206,6 +219,7 @@ class Prober::Target : NonCopyable {
   std::optional<ProxiedConnection> proxied_;
   HttpClient::Call call_;
   std::optional<Background<std::string>> owner_check_;
+  std::optional<OtherPorts> other_ports_;  // Of a `process`, at its first address.
   Timer next_try_;
 };
 

@@ -5,9 +5,19 @@
 
 #include <cerrno>
 
+#include "base/net/unix_socket.h"
+
 namespace rouse::activator {
 
 TcpProbe::TcpProbe(SocketAddress address) : address_(address) {
+  if (address.path) {
+    socket_ = connect_unix(address.path);
+    // Only a listener has a backlog that can be full, and a server makes its file as it binds.
+    if (!socket_ && errno != EAGAIN) {
+      result_ = errno == ENOENT ? ECONNREFUSED : errno;
+    }
+    return;
+  }
   NativeAddress native = address.native();
   socket_ =
       Descriptor(::socket(native.get()->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));

@@ -97,8 +97,14 @@ std::variant<config::Loaded, ExitCode> run_command_line(const std::vector<std::s
       !has_usable_files(*loaded.config, loaded.defaults, parsed->check_only, err)) {
     return exit_bad_usage;
   }
+  // Whoever checks the file seldom has the rights that the service has.
+  const std::vector<std::string> denials = activator::missing_rights(*loaded.config);
+  for (const std::string& message : denials) {
+    err << (parsed->check_only ? "rouse: warning: " : "rouse: ") << message << '\n';
+  }
   if (!parsed->check_only) {
-    return loaded;
+    return denials.empty() ? std::variant<config::Loaded, ExitCode>(std::move(loaded))
+                           : exit_bad_usage;
   }
   // Only a warning, since a program may be built after rouse has started.
   for (const std::string& message : activator::missing_programs(*loaded.config)) {

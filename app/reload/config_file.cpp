@@ -6,6 +6,7 @@
 #include <system_error>
 #include <utility>
 
+#include "activator/drivers/local/preflight.h"
 #include "app/reload/changes.h"
 #include "base/files/file.h"
 #include "base/log/log.h"
@@ -78,10 +79,11 @@ ConfigFile::Reading ConfigFile::read(const Settings& running, bool has_cluster,
 }
 
 ConfigFile::Renewal ConfigFile::renew(const Settings& running, const Hashes& in_use,
+                                      const std::set<std::filesystem::path>& sources,
                                       const certs::Keyring& keyring) {
   Renewal renewal;
   for (const auto& [file, before] : in_use) {
-    if (const size_t now = file == path_ ? before : hash_of(file); now != before) {
+    if (const size_t now = sources.contains(file) ? before : hash_of(file); now != before) {
       renewal.renewed.emplace(file, now);
     }
   }
@@ -130,8 +132,11 @@ size_t ConfigFile::hash_of(const std::filesystem::path& file) {
   }
 }
 
-void ConfigFile::interpret(Reading& reading, const Settings& running, bool has_cluster) const {
-  config::Loaded loaded = config::load_file(path_);
+void ConfigFile::interpret(Reading& reading, const Settings& running, bool has_cluster) {
+  config::Loaded loaded = config::load_file(
+      path_, [this](const std::filesystem::path& folder, const std::string& pattern) {
+        watcher_.watch_entries(folder, pattern);
+      });
   if (!loaded.config) {
     reading.errors = std::move(loaded.messages);
     return;
@@ -150,12 +155,13 @@ void ConfigFile::interpret(Reading& reading, const Settings& running, bool has_c
         compare_credentials(*running.config, running.defaults, *loaded.config, loaded.defaults);
   }
   const auto [unusable, out_of_date] = inspect_surroundings(*loaded.config, loaded.defaults);
-  reading.errors.assign(unusable.begin(), unusable.end());
+  reading.errors = activator::missing_rights(*loaded.config);
+  reading.errors.insert(reading.errors.end(), unusable.begin(), unusable.end());
   reading.errors.insert(reading.errors.end(), reading.credentials.cut_off.begin(),
                         reading.credentials.cut_off.end());
   reading.warnings.insert(reading.warnings.end(), out_of_date.begin(), out_of_date.end());
   if (reading.errors.empty()) {
-    reading.outline = Outline(*loaded.written, read_text_file(path_));
+    reading.outlines = Outlines(loaded.sources);
     reading.settings = {.config = std::make_shared<const config::Config>(std::move(*loaded.config)),
                         .defaults = std::move(loaded.defaults)};
   }

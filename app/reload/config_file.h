@@ -32,7 +32,7 @@ class ConfigFile : NonCopyable {
   struct Reading {
     Contents contents;
     Settings settings;              // None if there are errors.
-    Outline outline;                // The same.
+    Outlines outlines;              // The same.
     CredentialChanges credentials;  // Since the running settings.
     std::vector<std::string> errors;
     std::vector<std::string> warnings;
@@ -60,14 +60,15 @@ class ConfigFile : NonCopyable {
   // The first arguments are as for keep_until_restart(). At the start nothing is running. The files
   // `in_use` stay watched, whether or not the configuration file still leads to them.
   Reading read(const Settings& running = {}, bool has_cluster = false, const Hashes& in_use = {});
-  // It does not read the configuration file, so no error there can keep a certificate from renewal
-  // or a key from being revoked.
-  Renewal renew(const Settings& running, const Hashes& in_use, const certs::Keyring& keyring);
+  // It passes over the `sources`, which hold the settings, so no error there can keep a certificate
+  // from renewal or a key from being revoked.
+  Renewal renew(const Settings& running, const Hashes& in_use,
+                const std::set<std::filesystem::path>& sources, const certs::Keyring& keyring);
 
  private:
   void watch_and_hash(const std::filesystem::path& file, Hashes& hashes);
   size_t hash_of(const std::filesystem::path& file);
-  void interpret(Reading& reading, const Settings& running, bool has_cluster) const;
+  void interpret(Reading& reading, const Settings& running, bool has_cluster);
 
   std::filesystem::path path_;
   FileWatcher watcher_;

@@ -75,4 +75,39 @@ bool Outline::breaks_off(const Outline& earlier) const {
          (begins_a_line ? has_less_than(earlier) : lost_its_newline && lacks_a_place_of(earlier));
 }
 
+Outlines::Outlines(const std::vector<config::SourceFile>& sources) {
+  for (const config::SourceFile& source : sources) {
+    outlines_.try_emplace(source.path, *source.tree, source.text);
+  }
+}
+
+std::set<std::filesystem::path> Outlines::files() const {
+  std::set<std::filesystem::path> paths;
+  for (const auto& [file, outline] : outlines_) {
+    paths.insert(file);
+  }
+  return paths;
+}
+
+bool Outlines::lack_a_file_of(const Outlines& earlier) const {
+  return !std::ranges::includes(files(), earlier.files());
+}
+
+bool Outlines::have_less_than(const Outlines& earlier) const {
+  return std::ranges::any_of(outlines_, [&earlier](const auto& now) {
+    const auto before = earlier.outlines_.find(now.first);
+    return before != earlier.outlines_.end() && now.second.has_less_than(before->second);
+  });
+}
+
+std::optional<std::filesystem::path> Outlines::broken_off(const Outlines& earlier) const {
+  for (const auto& [file, now] : outlines_) {
+    if (const auto before = earlier.outlines_.find(file);
+        before != earlier.outlines_.end() && now.breaks_off(before->second)) {
+      return file;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace rouse::app

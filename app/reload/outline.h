@@ -1,11 +1,16 @@
 #pragma once
 
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "base/text/yaml.h"
+#include "config/read/source_files.h"
 
 // The beginning of a YAML file is often valid by itself. These tell a file that could be one.
 namespace rouse::app {
@@ -29,6 +34,22 @@ class Outline {
 
   std::vector<std::pair<size_t, size_t>> lengths_;  // Sorted by the hash of each node's path.
   std::string text_;
+};
+
+// Those of the configuration file, the files that it includes, and its env files.
+class Outlines {
+ public:
+  Outlines() = default;
+  explicit Outlines(const std::vector<config::SourceFile>& sources);
+
+  [[nodiscard]] std::set<std::filesystem::path> files() const;
+  [[nodiscard]] bool lack_a_file_of(const Outlines& earlier) const;
+  // These ask each file that both have.
+  [[nodiscard]] bool have_less_than(const Outlines& earlier) const;
+  [[nodiscard]] std::optional<std::filesystem::path> broken_off(const Outlines& earlier) const;
+
+ private:
+  std::map<std::filesystem::path, Outline> outlines_;
 };
 
 }  // namespace rouse::app

@@ -30,7 +30,9 @@ config::Loaded load_outlined(std::string_view text) {
   return config::load_text(std::string(text), "/r.yaml");
 }
 
-Outline outline_of(std::string_view text) { return {*load_outlined(text).written, text}; }
+Outline outline_of(std::string_view text) {
+  return {*load_outlined(text).sources.at(0).tree, text};
+}
 
 std::string edited(std::string_view from, std::string_view to) {
   std::string text(outlined_text);

@@ -19,6 +19,8 @@ constexpr Duration settling_of_doubts = 4s;
 constexpr Duration settling_of_writers = FileWatcher::usual_timeout;
 constexpr Duration unwatched_retry = 10s;
 
+constexpr std::string_view file_has_gone = "a file that was in use has gone, and may come back";
+
 }  // namespace
 
 Reloader::Reloader(Loop& loop, std::shared_ptr<ConfigFile> file, Reading first, Target& target,
@@ -28,7 +30,7 @@ Reloader::Reloader(Loop& loop, std::shared_ptr<ConfigFile> file, Reading first, 
       target_(target),
       tally_(tally),
       in_use_(std::move(first.contents.hashes)),
-      running_outline_(std::move(first.outline)) {
+      running_outlines_(std::move(first.outlines)) {
   warn_if_unwatched(first.unwatched);
   if (file_->descriptor() >= 0) {
     poll_.emplace(loop, file_->descriptor(), [this](int) {
@@ -98,7 +100,10 @@ void Reloader::on_read(std::optional<Reading> reading, bool ordered) {
 // Why applying the candidate could do harm if it were only half written. Empty if it could not.
 std::string_view Reloader::doubt_of_candidate() const {
   const auto& config = candidate_->settings.config;
-  if (config && candidate_->outline.has_less_than(running_outline_)) {
+  if (config && candidate_->outlines.lack_a_file_of(running_outlines_)) {
+    return file_has_gone;
+  }
+  if (config && candidate_->outlines.have_less_than(running_outlines_)) {
     return "the file lacks something that the running one has";
   }
   if (config && candidate_->credentials.unended && candidate_->contents.being_written) {
@@ -120,7 +125,10 @@ void Reloader::let_settle(bool ordered) {
   }
   const Instant due = after(candidate_since_, time);
   const bool could_harm = !doubt.empty() || candidate_->credentials.any;
-  if (loop_.now() < due && (!ordered || (open && could_harm))) {
+  // Nothing tells a file that is being replaced from one that was removed, but time.
+  const bool may_be_hurried = !(open && could_harm) && doubt != file_has_gone;
+  const auto cut = candidate_->outlines.broken_off(running_outlines_);
+  if (loop_.now() < due && !(ordered && may_be_hurried)) {
     const std::string_view reason = open ? writer : doubt;
     if (std::exchange(logged_wait_, reason) != reason && !reason.empty()) {
       Log().info("the reload waits for up to {} s, since {}", time / 1s, reason);
@@ -129,10 +137,10 @@ void Reloader::let_settle(bool ordered) {
     rest();
   } else if (!doubt.empty() && open) {
     refuse({fmt::format("{}, and {}", doubt, writer)});
-  } else if (!doubt.empty() && candidate_->outline.breaks_off(running_outline_)) {
+  } else if (!doubt.empty() && cut) {
     refuse({fmt::format(
         "{} seems to break off in the middle of a line; if it is whole, end it with a newline",
-        file_->path().string())});
+        cut->string())});
   } else {
     act(ordered);
   }
@@ -184,7 +192,7 @@ void Reloader::on_prepared(Prepared prepared, bool ordered) {
     Log().warn("{}", warning);
   }
   in_use_ = std::move(candidate_->contents.hashes);
-  running_outline_ = std::move(candidate_->outline);
+  running_outlines_ = std::move(candidate_->outlines);
   refused_.reset();
   candidate_.reset();
 }
@@ -204,9 +212,9 @@ void Reloader::refuse(const std::vector<std::string>& errors) {
   candidate_.reset();
   renewing_.emplace(
       loop_,
-      [file = file_, running = target_.settings(), in_use = in_use_, keyring = target_.keyring()] {
-        return file->renew(running, in_use, *keyring);
-      },
+      [file = file_, running = target_.settings(), in_use = in_use_,
+       sources = running_outlines_.files(),
+       keyring = target_.keyring()] { return file->renew(running, in_use, sources, *keyring); },
       [this](ConfigFile::Renewal renewal) { on_renewed(std::move(renewal)); });
 }
 

@@ -70,7 +70,7 @@ class Reloader : NonCopyable {
   ReloadTally& tally_;
 
   ConfigFile::Hashes in_use_;
-  Outline running_outline_;
+  Outlines running_outlines_;
   std::optional<ConfigFile::Contents> refused_;  // If the last reload was.
   std::optional<Reading> candidate_;
   Instant candidate_since_;

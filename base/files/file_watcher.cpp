@@ -12,6 +12,8 @@
 #include <system_error>
 #include <thread>
 
+#include "base/files/glob.h"
+
 namespace rouse {
 namespace {
 
@@ -69,7 +71,10 @@ bool FileWatcher::note(int id, uint32_t events, const std::string& name) {
   }
   Watch& watch = found->second;
   if (!name.empty()) {
-    return watch.awaited.contains(name);
+    return watch.awaited.contains(name) ||
+           std::ranges::any_of(watch.patterns, [&name](const std::string& pattern) {
+             return matches_wildcard(pattern, name);
+           });
   }
   if ((events & (IN_MODIFY | IN_CLOSE_WRITE)) != 0) {
     watch.changed_at = Instant::clock::now();
@@ -81,7 +86,7 @@ bool FileWatcher::note(int id, uint32_t events, const std::string& name) {
 void FileWatcher::begin_round() {
   for (auto& [id, watch] : watches_) {
     // Events are only ever added to a watch, so a folder that had awaited an entry starts afresh.
-    if (!watch.awaited.empty()) {
+    if (!watch.awaited.empty() || !watch.patterns.empty()) {
       ::inotify_rm_watch(inotify_.get(), id);
     }
     watch = {.changed_at = watch.changed_at, .writing = watch.writing};
@@ -127,6 +132,14 @@ void FileWatcher::watch(const std::filesystem::path& path) {
       }
       return;
     }
+  }
+}
+
+void FileWatcher::watch_entries(const std::filesystem::path& folder, const std::string& pattern) {
+  watch(folder);
+  // The dot leads through a symlink.
+  if (Watch* listed = add(folder / ".", entry_events)) {
+    listed->patterns.insert(pattern);
   }
 }
 

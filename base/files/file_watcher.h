@@ -36,6 +36,8 @@ class FileWatcher : NonCopyable {
   void end_round();
   // Follows an absolute path as it resolves now, so each change calls for a new round.
   void watch(const std::filesystem::path& path);
+  // Notices a new entry of the folder whose name matches a wildcard pattern.
+  void watch_entries(const std::filesystem::path& folder, const std::string& pattern);
 
   // Whether some process has one of the files open for writing. The kernel tells that only to a
   // file's owner; of other files it is known once a write has been seen.
@@ -45,8 +47,9 @@ class FileWatcher : NonCopyable {
 
  private:
   struct Watch {
-    std::set<std::string> awaited;  // Of a folder: the entries that are missing or unreadable.
-    std::filesystem::path file;     // If it is at the end of a path.
+    std::set<std::string> awaited;   // Of a folder: the entries that are missing or unreadable.
+    std::set<std::string> patterns;  // The same, for entries that are yet to come.
+    std::filesystem::path file;      // If it is at the end of a path.
     Instant changed_at = Instant::clock::now();
     bool writing = false;
     bool wanted = false;

@@ -288,7 +288,9 @@ void HttpClient::Transfer::set_connection(const HttpRequest& request) {
     set(CURLOPT_PROXY, request.proxy.c_str());
     set(CURLOPT_NOPROXY, "");
   }
-  if (!request.connect_to.empty()) {
+  if (!request.unix_socket.empty()) {
+    set(CURLOPT_UNIX_SOCKET_PATH, request.unix_socket.c_str());
+  } else if (!request.connect_to.empty()) {
     append_to(connect_to_, "::" + request.connect_to);
     set(CURLOPT_CONNECT_TO, connect_to_.get());
   }

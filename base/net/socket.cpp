@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "base/net/shortage.h"
+#include "base/net/unix_socket.h"
 #include "base/time/backoff.h"
 
 namespace rouse {
@@ -34,7 +35,17 @@ uint64_t queue_size(int fd, unsigned long which) {
   return static_cast<uint64_t>(size);
 }
 
-bool awaits_answer(int fd) { return tcp_info_of(fd).tcpi_state == TCP_SYN_SENT; }
+// Sets errno on failure.
+Descriptor start_tcp_connect(const SocketAddress& peer) {
+  Descriptor socket = open_tcp_socket(peer.ip);
+  NativeAddress native = peer.native();
+  if (socket && ::connect(socket.get(), native.get(), native.size) < 0 && errno != EINPROGRESS) {
+    const int error = errno;
+    socket = {};
+    errno = error;
+  }
+  return socket;
+}
 
 Duration jittered(Duration wait) {
   static thread_local std::minstd_rand random;
@@ -66,11 +77,11 @@ Socket::Socket(Loop& loop, Descriptor accepted, Handler& handler)
 }
 
 Socket::Socket(Loop& loop, const SocketAddress& peer, Handler& handler)
-    : Channel(loop, handler, State::connecting) {
+    : Channel(loop, handler, State::connecting), is_unix_(peer.path) {
   if (peer.ip.is_loopback()) {
     redial_ =
         std::make_unique<Timer>(loop, [this, &loop, peer, waits = Backoff(4ms, 200ms)]() mutable {
-          if (state_ == State::connecting && error_ == 0 && awaits_answer(fd_.get())) {
+          if (state_ == State::connecting && error_ == 0 && awaits_backlog()) {
             dial(loop, peer);
             redial_->start(jittered(waits.next()));
           }
@@ -82,9 +93,12 @@ Socket::Socket(Loop& loop, const SocketAddress& peer, Handler& handler)
 
 void Socket::dial(Loop& loop, const SocketAddress& peer) {
   poll_.reset();
-  fd_ = open_tcp_socket(peer.ip);
-  NativeAddress native = peer.native();
-  if (!fd_ || (::connect(fd_.get(), native.get(), native.size) < 0 && errno != EINPROGRESS)) {
+  fd_ = {};
+  fd_ = is_unix_ ? connect_unix(peer.path) : start_tcp_connect(peer);
+  if (!fd_ && is_unix_ && errno == EAGAIN) {
+    return;  // No event tells when the backlog has room, so this is left to redial_.
+  }
+  if (!fd_) {
     error_ = errno;
     met_shortage_ = is_shortage(error_, peer.ip.is_v4());
     deferred_flush_.start_soon();
@@ -92,6 +106,10 @@ void Socket::dial(Loop& loop, const SocketAddress& peer) {
   }
   poll_.emplace(loop, fd_.get(), [this](int events) { on_events(events); });
   watch(UV_WRITABLE);
+}
+
+bool Socket::awaits_backlog() const {
+  return is_unix_ ? !fd_ : tcp_info_of(fd_.get()).tcpi_state == TCP_SYN_SENT;
 }
 
 void Socket::write(std::string_view bytes) {
@@ -129,6 +147,10 @@ bool Socket::backed_up() const {
 
 // The kernel's times only say when that was, since its probes and repeats renew them too.
 Duration Socket::time_stalled() const {
+  // A Unix socket keeps no times, so bytes that were taken long ago would seem to be news.
+  if (is_unix_ && queue_size(fd_.get(), SIOCOUTQ) == 0) {
+    return never;
+  }
   const Instant now = deferred_flush_.clock().now();
   if (const uint64_t taken = bytes_acknowledged(); taken > bytes_taken_) {
     const tcp_info info = tcp_info_of(fd_.get());

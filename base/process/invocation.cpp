@@ -3,21 +3,44 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cstring>
+#include <string_view>
 
 #include "base/text/secrets.h"
 
 namespace rouse {
+namespace {
+
+// These lead to the folders and agents of one user, which another cannot use.
+bool belongs_to_a_login(std::string_view variable) {
+  constexpr std::array names{"DBUS_SESSION_BUS_ADDRESS",
+                             "MAIL",
+                             "SSH_AUTH_SOCK",
+                             "STATE_DIRECTORY",
+                             "TMPDIR",
+                             "XDG_CACHE_HOME",
+                             "XDG_CONFIG_HOME",
+                             "XDG_DATA_HOME",
+                             "XDG_RUNTIME_DIR",
+                             "XDG_STATE_HOME"};
+  return std::ranges::count(names, variable) > 0;
+}
+
+}  // namespace
 
 std::string Invocation::program_name() const {
   return without_secrets(written_program.empty() ? arguments.at(0) : written_program);
 }
 
 std::vector<std::string> Invocation::environment() const {
+  const bool for_another_user = account && account->uid != ::geteuid();
   std::vector<std::string> entries;
   for (char* const* inherited = environ; *inherited != nullptr; ++inherited) {
     const std::string entry = *inherited;
-    if (!env.contains(entry.substr(0, entry.find('=')))) {
+    const std::string name = entry.substr(0, entry.find('='));
+    if (!env.contains(name) && !(for_another_user && belongs_to_a_login(name))) {
       entries.push_back(entry);
     }
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/process/limits.h"
+#include "base/process/run_as.h"
 
 namespace rouse {
 namespace {
@@ -24,8 +25,12 @@ std::string failed_step(const Invocation& invocation) {
 Spawned::Spawned(Loop& loop, const Invocation& invocation, std::span<const int> descriptors,
                  std::function<void(ExitStatus)> on_exit, const char* file)
     : on_exit_(std::move(on_exit)) {
-  ExecStrings arguments(invocation.arguments);
-  ExecStrings environment(invocation.environment());
+  const Invocation spawned = invocation.account ? through_run_as(invocation) : invocation;
+  if (invocation.account) {
+    file = "/proc/self/exe";
+  }
+  ExecStrings arguments(spawned.arguments);
+  ExecStrings environment(spawned.environment());
   std::vector<uv_stdio_container_t> streams;
   for (const int fd : descriptors) {
     streams.push_back({.flags = fd == dev_null ? UV_IGNORE : UV_INHERIT_FD, .data = {.fd = fd}});
@@ -43,7 +48,7 @@ Spawned::Spawned(Loop& loop, const Invocation& invocation, std::span<const int> 
       .file = file != nullptr ? file : invocation.arguments.at(0).c_str(),
       .args = arguments.get(),
       .env = environment.get(),
-      .cwd = invocation.directory.empty() ? nullptr : invocation.directory.c_str(),
+      .cwd = spawned.directory.empty() ? nullptr : spawned.directory.c_str(),
       .flags = UV_PROCESS_DETACHED,
       .stdio_count = static_cast<int>(streams.size()),
       .stdio = streams.data(),

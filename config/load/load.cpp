@@ -3,22 +3,26 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <stdexcept>
 #include <system_error>
 #include <utility>
 
 #include "base/files/file.h"
+#include "base/process/run_as.h"
 #include "config/cluster/annotations.h"
 #include "config/formats/formats.h"
 #include "config/read/credential_files.h"
+#include "config/read/env_files.h"
+#include "config/read/includes.h"
 #include "config/read/page_files.h"
 #include "config/read/reader.h"
 #include "config/rules/relations.h"
 #include "config/rules/rules.h"
+#include "config/rules/variables.h"
 
 namespace rouse::config {
 namespace {
-
-constexpr size_t max_file_bytes = size_t{4} << 20;
 
 Tree apply_defaults(const Node& services, const Node& defaults) {
   Node merged = services;
@@ -39,17 +43,58 @@ void read_credentials(Service& service, const Node& node, CredentialFiles& files
   }
 }
 
-Loaded interpret(const Node& written, const std::filesystem::path& folder,
-                 Diagnostics& diagnostics) {
+// Fills in what a `process` or `commands` service has from this machine: its user and env files.
+class MachineReader {
+ public:
+  MachineReader(SourceFiles& files, Diagnostics& diagnostics)
+      : env_files_(files, diagnostics), diagnostics_(diagnostics) {}
+
+  void fill(Service& service, const Node& node) {
+    std::optional<std::vector<Position>> lines;
+    if (auto* process = std::get_if<Process>(&service.driver)) {
+      look_up(process->user, node, "process.user");
+      // Many an app's file has a PORT, for when it runs without rouse.
+      lines = env_files_.fill(process->env_files, node, "process.env_file", "PORT");
+    } else if (auto* commands = std::get_if<Commands>(&service.driver)) {
+      look_up(commands->user, node, "commands.user");
+      lines = env_files_.fill(commands->env_files, node, "commands.env_file", {});
+    }
+    if (lines) {
+      check_variables(service, node, *lines, diagnostics_);
+    }
+  }
+
+ private:
+  void look_up(User& user, const Node& node, std::string_view setting) {
+    if (!user.name) {
+      return;
+    }
+    try {
+      if (!accounts_.contains(*user.name)) {
+        accounts_.emplace(*user.name, find_account(*user.name));
+      }
+      user.account = accounts_.at(*user.name);
+    } catch (const std::runtime_error& error) {
+      diagnostics_.error(node.closest(setting).position, setting, error.what());
+    }
+  }
+
+  EnvFileReader env_files_;
+  Diagnostics& diagnostics_;
+  std::map<std::string, Account> accounts_;
+};
+
+Loaded interpret(const Node& written, SourceFiles& files, Diagnostics& diagnostics) {
   Loaded loaded;
-  PageFiles pages(folder, diagnostics);
+  PageFiles pages(files, diagnostics);
+  MachineReader machine(files, diagnostics);
   CredentialFiles credentials(diagnostics);
   Node effective = written;
   std::erase_if(effective.entries, [](const auto& entry) { return entry.first.starts_with("x-"); });
   if (const Node* defaults = written.find("defaults")) {
-    RouteOptions options = *check_defaults(*defaults, folder, diagnostics).route_options;
+    RouteOptions options = *check_defaults(*defaults, files, diagnostics).route_options;
     loaded.defaults = {.settings = written.entries.at("defaults").value,
-                       .folder = folder,
+                       .folder = files.folder_of(defaults->position),
                        .page_html = pages.html_for(*defaults)};
     credentials.fill(options, *defaults);
     for (const CredentialSetting& setting : credential_files_of(options)) {
@@ -65,8 +110,8 @@ Loaded interpret(const Node& written, const std::filesystem::path& folder,
       effective.entries.at("services").value = apply_defaults(*services, *defaults);
     }
   }
-  Reading reading = read_config(effective, folder, diagnostics);
-  apply_rules(reading, effective, written, folder, diagnostics);
+  Reading reading = read_config(effective, files, diagnostics);
+  apply_rules(reading, effective, written, files, diagnostics);
   check_relations(reading, effective, written, diagnostics);
   for (Service& service : reading.config.services) {
     const Node& settings = *effective.find("services")->entries.at(service.name).value;
@@ -74,6 +119,7 @@ Loaded interpret(const Node& written, const std::filesystem::path& folder,
       service.hold.page.html = pages.html_for(settings);
     }
     read_credentials(service, settings, credentials);
+    machine.fill(service, settings);
   }
   if (!diagnostics.has_errors()) {
     loaded.config = std::move(reading.config);
@@ -116,9 +162,9 @@ Tree map_of(std::initializer_list<std::pair<std::string, Tree>> entries) {
 
 }  // namespace
 
-Loaded load_file(const std::filesystem::path& file) {
+Loaded load_file(const std::filesystem::path& file, const Glob::OnListing& before_listing) {
   try {
-    return load_text(read_text_file(file, max_file_bytes), file);
+    return load_text(read_text_file(file, max_file_bytes), file, before_listing);
   } catch (const std::system_error& error) {
     const std::string cause = error.code() == std::errc::file_too_large
                                   ? fmt::format("it is over {} MiB", max_file_bytes >> 20)
@@ -127,25 +173,31 @@ Loaded load_file(const std::filesystem::path& file) {
   }
 }
 
-Loaded load_text(const std::string& text, const std::filesystem::path& file) {
+Loaded load_text(const std::string& text, const std::filesystem::path& file,
+                 const Glob::OnListing& before_listing) {
   Diagnostics diagnostics;
   Loaded loaded;
-  const Tree root = parse_yaml(text, diagnostics);
-  if (root && root->kind == Node::Kind::null) {
+  const SourceFile main{
+      .path = file,
+      .folder = format::FilePath{std::filesystem::absolute(file).parent_path()}.parse("."),
+      .text = text,
+      .tree = parse_yaml(text, diagnostics)};
+  SourceFiles files(main);
+  if (main.tree && main.tree->kind == Node::Kind::null) {
     diagnostics.error({.line = 1, .column = 1}, {}, "the file holds no settings");
-  } else if (root) {
-    const auto folder = format::FilePath{std::filesystem::absolute(file).parent_path()}.parse(".");
-    loaded = interpret(*root, folder, diagnostics);
-    loaded.written = root;
+  } else if (const Tree root = main.tree
+                                   ? with_includes(main, files, Glob(before_listing), diagnostics)
+                                   : nullptr) {
+    loaded = interpret(*root, files, diagnostics);
     if (loaded.config && root->find("defaults") != nullptr) {
       check_defaults_for_ingresses(loaded, diagnostics);
     }
   }
   for (const Diagnostic& diagnostic : diagnostics.all()) {
-    loaded.messages.push_back(fmt::format("{}:{}:{}: {}", file.string(), diagnostic.position.line,
-                                          diagnostic.position.column,
+    loaded.messages.push_back(fmt::format("{}: {}", files.name(diagnostic.position),
                                           word(diagnostic, diagnostic.setting)));
   }
+  loaded.sources = std::move(files).take();
   if (diagnostics.full()) {
     loaded.messages.push_back(
         fmt::format("{}: stopped after {} errors", file.string(), Diagnostics::max_errors));
@@ -173,7 +225,8 @@ Loaded load_flags(const Flags& flags, const std::filesystem::path& directory) {
                                                                 {"process.command", "COMMAND"}};
 
   Diagnostics diagnostics;
-  Loaded loaded = interpret(*root, directory, diagnostics);
+  SourceFiles files(directory);
+  Loaded loaded = interpret(*root, files, diagnostics);
   for (const Diagnostic& diagnostic : diagnostics.all()) {
     loaded.messages.push_back(word(diagnostic, flag_names.at(diagnostic.setting)));
   }

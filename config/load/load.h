@@ -5,24 +5,27 @@
 #include <string>
 #include <vector>
 
+#include "base/files/glob.h"
 #include "config/model/config.h"
 #include "config/read/defaults.h"
+#include "config/read/source_files.h"
 
 namespace rouse::config {
 
 struct Loaded {
   std::optional<Config> config;  // Unset if there was an error.
   Defaults defaults;
-  Tree written;  // The file, if it is YAML at all.
+  std::vector<SourceFile> sources;  // The file, those that it includes, and the env files.
   // One line for each error or warning, in file order: "FILE:LINE:COLUMN: [warning: ]message".
   std::vector<std::string> messages;
   std::optional<std::filesystem::path> file;  // Set by those who mean to read it again.
 };
 
-Loaded load_file(const std::filesystem::path& file);
+Loaded load_file(const std::filesystem::path& file, const Glob::OnListing& before_listing = {});
 
 // As if `text` were the content of `file`, in UTF-8.
-Loaded load_text(const std::string& text, const std::filesystem::path& file);
+Loaded load_text(const std::string& text, const std::filesystem::path& file,
+                 const Glob::OnListing& before_listing = {});
 
 // What `rouse run [FLAGS] -- COMMAND` was given, as it was typed.
 struct Flags {

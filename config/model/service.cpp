@@ -32,7 +32,7 @@ std::optional<std::string> Service::server_name() const {
     if (Ip::parse(endpoint.host)) {
       continue;
     }
-    std::string host = to_lower(endpoint.host);
+    std::string host = endpoint.path.empty() ? to_lower(endpoint.host) : "localhost";
     if (host.ends_with('.')) {
       host.pop_back();
     }

@@ -35,7 +35,7 @@ SharedText PageFiles::html_for(const Node& settings) {
   std::optional<std::filesystem::path> file;
   std::string cause;
   try {
-    file = format::WaitingPage{{folder_}}.parse(node->text).file;
+    file = format::WaitingPage{{files_.folder_of(node->position)}}.parse(node->text).file;
     if (file && !known_.contains(*file)) {
       known_.emplace(*file, read_page(*file));
     }

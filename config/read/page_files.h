@@ -5,6 +5,7 @@
 
 #include "base/text/shared_text.h"
 #include "config/diagnostics.h"
+#include "config/read/source_files.h"
 #include "config/read/tree.h"
 
 namespace rouse::config {
@@ -18,14 +19,14 @@ class PageFiles {
  public:
   static constexpr size_t max_bytes = size_t{256} << 10;
 
-  PageFiles(std::filesystem::path folder, Diagnostics& diagnostics)
-      : folder_(std::move(folder)), diagnostics_(diagnostics) {}
+  PageFiles(const SourceFiles& files, Diagnostics& diagnostics)
+      : files_(files), diagnostics_(diagnostics) {}
 
   // For the settings of a service, or the defaults. Empty if they name no file, or after an error.
   SharedText html_for(const Node& settings);
 
  private:
-  std::filesystem::path folder_;
+  const SourceFiles& files_;
   Diagnostics& diagnostics_;
   std::map<std::filesystem::path, SharedText> known_;
 };

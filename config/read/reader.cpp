@@ -37,7 +37,7 @@ std::vector<std::string_view> words_of_list(std::string_view text) {
 // What the readers of one tree share.
 struct ReadContext {
   Diagnostics& diagnostics;
-  format::FilePath file;
+  const SourceFiles& files;
   Source source;
   bool partial = false;  // Nothing is required.
   size_t faults = 0;     // Unlike the diagnostics, counts an error each time that it is met.
@@ -132,13 +132,22 @@ class Reader {
     }
   }
 
-  [[nodiscard]] const format::FilePath& file() const { return context_.file; }
+  // Its folder is set for each value, since `defaults` may come from another file than a service.
+  static format::FilePath file() { return {}; }
 
  private:
   template <typename Field, typename Format>
   void convert(Field& field, const Format& format) {
     expect(Kind::scalar);
-    field = format.parse(node_.text);
+    if constexpr (std::is_same_v<Format, format::FilePath>) {
+      field = paths_of_node().parse(node_.text);
+    } else if constexpr (requires { format.file; }) {
+      Format local = format;
+      local.file = paths_of_node();
+      field = local.parse(node_.text);
+    } else {
+      field = format.parse(node_.text);
+    }
   }
 
   template <typename Value, typename Format>
@@ -332,6 +341,10 @@ class Reader {
     return entries;
   }
 
+  [[nodiscard]] format::FilePath paths_of_node() const {
+    return {context_.files.folder_of(node_.position)};
+  }
+
   void expect(Kind kind) const {
     if (node_.kind != kind) {
       throw format::BadValue(
@@ -368,20 +381,21 @@ class Reader {
 
 }  // namespace
 
-Reading read_config(const Node& root, const std::filesystem::path& folder, Diagnostics& diagnostics,
+Reading read_config(const Node& root, const SourceFiles& files, Diagnostics& diagnostics,
                     Source source) {
-  ReadContext context{.diagnostics = diagnostics, .file = {folder}, .source = source};
+  ReadContext context{.diagnostics = diagnostics, .files = files, .source = source};
   Config config;
   Reader reader(context, root, {});
   reader.claim("defaults");
+  reader.claim("include");
   reader.read(config, Section{});
   return {.config = std::move(config), .faulty = std::move(context.faulty), .source = source};
 }
 
-Service check_defaults(const Node& defaults, const std::filesystem::path& folder,
-                       Diagnostics& diagnostics, Source source) {
+Service check_defaults(const Node& defaults, const SourceFiles& files, Diagnostics& diagnostics,
+                       Source source) {
   ReadContext context{
-      .diagnostics = diagnostics, .file = {folder}, .source = source, .partial = true};
+      .diagnostics = diagnostics, .files = files, .source = source, .partial = true};
   Service service;
   Reader(context, defaults, {}).read(service, Section{});
   return service;

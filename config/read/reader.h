@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <unordered_set>
 
 #include "config/diagnostics.h"
 #include "config/model/config.h"
+#include "config/read/source_files.h"
 #include "config/read/tree.h"
 
 namespace rouse::config {
@@ -21,12 +21,12 @@ struct Reading {
   Source source = Source::file;
 };
 
-// Checks each setting by itself. `root` has had its defaults applied; paths start at `folder`.
-Reading read_config(const Node& root, const std::filesystem::path& folder, Diagnostics& diagnostics,
+// Checks each setting by itself. `root` has had its defaults applied.
+Reading read_config(const Node& root, const SourceFiles& files, Diagnostics& diagnostics,
                     Source source = Source::file);
 
 // Checks `defaults` as it stands, so that an error shows even if no service inherits it.
-Service check_defaults(const Node& defaults, const std::filesystem::path& folder,
-                       Diagnostics& diagnostics, Source source = Source::file);
+Service check_defaults(const Node& defaults, const SourceFiles& files, Diagnostics& diagnostics,
+                       Source source = Source::file);
 
 }  // namespace rouse::config

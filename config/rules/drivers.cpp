@@ -9,7 +9,6 @@
 #include "config/formats/formats.h"
 #include "config/model/service.h"
 #include "config/rules/parts.h"
-#include "config/rules/variables.h"
 
 namespace rouse::config {
 namespace {
@@ -40,7 +39,7 @@ void Rules::check_script(const Subject& subject, std::string_view path,
 
 void Rules::check_local_driver(const Subject& subject, std::filesystem::path& directory) {
   if (directory.empty()) {
-    directory = folder_;
+    directory = files_.folder_of(subject.own.position);
   }
   check_script(subject, "ready.command", subject.service.ready.command);
   if (!std::exchange(subject.service.ready.direct, true)) {
@@ -53,7 +52,6 @@ void Rules::check_driver(const Subject& subject, Commands& driver) {
   check_script(subject, "commands.start", driver.start);
   check_script(subject, "commands.stop", driver.stop);
   check_script(subject, "commands.status", driver.status);
-  check_variables(subject.service, subject.node, report_);
   const Service& service = subject.service;
   constexpr const char* only_one = "the commands driver has one backend";
   refuse_sizes_above(1, subject, only_one);
@@ -111,7 +109,6 @@ void Rules::check_driver(const Subject& subject, Process& driver) {
   check_script(subject, "process.command", driver.command);
   warn_of_no_effect(subject, "process.env.PORT", "because rouse sets PORT; use process.port");
   driver.env.erase("PORT");
-  check_variables(subject.service, subject.node, report_);
   const Scale& scale = subject.service.scale;
   if (!scale.max) {
     refuse_sizes_above(1, subject, "more than 1 backend for a process needs scale.max");

@@ -22,11 +22,11 @@ namespace rouse::config {
 // is not what the user meant.
 class Rules {
  public:
-  Rules(Reading& reading, const std::filesystem::path& folder, Diagnostics& diagnostics)
+  Rules(Reading& reading, const SourceFiles& files, Diagnostics& diagnostics)
       : config_(reading.config),
         faulty_(reading.faulty),
         source_(reading.source),
-        folder_(folder),
+        files_(files),
         report_(diagnostics) {}
 
   void apply(const Node& effective, const Node& written);
@@ -115,7 +115,7 @@ class Rules {
   Config& config_;
   const std::unordered_set<const Node*>& faulty_;
   Source source_;
-  const std::filesystem::path& folder_;
+  const SourceFiles& files_;
   Diagnostics& report_;
   std::vector<Socket> sockets_;
   std::set<std::string> tunnelled_;          // The services that `tcp` names.

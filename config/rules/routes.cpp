@@ -90,7 +90,7 @@ void Rules::add_route(const Service& service, Route& route, Position position) {
   const std::string name = quote(route.host + (route.regex.empty() ? route.path : route.regex));
   if (earlier.service == later.service) {
     const std::string message =
-        fmt::format("{} is already on line {}", name, earlier.position.line);
+        fmt::format("{} is already on {}", name, files_.line_of(earlier.position, later.position));
     if (guards_in_force(known->first, service) == guards_in_force(route, service)) {
       report_.warn(later.position, "routes", message);
     } else {
@@ -99,10 +99,10 @@ void Rules::add_route(const Service& service, Route& route, Position position) {
     }
   } else {
     report_.error(later.position, "routes",
-                  fmt::format("{} has the same route, {}, as {} on line {}; give each its own "
+                  fmt::format("{} has the same route, {}, as {} on {}; give each its own "
                               "host, path or headers",
                               quote(later.service->name), name, quote(earlier.service->name),
-                              earlier.position.line));
+                              files_.line_of(earlier.position, later.position)));
   }
 }
 

@@ -93,8 +93,8 @@ void Rules::warn_of_no_effect(const Subject& subject, std::string_view path, std
 }
 
 void apply_rules(Reading& reading, const Node& effective, const Node& written,
-                 const std::filesystem::path& folder, Diagnostics& diagnostics) {
-  Rules(reading, folder, diagnostics).apply(effective, written);
+                 const SourceFiles& files, Diagnostics& diagnostics) {
+  Rules(reading, files, diagnostics).apply(effective, written);
 }
 
 }  // namespace rouse::config

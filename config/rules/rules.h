@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,7 +14,7 @@ namespace rouse::config {
 // Fills in the defaults that depend on other settings, and checks what spans several. `effective`
 // is the tree that was read, and `written` the same before `defaults` was applied.
 void apply_rules(Reading& reading, const Node& effective, const Node& written,
-                 const std::filesystem::path& folder, Diagnostics& diagnostics);
+                 const SourceFiles& files, Diagnostics& diagnostics);
 
 // The complaint about a reference to a service or a pool that is not among `all`.
 template <typename Named>

@@ -111,11 +111,10 @@ void Rules::check_guards_of_target(const RouteOptions& options, const Node& rout
                                      std::pair{"deny", guards.deny && !options.deny},
                                      std::pair{"auth", guards.auth && !options.auth}}) {
     if (skipped && written.find(key) != nullptr) {
-      fail(
-          written, key,
-          fmt::format("does not hold for the requests that the route on line {} sends here; set it "
-                      "on that route too, or only on this service's own routes",
-                      route.position.line));
+      fail(written, key,
+           fmt::format("does not hold for the requests that the route on {} sends here; set it "
+                       "on that route too, or only on this service's own routes",
+                       files_.line_of(route.position, written.closest(key).position)));
     }
   }
 }

@@ -5,9 +5,13 @@
 #include <algorithm>
 #include <cstdlib>
 #include <functional>
+#include <iterator>
 #include <utility>
 
+#include "base/process/run_as.h"
 #include "base/text/text.h"
+#include "config/formats/dotenv.h"
+#include "config/formats/formats.h"
 #include "config/model/service.h"
 
 namespace rouse::config {
@@ -47,29 +51,58 @@ std::optional<VariableReference> reference_at(std::string_view text) {
   return VariableReference{.name = name, .size = name.size() + 3};
 }
 
-// Puts values in place of references, for one service and port.
+// A line of an env file, or an entry of `env`.
+struct VariableDefinition {
+  std::string_view name;
+  std::string_view text;
+  std::optional<size_t> in_files;  // Its place among the variables of the env files.
+  std::optional<std::string> value;
+};
+
+// Puts values in place of references, for one service and replica.
 class Expansion {
  public:
-  // `variable` is the entry of `env` at fault, or empty for the command. The message holds no part
-  // of a value.
-  using OnProblem = std::function<void(Diagnostic::Severity, std::string_view variable,
+  // `place` is null for the command. The message holds no part of a value.
+  using OnProblem = std::function<void(Diagnostic::Severity, const VariableDefinition* place,
                                        const std::string& message)>;
 
-  Expansion(CommandEnvironment environment, uint16_t port, OnProblem on_problem)
-      : written_(environment.env),
-        given_{{"PORT", std::to_string(port)}},
-        on_problem_(std::move(on_problem)) {
+  Expansion(
+      const CommandEnvironment& environment, uint16_t port, std::string_view socket,
+      OnProblem on_problem = [](const auto&... /*problem*/) {})
+      : on_problem_(std::move(on_problem)) {
+    if (!environment.endpoint_socket.empty()) {
+      socket = environment.endpoint_socket;
+    } else {
+      given_.emplace("PORT", std::to_string(port));
+    }
+    if (!socket.empty()) {
+      given_.emplace("SOCKET", socket);
+    }
     if (!environment.directory.empty()) {
       given_.emplace("PWD", environment.directory);
     }
+    if (const std::optional<Account>& account = environment.user.account) {
+      given_.insert({{"HOME", account->home}, {"USER", account->name}, {"LOGNAME", account->name}});
+    }
+    for (const auto& [name, text] : environment.files.variables) {
+      define({.name = name, .text = text, .in_files = definitions_.size()});
+    }
+    for (const auto& [name, text] : environment.env) {
+      define({.name = name, .text = text});
+    }
   }
 
-  std::map<std::string, std::string> env() {
-    std::map<std::string, std::string> all = given_;
-    for (const auto& entry : written_) {
-      all[entry.first] = own_value(entry.first);
+  // Without its arguments.
+  Invocation environment() {
+    Invocation invocation{.env = given_};
+    for (VariableDefinition& definition : definitions_) {
+      const std::string& value = invocation.env[std::string(definition.name)] =
+          value_of(definition);
+      if (definition.in_files) {
+        invocation.secrets.push_back(value);
+      }
     }
-    return all;
+    return invocation;
   }
 
   std::vector<std::string> arguments(const Command& command) {
@@ -83,8 +116,16 @@ class Expansion {
     return list;
   }
 
+  // Whether anything so far has named a SOCKET that the service does not define.
+  [[nodiscard]] bool asked_for_socket() const { return asked_for_socket_; }
+
  private:
   enum class Place : uint8_t { value, argument, script };
+
+  void define(VariableDefinition definition) {
+    by_name_[definition.name].push_back(definitions_.size());
+    definitions_.push_back(std::move(definition));
+  }
 
   std::string expand(std::string_view text, Place place) {
     std::string filled;
@@ -95,10 +136,9 @@ class Expansion {
           (text.front() == '$' && starts_with_bare_port(text.substr(1)))) {
         filled += '$';
         taken = 2;
-      } else if (reference && (place != Place::script || reference->name == "PORT")) {
-        // A script gets the others from its shell, which does not read their values as code.
+      } else if (reference) {
         taken = reference->size;
-        filled += substitute(std::string(reference->name)).value_or(text.substr(0, taken));
+        filled += substitute(std::string(reference->name), place).value_or(text.substr(0, taken));
       } else {
         if (text.starts_with("${") && place != Place::script) {
           refuse_other_form(place);
@@ -118,100 +158,180 @@ class Expansion {
                 current(), advice);
   }
 
-  std::optional<std::string_view> substitute(const std::string& name) {
-    const std::optional<std::string_view> value = look_up(name);
+  std::optional<std::string_view> substitute(const std::string& name, Place place) {
+    // A script gets the others from its shell, which does not read their values as code.
+    if (place == Place::script && name != "PORT") {
+      asked_for_socket_ = asked_for_socket_ || (name == "SOCKET" && !by_name_.contains(name));
+      return std::nullopt;
+    }
+    try {
+      if (const std::optional<std::string_view> value = look_up(name)) {
+        return value;
+      }
+      refuse(fmt::format(R"(the variable {} is not set, in env, env_file or rouse's environment; )"
+                         R"(write "$${{" for a literal "${{")",
+                         quote(name)));
+    } catch (const format::BadValue& bad) {
+      refuse(bad.what());
+    }
+    return std::nullopt;
+  }
+
+  // Unset if there is no such variable. Throws format::BadValue.
+  std::optional<std::string_view> look_up(const std::string& name) {
+    std::optional<std::string_view> value;
+    if (VariableDefinition* definition = definition_of(name)) {
+      if (std::ranges::count(chain_, definition) > 0) {
+        throw format::BadValue(fmt::format("{} and {} are defined by each other",
+                                           quote(current()->name), quote(name)));
+      }
+      if (!definition->value && chain_.size() == longest_variable_chain) {
+        throw format::BadValue(
+            fmt::format("ends a chain of over {} variables", longest_variable_chain));
+      }
+      value = value_of(*definition);
+    } else if (const auto given = given_.find(name); given != given_.end()) {
+      asked_for_socket_ = asked_for_socket_ || name == "SOCKET";
+      value = given->second;
+    } else {
+      // Nothing changes rouse's environment, and secure_getenv() would hide it under capabilities.
+      const char* inherited = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe)
+      value = inherited != nullptr ? std::optional<std::string_view>(inherited) : std::nullopt;
+    }
     substituted_ += value ? value->size() : 0;
     if (value && substituted_ > most_substituted_bytes) {
-      return refuse(
+      throw format::BadValue(
           fmt::format("the service's variables come to over {} MiB", most_substituted_bytes >> 20));
     }
     return value;
   }
 
-  std::optional<std::string_view> look_up(const std::string& name) {
-    // In its own value a name means what it would without that, as in PATH: "${PATH}:bin".
-    if (written_.contains(name) && name != current()) {
-      if (std::ranges::count(chain_, name) > 0) {
-        return refuse(
-            fmt::format("{} and {} are defined by each other", quote(current()), quote(name)));
-      }
-      if (chain_.size() == longest_variable_chain) {
-        return refuse(fmt::format("ends a chain of over {} variables", longest_variable_chain));
-      }
-      return own_value(name);
+  // In its own value a name means what it would without that, as in PATH: "${PATH}:bin". And a line
+  // of a file sees `env`, but no later line.
+  VariableDefinition* definition_of(std::string_view name) {
+    const auto named = by_name_.find(name);
+    if (named == by_name_.end()) {
+      return nullptr;
     }
-    if (const auto given = given_.find(name); given != given_.end()) {
-      return given->second;
+    const std::vector<size_t>& places = named->second;
+    VariableDefinition& last = definitions_[places.back()];
+    const VariableDefinition* reader = current();
+    if (reader == nullptr || (reader->name != name && !(reader->in_files && last.in_files))) {
+      return &last;
     }
-    // Nothing changes rouse's environment, and secure_getenv() would hide it under capabilities.
-    if (const char* inherited = std::getenv(name.c_str())) {  // NOLINT(concurrency-mt-unsafe)
-      return inherited;
-    }
-    return refuse(fmt::format(
-        R"(the variable {} is not set, in env or in rouse's environment; write "$${{" for a literal "${{")",
-        quote(name)));
+    const auto later = std::ranges::lower_bound(places, reader->in_files.value_or(places.back()));
+    return later == places.begin() ? nullptr : &definitions_[*std::prev(later)];
   }
 
-  const std::string& own_value(const std::string& name) {
-    if (!values_.contains(name)) {
-      chain_.push_back(name);
-      values_.emplace(name, expand(written_.at(name), Place::value));
+  const std::string& value_of(VariableDefinition& definition) {
+    if (!definition.value) {
+      chain_.push_back(&definition);
+      definition.value = definition.in_files ? expand_line(definition.text)
+                                             : expand(definition.text, Place::value);
       chain_.pop_back();
     }
-    return values_.at(name);
+    return *definition.value;
   }
 
-  std::nullopt_t refuse(const std::string& message) {
-    on_problem_(Diagnostic::Severity::error, current(), message);
-    return std::nullopt;
-  }
-
-  [[nodiscard]] std::string_view current() const {
-    return chain_.empty() ? std::string_view() : chain_.back();
-  }
-
-  const std::map<std::string, std::string>& written_;
-  std::map<std::string, std::string> given_;  // By rouse.
-  OnProblem on_problem_;
-  std::map<std::string, std::string> values_;
-  std::vector<std::string> chain_;  // The entries of `env` that are being expanded.
-  size_t substituted_ = 0;
-};
-
-using NamedCommands = std::initializer_list<std::pair<const char*, std::optional<Command>>>;
-
-void check_references(std::string_view driver, CommandEnvironment environment,
-                      NamedCommands commands, const Node& node, Diagnostics& report) {
-  constexpr uint16_t longest_port = 65535;
-  std::string_view command_path;
-  Expansion expansion(
-      environment, longest_port,
-      [&](Diagnostic::Severity severity, std::string_view variable, const std::string& message) {
-        const std::string path = variable.empty() ? std::string(command_path)
-                                                  : fmt::format("{}.env.{}", driver, variable);
-        std::invoke(
-            severity == Diagnostic::Severity::error ? &Diagnostics::error : &Diagnostics::warn,
-            report, node.closest(path).position, path, message);
-      });
-  expansion.env();
-  for (const auto& [path, command] : commands) {
-    if (command) {
-      command_path = path;
-      expansion.arguments(*command);
+  std::string expand_line(std::string_view text) {
+    try {
+      return interpolate(text, [this](const std::string& name) { return look_up(name); });
+    } catch (const format::BadValue& bad) {
+      refuse(bad.what());
+      return std::string(text);
     }
   }
+
+  void refuse(const std::string& message) {
+    on_problem_(Diagnostic::Severity::error, current(), message);
+  }
+
+  [[nodiscard]] const VariableDefinition* current() const {
+    return chain_.empty() ? nullptr : chain_.back();
+  }
+
+  OnProblem on_problem_;
+  std::map<std::string, std::string> given_;     // By rouse.
+  std::vector<VariableDefinition> definitions_;  // The last of a name is the one in force.
+  std::map<std::string_view, std::vector<size_t>> by_name_;
+  std::vector<const VariableDefinition*> chain_;  // Those that are being expanded.
+  size_t substituted_ = 0;
+  bool asked_for_socket_ = false;
+};
+
+constexpr uint16_t stand_in_port = 65535;
+constexpr std::string_view stand_in_socket = "/socket";
+
+// Checks the references of one service.
+struct ReferenceCheck {
+  using NamedCommands = std::initializer_list<std::pair<const char*, std::optional<Command>>>;
+
+  void run(const CommandEnvironment& environment, std::string_view socket, NamedCommands commands) {
+    Expansion expansion(environment, stand_in_port, socket,
+                        [this](const auto&... problem) { note(problem...); });
+    expansion.environment();
+    for (const auto& [path, command] : commands) {
+      if (command) {
+        command_path = path;
+        expansion.arguments(*command);
+      }
+    }
+  }
+
+  void note(Diagnostic::Severity severity, const VariableDefinition* place,
+            const std::string& message) const {
+    if (place != nullptr && place->in_files) {
+      report.error(lines[*place->in_files], {}, message);
+      return;
+    }
+    const std::string path = place == nullptr ? std::string(command_path)
+                                              : fmt::format("{}.env.{}", driver, place->name);
+    std::invoke(severity == Diagnostic::Severity::error ? &Diagnostics::error : &Diagnostics::warn,
+                report, node.closest(path).position, path, message);
+  }
+
+  std::string_view driver;
+  const Node& node;
+  std::span<const Position> lines;
+  Diagnostics& report;
+  std::string_view command_path{};
+};
+
+// It would be left as it is, or be empty to the shell, and the wake would fail for no clear reason.
+bool has_bare_socket(const Process& driver) {
+  const auto* script = std::get_if<std::string>(&driver.command);
+  const std::vector<std::string> words =
+      script != nullptr ? std::vector{*script} : std::get<std::vector<std::string>>(driver.command);
+  const auto names_it = [](std::string_view text) {
+    constexpr std::string_view bare = "$SOCKET";
+    const size_t at = text.find(bare);
+    return at != std::string_view::npos &&
+           text.substr(0, at).find("SOCKET=") == std::string_view::npos &&
+           (at + bare.size() == text.size() || !continues_variable_name(text[at + bare.size()]));
+  };
+  return std::ranges::any_of(words, names_it) && !driver.env.contains("SOCKET") &&
+         std::ranges::count(driver.env_files.variables, "SOCKET", &FileVariable::name) == 0;
 }
 
 }  // namespace
 
-Invocation invocation_of(const Command& command, CommandEnvironment environment, uint16_t port) {
-  Expansion expansion(environment, port, [](const auto&... /*problem*/) {});
+Invocation invocation_of(const Command& command, const CommandEnvironment& environment,
+                         uint16_t port, std::string_view socket) {
+  Expansion expansion(environment, port, socket);
   const auto* list = std::get_if<std::vector<std::string>>(&command);
-  Invocation invocation{.env = expansion.env(),
-                        .directory = environment.directory,
-                        .written_program = list != nullptr ? list->at(0) : ""};
+  Invocation invocation = expansion.environment();
   invocation.arguments = expansion.arguments(command);
+  invocation.directory = environment.directory;
+  invocation.written_program = list != nullptr ? list->at(0) : "";
+  invocation.account = environment.user.account ? environment.user.account : default_account();
   return invocation;
+}
+
+bool listens_on_socket(const Process& driver) {
+  Expansion expansion(driver, stand_in_port, stand_in_socket);
+  expansion.environment();
+  expansion.arguments(driver.command);
+  return expansion.asked_for_socket();
 }
 
 bool is_variable_reference(std::string_view text) {
@@ -219,19 +339,25 @@ bool is_variable_reference(std::string_view text) {
   return reference && reference->size == text.size();
 }
 
-void check_variables(const Service& service, const Node& node, Diagnostics& report) {
+void check_variables(const Service& service, const Node& node, std::span<const Position> lines,
+                     Diagnostics& report) {
   const std::optional<Command>& ready = service.ready.command;
   if (const auto* process = std::get_if<Process>(&service.driver)) {
-    check_references("process", *process,
-                     {{"process.command", process->command}, {"ready.command", ready}}, node,
-                     report);
+    const bool on_socket = listens_on_socket(*process);
+    ReferenceCheck{.driver = "process", .node = node, .lines = lines, .report = report}.run(
+        *process, on_socket ? stand_in_socket : "",
+        {{"process.command", process->command}, {"ready.command", ready}});
+    if (!on_socket && has_bare_socket(*process)) {
+      report.warn(node.closest("process.command").position, "process.command",
+                  "has $SOCKET; to be given a Unix socket, write ${SOCKET}");
+    }
   } else if (const auto* commands = std::get_if<Commands>(&service.driver)) {
-    check_references("commands", *commands,
-                     {{"commands.start", commands->start},
-                      {"commands.stop", commands->stop},
-                      {"commands.status", commands->status},
-                      {"ready.command", ready}},
-                     node, report);
+    ReferenceCheck{.driver = "commands", .node = node, .lines = lines, .report = report}.run(
+        *commands, {},
+        {{"commands.start", commands->start},
+         {"commands.stop", commands->stop},
+         {"commands.status", commands->status},
+         {"ready.command", ready}});
   }
 }
 

@@ -66,6 +66,11 @@ class SchemaWriter {
     file.update(SchemaWriter().of(config, Section{}));
     file["patternProperties"]["^x-"] = true;
     file["properties"]["defaults"] = {{"description", ""}, {"allOf", {service_reference()}}};
+    std::vector<std::filesystem::path> included;
+    file["properties"]["include"] = {{"description", ""}};
+    file["properties"]["include"].update(
+        also("null",
+             SchemaWriter().of(included, ListOf<format::FilePath>{.most = 1000, .or_one = true})));
     file["properties"]["services"]["additionalProperties"] = service_reference();
     Service service;
     file["definitions"]["service"] = also("null", SchemaWriter(true).of(service, Section{}));

@@ -105,7 +105,15 @@ const std::map<std::string, Marks, std::less<>>& service_settings() {
 bool replaces_backends(const Service& from, const Service& to) {
   const auto differs = [&from]<typename Kind>(Kind driver) {
     const auto is_chosen = [](Marks marks) { return marks.replaces_backends; };
-    return !copy_marked(std::get<Kind>(from.driver), driver, is_chosen).empty();
+    const Kind& before = std::get<Kind>(from.driver);
+    // What the files hold and whom the name stands for count, and not how they are named.
+    if constexpr (requires { driver.env_files; }) {
+      if (before.env_files.variables != driver.env_files.variables ||
+          before.user.account != driver.user.account) {
+        return true;
+      }
+    }
+    return !copy_marked(before, driver, is_chosen).empty();
   };
   return from.driver.index() != to.driver.index() || std::visit(differs, to.driver);
 }

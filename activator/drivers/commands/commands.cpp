@@ -66,13 +66,14 @@ class CommandsDriver final : public LocalDriver {
 
   void anticipate(const config::Service& service) override {
     const auto backend = [](const config::Commands& commands) {
-      return std::tie(commands.start, commands.directory, commands.endpoint);
+      return std::tie(commands.start, commands.directory, commands.endpoint, commands.user);
     };
     const auto* next = std::get_if<config::Commands>(&service.driver);
     mended_.reset();
     if (next != nullptr && backend(*next) == backend(settings_)) {
       mended_ = *next;
       mended_->env = settings_.env;
+      mended_->env_files = settings_.env_files;
     }
     if (mended_ && stop_failures_ > 0) {
       use(*mended_);

@@ -27,6 +27,7 @@ struct HandedProcess {
   std::string id;
   State state = State::running;
   uint16_t port = 0;
+  std::string socket;  // The folder of its ${SOCKET}, if it has one.
   pid_t supervisor = 0;
   pid_t command = 0;
   int link = -1;  // To the supervisor.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "activator/probe/probe.h"
 #include "config/model/service.h"
@@ -15,10 +16,11 @@ class LocalProbe {
   explicit LocalProbe(const config::Service& service)
       : probe_(probe_for(service)), command_(service.ready.command) {}
 
-  [[nodiscard]] Probe at(config::CommandEnvironment environment, uint16_t port) const {
+  [[nodiscard]] Probe at(const config::CommandEnvironment& environment, uint16_t port,
+                         std::string_view socket = {}) const {
     Probe probe = probe_;
     if (command_) {
-      probe.command = invocation_of(*command_, environment, port);
+      probe.command = invocation_of(*command_, environment, port, socket);
     }
     return probe;
   }

@@ -1,5 +1,6 @@
 #include "activator/drivers/local/preflight.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include <fstream>
 #include <system_error>
 
+#include "base/process/run_as.h"
 #include "base/text/printable.h"
 #include "base/text/text.h"
 #include "config/model/config.h"
@@ -22,7 +24,8 @@ namespace fs = std::filesystem;
 // The errno that exec would give for the file itself, or 0.
 int exec_error(const fs::path& file) {
   struct stat found{};
-  if (::stat(file.c_str(), &found) != 0 || ::access(file.c_str(), X_OK) != 0) {
+  if (::stat(file.c_str(), &found) != 0 ||
+      ::faccessat(AT_FDCWD, file.c_str(), X_OK, AT_EACCESS) != 0) {
     return errno;
   }
   return S_ISREG(found.st_mode) ? 0 : EACCES;
@@ -102,9 +105,10 @@ std::string_view sole_program_of(std::string_view script) {
 }  // namespace
 
 std::optional<std::string> why_cannot_run(const config::Command& command,
-                                          config::CommandEnvironment environment) {
+                                          const config::CommandEnvironment& environment) {
   const fs::path& directory = environment.directory;
-  if (!directory.empty() && ::access((directory / ".").c_str(), X_OK) != 0) {
+  if (!directory.empty() &&
+      ::faccessat(AT_FDCWD, (directory / ".").c_str(), X_OK, AT_EACCESS) != 0) {
     const std::string error = std::generic_category().message(errno);
     return fmt::format("cannot enter the directory {}: {}", directory.string(), error);
   }
@@ -121,12 +125,29 @@ std::optional<std::string> why_cannot_run(const config::Command& command,
   return std::nullopt;
 }
 
+std::vector<std::string> missing_rights(const config::Config& config) {
+  std::vector<std::string> lines;
+  for (const config::Service& service : config.services) {
+    const auto check = [&](const char* path, const config::User& user) {
+      if (const auto why = user.account ? why_cannot_run_as(*user.account) : std::nullopt) {
+        lines.push_back(printable(fmt::format("{}: {}: {}", service.name, path, *why)));
+      }
+    };
+    if (const auto* process = std::get_if<config::Process>(&service.driver)) {
+      check("process.user", process->user);
+    } else if (const auto* commands = std::get_if<config::Commands>(&service.driver)) {
+      check("commands.user", commands->user);
+    }
+  }
+  return lines;
+}
+
 std::vector<std::string> missing_programs(const config::Config& config) {
   std::vector<std::string> lines;
   for (const config::Service& service : config.services) {
     std::vector<std::string> causes;  // A missing folder is said once.
     const auto check = [&](const char* path, const std::optional<config::Command>& command,
-                           config::CommandEnvironment environment) {
+                           const config::CommandEnvironment& environment) {
       const auto cause = command ? why_cannot_run(*command, environment) : std::nullopt;
       if (cause && std::ranges::count(causes, *cause) == 0) {
         causes.push_back(*cause);

@@ -17,10 +17,13 @@ inline constexpr const char* interpreter_advice =
 // "cannot run ./app: No such file or directory", or nothing if its folder and program are there. A
 // string is judged only if it is one plain command, since anything more may make what it needs.
 std::optional<std::string> why_cannot_run(const config::Command& command,
-                                          config::CommandEnvironment environment);
+                                          const config::CommandEnvironment& environment);
 
 // A line for each such command: "web: process.command: cannot run ./app: ...". They are warnings,
 // since a program may be built or installed later, and the other services work without it.
 std::vector<std::string> missing_programs(const config::Config& config);
+
+// A line for each `user` that this process may not run commands as.
+std::vector<std::string> missing_rights(const config::Config& config);
 
 }  // namespace rouse::activator

@@ -3,16 +3,19 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include <array>
 #include <cerrno>
 #include <charconv>
 #include <csignal>
 #include <cstring>
+#include <optional>
 #include <system_error>
 
 #include "activator/probe/port_owner.h"
 #include "base/process/limits.h"
+#include "base/process/run_as.h"
 
 namespace rouse::activator {
 namespace {
@@ -29,6 +32,7 @@ class Launch : NonCopyable {
       : arguments_(command.arguments),
         environment_(command.environment()),
         directory_(command.directory.empty() ? "." : command.directory.string()),
+        account_(command.account),
         descriptors_(descriptors) {
     sigset_t signals{};
     ::posix_spawnattr_init(&attributes_);
@@ -104,17 +108,61 @@ class Launch : NonCopyable {
       fail(Kind::bad_directory, errno);
     }
     environ = environment_.get();  // Its PATH is the one to search.
-    const char* program = *arguments_.get();
+    if (account_) {
+      return spawn_as_user();
+    }
     pid_t pid = 0;
-    const int error =
-        ::posix_spawnp(&pid, program, &actions_, &attributes_, arguments_.get(), environ);
-    if (error != 0) {
-      const bool exists = std::strchr(program, '/') != nullptr && ::access(program, F_OK) == 0;
-      fail(error == ENOEXEC || (error == ENOENT && exists) ? Kind::bad_interpreter
-                                                           : Kind::bad_program,
-           error);
+    if (const int error = ::posix_spawnp(&pid, *arguments_.get(), &actions_, &attributes_,
+                                         arguments_.get(), environ)) {
+      fail_to_exec(error);
     }
     return pid;
+  }
+
+  // posix_spawn cannot change the user. The supervisor keeps rouse's, out of the command's reach.
+  pid_t spawn_as_user() {
+    std::array<int, 2> ends{};
+    const pid_t pid = ::pipe2(ends.data(), O_CLOEXEC) == 0 ? ::fork() : -1;
+    if (pid < 0) {
+      fail(Kind::bad_program, errno);
+    }
+    if (pid == 0) {
+      const ExecFailure failure = become_command();
+      ::_exit(::write(ends[1], &failure, sizeof(failure)) > 0 ? 1 : 2);
+    }
+    ::close(ends[1]);
+    if (ExecFailure failure; ::read(ends[0], &failure, sizeof(failure)) > 0) {
+      ::waitpid(pid, nullptr, 0);
+      if (failure.step == ExecFailure::Step::program) {
+        fail_to_exec(failure.error);
+      }
+      fail(failure.step == ExecFailure::Step::user ? Kind::bad_user : Kind::bad_directory,
+           failure.error);
+    }
+    return pid;
+  }
+
+  ExecFailure become_command() {
+    ::setpgid(0, 0);
+    for (int descriptor = supervisor_link_fd; descriptor < supervisor_descriptor_count;
+         ++descriptor) {
+      ::close(descriptor);
+    }
+    for (int signal = 1; signal < NSIG; ++signal) {
+      static_cast<void>(std::signal(signal, SIG_DFL));
+    }
+    sigset_t none{};
+    ::sigemptyset(&none);
+    ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
+    return exec_as(*account_, directory_.c_str(), arguments_.get());
+  }
+
+  [[noreturn]] void fail_to_exec(int error) {
+    const char* program = *arguments_.get();
+    const bool exists = std::strchr(program, '/') != nullptr && ::access(program, F_OK) == 0;
+    fail(
+        error == ENOEXEC || (error == ENOENT && exists) ? Kind::bad_interpreter : Kind::bad_program,
+        error);
   }
 
   [[noreturn]] static void fail(Kind kind, int error) {
@@ -125,6 +173,7 @@ class Launch : NonCopyable {
   ExecStrings arguments_;
   ExecStrings environment_;
   std::string directory_;
+  std::optional<Account> account_;
   Descriptors descriptors_;
   posix_spawnattr_t attributes_{};
   posix_spawn_file_actions_t actions_{};

@@ -9,6 +9,7 @@
 #include "activator/drivers/local/local_driver.h"
 #include "activator/drivers/local/local_port.h"
 #include "activator/drivers/local/local_probe.h"
+#include "activator/drivers/local/local_socket.h"
 #include "activator/drivers/local/preflight.h"
 #include "activator/drivers/process/process_tree.h"
 #include "config/model/service.h"
@@ -36,6 +37,7 @@ class ProcessDriver final : public LocalDriver {
   // Replicas above a lower `max` are left to be drained.
   void configure(const config::Service& service) override {
     settings_ = std::get<config::Process>(service.driver);
+    on_socket_ = config::listens_on_socket(settings_);
     probe_ = LocalProbe(service);
     protocol_ = service.protocol.value_or(config::Protocol::http1);
     places_ = service.scale.max.value_or(1);
@@ -97,6 +99,7 @@ class ProcessDriver final : public LocalDriver {
       HandedProcess& process = handed.runs.emplace_back(run.tree.hand_over());
       process.id = run.id;
       process.port = run.port.number();
+      process.socket = run.socket.folder();
     }
     return handed;
   }
@@ -125,22 +128,24 @@ class ProcessDriver final : public LocalDriver {
     explicit Run(ProcessDriver& driver)
         : id(std::to_string(++driver.runs_started_)),
           port(driver.settings_.port),
+          socket(driver.on_socket_ ? LocalSocket(driver.settings_.user.account) : LocalSocket()),
           tree(driver.loop_, driver.log_,
-               invocation_of(driver.settings_.command, driver.settings_, port.number()),
-               driver.settings_.stop_timeout, driver.settings_.stop_signal, driver.orphan_mark_,
-               callbacks_to(driver)) {}
+               invocation_of(driver.settings_.command, driver.settings_, port.number(),
+                             socket.path()),
+               driver.order_for(socket), callbacks_to(driver)) {
+      socket.note_in_use();
+    }
 
     Run(ProcessDriver& driver, const HandedProcess& handed)
         : id(handed.id),
           port(LocalPort::Taken{handed.port}),
+          socket(handed.socket, driver.settings_.user.account),
           tree(driver.loop_, driver.log_,
-               invocation_of(driver.settings_.command, driver.settings_, port.number()),
-               {.stop_timeout = driver.settings_.stop_timeout,
-                .orphan_mark = driver.orphan_mark_,
-                .stop_signal = driver.settings_.stop_signal},
-               handed, callbacks_to(driver)) {}
+               invocation_of(driver.settings_.command, driver.settings_, port.number(),
+                             socket.path()),
+               driver.order_for(socket), handed, callbacks_to(driver)) {}
 
-    ProcessTree::Callbacks callbacks_to(ProcessDriver& driver) const {
+    ProcessTree::Callbacks callbacks_to(ProcessDriver& driver) {
       return {.on_failure = [&driver](Failure failure) { driver.on_failure(std::move(failure)); },
               .on_holdout = [&driver] { driver.update(); },
               .on_gone = [this, &driver] { driver.on_gone(*this); }};
@@ -150,8 +155,17 @@ class ProcessDriver final : public LocalDriver {
 
     std::string id;
     LocalPort port;
+    LocalSocket socket;
     ProcessTree tree;
   };
+
+  [[nodiscard]] SupervisorOrder order_for(const LocalSocket& socket) const {
+    SupervisorOrder order{.stop_timeout = settings_.stop_timeout,
+                          .orphan_mark = orphan_mark_,
+                          .stop_signal = settings_.stop_signal};
+    socket.folder().copy(order.socket_folder.data(), order.socket_folder.size() - 1);
+    return order;
+  }
 
   [[nodiscard]] unsigned living() const {
     return static_cast<unsigned>(std::ranges::count_if(runs_, &Run::living));
@@ -172,7 +186,8 @@ class ProcessDriver final : public LocalDriver {
     last_exit_ = std::move(failure);
   }
 
-  void on_gone(const Run& gone) {
+  void on_gone(Run& gone) {
+    gone.socket.remove();
     runs_.remove_if([&gone](const Run& run) { return &run == &gone; });
     update();
   }
@@ -238,16 +253,19 @@ class ProcessDriver final : public LocalDriver {
     std::vector<Endpoint> endpoints;
     for (const Run& run : runs_) {
       if (run.living()) {
-        Probe probe = probe_.at(settings_, run.port.number());
+        Probe probe = probe_.at(settings_, run.port.number(), run.socket.path());
         probe.supervisor = run.tree.supervisor();
-        endpoints.push_back({.id = run.id,
-                             .addresses = run.port.addresses(),
-                             .probe = std::move(probe),
-                             .protocol = protocol_});
-        next.replicas.push_back({.key = run.id,
-                                 .name = "the process on port " + std::to_string(run.port.number()),
-                                 .running = true,
-                                 .ancestor = run.tree.supervisor()});
+        endpoints.push_back(
+            {.id = run.id,
+             .addresses = run.socket ? std::vector{run.socket.address()} : run.port.addresses(),
+             .probe = std::move(probe),
+             .protocol = protocol_});
+        next.replicas.push_back(
+            {.key = run.id,
+             .name = run.socket ? "the process on " + run.socket.address().text()
+                                : "the process on port " + std::to_string(run.port.number()),
+             .running = true,
+             .ancestor = run.tree.supervisor()});
       }
     }
     publish(std::move(next), std::move(endpoints));
@@ -256,6 +274,7 @@ class ProcessDriver final : public LocalDriver {
   Loop& loop_;
   Log log_;
   config::Process settings_;
+  bool on_socket_ = false;
   LocalProbe probe_;
   config::Protocol protocol_ = config::Protocol::http1;
   std::optional<ReservedPort> reserved_;

@@ -36,12 +36,12 @@ std::string explain_exit(ExitStatus status) {
 
 }  // namespace
 
-ProcessTree::ProcessTree(Loop& loop, const Log& log, Invocation command, Duration stop_timeout,
-                         int stop_signal, MachineMark orphan_mark, Callbacks callbacks)
+ProcessTree::ProcessTree(Loop& loop, const Log& log, Invocation command,
+                         const SupervisorOrder& order, Callbacks callbacks)
     : loop_(loop),
       log_(log),
       command_(std::move(command)),
-      order_{.stop_timeout = stop_timeout, .orphan_mark = orphan_mark, .stop_signal = stop_signal},
+      order_(order),
       callbacks_(std::move(callbacks)),
       output_(
           loop, [this](std::string_view line) { log_.info("{}", line); }, command_.secret_filter()),

@@ -29,13 +29,13 @@ class ProcessTree : NonCopyable {
   };
 
   // Throws std::system_error. The callbacks come from the loop.
-  ProcessTree(Loop& loop, const Log& log, Invocation command, Duration stop_timeout,
-              int stop_signal, MachineMark orphan_mark, Callbacks callbacks);
+  ProcessTree(Loop& loop, const Log& log, Invocation command, const SupervisorOrder& order,
+              Callbacks callbacks);
   // Goes on with a run that an earlier rouse began in that way.
   ProcessTree(Loop& loop, const Log& log, Invocation command, const SupervisorOrder& order,
               const HandedProcess& handed, Callbacks callbacks);
 
-  // All but its id and its port.
+  // All but its id, its port and its socket.
   [[nodiscard]] HandedProcess hand_over() const;
 
   // The stop signal as Termination says, and SIGKILL after the stop timeout.

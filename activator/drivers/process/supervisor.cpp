@@ -8,9 +8,11 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <filesystem>
 #include <set>
 #include <span>
 #include <string_view>
+#include <system_error>
 #include <utility>
 
 #include "activator/drivers/commands/output_relay.h"
@@ -19,6 +21,7 @@
 #include "activator/probe/port_owner.h"
 #include "base/descriptor.h"
 #include "base/process/process_table.h"
+#include "base/process/run_as.h"
 #include "base/text/text.h"
 #include "base/time/backoff.h"
 #include "base/time/time.h"
@@ -45,6 +48,10 @@ class Supervisor {
       if (wait_until(stage_ == Stage::running ? end_of_time : next_step)) {
         next_step = {};
       }
+    }
+    if (order_.socket_folder.front() != '\0') {
+      std::error_code ignored;
+      std::filesystem::remove_all(order_.socket_folder.data(), ignored);
     }
   }
 
@@ -142,6 +149,7 @@ class Supervisor {
 }  // namespace
 
 std::optional<int> run_supervisor_if_asked(int argc, char** argv) {
+  run_as_if_asked(argc, argv);
   const std::span arguments(argv, static_cast<size_t>(argc));
   if (arguments.size() == 1 && std::string_view(arguments[0]) == output_relay_name) {
     run_output_relay();

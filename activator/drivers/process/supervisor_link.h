@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstddef>
@@ -36,6 +37,7 @@ struct SupervisorOrder {
   MachineMark orphan_mark = 0;  // To hold once rouse has gone, for the next rouse to see.
   uint32_t stop = 0;            // 1 to begin now. It is this wide to leave no padding to send.
   int32_t stop_signal = SIGTERM;
+  std::array<char, 112> socket_folder{};  // If not empty, to remove once all of it has gone.
 };
 
 // From the supervisor.

@@ -23,7 +23,9 @@ class StaticEndpoint : NonCopyable {
         log_(log),
         on_answer_(std::move(on_answer)),
         next_lookup_(loop, [this] { look_up(); }) {
-    if (const auto ip = Ip::parse(name_.host)) {
+    if (!name_.path.empty()) {
+      known_.addresses = {SocketAddress::at(UnixPath(name_.path))};
+    } else if (const auto ip = Ip::parse(name_.host)) {
       known_.addresses = {{.ip = *ip, .port = name_.port}};
     } else {
       look_up();

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/descriptor.h"
+#include "base/net/address.h"
+
+namespace rouse {
+
+// A non-blocking connection, which is made at once or not at all. Sets errno on failure: EAGAIN if
+// the listener's backlog is full, and EPERM if it is not the user's that `path` asks for.
+Descriptor connect_unix(UnixPath path);
+
+}  // namespace rouse
