@@ -13,6 +13,7 @@ namespace {
 
 // In the order in which they start.
 enum class Turn : uint8_t {
+  first,     // Slow cases cannot start until it has ended.
   early,     // It is slow, and the run should not end with waiting for it.
   ordinary,  // It keeps to its namespace, or to cluster-wide objects named after that.
   alone,     // Its whole suite shares one process, and nothing else runs meanwhile.
@@ -23,11 +24,23 @@ struct Mark {
   std::string_view prefix;  // Of "Suite.Case". The first that matches counts.
   Turn turn = Turn::ordinary;
   bool release_only = false;  // It is slow, and a sanitizer would have nothing new to see.
+  Batch::Claim claim = Batch::Claim::none;
 };
+
+constexpr auto every_namespace = Batch::Claim::every_namespace;
+constexpr auto classless_objects = Batch::Claim::classless_objects;
 
 constexpr std::array marks{
     Mark{.prefix = "ClusterBusy.APodThatBurnsCpu", .turn = Turn::early, .release_only = true},
     Mark{.prefix = "ClusterBusyByDefault.", .turn = Turn::early, .release_only = true},
+    Mark{.prefix = "ClusterChart.ServesTheCluster",
+         .turn = Turn::first,
+         .release_only = true,
+         .claim = every_namespace},
+    Mark{.prefix = "ClusterChart.StaysWhile",
+         .turn = Turn::early,
+         .release_only = true,
+         .claim = classless_objects},
     Mark{.prefix = "ClusterChart.", .turn = Turn::early, .release_only = true},
     Mark{.prefix = "ClusterKubelet.", .turn = Turn::early},
     Mark{.prefix = "ClusterMetrics.", .turn = Turn::early},
@@ -38,7 +51,10 @@ constexpr std::array marks{
     Mark{.prefix = "ClusterSizing.OfThreePods", .turn = Turn::early},
     Mark{.prefix = "ClusterSizing.WavesOfLoad", .turn = Turn::early},
     Mark{.prefix = "ClusterSoak.", .turn = Turn::early, .release_only = true},
-    Mark{.prefix = "ClusterTutorial.", .turn = Turn::early, .release_only = true},
+    Mark{.prefix = "ClusterTutorial.",
+         .turn = Turn::first,
+         .release_only = true,
+         .claim = every_namespace},
 };
 
 Mark mark_of(std::string_view name) {
@@ -61,7 +77,7 @@ std::vector<Batch> plan_batches(const std::vector<std::string>& cases) {
   for (const std::string& name : ordered) {
     const std::string suite = name.substr(0, name.find('.')) + ".*";
     if (mark_of(name).turn < Turn::alone) {
-      batches.push_back({.name = name, .filter = name});
+      batches.push_back({.name = name, .filter = name, .claim = mark_of(name).claim});
     } else if (batches.empty() || batches.back().name != suite) {
       batches.push_back({.name = suite, .filter = name, .alone = true});
     } else {

@@ -1,5 +1,6 @@
 #include "conformance/cluster/runner.h"
 
+#include <algorithm>
 #include <csignal>
 #include <iostream>
 #include <list>
@@ -44,26 +45,29 @@ class BatchPool {
  public:
   explicit BatchPool(Arguments command) : command_(std::move(command)) {}
 
-  void start(const Batch& batch) {
-    wait_until_at_most(batch.alone ? 0 : batches_at_once - 1);
-    running_.emplace_back(command_, batch);
-    if (batch.alone) {
-      wait_until_at_most(0);
-    }
-  }
-
   // Returns the names of those that failed.
-  std::vector<std::string> finish() {
-    wait_until_at_most(0);
+  std::vector<std::string> run_all(std::list<Batch> waiting) {
+    while (!waiting.empty() || !running_.empty()) {
+      const auto next =
+          std::ranges::find_if(waiting, [this](const Batch& batch) { return may_start(batch); });
+      if (next != waiting.end()) {
+        running_.emplace_back(command_, *next);
+        waiting.erase(next);
+      } else {
+        std::this_thread::sleep_for(50ms);
+        running_.remove_if([this](RunningBatch& running) { return report_if_ended(running); });
+      }
+    }
     return failed_;
   }
 
  private:
-  void wait_until_at_most(size_t count) {
-    while (running_.size() > count) {
-      std::this_thread::sleep_for(50ms);
-      running_.remove_if([this](RunningBatch& running) { return report_if_ended(running); });
-    }
+  [[nodiscard]] bool may_start(const Batch& batch) const {
+    return running_.size() < batches_at_once && std::ranges::all_of(
+                                                    running_,
+                                                    [&batch](const RunningBatch& running) {
+                                                      return batch.may_run_beside(running.batch);
+                                                    });
   }
 
   bool report_if_ended(RunningBatch& running) {
@@ -110,11 +114,8 @@ std::vector<std::string> selected_cases(const Arguments& command) {
 
 bool run_batches(const Arguments& command, const std::vector<Batch>& batches) {
   const Instant start = now();
-  BatchPool pool(command);
-  for (const Batch& batch : batches) {
-    pool.start(batch);
-  }
-  const std::vector<std::string> failed = pool.finish();
+  const std::vector<std::string> failed =
+      BatchPool(command).run_all({batches.begin(), batches.end()});
   std::cout << batches.size() - failed.size() << " of " << batches.size() << " batches passed in "
             << (now() - start) / 1s << " s\n";
   for (const std::string& name : failed) {
