@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "config/load/print.h"
 #include "config/model/config.h"
 #include "config/rules/cycles.h"
 #include "config/testing/loading.h"
@@ -24,6 +25,24 @@ services: {app: {}, db: {}})");
   EXPECT_THAT(messages_for("defaults: {kubernetes: {}}\n"
                            "services: {a: {needs: [b]}, b: {needs: [c]}, c: {needs: [a]}}"),
               ElementsAre(HasSubstr(R"(cycle: "c" needs "a", which needs "b", which needs "c")")));
+}
+
+TEST(Needs, AWorkloadThatGetsNoTrafficCanDoWithoutAService) {
+  const Config config = config_from(R"(
+services:
+  app: {kubernetes: {workload: deploy/app}, needs: [db, mail_queue, named]}
+  db: {kubernetes: {workload: sts/db}}
+  mail_queue: {kubernetes: {workload: deploy/mail}}
+  named: {kubernetes: {service: named, workload: deploy/named}})");
+  std::string services;
+  for (const Service& service : config.services) {
+    const auto& driver = std::get<Kubernetes>(service.driver);
+    services += driver.service + (driver.service_optional ? "? " : " ");
+  }
+  EXPECT_EQ(services, "app db? ? named ");
+  EXPECT_EQ(config_from(to_yaml(config)).services, config.services);
+  EXPECT_THAT(messages_for("services: {mail_queue: {kubernetes: {workload: deploy/mail}}}"),
+              ElementsAre(HasSubstr("a workload without one can have no routes")));
 }
 
 TEST(Needs, BreakingCyclesLeavesNoneAndLeavesOtherGraphsAlone) {

@@ -6,6 +6,7 @@
 
 #include "config/model/service.h"
 #include "kube/cluster.h"
+#include "kube/objects.h"
 #include "kube/testing.h"
 
 namespace rouse::activator {
@@ -47,7 +48,8 @@ class KubernetesDriverTest : public testing::Test, protected kube::ScriptedApi {
   static std::string pod(std::string_view more_metadata = "") {
     return fmt::format(R"({{"metadata":{{"name":"a","uid":"u","resourceVersion":"1",{})"
                        R"("labels":{{"app":"web"}}}},)"
-                       R"("status":{{"conditions":[{{"type":"Ready","status":"True"}}]}}}})",
+                       R"("status":{{"podIP":"10.0.0.1",)"
+                       R"("conditions":[{{"type":"Ready","status":"True"}}]}}}})",
                        more_metadata);
   }
 
@@ -139,6 +141,80 @@ TEST_F(KubernetesDriverTest, AppProtocolCountsUnlessTheServiceHasAProtocol) {
   wait_until([&] { return unset.endpoints.at(0).protocol == http2; });
   EXPECT_EQ(unset.endpoints.at(0).probe, Probe{.protocol = http2});
   EXPECT_EQ(own.endpoints.at(0).protocol, http1);
+}
+
+TEST_F(KubernetesDriverTest, APodStaysTheSameEndpointThroughAnOptInAndAnOptOut) {
+  using enum ObservedEndpoints::Reach;
+  const auto selecting = [](std::string_view more) {
+    return fmt::format(
+        R"({{"metadata":{{"name":"web","resourceVersion":"2"}},"spec":{{)"
+        R"("selector":{{"app":"web"{}}},"ports":[{{"port":80,"targetPort":81}}]}}}})",
+        more);
+  };
+  const auto slice = [](std::string_view manager, std::string_view listed) {
+    return fmt::format(R"({{"metadata":{{"name":"{0}","resourceVersion":"2","labels":{{)"
+                       R"("kubernetes.io/service-name":"web",)"
+                       R"("endpointslice.kubernetes.io/managed-by":"{0}"}}}},)"
+                       R"("ports":[{{"port":20000}}],"endpoints":[{1}]}})",
+                       manager, listed);
+  };
+  const std::string own = slice("rouse", R"({"addresses":["10.0.0.9"]})");
+  objects["services"] = selecting("");
+  const ObservedEndpoints& seen = open().seen();
+  const std::vector<Endpoint> before = seen.endpoints;
+  ASSERT_EQ(before.size(), 1);
+  drivers.front().source->on_change([&] {
+    EXPECT_EQ(seen.endpoints, before);
+    EXPECT_EQ(seen.workload, "default/deployments.apps/web");
+  });
+
+  // The slices' watch is ahead of the Service's.
+  emit("endpointslices", slice("s", ""));
+  const auto& slices =
+      cluster.watches.store<kube::EndpointSlice>(kube::resources::endpoint_slices, "default");
+  wait_until([&] { return slices.find("", "s")->endpoints.empty(); });
+  emit("services", selecting(R"(,"rouse/intercept":"true")"));
+  wait_until([&] { return seen.reach == none; });
+  EXPECT_THAT(seen.obstacle, testing::HasSubstr("rouse has no EndpointSlice for it"));
+  emit("endpointslices", own);
+  wait_until([&] { return seen.reach == all; });
+  emit("services", selecting(""));
+  wait_until([&] { return seen.reach == routed; });
+
+  // Nor is rouse an endpoint where the slices are taken at their word.
+  drivers.front().source->on_change([] {});
+  emit("services",
+       R"({"metadata":{"name":"web","resourceVersion":"3"},"spec":{"ports":[{"port":80}]}})");
+  wait_until([&] { return seen.failure.has_value(); });
+  EXPECT_THAT(seen.endpoints, testing::IsEmpty());
+  emit("services", R"({"metadata":{"name":"web","resourceVersion":"4"},)"
+                   R"("spec":{"selector":{"rouse/intercept":"true"}}})");
+  expect_failure(
+      seen,
+      "Service default/web has nothing but rouse/intercept in its selector, so it has no pods");
+}
+
+TEST_F(KubernetesDriverTest, AWorkloadWithoutAServiceIsReadyByItsOwnPods) {
+  const auto pod_of = [](std::string_view owner, std::string_view ready) {
+    return fmt::format(
+        R"({{"metadata":{{"name":"{0}","uid":"{0}","resourceVersion":"2",)"
+        R"("ownerReferences":[{{"kind":"ReplicaSet","name":"{0}","controller":true}}]}},)"
+        R"("status":{{"podIP":"10.0.0.1","conditions":[{{"type":"Ready","status":"{1}"}}]}}}})",
+        owner, ready);
+  };
+  const config::Workload named{"deployments", "apps", "web"};
+  objects["services"] = "";
+  objects["pods"] = pod_of("web-5d8f", "False") + ',' + pod_of("web-worker-6b4d", "True");
+  const ObservedScale& observed = start({.workload = named, .service_optional = true});
+  EXPECT_EQ(observed.replicas.size(), 1);
+  EXPECT_THAT(endpoints(), testing::IsEmpty());
+  emit("pods", pod_of("web-5d8f", "True"));
+  wait_until([this] { return !endpoints().empty(); });
+  EXPECT_EQ(endpoints().at(0).replica, "web-5d8f");
+  EXPECT_EQ(endpoints().at(0).probe, std::nullopt);
+  expect_failure(
+      open({.workload = named}).seen(),
+      "there is no Service default/web, and a workload without one can have no routes and no port");
 }
 
 TEST_F(KubernetesDriverTest, AShrinkLastsUntilItsVictimHasLeft) {
