@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "base/net/listen.h"
@@ -18,9 +19,15 @@ std::string_view scheme_of(const config::Listener& listener) {
   return listener.tls ? "https" : "http";
 }
 
+// "Every interface" is spelt in two ways.
+bool same_place(const SocketAddress& a, const SocketAddress& b) {
+  return a.port == b.port && (a.ip == b.ip || (a.ip.is_unspecified() && b.ip.is_unspecified()));
+}
+
 }  // namespace
 
-Listeners::Listeners(const Setup& setup, size_t workers, const Listeners& earlier) {
+Listeners::Listeners(const Setup& setup, size_t workers, const Listeners& earlier)
+    : workers_(workers), activated_(earlier.activated_) {
   for (const config::Listener& settings : setup.settings.config->listeners) {
     const auto fresh = setup.new_addresses.find(settings.address);
     all_.push_back({.settings = settings,
@@ -31,10 +38,59 @@ Listeners::Listeners(const Setup& setup, size_t workers, const Listeners& earlie
   std::vector<Listener> departing = earlier.all_;
   take_over(departing);
   for (Listener& listener : all_) {
-    if (listener.sockets.empty()) {
+    if (!listener.sockets.empty()) {
+      continue;
+    }
+    if (const auto socket = activated_at(listener.asked)) {
+      listener.bound = listener.asked;
+      listener.sockets = {socket};
+    } else {
       bind(listener, workers, departing);
     }
   }
+}
+
+Listeners::Listeners(const std::vector<HandedListener>& handed,
+                     const std::vector<HandedListener>& activated) {
+  const auto take = [](const HandedListener& each) {
+    Listener listener{.settings = {.address = {}}, .asked = each.asked, .bound = each.bound};
+    for (const int fd : each.sockets) {
+      listener.sockets.push_back(std::make_shared<const Descriptor>(fd));
+    }
+    return listener;
+  };
+  std::ranges::transform(handed, std::back_inserter(all_), take);
+  std::ranges::transform(activated, std::back_inserter(activated_), take);
+}
+
+void Listeners::add_to(Handover& handover) const {
+  const auto lend = [](const Listener& listener) {
+    HandedListener handed{.asked = listener.asked, .bound = listener.bound};
+    for (const auto& socket : listener.sockets) {
+      handed.sockets.push_back(socket->get());
+    }
+    return handed;
+  };
+  std::ranges::transform(all_, std::back_inserter(handover.listeners), lend);
+  std::ranges::transform(activated_, std::back_inserter(handover.activated), lend);
+}
+
+std::shared_ptr<const Descriptor> Listeners::activated_at(const SocketAddress& address) const {
+  const auto match = std::ranges::find_if(
+      activated_, [&address](const Listener& each) { return same_place(each.bound, address); });
+  return match == activated_.end() ? nullptr : match->sockets.front();
+}
+
+std::vector<SocketAddress> Listeners::unused_activated() const {
+  std::vector<SocketAddress> unused;
+  for (const Listener& passed : activated_) {
+    if (std::ranges::none_of(all_, [&passed](const Listener& each) {
+          return same_place(each.bound, passed.bound);
+        })) {
+      unused.push_back(passed.bound);
+    }
+  }
+  return unused;
 }
 
 const SocketAddress& Listeners::address_of(const HostPort& address) const {
@@ -82,10 +138,16 @@ std::vector<proxy::ListenSocket> Listeners::listen_sockets(size_t worker,
                                                            const certs::Keyring& keyring) const {
   std::vector<proxy::ListenSocket> listen_sockets;
   listen_sockets.reserve(all_.size());
-  for (const Listener& listener : all_) {
-    listen_sockets.push_back({.socket = listener.sockets[worker],
-                              .settings = listener.settings,
-                              .tls = keyring.listener(listen_sockets.size())});
+  // Closing an inherited socket would reset the connections in its queue, and one bound before the
+  // upgrade is certain might be given some. So workers share sockets, or take several.
+  for (size_t number = 0; const Listener& listener : all_) {
+    const size_t count = listener.sockets.size();
+    for (size_t place = worker % count; place < count; place += workers_) {
+      listen_sockets.push_back({.socket = listener.sockets[place],
+                                .settings = listener.settings,
+                                .tls = keyring.listener(number)});
+    }
+    ++number;
   }
   return listen_sockets;
 }

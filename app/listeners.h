@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "app/reload/setup.h"
+#include "app/upgrade/handover.h"
 #include "config/model/listener.h"
 #include "proxy/listener/server.h"
 
@@ -19,6 +20,15 @@ class Listeners {
   // Shares the sockets of `earlier` where the address stays, so that no connection is refused
   // meanwhile, and binds the others. Throws std::system_error.
   Listeners(const Setup& setup, size_t workers, const Listeners& earlier);
+  // Takes the sockets of an old process, or those from systemd, to serve as `earlier`.
+  Listeners(const std::vector<HandedListener>& handed,
+            const std::vector<HandedListener>& activated);
+
+  void add_to(Handover& handover) const;
+  // The socket from systemd that has this address, or null.
+  [[nodiscard]] std::shared_ptr<const Descriptor> activated_at(const SocketAddress& address) const;
+  // The addresses of those that no listener has.
+  [[nodiscard]] std::vector<SocketAddress> unused_activated() const;
 
   [[nodiscard]] std::vector<proxy::ListenSocket> listen_sockets(
       size_t worker, const certs::Keyring& keyring) const;
@@ -30,14 +40,18 @@ class Listeners {
   struct Listener {
     config::Listener settings;
     SocketAddress asked;
-    SocketAddress bound;                                     // With the port that the system chose.
-    std::vector<std::shared_ptr<const Descriptor>> sockets;  // One for each worker.
+    SocketAddress bound;  // With the port that the system chose.
+    std::vector<std::shared_ptr<const Descriptor>>
+        sockets;  // One for each worker, unless they were inherited.
   };
 
   [[nodiscard]] const SocketAddress& address_of(const HostPort& address) const;
   void take_over(std::vector<Listener>& earlier);
   static void bind(Listener& listener, size_t workers, const std::vector<Listener>& departing);
 
+  size_t workers_ = 0;
+  // They are kept even while unused, since systemd keeps their addresses from being bound.
+  std::vector<Listener> activated_;
   std::vector<Listener> all_;  // In the order of the configuration.
 };
 

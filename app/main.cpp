@@ -14,7 +14,7 @@ int main(int argc, char** argv) try {
   auto outcome =
       rouse::app::run_command_line({argv + 1, argv + argc}, ROUSE_VERSION, std::cout, std::cerr);
   if (auto* loaded = std::get_if<rouse::config::Loaded>(&outcome)) {
-    return rouse::app::serve(std::move(*loaded));
+    return rouse::app::serve(std::move(*loaded), {argv, argv + argc});
   }
   return std::get<rouse::app::ExitCode>(outcome);
 } catch (const std::exception& error) {

@@ -13,6 +13,8 @@
 #include "app/reload/reloader.h"
 #include "app/routes.h"
 #include "app/shutdown.h"
+#include "app/upgrade/former_settings.h"
+#include "app/upgrade/succession.h"
 #include "base/net/listen.h"
 #include "base/net/resolver.h"
 #include "base/process/limits.h"
@@ -47,66 +49,136 @@ void log_listeners(const std::vector<std::string>& before, const std::vector<std
   }
 }
 
+// A function to be called `count` times on one thread. The last call is passed on.
+std::function<void()> countdown(size_t count, std::function<void()> callback) {
+  return [left = std::make_shared<size_t>(count), callback = std::move(callback)] {
+    if (--*left == 0) {
+      callback();
+    }
+  };
+}
+
 // The running program: the control loop, and all that hangs from it.
-class Rouse final : Reloader::Target, Shutdown::Target, NonCopyable {
+class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonCopyable {
  public:
-  explicit Rouse(const config::Config& config)
-      : activator_(config, control_,
+  Rouse(const config::Config& config, Origin& origin, std::shared_ptr<certs::Keyring> keyring)
+      : origin_(origin),
+        keyring_(std::move(keyring)),
+        activator_(config, control_,
                    add_workers(workers_, config.workers ? *config.workers : usable_cpus(), shared_,
                                *keyring_, access_log_),
                    shared_.backend_connections),
         routes_(std::in_place, activator_, *keyring_, workers_, ready_),
         admin_(control_, admin_connections, activator_, workers_, shared_, ready_) {
-    for (const int number : {SIGTERM, SIGINT, SIGHUP}) {
+    for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGUSR2}) {
       uv_signal_start(
           signals_.emplace_back(control_.open(uv_signal_init, this)).get(),
           [](uv_signal_t* handle, int got) { static_cast<Rouse*>(handle->data)->on_signal(got); },
           number);
     }
+    admin_.on_upgrade([this](const Reply& reply) {
+      succession_.upgrade([reply](const message::Ready& ready, const auto& failure) {
+        reply(failure ? json_error(409, *failure) : json_upgraded(ready.pid, ready.release));
+      });
+    });
   }
 
   virtual ~Rouse() { stop_workers(); }
 
+  // `handover` is null unless it takes over from another process.
+  void start(Setup setup, const Handover* handover) {
+    const Listeners inherited = handover != nullptr
+                                    ? Listeners(handover->listeners, handover->activated)
+                                    : Listeners({}, origin_.systemd.take_sockets());
+    listeners_ = Listeners(setup, workers_.size(), inherited);
+    open_admin_port(setup.settings.config->admin.address, handover);
+    if (handover != nullptr) {
+      succession_.take_over_services(*handover);
+    }
+    put_in_force(std::move(setup));
+    admin_.listen(admin_port_.socket, admin_port_.bound);
+    if (handover != nullptr) {
+      succession_.confirm(*handover);
+    }
+    watch_first_lists();
+    for (proxy::Worker& worker : workers_) {
+      worker.start();
+    }
+    announce_addresses();
+    if (handover == nullptr) {
+      origin_.systemd.notify("READY=1");
+    }
+  }
+
   // `file` is null if there is none to read again.
-  void run(ConfigFile::Reading first, std::shared_ptr<ConfigFile> file) {
-    start(prepare(first.settings, nullptr, *keyring_));
+  ExitCode run(ConfigFile::Reading first, std::shared_ptr<ConfigFile> file) {
     if (file) {
       reloader_.emplace(control_, std::move(file), std::exchange(first, {}),
                         static_cast<Reloader::Target&>(*this), admin_.reloads());
     }
     control_.run();
+    succession_.predecessors().announce_exit();
+    const OldGeneration* old = succession_.old_generation();
+    return old != nullptr && old->failed() ? exit_failure : exit_success;
   }
 
  private:
+  struct AdminPort {
+    SocketAddress asked;
+    SocketAddress bound;
+    std::shared_ptr<const Descriptor> socket;
+  };
+
   [[nodiscard]] const Settings& settings() const override { return settings_; }
   [[nodiscard]] bool has_cluster() const override { return activator_.cluster() != nullptr; }
   [[nodiscard]] std::shared_ptr<const certs::Keyring> keyring() const override { return keyring_; }
 
-  void start(Setup setup) {
-    listeners_ = Listeners(setup, workers_.size(), {});
-    ListeningSockets admin =
-        listen_on(resolve_now(setup.settings.config->admin.address).front(), 1);
-    Log().info("admin on http://{}", admin.address.text());
-    shared_.admin_port = admin.address.port;
-    put_in_force(std::move(setup));
-    admin_.listen(std::move(admin.sockets.front()), admin.address);
-    watch_first_lists();
-    for (proxy::Worker& worker : workers_) {
-      worker.start();
+  void open_admin_port(const HostPort& address, const Handover* handover) {
+    const SocketAddress asked = resolve_now(address).front();
+    AdminPort before;
+    if (handover != nullptr) {
+      before = {.asked = handover->admin.asked,
+                .bound = handover->admin.bound,
+                .socket = std::make_shared<const Descriptor>(handover->admin.sockets.at(0))};
     }
+    if (before.socket && (before.asked == asked || before.bound == asked)) {
+      admin_port_ = before;
+    } else if (const auto activated = listeners_.activated_at(asked)) {
+      admin_port_ = {.asked = asked, .bound = asked, .socket = activated};
+    } else {
+      auto [bound, sockets] = listen_on(asked, 1);
+      admin_port_ = {.asked = asked,
+                     .bound = bound,
+                     .socket = std::make_shared<const Descriptor>(std::move(sockets.front()))};
+    }
+    shared_.admin_port = admin_port_.bound.port;
+  }
+
+  void announce_addresses() const {
+    Log().info("admin on http://{}", admin_port_.bound.text());
     log_listeners({}, listeners_.urls());
+    for (const SocketAddress& address : listeners_.unused_activated()) {
+      if (address.port != admin_port_.bound.port) {
+        Log().warn("systemd listens on {}, but no listener has that address", address.text());
+      }
+    }
   }
 
   void apply(Setup setup, std::function<void()> on_in_force) override {
     Listeners listeners(setup, workers_.size(), listeners_);
     activator_.apply(*setup.settings.config);
     // From here on nothing can fail.
+    origin_.systemd.notify_reloading();
     const auto urls_before = std::exchange(listeners_, std::move(listeners)).urls();
     put_in_force(std::move(setup));
-    after_workers([urls_before, urls = listeners_.urls(), on_in_force = std::move(on_in_force)] {
-      log_listeners(urls_before, urls);
-      on_in_force();
-    });
+    after_workers(
+        [this, urls_before, urls = listeners_.urls(), on_in_force = std::move(on_in_force)] {
+          log_listeners(urls_before, urls);
+          if (reloader_) {
+            origin_.systemd.notify("READY=1");
+          }
+          on_in_force();
+        });
   }
 
   void put_in_force(Setup setup) {
@@ -136,15 +208,9 @@ class Rouse final : Reloader::Target, Shutdown::Target, NonCopyable {
 
   // Calls back once every worker has read the mail that it has now.
   void after_workers(const std::function<void()>& callback) {
-    const auto awaited = std::make_shared<size_t>(workers_.size());
+    const auto count = countdown(workers_.size(), callback);
     for (proxy::Worker& worker : workers_) {
-      worker.executor().post([this, awaited, callback] {
-        control_.post([awaited, callback] {
-          if (--*awaited == 0) {
-            callback();
-          }
-        });
-      });
+      worker.executor().post([this, count] { control_.post(count); });
     }
   }
 
@@ -177,11 +243,25 @@ class Rouse final : Reloader::Target, Shutdown::Target, NonCopyable {
     }
   }
 
-  void on_signal(int number) {
-    if (number != SIGHUP) {
+  void on_signal(int number) override {
+    if (OldGeneration* old = succession_.old_generation()) {
+      old->on_signal(number);
+    } else if (number == SIGUSR2) {
+      succession_.upgrade([](const auto&... /*outcome*/) {});
+    } else if (number == SIGHUP) {
+      reload();
+    } else {
       shutdown_.on_signal();
-      return;
     }
+  }
+
+  void stop() override {
+    if (!shutdown_.begun()) {
+      shutdown_.on_signal();
+    }
+  }
+
+  void reload() {
     reopen_access_log();
     if (reloader_) {
       reloader_->reload_now();
@@ -194,9 +274,16 @@ class Rouse final : Reloader::Target, Shutdown::Target, NonCopyable {
     return settings_.config->timeouts;
   }
 
-  void step_down() override {
+  // Ends what only the process in charge does.
+  void stop_managing() {
     reloader_.reset();
     first_lists_timer_.stop();
+  }
+
+  void step_down() override {
+    succession_.call_off_upgrade();
+    origin_.systemd.notify("STOPPING=1");
+    stop_managing();
     ready_ = false;
     activator_.step_down();
   }
@@ -205,16 +292,11 @@ class Rouse final : Reloader::Target, Shutdown::Target, NonCopyable {
 
   void drain(std::function<void()> on_drained) override {
     listeners_ = {};
-    const auto awaited = std::make_shared<size_t>(workers_.size());
+    const auto count = countdown(workers_.size() + 1, std::move(on_drained));
     for (proxy::Worker& worker : workers_) {
-      worker.drain([this, awaited, on_drained] {
-        control_.post([awaited, on_drained] {
-          if (--*awaited == 0) {
-            on_drained();
-          }
-        });
-      });
+      worker.drain([this, count] { control_.post(count); });
     }
+    succession_.predecessors().drain(count);
   }
 
   void stop_serving() override {
@@ -222,6 +304,41 @@ class Rouse final : Reloader::Target, Shutdown::Target, NonCopyable {
     routes_.reset();
     stop_workers();
     admin_.report_stopped();
+    access_log_.redirect({});
+    succession_.predecessors().stop_serving();
+  }
+
+  [[nodiscard]] std::string objection_to_upgrade() const override {
+    const config::Cluster& cluster = settings_.config->cluster;
+    if (shutdown_.begun()) {
+      return "rouse is exiting";
+    }
+    if (cluster.peers || cluster.serves_tenants()) {
+      return "with cluster.peers, cluster.ingress_class or cluster.advertise, rouse is upgraded by "
+             "replacing its replicas one by one";
+    }
+    if (!reloader_ && std::ranges::count(origin_.arguments, "--") == 0) {
+      return "the configuration came from a pipe, which cannot be read again";
+    }
+    return {};
+  }
+
+  void add_listeners_to(Handover& handover) const override {
+    listeners_.add_to(handover);
+    handover.admin = {.asked = admin_port_.asked,
+                      .bound = admin_port_.bound,
+                      .sockets = {admin_port_.socket->get()}};
+  }
+
+  void make_way(std::function<void()> on_drained) override {
+    stop_managing();
+    listeners_ = {};
+    admin_port_ = {};
+    const auto count = countdown(workers_.size() + 1, std::move(on_drained));
+    for (proxy::Worker& worker : workers_) {
+      worker.make_way([this, count] { control_.post(count); });
+    }
+    admin_.make_way(count);
   }
 
   void stop_workers() {
@@ -230,9 +347,11 @@ class Rouse final : Reloader::Target, Shutdown::Target, NonCopyable {
     }
   }
 
+  Origin& origin_;
   Settings settings_;
-  std::shared_ptr<certs::Keyring> keyring_ = std::make_shared<certs::Keyring>();
+  std::shared_ptr<certs::Keyring> keyring_;
   Listeners listeners_;
+  AdminPort admin_port_;
   std::atomic<bool> ready_ = false;
   Loop control_;
   proxy::SharedState shared_;
@@ -245,6 +364,7 @@ class Rouse final : Reloader::Target, Shutdown::Target, NonCopyable {
   std::optional<Reloader> reloader_;
   std::optional<Background<Descriptor>> reopening_;
   std::vector<UvHandle<uv_signal_t>> signals_;
+  Succession succession_{control_, activator_, origin_, *this};
   Shutdown shutdown_{control_, activator_, shared_.cuts, *this};
   Backoff first_lists_waits_{5ms, 250ms};
   Timer first_lists_timer_{control_, [this] { watch_first_lists(); }};
@@ -266,20 +386,33 @@ ConfigFile::Reading first_reading(config::Loaded loaded, ConfigFile* file) {
 
 }  // namespace
 
-ExitCode serve(config::Loaded loaded) {
+ExitCode serve(config::Loaded loaded, std::vector<std::string> arguments) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // A log has reached RLIMIT_FSIZE.
+  Origin origin(std::move(arguments));
   const LogOutput log_output(loaded.config->log.level, loaded.config->log.format);
+  std::optional<Rouse> rouse;  // Outside the block, so that a failed upgrade destroys nothing.
   try {
     const auto file = loaded.file ? std::make_shared<ConfigFile>(*loaded.file) : nullptr;
     ConfigFile::Reading first = first_reading(std::exchange(loaded, {}), file.get());
-    Rouse rouse(*first.settings.config);
-    rouse.run(std::move(first), file);
+    const config::Config& config = *first.settings.config;
+    const auto keyring = std::make_shared<certs::Keyring>();
+    Setup setup = prepare(first.settings, nullptr, *keyring);
+    const Handover* handover = origin.inheritance ? &origin.inheritance->receive() : nullptr;
+    if (handover != nullptr) {
+      rouse.emplace(with_former_settings(config, handover->services), origin, keyring);
+    } else {
+      rouse.emplace(config, origin, keyring);
+    }
+    rouse->start(std::move(setup), handover);
+    return rouse->run(std::move(first), file);
   } catch (const std::runtime_error& error) {
+    if (origin.inheritance) {
+      origin.inheritance->give_up(error.what());
+    }
     Log().error("{}", error.what());
     return exit_failure;
   }
-  return exit_success;
 }
 
 }  // namespace rouse::app

@@ -35,7 +35,11 @@ void Shutdown::begin() {
 void Shutdown::advance() {
   const bool has_time = control_.now() < stage_ends_;
   if (stage_ == Stage::lingering) {
-    has_time&& target_.still_sent_connections() ? timer_.start(waits_.next()) : drain();
+    if (has_time && target_.still_sent_connections()) {
+      timer_.start(waits_.next());
+    } else {
+      drain();
+    }
     return;
   }
   if (stage_ == Stage::draining) {

@@ -23,7 +23,7 @@ set(order_config model . credentials formats schema read rules cluster ingress c
                  testing)
 set(order_activator gate callers probe drivers busy scaler status members state drain pool workload service
                     peers . testing simulation)
-set(order_app metrics reload admin cli .)
+set(order_app metrics reload admin cli upgrade .)
 set(order_proxy http tls transport http1 http2 tcp listener filters routing upstream exchange .
                 testing)
 

@@ -17,6 +17,12 @@ class Admin::Call final : public DeferredDeletable, public proxy::RequestHandler
  private:
   void on_head(proxy::Head&& head) override {
     request_ = std::move(head);
+    if (admin_.superseded_ && request_.path() != "/healthz" && request_.path() != "/readyz") {
+      proxy::LocalResponse again{.status = 307};  // Its next connection leads to the new process.
+      again.fields.add("Location", request_.target);
+      finish(std::move(again));
+      return;
+    }
     AdminAccess::Verdict verdict;
     if (request_.path().starts_with("/v1/")) {
       verdict = admin_.access_.check(request_, admin_.control_.now());
@@ -135,18 +141,22 @@ void Admin::configure(std::shared_ptr<const config::Config> config,
   access_.set_token(std::move(token));
 }
 
-void Admin::listen(Descriptor socket, const SocketAddress& address) {
+void Admin::listen(std::shared_ptr<const Descriptor> socket, const SocketAddress& address) {
   access_.set_address(address);
-  server_.emplace(
-      control_, config_,
-      proxy::ListenSocket{.socket = std::make_shared<const Descriptor>(std::move(socket))},
-      connections_, static_cast<Acceptor&>(*this), cuts_);
+  server_.emplace(control_, config_, proxy::ListenSocket{.socket = std::move(socket)}, connections_,
+                  static_cast<Acceptor&>(*this), cuts_);
   // Or anyone could keep the probes out with idle connections.
   server_->when_crowded([this] {
     if (turnovers_.allows(control_.now())) {
       server_->connections().turn_over(proxy::Drain::urgent);
     }
   });
+}
+
+void Admin::make_way(std::function<void()> on_drained) {
+  superseded_ = true;
+  server_->drain(proxy::Drain::urgent, std::move(on_drained));
+  shed_timer_.start(4 * proxy::drain_grace);  // What streams for longer would fall silent.
 }
 
 proxy::RequestHandler& Admin::accept(proxy::StreamPtr stream, proxy::ClientInfo& client_info) {
@@ -160,6 +170,8 @@ void Admin::answer(const proxy::Head& request, const Ip& client, std::string_vie
   const bool asks_why = request.method == "GET" && path.starts_with("/v1/services/");
   if (path == activator::wire::exchange_path && request.method == "POST") {
     answer_peer(body, reply);
+  } else if (path == "/v1/upgrade" && !stopped_) {
+    request.method == "POST" ? upgrade_(reply) : reply(json_wrong_method("POST"));
   } else if ((!stopped_ || asks_why) && ServiceApi::serves(path)) {
     services_.answer(request, client, reply);
   } else if (request.method != "GET" && request.method != "HEAD" && !stopped_) {
@@ -173,8 +185,9 @@ void Admin::answer(const proxy::Head& request, const Ip& client, std::string_vie
   } else if (auto file = dashboard_file(path)) {
     reply(std::move(*file));
   } else {
-    reply(json_error(
-        404, "the paths are /, /healthz, /readyz, /metrics, /v1/services and /v1/services/NAME"));
+    reply(json_error(404,
+                     "the paths are /, /healthz, /readyz, /metrics, /v1/services, "
+                     "/v1/services/NAME and /v1/upgrade"));
   }
 }
 

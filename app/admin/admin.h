@@ -1,7 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <list>
+#include <memory>
+#include <utility>
 
 #include "activator/activator.h"
 #include "app/admin/access.h"
@@ -23,7 +26,11 @@ class Admin final : proxy::Acceptor, NonCopyable {
 
   // The first comes before listen().
   void configure(std::shared_ptr<const config::Config> config, std::optional<std::string> token);
-  void listen(Descriptor socket, const SocketAddress& address);
+  void listen(std::shared_ptr<const Descriptor> socket, const SocketAddress& address);
+  // It is called for POST /v1/upgrade.
+  void on_upgrade(std::function<void(const Reply&)> callback) { upgrade_ = std::move(callback); }
+  // Leaves the port to the process that has taken over, and sends there those who are connected.
+  void make_way(std::function<void()> on_drained);
 
   ReloadTally& reloads() { return exporter_.reloads(); }
 
@@ -51,7 +58,12 @@ class Admin final : proxy::Acceptor, NonCopyable {
   std::optional<proxy::Server> server_;
   Exporter exporter_;
   DeferredDeleteSet<Call> calls_;
+  std::function<void(const Reply&)> upgrade_;
   bool stopped_ = false;
+  bool superseded_ = false;
+  Timer shed_timer_{control_, [this] {
+                      server_->connections().for_each([](proxy::Connection& each) { each.shed(); });
+                    }};
 };
 
 }  // namespace rouse::app

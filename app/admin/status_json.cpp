@@ -149,6 +149,10 @@ std::string json_list_entry(const activator::Status& status) {
   return json_text(describe_as_json(status), -1);
 }
 
+proxy::LocalResponse json_upgraded(int pid, std::string_view version) {
+  return json_response(200, {{"pid", pid}, {"version", version}});
+}
+
 proxy::LocalResponse json_error(unsigned status, std::string_view message) {
   return json_response(status, {{"error", message}});
 }

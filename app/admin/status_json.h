@@ -16,6 +16,8 @@ proxy::LocalResponse json_service(const activator::Status& status);
 // For the list: on one line, and without the recent wakes.
 std::string json_list_entry(const activator::Status& status);
 
+proxy::LocalResponse json_upgraded(int pid, std::string_view version);
+
 proxy::LocalResponse json_error(unsigned status, std::string_view message);
 proxy::LocalResponse json_refusal(std::string_view message, bool needs_force);
 proxy::LocalResponse json_wrong_method(std::string_view allowed);

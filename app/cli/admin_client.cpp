@@ -119,8 +119,38 @@ ServiceView AdminClient::sleep(const std::string& name, bool force) {
   return ask_about(name, {.method = "POST"}, force ? "/sleep?force=true" : "/sleep");
 }
 
-HttpResponse AdminClient::send(HttpRequest request, std::string_view target) {
-  const std::string path = fmt::format("/v1/services{}", target);
+std::string AdminClient::upgrade() {
+  const HttpResponse response = send_to("/v1/upgrade", {.method = "POST"});
+  if (response.status == 409) {
+    throw Refusal(error_in(response, address_));
+  }
+  if (response.status == 404) {
+    throw Refusal("the running release cannot hand over; restart it instead");
+  }
+  if (response.status != 200) {
+    fail(response);
+  }
+  return read_answer(response.body, address_, [](const Answer& json) {
+    return fmt::format("rouse {} has taken over, as process {}",
+                       json.at("version").get<std::string>(), json.at("pid").get<int>());
+  });
+}
+
+HttpResponse AdminClient::send(const HttpRequest& request, std::string_view target) {
+  return send_to(fmt::format("/v1/services{}", target), request);
+}
+
+// A process that has been upgraded answers 307, and closes the connection.
+HttpResponse AdminClient::send_to(const std::string& path, const HttpRequest& request) {
+  constexpr int most_tries = 4;
+  HttpResponse response = send_once(path, request);
+  for (int tries = 1; response.status == 307 && tries < most_tries; ++tries) {
+    response = send_once(path, request);
+  }
+  return response;
+}
+
+HttpResponse AdminClient::send_once(const std::string& path, HttpRequest request) {
   request.url = fmt::format("http://{}{}", address_.text(), path);
   request.response_limit = longest_answer;
   request.headers.emplace_back("User-Agent: rouse/" ROUSE_VERSION);

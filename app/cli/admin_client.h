@@ -56,9 +56,13 @@ class AdminClient {
   ServiceView wake(const std::string& name, const std::optional<std::string>& pin);
   // Returns once the service has drained.
   ServiceView sleep(const std::string& name, bool force);
+  // Returns once the new process has taken over, with a sentence that says so.
+  std::string upgrade();
 
  private:
-  HttpResponse send(HttpRequest request, std::string_view target);
+  HttpResponse send(const HttpRequest& request, std::string_view target);
+  HttpResponse send_to(const std::string& path, const HttpRequest& request);
+  HttpResponse send_once(const std::string& path, HttpRequest request);
   std::string list();
   ServiceView ask_about(const std::string& name, const HttpRequest& request,
                         std::string_view action);

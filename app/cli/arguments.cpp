@@ -125,6 +125,7 @@ class ArgumentParser {
     command = add_command(sleep, "sleep", "Drain and stop a service, and return when it sleeps");
     command->add_flag("--force", remote_.force,
                       "Even if a backend is busy, or its requests do not end");
+    add_command(upgrade, "upgrade", "Have the binary now on disk take over, and stop nothing");
     add_command(can_uninstall, "can-uninstall", "Fail if a Kubernetes Service depends on rouse");
   }
 
@@ -144,8 +145,8 @@ class ArgumentParser {
   }
 
   void refuse_extras() const {
-    constexpr std::array<std::string_view, 6> commands{"run", "check", "status",
-                                                       "why", "wake",  "sleep"};
+    constexpr std::array<std::string_view, 7> commands{"run",  "check", "status", "why",
+                                                       "wake", "sleep", "upgrade"};
     const std::vector<std::string> extras = app_.remaining(true);
     const bool has_command = !app_.get_subcommands().empty();
     if (extras.empty()) {

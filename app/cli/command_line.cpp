@@ -81,8 +81,9 @@ std::variant<config::Loaded, ExitCode> run_command_line(const std::vector<std::s
     return run_remote_command(*parsed->remote, out, err);
   }
   if (!parsed->check_only) {
-    // Until the loop takes it over. Backends would inherit SIG_IGN.
+    // Until the loop takes them over. Backends would inherit SIG_IGN.
     static_cast<void>(std::signal(SIGHUP, [](int) {}));
+    static_cast<void>(std::signal(SIGUSR2, [](int) {}));
   }
   config::Loaded loaded = load_settings(*parsed);
   for (const std::string& message : loaded.messages) {

@@ -137,6 +137,8 @@ class Console {
         return command_.all ? wake_all() : wake_one(*command_.service);
       case can_uninstall:
         return check_uninstall(rouse_, out_, err_);
+      case upgrade:
+        return upgrade_rouse();
       case sleep:
         break;
     }
@@ -282,6 +284,18 @@ class Console {
       return exit_failure;
     }
     return print({printable(name) + " is asleep"});
+  }
+
+  ExitCode upgrade_rouse() {
+    try {
+      return print({printable(rouse_.upgrade())});
+    } catch (const AdminClient::Refusal& refusal) {
+      err_ << "rouse: the upgrade has failed, and nothing has changed: ";
+      for (std::string_view rest = refusal.what(); !rest.empty();) {
+        err_ << printable(take_until(rest, '\n')) << '\n';
+      }
+      return exit_failure;
+    }
   }
 
   ServiceView wait_while(ServiceView service, bool (*goes_on)(const ServiceView&)) {

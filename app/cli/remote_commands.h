@@ -11,7 +11,7 @@ namespace rouse::app {
 
 // One of the commands that ask a running rouse, as it was typed.
 struct RemoteCommand {
-  enum class Verb : uint8_t { status, why, wake, sleep, can_uninstall };
+  enum class Verb : uint8_t { status, why, wake, sleep, upgrade, can_uninstall };
 
   Verb verb = Verb::status;
   std::optional<std::string> service;

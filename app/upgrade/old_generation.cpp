@@ -1,0 +1,177 @@
+#include "app/upgrade/old_generation.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+#include <ranges>
+#include <utility>
+
+#include "activator/members/gather.h"
+#include "base/log/log.h"
+#include "config/model/service.h"
+
+namespace rouse::app {
+
+OldGeneration::OldGeneration(Loop& control, activator::Activator& activator, Descriptor link,
+                             bool stands_in, Target& target)
+    : control_(control),
+      target_(target),
+      stands_in_(stands_in),
+      link_(control, std::move(link), std::bind_front(&OldGeneration::take, this),
+            [this] {
+              if (!successor_exits_) {
+                Log().error("the process that took over has died, so this one stops too");
+              }
+              stop();
+              await_exit();
+            }),
+      child_exits_(control.open(uv_signal_init, this)) {
+  for (activator::Service* service : activator.all()) {
+    const std::string& name = service->settings().name;
+    follow(name, services_[name] = {.service = service});
+  }
+  uv_signal_start(
+      child_exits_.get(),
+      [](uv_signal_t* handle, int /*number*/) {
+        static_cast<OldGeneration*>(handle->data)->reap();
+      },
+      SIGCHLD);
+  reap();
+  target_.make_way([this] { finish(); });
+}
+
+void OldGeneration::follow(const std::string& name, Followed& followed) {
+  followed.service->let_go();
+  activator::Gates& gates = followed.service->gates();
+  gates.redirect(
+      {.on_demand =
+           [this, name, &followed, &gates] {
+             link_.send(message::Demand{name, followed.serial, *gates.demand()});
+           },
+       .on_load = [this, name](const auto& step) { link_.send(message::Load{name, step}); },
+       .on_trouble =
+           [this, name](const auto& endpoint) { link_.send(message::Trouble{name, endpoint}); }});
+  gates.renew_demand();
+}
+
+void OldGeneration::on_signal(int number) {
+  if (stands_in_ && !link_.closed()) {
+    link_.send(message::Signal{number});
+  } else if (number == SIGTERM || number == SIGINT) {
+    stage_ == Stage::finishing ? stop() : finish();
+  }
+}
+
+void OldGeneration::take(message::Any news) {
+  successor_exits_ = successor_exits_ || std::holds_alternative<message::Exiting>(news);
+  if (stage_ == Stage::done) {
+    return;
+  }
+  if (auto* snapshot = std::get_if<message::Snapshot>(&news)) {
+    if (const auto entry = services_.find(snapshot->service); entry != services_.end()) {
+      take_snapshot(entry->second, std::move(snapshot->snapshot));
+    }
+  } else if (const auto* poll = std::get_if<message::UsagePoll>(&news)) {
+    report(poll->service, poll->id);
+  } else if (const auto* unknown = std::get_if<message::NoSuchService>(&news)) {
+    refuse_requests(unknown->service);
+  } else if (std::holds_alternative<message::Stop>(news)) {
+    stop();
+  } else if (std::holds_alternative<message::Cut>(news)) {
+    finish();
+  }
+}
+
+void OldGeneration::take_snapshot(Followed& followed, activator::EndpointSnapshot snapshot) {
+  activator::Gates& gates = followed.service->gates();
+  const activator::EndpointSnapshot& last = gates.published();
+  followed.serial = std::exchange(snapshot.serial, last.serial);
+  snapshot.settings = last.settings;
+  snapshot.signal = last.signal;
+  snapshot.wakes = last.wakes + (last.backends.empty() && !snapshot.backends.empty() ? 1 : 0);
+  gates.post(std::move(snapshot));
+}
+
+// Nobody would ever wake it.
+void OldGeneration::refuse_requests(const std::string& service) {
+  const auto entry = services_.find(service);
+  if (entry == services_.end()) {
+    return;
+  }
+  activator::Gates& gates = entry->second.service->gates();
+  if (activator::EndpointSnapshot snapshot = gates.published(); snapshot.backends.empty()) {
+    snapshot.refuse_until = control_.now() + 1s;
+    gates.post(std::move(snapshot));
+  }
+}
+
+void OldGeneration::report(const std::string& service, uint64_t id, std::function<void()> on_sent) {
+  auto send = [this, service, id, on_sent = std::move(on_sent)](activator::Usage usage) {
+    std::erase_if(usage.backends, [](const auto& entry) {
+      return entry.second.in_flight == 0 && !entry.second.last_end;
+    });
+    link_.send(message::UsageReport{id, service, std::move(usage)});
+    on_sent();
+  };
+  if (const auto entry = services_.find(service); entry != services_.end()) {
+    entry->second.service->gates().poll_usage({}, std::move(send));
+  } else {
+    send({});
+  }
+}
+
+void OldGeneration::stop() {
+  if (stage_ == Stage::finishing) {
+    stage_ = Stage::stopping;
+    drain_timer_.start(target_.timeouts().drain);
+    target_.drain([this] { finish(); });
+  }
+}
+
+// The successor's retention clocks count from the last request that ended here.
+void OldGeneration::finish() {
+  if (stage_ >= Stage::reporting) {
+    return;
+  }
+  stage_ = Stage::reporting;
+  drain_timer_.stop();
+  const auto count = activator::gather(services_.size() + 1, [this](const activator::Usage&) {
+    stage_ = Stage::done;
+    target_.stop_serving();
+    link_.send(message::Done{});
+    await_exit();
+  });
+  for (const std::string& service : services_ | std::views::keys) {
+    report(service, 0, [count] { count({}); });
+  }
+  count({});
+}
+
+void OldGeneration::await_exit() {
+  if (stage_ != Stage::done) {
+    return;
+  }
+  reap();
+  if (runs_a_command() || !link_.flushed()) {
+    exit_timer_.start(50ms);
+  } else if (!stands_in_ || link_.closed()) {
+    control_.stop();
+  }
+}
+
+bool OldGeneration::runs_a_command() const {
+  return std::ranges::any_of(services_ | std::views::values, [](const Followed& followed) {
+    return followed.service->runs_a_command();
+  });
+}
+
+// The supervisors that it has started are still its children. But how a command ends is awaited.
+void OldGeneration::reap() const {
+  if (!runs_a_command()) {
+    while (::waitpid(-1, nullptr, WNOHANG) > 0) {
+    }
+  }
+}
+
+}  // namespace rouse::app

@@ -1,0 +1,136 @@
+#include "app/upgrade/succession.h"
+
+#include <fmt/core.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <system_error>
+#include <utility>
+
+#include "activator/workload/workload.h"
+#include "app/upgrade/former_settings.h"
+#include "base/log/log.h"
+#include "config/model/service.h"
+
+namespace rouse::app {
+namespace {
+
+std::filesystem::path own_program() {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): that is how the kernel gives it.
+  const std::string_view started_as = reinterpret_cast<const char*>(::getauxval(AT_EXECFN));
+  std::error_code ignored;
+  // These name the running file, whatever has taken its place on the disk.
+  return started_as.starts_with("/proc/") || started_as.starts_with("/dev/fd/")
+             ? std::filesystem::read_symlink("/proc/self/exe", ignored)
+             : std::filesystem::absolute(started_as, ignored);
+}
+
+}  // namespace
+
+Origin::Origin(std::vector<std::string> all_arguments)
+    : program(own_program()), arguments(std::move(all_arguments)) {}
+
+Succession::Succession(Loop& control, activator::Activator& activator, Origin& origin,
+                       Target& target)
+    : control_(control),
+      activator_(activator),
+      origin_(origin),
+      target_(target),
+      predecessors_(control, std::bind_front(&Target::on_signal, &target), [&target] {
+        Log().error("the process that rouse was started as has been killed");
+        target.stop();
+      }) {}
+
+void Succession::take_over_services(const Handover& handover) {
+  for (const Handover::Service& handed : handover.services) {
+    if (activator::Service* service = activator_.find(handed.name)) {
+      service->take_over(handed.state);
+    }
+  }
+}
+
+void Succession::confirm(const Handover& handover) {
+  std::vector<HandedPredecessor> all = handover.predecessors;
+  all.emplace_back(handover.sender).link = origin_.inheritance->confirm();
+  std::map<std::string, activator::Gates*> gates;
+  for (activator::Service* service : activator_.all()) {
+    gates[service->settings().name] = &service->gates();
+  }
+  predecessors_.take_over(all, std::move(gates));
+}
+
+void Succession::upgrade(OnUpgraded on_end) {
+  const std::string objection = successor_ || old_generation_ ? "another upgrade is under way"
+                                                              : target_.objection_to_upgrade();
+  if (!objection.empty()) {
+    Log().error("cannot upgrade: {}", objection);
+    origin_.systemd.notify("STATUS=the upgrade has failed: " + objection);
+    on_end({}, objection);
+    return;
+  }
+  Log().info("upgrading to {}", origin_.program.string());
+  origin_.systemd.notify_reloading();
+  origin_.systemd.notify("STATUS=upgrading");
+  on_upgraded_ = std::move(on_end);
+  Invocation invocation{.arguments = origin_.arguments, .env = {{successor_variable, "1"}}};
+  if (!stands_in() && !origin_.systemd.notify_socket().empty()) {
+    invocation.env["NOTIFY_SOCKET"] = origin_.systemd.notify_socket();
+  }
+  try {
+    successor_.emplace(
+        control_, origin_.program, invocation, [this] { return pack(); },
+        std::bind_front(&Succession::end_upgrade, this));
+  } catch (const std::system_error& error) {
+    end_upgrade({.failure = error.what()});
+  }
+}
+
+void Succession::call_off_upgrade() {
+  if (successor_) {
+    end_upgrade({.failure = "rouse is exiting"});
+  }
+}
+
+// Only systemd can be told of another main process, and not if a container would end with this one.
+bool Succession::stands_in() const {
+  return !origin_.inheritance && (origin_.systemd.notify_socket().empty() || ::getpid() == 1);
+}
+
+Parcel Succession::pack() {
+  Handover handover{.predecessors = predecessors_.hand_over(),
+                    .sender = {.pid = ::getpid(), .stands_in = stands_in()}};
+  target_.add_listeners_to(handover);
+  for (activator::Service* service : activator_.all()) {
+    Handover::Service& handed = handover.services.emplace_back(
+        Handover::Service{.name = service->settings().name, .state = service->hand_over()});
+    const activator::WorkloadState& workload = service->workload().state();
+    if (workload.traits().owned &&
+        (workload.waking() || !std::holds_alternative<std::monostate>(handed.state.backends))) {
+      handed.settings = former_settings_of(service->settings());
+    }
+  }
+  return write_handover(std::move(handover));
+}
+
+void Succession::end_upgrade(Successor::Outcome outcome) {
+  successor_.reset();
+  if (outcome.failure) {
+    Log().error("the upgrade has failed, and nothing has changed: {}", *outcome.failure);
+    std::string line = outcome.failure->substr(0, 1000);
+    std::ranges::replace(line, '\n', ' ');
+    origin_.systemd.notify("READY=1\nSTATUS=the upgrade has failed: " + line);
+  } else {
+    Log().info("process {} (rouse {}) has taken over; process {} finishes its requests",
+               outcome.ready.pid, outcome.ready.release, ::getpid());
+    origin_.systemd.notify(stands_in()
+                               ? std::string("READY=1\nSTATUS=")
+                               : fmt::format("MAINPID={}\nREADY=1\nSTATUS=", outcome.ready.pid));
+    predecessors_.let_go();
+    old_generation_.emplace(control_, activator_, std::move(outcome.link), stands_in(), target_);
+  }
+  std::exchange(on_upgraded_, nullptr)(outcome.ready, outcome.failure);
+}
+
+}  // namespace rouse::app
