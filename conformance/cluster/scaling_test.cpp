@@ -109,7 +109,8 @@ TEST_F(ClusterScaling, ARestartedRouseAdoptsTheWorkloadAndLaterPutsItToSleep) {
   EXPECT_EQ(replicas(), "2");
   const Rouse second(one_service(driver(), "scale: {retention: 3s}", as_admin()));
   EXPECT_EQ(verdict(second.fetch()), "200");
-  EXPECT_EQ(second.service().desired, 2);
+  // The pods can serve before the workload's size has been read.
+  EXPECT_TRUE(eventually([&] { return second.service().desired == 2; }));
   EXPECT_TRUE(second.becomes("asleep"));
   EXPECT_EQ(journal.count("start"), 2);
 }
