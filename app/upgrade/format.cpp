@@ -28,6 +28,7 @@ void keys(auto& v, activator::HandedProcess& process) {
   v("id", process.id);
   v("state", process.state);
   v("port", process.port);
+  v("socket_folder", process.socket);
   v("supervisor", process.supervisor);
   v("command", process.command);
   v.descriptor("link", process.link);

@@ -1,0 +1,68 @@
+#include <gmock/gmock.h>
+
+#include <string>
+
+#include "proxy/testing/fixture.h"
+
+// What a stop does with streams that may never end.
+namespace rouse::proxy::test {
+namespace {
+
+void begin_stop(Fixture& fixture) {
+  fixture.rig.drain();
+  fixture.rig.dismiss_idle();
+  fixture.settle();
+}
+
+TEST(AtAStop, AWebSocketIsClosedOnceNeitherSideIsInsideAFrame) {
+  Fixture fixture;
+  const std::string upgrade = "Connection: Upgrade\r\nUpgrade: WebSocket\r\n\r\n";
+  FarEnd& client = fixture.connect("GET / HTTP/1.1\r\nHost: h\r\n" + upgrade);
+  FarEnd& backend = fixture.backends.at(0);
+  fixture.send(backend, "HTTP/1.1 101 OK\r\n" + upgrade + "\x81\x04hi");
+  fixture.send(client, "\x81\x82maskh");
+  begin_stop(fixture);
+  fixture.pass(10s);
+  fixture.send(backend, "!!");
+  fixture.pass(10s);
+  EXPECT_FALSE(client.input_ended);
+  fixture.send(client, "i");
+  EXPECT_LE(fixture.time_until_closed(client), 250ms);
+  EXPECT_THAT(client.input, testing::EndsWith("hi!!\x88\x02\x03\xE9"));
+  EXPECT_THAT(backend.input, testing::HasSubstr("maskhi\x88\x82"));
+}
+
+TEST(AtAStop, AnEventStreamEndsOnceItIsSilentUnlessItAnswersAPost) {
+  Fixture fixture;
+  const FarEnd& subscriber = fixture.connect(get_request);
+  const FarEnd& asker = fixture.connect(post_request);
+  for (FarEnd& backend : fixture.backends) {
+    fixture.send(backend,
+                 "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n"
+                 "Transfer-Encoding: chunked\r\n\r\n");
+  }
+  begin_stop(fixture);
+  for (int second = 0; second < 5; ++second) {
+    fixture.pass(1s);
+    fixture.send(fixture.backends.at(0), "2\r\n:\n\r\n");
+  }
+  EXPECT_EQ(fixture.time_until_closed(subscriber), 2250ms);
+  EXPECT_THAT(subscriber.input, testing::EndsWith("\r\n0\r\n\r\n"));
+  fixture.pass(20s);
+  EXPECT_FALSE(asker.input_ended);
+}
+
+TEST(AtAStop, ATunnelEndsOnceItIsSilentAndOwesNoAnswer) {
+  Fixture fixture("listeners: [{address: '127.0.0.1:5432', tcp: web}]\n" + web_service());
+  const FarEnd& client = fixture.connect("query");
+  begin_stop(fixture);
+  fixture.pass(20s);
+  EXPECT_FALSE(client.input_ended);
+  fixture.send(fixture.backends.at(0), "rows");
+  EXPECT_EQ(fixture.time_until_closed(client), 2250ms);
+  EXPECT_EQ(client.input, "rows");
+  EXPECT_TRUE(fixture.backends.at(0).input_ended);
+}
+
+}  // namespace
+}  // namespace rouse::proxy::test
