@@ -78,7 +78,9 @@ Ingress Ingress::parse(const Json& json) {
 IngressClass IngressClass::parse(const Json& json) {
   const Json metadata = json["metadata"];
   const Json mark = metadata["annotations"]["ingressclass.kubernetes.io/is-default-class"];
-  return {.name = metadata["name"].text(), .is_default = mark.text() == "true"};
+  return {.name = metadata["name"].text(),
+          .is_default = mark.text() == "true",
+          .is_rouses = json["spec"]["controller"].text().starts_with("rouse")};
 }
 
 SecretData secret_data(const Json& secret) {

@@ -79,6 +79,7 @@ struct IngressClass {
   std::string name;
   Labels labels;
   bool is_default = false;
+  bool is_rouses = false;  // Its controller is some installation of rouse.
 
   static IngressClass parse(const Json& json);
   bool operator==(const IngressClass&) const = default;

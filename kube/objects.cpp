@@ -273,6 +273,10 @@ Service Service::parse(const Json& json) {
   for (const Json& family : spec["ipFamilies"].items()) {
     service.families.push_back(family.text() == "IPv6" ? IpFamily::v6 : IpFamily::v4);
   }
+  // Of its own labels only this one matters, as a mistake to be pointed out.
+  if (const Json misplaced = metadata["labels"][intercept_key]) {
+    service.labels[intercept_key] = misplaced.text();
+  }
   if (equal_ignoring_case(spec["selector"][intercept_key].text(), "true")) {
     service.intercepted = true;
     service.selector.erase(intercept_key);

@@ -107,6 +107,12 @@ bool is_plain_text(std::string_view path, std::string_view value) {
 }
 
 std::string advice_on(std::string_view path) {
+  if (path == "intercept") {
+    return "; put it into the Service's spec.selector";
+  }
+  if (section_of(path) == "resources") {
+    return "; a pool counts what the pods request";
+  }
   if (!service_settings().contains(path)) {
     std::vector<std::string_view> keys(matcher_keys.begin(), matcher_keys.end());
     std::ranges::copy_if(settings_open_to_tenants(), std::back_inserter(keys),

@@ -110,7 +110,7 @@ TEST(Annotations, CannotNameACommandAFileOrAnotherNamespace) {
                                {"kubernetes.workload", "deploy/../../a"},
                                {"ready.command", "id"},
                                {"ready", "{command: id}"},
-                               {"pool", "gpus"},
+                               {"resources", "{nvidia.com/gpu: 0}"},
                                {"", "{process: {command: id}}"},
                                {".scale", "{}"}}) {
     const Settings settings = read_annotations({annotation});

@@ -32,6 +32,32 @@ void Problems::add(const kube::Ingress& ingress, std::string_view reason, std::s
   add(reference_to(ingress), reason, std::move(message));
 }
 
+void Problems::forget_namespace(std::string_view name) {
+  std::erase_if(by_uid_,
+                [name](const auto& entry) { return entry.second.object.namespace_name == name; });
+}
+
+Problems Problems::shared_with(const Problems& other) const {
+  Problems shared;
+  for (const auto& [uid, known] : by_uid_) {
+    for (const Problem& problem : known.problems) {
+      if (other.has(uid, problem)) {
+        shared.by_uid_[uid].object = known.object;
+        shared.by_uid_[uid].problems.insert(problem);
+      }
+    }
+  }
+  return shared;
+}
+
+size_t Problems::size() const {
+  size_t count = 0;
+  for (const auto& [uid, known] : by_uid_) {
+    count += known.problems.size();
+  }
+  return count;
+}
+
 bool Problems::has(const std::string& uid, const Problem& problem) const {
   const auto known = by_uid_.find(uid);
   return known != by_uid_.end() && known->second.problems.contains(problem);

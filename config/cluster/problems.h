@@ -37,6 +37,11 @@ class Problems {
   void add(const kube::Reference& object, std::string_view reason, std::string message);
   void add(const kube::Ingress& ingress, std::string_view reason, std::string message);
 
+  void forget_namespace(std::string_view name);
+
+  // Those that `other` has too.
+  [[nodiscard]] Problems shared_with(const Problems& other) const;
+  [[nodiscard]] size_t size() const;
   [[nodiscard]] bool has(const std::string& uid, const Problem& problem) const;
   [[nodiscard]] bool has_reason(const std::string& uid, std::string_view reason) const;
   [[nodiscard]] const std::map<std::string, OfObject>& by_uid() const { return by_uid_; }

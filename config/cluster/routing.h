@@ -24,7 +24,7 @@ struct KeyPair : NonCopyable {
 // By host or wildcard. Null for one that is routed and has none.
 using KeyPairs = std::map<std::string, std::shared_ptr<const KeyPair>>;
 
-// What a cluster's Ingresses add to the file. What has not changed keeps its pointer.
+// What a cluster's objects add to the file. What has not changed keeps its pointer.
 struct Routing : RouteSet {
   KeyPairs key_pairs;
 

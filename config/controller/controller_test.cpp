@@ -163,14 +163,14 @@ TEST_F(IngressController, ServesWhatItsRightsAllow) {
 TEST_F(IngressController, IsNotReadyWithoutTheRightToListIngresses) {
   failures["ingresses"] = 403;
   start();
-  wait_until([this] { return failed >= 2 && watches.size() == 3; });
+  wait_until([this] { return failed >= 2 && watches.size() == 4; });
   EXPECT_FALSE(controller->synced());
 }
 
 TEST_F(IngressController, AnOutageAfterARefusalIsNoList) {
   failures["ingresses"] = 403;
   start();
-  wait_until([this] { return failed >= 1 && watches.size() == 3; });
+  wait_until([this] { return failed >= 1 && watches.size() == 4; });
   failures["ingresses"] = 500;
   wait_until([this, before = failed] { return failed >= before + 2; });
   EXPECT_FALSE(controller->synced());
@@ -240,7 +240,7 @@ TEST_F(IngressController, WaitsForTheRecordOfHostsAndWritesOnlyWhatDiffers) {
   start("namespaces: [a, emptied, refusing]");
   failures["namespaces/refusing/ingresses"] = 403;
   controller->set_leading(true);
-  wait_until([this] { return watches.size() == 6; });
+  wait_until([this] { return watches.size() == 9; });
   EXPECT_THAT(routings, IsEmpty());
 
   failures.erase(record);
@@ -336,6 +336,77 @@ TEST_F(IngressController, FollowsAnOpaqueSecretAndLeavesTheStatusAloneUntilItIsR
   catch_up();
   catch_up();
   EXPECT_THAT(requests, IsEmpty());
+}
+
+TEST_F(IngressController, WaitsForAnEnvironmentsWorkloadsAndIgnoresTheirSizes) {
+  const auto worker = [](int size, const std::string& annotations) {
+    return fmt::format(R"({{"metadata":{{"name":"worker","namespace":"a","annotations":{{{}}}}},)"
+                       R"("spec":{{"replicas":{}}}}})",
+                       annotations, size);
+  };
+  const std::string deployments = "namespaces/a/deployments";
+  items["namespaces"] = R"({"metadata":{"name":"a","annotations":{"rouse/scale.min":"0"}}})";
+  items[deployments] = worker(1, "");
+  failures = {{deployments, 500}, {"namespaces/a/cronjobs", 403}};
+  start("namespaces: [a]");
+  wait_until([this] { return failed >= 3; });
+  EXPECT_THAT(routings, IsEmpty());
+  EXPECT_THAT(watches.at("namespaces").target, HasSubstr("metadata.name%3Da"));
+
+  failures.erase(deployments);
+  sync();
+  ASSERT_THAT(routings.back().services, SizeIs(1));
+  EXPECT_EQ(routings.back().services[0]->tenancy->environment, "a");
+  put(deployments, worker(0, R"("rouse/last-size":"1")"));
+  put(deployments, worker(0, R"("rouse/scale":"false")"));
+  wait_until([this] { return routings.back().services.empty(); });
+  EXPECT_THAT(routings, SizeIs(2));
+}
+
+TEST_F(IngressController, InterceptsWithoutAClassOrTheRightToNamespaces) {
+  const auto service = [](const std::string& selector) {
+    return fmt::format(R"({{"metadata":{{"name":"db","namespace":"a","uid":"u"}},)"
+                       R"("spec":{{"selector":{{"app":"db"{}}},"ports":[{{"port":1}}]}}}})",
+                       selector);
+  };
+  items["services"] = service(R"(,"rouse/intercept":"true")");
+  failures["namespaces"] = 403;
+  handle = [this](const Exchange& exchange) { return answer(exchange); };
+  loaded = load_text("cluster: {advertise: 10.0.0.1}", test_file);
+  controller.emplace(cluster, *loaded.config, loaded.defaults, test_secret_readers,
+                     [this](const Routing& routing) { routings.push_back(routing); });
+  sync();
+  ASSERT_THAT(routings.back().private_ports, SizeIs(1));
+  EXPECT_FALSE(watches.contains("ingresses"));
+
+  controller->set_slice_holders({.own = {"u"}});
+  put("services", service(""));
+  wait_until([this] { return routings.back().private_ports.at(0).leaving; });
+  controller->set_slice_holders({});
+  wait_until([this] { return routings.back().private_ports.empty(); });
+}
+
+TEST_F(IngressController, TellsOfAnUnusedAnnotationOnlyIfItStaysSo) {
+  handle = [this](const Exchange& exchange) { return answer(exchange); };
+  const auto unused = [](const std::vector<std::string>& names) {
+    Problems all;
+    for (const std::string& name : names) {
+      all.add(kube::Reference{.namespace_name = "a", .name = name, .uid = name}, "NoEffect", name);
+    }
+    return all;
+  };
+  FakeClock clock;
+  ProblemReporter reporter(clock, cluster.events);
+  reporter.set_leading(true);
+  reporter.report({}, unused({"brief", "lasting"}));
+  clock.advance(ProblemReporter::grace - 1ms);
+  reporter.report({}, unused({"lasting", "late", "later"}));
+  clock.advance(1ms);
+  reporter.report({}, unused({"lasting", "later"}));
+  clock.advance(ProblemReporter::grace);
+  wait_until([this] { return events.size() >= 2; });
+  EXPECT_THAT(events, ElementsAre("lasting", "later"));
+  EXPECT_FALSE(clock.has_timers());
 }
 
 }  // namespace

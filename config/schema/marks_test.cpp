@@ -55,7 +55,7 @@ cluster: {context: c, ingress_class: a, namespaces: [a], peers: {service: a/b}}
 
 TEST(Marks, TenantsCannotReachAnOpenSettingsClosedNeighbours) {
   for (const char* path : {"ready.command", "tls", "tls.ca", "kubernetes", "kubernetes.namespace",
-                           "routes.host", "process.command", "pool", "resources"}) {
+                           "routes.host", "process.command", "resources"}) {
     EXPECT_FALSE(service_settings().at(path).tenant) << path;
   }
   for (const char* path : {"ready", "tls.server_name", "quiet.body", "busy.metric.name"}) {

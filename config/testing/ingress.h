@@ -63,6 +63,36 @@ class TestObjects {
     return ingress;
   }
 
+  // It selects the pods of the workload of the same name.
+  kube::Service& selecting(const std::string& namespace_name, const std::string& name = "web") {
+    kube::Service& made = service(namespace_name, name);
+    made.selector = {{"app", name}};
+    return made;
+  }
+
+  kube::Service& intercepted(const std::string& namespace_name, const std::string& name = "web") {
+    kube::Service& made = selecting(namespace_name, name);
+    made.intercepted = true;
+    return made;
+  }
+
+  WorkloadOutline& workload(const std::string& namespace_name, const std::string& name = "web",
+                            const std::string& kind = "Deployment") {
+    return workloads.emplace_back(
+        WorkloadOutline{.object = {.kind = kind,
+                                   .namespace_name = namespace_name,
+                                   .name = name,
+                                   .uid = fmt::format("{} {}/{}", kind, namespace_name, name)},
+                        .labels = {{"app", name}}});
+  }
+
+  NamespaceOutline& annotate(const std::string& name, kube::Annotations annotations) {
+    return namespaces.emplace_back(NamespaceOutline{
+        .name = name,
+        .object = {.kind = "Namespace", .namespace_name = name, .uid = "Namespace " + name},
+        .annotations = std::move(annotations)});
+  }
+
   static kube::Ingress::Rule rule(const std::string& place) {
     const size_t slash = place.find('/');
     return {
@@ -71,13 +101,31 @@ class TestObjects {
   }
 
   const Routing& translate() {
-    Snapshot snapshot{
-        .is_default_class = is_default_class, .recorded = recorded, .unlisted = unlisted};
+    Snapshot snapshot{.is_default_class = is_default_class,
+                      .recorded = recorded,
+                      .unlisted = unlisted,
+                      .slice_holders = slice_holders,
+                      .home = "rouse"};
+    for (const kube::IngressClass& each : classes) {
+      snapshot.classes.push_back(&each);
+    }
+    for (const NamespaceOutline& each : namespaces) {
+      snapshot.namespaces.push_back(&each);
+    }
     for (const kube::Ingress& ingress : ingresses) {
       snapshot.ingresses.push_back(&ingress);
     }
     for (const kube::Service& service : services) {
       snapshot.services.push_back(&service);
+    }
+    for (const std::string& name : translator_.namespaces_in_use(snapshot)) {
+      Inventory& inventory = snapshot.inventories[name].edit();
+      for (const WorkloadOutline& each : workloads) {
+        if (each.object.namespace_name == name) {
+          (each.object.kind == "CronJob" ? inventory.cron_jobs : inventory.workloads)
+              .push_back(each);
+        }
+      }
     }
     last = translator_.translate(snapshot, secrets);
     return last.routing;
@@ -95,11 +143,33 @@ class TestObjects {
     return lines;
   }
 
-  // Each as "OBJECT REASON: message".
-  std::vector<std::string> problems() {
+  // Throws if there is none.
+  Service settings_of(const std::string& name) {
+    const auto& all = translate().services;
+    return *all.at(static_cast<size_t>(std::ranges::find(all, name, &Service::name) - all.begin()));
+  }
+
+  // Both give each as "OBJECT REASON: message".
+  std::vector<std::string> problems() { return lines_about(&Translation::problems); }
+  std::vector<std::string> unused() { return lines_about(&Translation::unused); }
+
+  std::list<kube::Ingress> ingresses;
+  std::list<kube::Service> services;
+  std::list<kube::IngressClass> classes;
+  std::list<NamespaceOutline> namespaces;
+  std::list<WorkloadOutline> workloads;
+  SliceHolders slice_holders;
+  SecretStates secrets;
+  bool is_default_class = false;
+  HostsByNamespace recorded;
+  std::set<std::string> unlisted;
+  Translation last;
+
+ private:
+  std::vector<std::string> lines_about(Problems Translation::* kind) {
     translate();
     std::vector<std::string> lines;
-    for (const auto& [uid, known] : last.problems.by_uid()) {
+    for (const auto& [uid, known] : (last.*kind).by_uid()) {
       for (const Problem& problem : known.problems) {
         lines.push_back(fmt::format("{} {}: {}", uid, problem.reason, problem.message));
       }
@@ -107,15 +177,6 @@ class TestObjects {
     return lines;
   }
 
-  std::list<kube::Ingress> ingresses;
-  std::list<kube::Service> services;
-  SecretStates secrets;
-  bool is_default_class = false;
-  ingress::HostsByNamespace recorded;
-  std::set<std::string> unlisted;
-  Translation last;
-
- private:
   std::string next_time() { return fmt::format("{:06}", ++age_); }
 
   Loaded loaded_;

@@ -6,13 +6,13 @@
 #include <functional>
 #include <utility>
 
+#include "kube/workload_kinds.h"
+
 namespace rouse::activator {
 namespace {
 
 std::vector<kube::Resource> workload_resources(const std::optional<config::Workload>& named) {
-  std::vector<kube::Resource> usual{
-      {.group = "apps", .version = "v1", .plural = "deployments", .kind = "Deployment"},
-      {.group = "apps", .version = "v1", .plural = "statefulsets", .kind = "StatefulSet"}};
+  std::vector<kube::Resource> usual{kube::resources::deployments, kube::resources::stateful_sets};
   if (!named) {
     return usual;
   }

@@ -47,6 +47,23 @@ std::vector<Choice> choose_written(const Target& target, Problems& problems) {
   return choices;
 }
 
+std::vector<Choice> choose_of_workload(const WorkloadOutline& workload) {
+  std::vector<Choice> choices;
+  const ScaleSwitch wish = scale_switch_of(workload.annotations);
+  if (wish == ScaleSwitch::on) {
+    choices.push_back(bare_opt_in);
+  }
+  for (const auto& [key, value] : workload.annotations) {
+    const bool is_switch = key == "scale" && wish != ScaleSwitch::unset;
+    const bool is_overruled = wish >= ScaleSwitch::off && section_of(key) == "scale";
+    if (choices.size() <= AnnotationReader::most_annotations && !is_switch && !is_overruled &&
+        !is_route_option(key, value)) {
+      choices.push_back({.key = key, .value = value, .owner = &workload.object});
+    }
+  }
+  return choices;
+}
+
 using ChoicesByKey = std::map<std::string_view, Choice>;
 
 const Annotation* find_translated(const Target::Source& source, std::string_view key) {
@@ -110,6 +127,9 @@ void report_overruled(const Target& target, const Choice& winner, Problems& prob
 }  // namespace
 
 std::vector<Choice> choose_annotations(const Target& target, Problems& problems) {
+  if (target.service == nullptr) {
+    return choose_of_workload(*target.workload);
+  }
   std::vector<Choice> choices = choose_written(target, problems);
   ChoicesByKey translated = choose_translated(target);
   for (const Choice& written : choices) {

@@ -3,10 +3,46 @@
 #include <string>
 #include <utility>
 
+#include "base/text/text.h"
+
 namespace rouse::config {
+
+namespace {
+
+// A section that it leaves empty goes too.
+Tree without_setting(const Tree& tree, std::string_view path) {
+  Node node = *tree;
+  const auto entry = node.entries.find(std::string(take_until(path, '.')));
+  if (entry == node.entries.end() ||
+      (!path.empty() && entry->second.value->kind != Node::Kind::map)) {
+    return tree;
+  }
+  if (!path.empty()) {
+    entry->second.value = without_setting(entry->second.value, path);
+  }
+  if (path.empty() || entry->second.value->entries.empty()) {
+    node.entries.erase(entry);
+  }
+  return make_tree(std::move(node));
+}
+
+Defaults in_cluster_defaults(Defaults defaults) {
+  for (const char* path : {"protocol", "tls", "ready.path", "ready.headers", "busy.path",
+                           "busy.metric", "scale.limit"}) {
+    defaults.settings = without_setting(defaults.settings, path);
+  }
+  Diagnostics diagnostics;
+  defaults.settings =
+      overlay(defaults.settings,
+              parse_yaml("timeouts: {first_byte: never, stream_idle: never}", diagnostics));
+  return defaults;
+}
+
+}  // namespace
 
 Readings::Readings(const Defaults& defaults, const Cluster& cluster)
     : reader_(defaults, cluster),
+      in_cluster_reader_(in_cluster_defaults(defaults), cluster),
       of_defaults_(reader_.read({})),
       of_solvers_(AnnotationReader({}, cluster).read({})) {}
 
@@ -15,27 +51,35 @@ void Readings::begin_round() {
   for_routes_.clear();
 }
 
-const Settings& Readings::read(const std::vector<Choice>& choices, const kube::Service* service,
-                               Problems& problems) {
-  std::vector<Annotation> annotations;
+const Settings& Readings::read(const std::vector<Choice>& choices, Baseline baseline) {
+  Key key{baseline, {}};
+  std::vector<Annotation>& annotations = key.second;
   annotations.reserve(choices.size());
   for (const Choice& choice : choices) {
     annotations.push_back({.key = std::string(choice.key), .value = std::string(choice.value)});
   }
-  current_.insert(earlier_.extract(annotations));
-  auto reading = current_.find(annotations);
+  current_.insert(earlier_.extract(key));
+  auto reading = current_.find(key);
   if (reading == current_.end()) {
-    reading = current_.emplace(annotations, reader_.read(annotations)).first;
+    const AnnotationReader& reader = baseline == Baseline::ingress ? reader_ : in_cluster_reader_;
+    reading = current_.emplace(key, reader.read(annotations)).first;
   }
-  for (const Settings::Remark& remark : reading->second.remarks) {
+  return reading->second;
+}
+
+void report_remarks(const Settings& settings, const std::vector<Choice>& choices,
+                    const kube::Service* service, Problems& problems) {
+  for (const Settings::Remark& remark : settings.remarks) {
     const std::string_view reason = remark.ignored ? "BadAnnotation" : "NoEffect";
-    if (const kube::Ingress* ingress = choices[remark.annotation].ingress) {
-      problems.add(*ingress, reason, remark.message);
+    const Choice& choice = choices[remark.annotation];
+    if (choice.ingress != nullptr) {
+      problems.add(*choice.ingress, reason, remark.message);
+    } else if (choice.owner != nullptr) {
+      problems.add(*choice.owner, reason, remark.message);
     } else if (service != nullptr) {
       problems.add(reference_to(*service), reason, remark.message);
     }
   }
-  return reading->second;
 }
 
 const Settings& Readings::for_routes(const kube::Ingress& ingress, Problems& problems) {
@@ -61,7 +105,8 @@ const Settings& Readings::read_for_routes(const kube::Annotations& annotations,
         choices.push_back({.key = key, .value = value, .ingress = ingress});
       }
     }
-    known = &read(choices, service, problems);
+    known = &read(choices);
+    report_remarks(*known, choices, service, problems);
   }
   return *known;
 }

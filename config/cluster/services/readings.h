@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "config/cluster/annotations.h"
@@ -12,25 +13,35 @@
 
 namespace rouse::config {
 
-// An annotation that is in force, and whose it is.
+// An annotation that is in force, and whose it is: with neither pointer, the Service's.
 struct Choice {
   std::string_view key;
   std::string_view value;
-  const kube::Ingress* ingress;  // Null for the Service.
+  const kube::Ingress* ingress = nullptr;
+  const kube::Reference* owner = nullptr;  // A Namespace or a workload.
+};
+
+// Asks for a workload to be scaled, and sets nothing.
+inline constexpr Choice bare_opt_in{.key = "scale", .value = "{}"};
+
+// What annotations are laid over.
+enum class Baseline : bool {
+  ingress,  // The file's defaults.
+  // The same without what they say of the apps behind Ingresses, and without limits on a call's
+  // time or on the number of calls. A call inside the cluster had none before it met rouse.
+  in_cluster,
 };
 
 // What annotations say. It remembers its last round, so that each set of them is read once. A
-// result is valid until the next round begins.
+// result keeps its address for as long as every round asks for it, and for one round more.
 class Readings {
  public:
   Readings(const Defaults& defaults, const Cluster& cluster);
 
   void begin_round();
 
-  // Tells each fault to the annotation's owner. `service` may be null if it owns none.
-  const Settings& read(const std::vector<Choice>& choices, const kube::Service* service,
-                       Problems& problems);
-  // Of those annotations of one object that bind routes.
+  const Settings& read(const std::vector<Choice>& choices, Baseline baseline = Baseline::ingress);
+  // Of those annotations of one object that bind routes. It reports their faults.
   const Settings& for_routes(const kube::Ingress& ingress, Problems& problems);
   const Settings& for_routes(const kube::Service& service, Problems& problems);
 
@@ -39,16 +50,24 @@ class Readings {
   [[nodiscard]] const Settings& of_solvers() const { return of_solvers_; }
 
  private:
+  using Key = std::pair<Baseline, std::vector<Annotation>>;
+
   const Settings& read_for_routes(const kube::Annotations& annotations,
                                   const kube::Ingress* ingress, const kube::Service* service,
                                   Problems& problems);
 
   AnnotationReader reader_;
+  AnnotationReader in_cluster_reader_;
   Settings of_defaults_;
   Settings of_solvers_;
-  std::map<std::vector<Annotation>, Settings> current_;
-  std::map<std::vector<Annotation>, Settings> earlier_;
+  std::map<Key, Settings> current_;
+  std::map<Key, Settings> earlier_;
   std::map<const kube::Annotations*, const Settings*> for_routes_;
 };
+
+// Tells each fault in what was read from `choices` to the annotation's owner. `service` may be null
+// if it owns none.
+void report_remarks(const Settings& settings, const std::vector<Choice>& choices,
+                    const kube::Service* service, Problems& problems);
 
 }  // namespace rouse::config

@@ -3,19 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstddef>
-#include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
-#include <tuple>
-#include <utility>
 #include <variant>
 
 #include "config/cluster/services/choices.h"
+#include "config/cluster/services/needs.h"
 #include "config/diagnostics.h"
 #include "config/formats/formats.h"
 #include "config/model/service.h"
-#include "config/rules/cycles.h"
 
 namespace rouse::config {
 namespace {
@@ -24,133 +22,193 @@ namespace {
 // HTTP/1.1, has no readiness path, and must not be scaled.
 bool is_solver(const Target& target) {
   return target.traffic.size() == 1 && target.traffic.contains(Target::Traffic::challenges) &&
-         target.service->annotations.empty();
+         target.service->annotations.empty() && !target.callers;
 }
 
-// Of an annotation: the Service if it has one under `section`, which then wins.
-kube::Reference owner_of(const Target& target, std::string_view section) {
-  const auto has_it = [section](const auto* object) {
-    const auto first = object->annotations.lower_bound(std::string(section));
-    return first != object->annotations.end() && first->first.starts_with(section);
-  };
-  if (has_it(target.service) || target.sources.empty()) {
-    return reference_to(*target.service);
+void draft_new_targets(ServiceDrafts& drafts, Needs& needs, const Round& round) {
+  while (drafts.size() < round.targeter.targets().size()) {  // Needs add to them.
+    ServiceDraft draft{.target = round.targeter.targets()[drafts.size()],
+                       .settings = &round.readings.of_solvers()};
+    if (!is_solver(*draft.target)) {
+      draft.choices = choose_annotations(*draft.target, round.problems);
+      draft.settings = &round.readings.read(draft.choices, draft.target->baseline());
+    }
+    needs.add(draft);
+    const std::string_view name = draft.target->name;
+    drafts.emplace(name, std::move(draft));
   }
-  const auto source = std::ranges::find_if(target.sources, has_it, &Target::Source::ingress);
-  return reference_to(*(source != target.sources.end() ? source : target.sources.begin())->ingress);
 }
 
-void report_need(const Target& target, std::string_view fault, Problems& problems) {
-  problems.add(owner_of(target, "needs"), "BadAnnotation",
-               fmt::format("rouse/needs: {}, so that need is left out", fault));
+const std::optional<Workload>& workload_named_in(const ServiceDraft& draft) {
+  return std::get<Kubernetes>(draft.settings->service.driver).workload;
 }
 
-std::vector<std::string> resolve_needs(const Target& target, const std::vector<std::string>& needs,
-                                       Targeter& targeter, Problems& problems) {
-  std::vector<std::string> names;
-  for (const std::string& need : needs) {
-    const Targeter::Found found = targeter.add_need(target, need);
+// Those that no route, caller or need has made a target.
+void add_other_members(const ServiceDrafts& drafts, Environments& environments,
+                       const Round& round) {
+  std::set<const WorkloadOutline*> covered;
+  for (const auto& [name, draft] : drafts) {
+    const Target& target = *draft.target;
+    if (environments.contains(target.namespace_name())) {
+      covered.insert(workload_behind(draft, round.workloads));
+      if ((target.callers || !target.traffic.empty()) && !workload_named_in(draft)) {
+        environments.leave_out_those_behind(*target.service);
+      }
+    }
+  }
+  for (const WorkloadOutline* member : environments.members()) {
+    if (covered.contains(member)) {
+      continue;
+    }
+    const Targeter::Found found = round.targeter.add_workload(*member);
     if (const auto* fault = std::get_if<std::string>(&found)) {
-      report_need(target, fmt::format("the Service {} {}", quote(need), *fault), problems);
-    } else if (const std::string& name = std::get<Target*>(found)->name;
-               std::ranges::count(names, name) == 0) {
-      names.push_back(name);
+      round.problems.add(member->object, "TooMany",
+                         "it does not sleep with its namespace, because it " + *fault);
     }
-  }
-  return names;
-}
-
-using TargetsByName = std::map<std::string_view, std::pair<Target*, const Settings*>>;
-
-// Services of one workload are up together, so a cycle may enter by one and leave by another. They
-// are known by the workload that they name, or else by their selector.
-void break_cycles_of_workloads(NeedGraph& needs, const TargetsByName& targets, Problems& problems) {
-  std::map<std::tuple<std::string, std::string, kube::Labels>, std::string> firsts;
-  const auto stand_in = [&](const std::string& name) -> const std::string& {
-    const auto& [target, settings] = targets.at(name);
-    const auto& named = std::get<Kubernetes>(settings->service.driver).workload;
-    const kube::Labels selector = named ? kube::Labels() : target->service->selector;
-    if (!named && selector.empty()) {
-      return target->name;
-    }
-    const std::string workload = named ? format::WorkloadName::print(*named) : "";
-    return firsts.try_emplace({target->service->namespace_name, workload, selector}, name)
-        .first->second;
-  };
-  NeedGraph joined;
-  for (const auto& [name, own] : needs) {
-    for (const std::string& need : own) {
-      if (const std::string& from = stand_in(name); from != stand_in(need)) {
-        joined[from].push_back(stand_in(need));
-      }
-    }
-  }
-  if (break_cycles(joined).empty()) {
-    return;
-  }
-  for (auto& entry : needs) {
-    std::erase_if(entry.second, [&](const std::string& need) {
-      const std::string& from = stand_in(entry.first);
-      if (from == stand_in(need) || std::ranges::count(joined.at(from), stand_in(need)) > 0) {
-        return false;
-      }
-      report_need(
-          *targets.at(entry.first).first,
-          fmt::format("there is a cycle: {} leads back to this Service's workload", quote(need)),
-          problems);
-      return true;
-    });
   }
 }
 
-Service service_for(const Target& target, const Settings& settings) {
-  Service service = settings.service;
-  service.name = target.name;
-  service.tenancy->routed = target.traffic.contains(Target::Traffic::requests) ||
-                            target.traffic.contains(Target::Traffic::challenges);
+// A workload of another kind is a member if a Service names it.
+bool joins_environment(const ServiceDraft& draft, const Environments& environments,
+                       Workloads& workloads) {
+  if (!environments.contains(draft.target->namespace_name()) || is_solver(*draft.target)) {
+    return false;
+  }
+  const WorkloadOutline* workload = workload_behind(draft, workloads);
+  return workload != nullptr
+             ? environments.is_member(*workload)
+             : workload_named_in(draft) && workload_named_in(draft)->group != "apps";
+}
+
+// It wakes to the size that it had, and rouse chooses no other.
+void leave_size_to_owner(Scale& scale) {
+  scale.max.reset();
+  scale.wake_to.reset();
+  scale.wake_to_autoscaler_min = true;
+}
+
+// Of a draft that sleeps without an annotation of its own, with `shared` under those that it has.
+Service opt_in(const ServiceDraft& draft, std::vector<Choice> shared, const Round& round) {
+  shared.insert(shared.begin(), bare_opt_in);
+  shared.insert(shared.end(), draft.choices.begin(), draft.choices.end());
+  const Settings& all = round.readings.read(shared, draft.target->baseline());
+  report_remarks(all, shared, draft.target->service, round.problems);
+  Service service = draft.settings->service;
+  if (!service.scaled()) {
+    leave_size_to_owner(service.scale);
+  }
+  take_shared_settings(service, all.service);
+  return service;
+}
+
+void forget_http_settings(Service& service) {
+  service.protocol.reset();
+  service.tls.reset();
+  service.ready.path.reset();
+  service.ready.headers.clear();
+  service.busy.path.reset();
+  service.busy.metric.reset();
+}
+
+void point_at_workload(Service& service, const WorkloadOutline& workload) {
+  service.driver =
+      Kubernetes{.namespace_name = workload.object.namespace_name, .workload = workload.name()};
+  service.tenancy->created = workload.created;
+  forget_http_settings(service);
+  // It has no load to be sized by.
+  if (service.scale.max) {
+    leave_size_to_owner(service.scale);
+  }
+}
+
+void serve_callers(Service& service, const Target::Callers& callers) {
+  service.tenancy->interception = callers.interception;
+  service.tenancy->routed = service.tenancy->routed || callers.send_requests;
+  if (callers.at_side_port) {
+    forget_http_settings(service);
+  }
+  if (callers.port_kind == PortKind::http2 && !service.protocol) {
+    service.protocol = Protocol::http2;
+  }
+  if (!callers.send_requests) {
+    service.route_options = callers.tunnel_guards;
+  }
+  // Its callers are about to go straight to the pods, where nothing holds them.
+  if (callers.interception == Tenancy::Interception::leaving && !service.tenancy->terminating) {
+    service.scale.min = std::max(service.scale.min, 1U);
+  }
+}
+
+void point_at_port(Service& service, const Target& target) {
+  using enum Target::Traffic;
+  service.tenancy->routed =
+      target.traffic.contains(requests) || target.traffic.contains(challenges);
   service.tenancy->created = target.service->created;
   auto& driver = std::get<Kubernetes>(service.driver);
   driver.namespace_name = target.service->namespace_name;
   driver.service = target.service->name;
   driver.port = std::to_string(target.port);
+  if (target.callers) {
+    serve_callers(service, *target.callers);
+  }
   // For `ready.path` and `busy.path`. Behind passthrough, it is the clients who verify.
-  if (target.traffic.contains(Target::Traffic::tunnels) && !service.speaks_http() && !service.tls) {
+  const bool gets_tls = target.traffic.contains(tunnels) ||
+                        (target.callers && target.callers->port_kind == PortKind::tls);
+  if (gets_tls && !service.speaks_http() && !service.tls) {
     service.tls = {.verify = false};
+  }
+}
+
+Service service_for(const ServiceDraft& draft, bool follows, const Environments& environments,
+                    const Round& round) {
+  const Target& target = *draft.target;
+  const std::string& namespace_name = target.namespace_name();
+  Service service;
+  if (joins_environment(draft, environments, round.workloads)) {
+    service = opt_in(draft, environments.annotations_of(namespace_name), round);
+    service.tenancy->environment = namespace_name;
+    service.tenancy->awaited =
+        target.service != nullptr || round.workloads.has_service(*target.workload);
+  } else if (follows) {
+    service = opt_in(draft, {}, round);
+  } else {
+    service = draft.settings->service;
+    report_remarks(*draft.settings, draft.choices, target.service, round.problems);
+  }
+  service.name = target.name;
+  service.tenancy->terminating = environments.is_terminating(namespace_name);
+  if (target.service != nullptr) {
+    point_at_port(service, target);
+  } else {
+    point_at_workload(service, *target.workload);
   }
   return service;
 }
 
 }  // namespace
 
-std::vector<std::shared_ptr<const Service>> ServiceMaker::make(Targeter& targeter,
-                                                               Readings& readings,
-                                                               SecretFinder& secrets,
-                                                               Problems& problems) {
-  TargetsByName by_name;
-  NeedGraph needs;
-  for (size_t index = 0; index < targeter.targets().size(); ++index) {  // Needs add to them.
-    Target* target = targeter.targets()[index];
-    const Settings& settings =
-        is_solver(*target)
-            ? readings.of_solvers()
-            : readings.read(choose_annotations(*target, problems), target->service, problems);
-    by_name[target->name] = {target, &settings};
-    needs[target->name] = resolve_needs(*target, settings.service.needs, targeter, problems);
-  }
-  for (const Cycle& cycle : break_cycles(needs)) {
-    report_need(*by_name.at(cycle.service).first, "there is a cycle: " + cycle.text, problems);
-  }
-  break_cycles_of_workloads(needs, by_name, problems);
+std::vector<std::shared_ptr<const Service>> ServiceMaker::make(const Round& round,
+                                                               Environments& environments) {
+  ServiceDrafts drafts;
+  Needs needs(round);
+  draft_new_targets(drafts, needs, round);
+  add_other_members(drafts, environments, round);
+  draft_new_targets(drafts, needs, round);
+  needs.drop_cycles(drafts);
+  const std::set<std::string_view> followers = needs.followers(drafts, environments);
 
   const auto earlier = std::exchange(services_, {});
-  services_.reserve(by_name.size());
-  for (const auto& [name, entry] : by_name) {
-    Target& target = *entry.first;
-    Service service = service_for(target, *entry.second);
-    service.needs = std::move(needs.at(target.name));
+  services_.reserve(drafts.size());
+  for (const auto& [name, draft] : drafts) {
+    Target& target = *draft.target;
+    Service service = service_for(draft, followers.contains(name), environments, round);
+    service.needs = needs.take(target.name);
+    if (!is_solver(target)) {
+      check_pool(service, target, round);
+    }
     if (service.tls) {
-      target.standing = secrets.fill(service.tls->ca_secret, SecretUse::Purpose::authorities,
-                                     owner_of(target, "tls"));
+      target.standing = round.secrets.fill(service.tls->ca_secret, SecretUse::Purpose::authorities,
+                                           target.owner_of("tls"));
     }
     const auto known = std::ranges::lower_bound(earlier, target.name, {}, &Service::name);
     services_.push_back(known != earlier.end() && **known == service
@@ -158,6 +216,27 @@ std::vector<std::shared_ptr<const Service>> ServiceMaker::make(Targeter& targete
                             : std::make_shared<const Service>(std::move(service)));
   }
   return services_;
+}
+
+// The message does not tell a tenant which other pools there are.
+void ServiceMaker::check_pool(Service& service, const Target& target, const Round& round) const {
+  const std::optional<std::string>& usual = round.readings.of_defaults().service.pool;
+  if (service.pool == usual) {
+    return;
+  }
+  const std::string chosen = service.pool.value_or("");
+  const auto pool = std::ranges::lower_bound(pools_, chosen, {}, &Pool::name);
+  if (pool != pools_.end() && pool->name == chosen &&
+      std::ranges::any_of(pool->namespaces, [&target](const std::string& pattern) {
+        return format::NamespacePattern::covers(pattern, target.namespace_name());
+      })) {
+    return;
+  }
+  round.problems.add(
+      target.owner_of("pool"), "BadAnnotation",
+      service.pool ? fmt::format("rouse/pool: no pool {} is open to this namespace", quote(chosen))
+                   : "rouse/pool: an annotation cannot take a workload out of its pool");
+  service.pool = usual;
 }
 
 }  // namespace rouse::config

@@ -24,6 +24,30 @@ void Target::add_source(const Source& source) {
   }
 }
 
+const std::string& Target::namespace_name() const {
+  return service != nullptr ? service->namespace_name : workload->object.namespace_name;
+}
+
+Baseline Target::baseline() const {
+  const bool in_cluster = service == nullptr || (callers && sources.empty());
+  return in_cluster ? Baseline::in_cluster : Baseline::ingress;
+}
+
+kube::Reference Target::owner_of(std::string_view section) const {
+  if (service == nullptr) {
+    return workload->object;
+  }
+  const auto has_it = [section](const auto* object) {
+    const auto first = object->annotations.lower_bound(section);
+    return first != object->annotations.end() && first->first.starts_with(section);
+  };
+  if (has_it(service) || sources.empty()) {
+    return reference_to(*service);
+  }
+  const auto source = std::ranges::find_if(sources, has_it, &Source::ingress);
+  return reference_to(*(source != sources.end() ? source : sources.begin())->ingress);
+}
+
 Targeter::Targeter(const std::vector<const kube::Service*>& services) {
   for (const kube::Service* service : services) {
     services_.emplace(Name(service->namespace_name, service->name), service);
@@ -46,7 +70,7 @@ Targeter::Found Targeter::add_alternative(const Target& main, std::string_view n
 
 Targeter::Found Targeter::add_named(const Target& beside, std::string_view text,
                                     uint16_t preferred_port) {
-  const std::string& namespace_name = beside.service->namespace_name;
+  const std::string& namespace_name = beside.namespace_name();
   if (text.find('/') != std::string_view::npos && take_until(text, '/') != namespace_name) {
     return "is in another namespace";
   }
@@ -81,19 +105,34 @@ Targeter::Found Targeter::find(const Name& name, std::string_view port, uint16_t
     note_missing();
     return "has no TCP port " + (number ? std::string(port) : quote(port));
   }
-  const std::string key =
-      fmt::format("{}/{}:{}", service.namespace_name, service.name, chosen->number);
-  if (const auto known = targets_.find(key); known != targets_.end()) {
+  return add_port(service, *chosen);
+}
+
+Targeter::Found Targeter::add_port(const kube::Service& service, const kube::Port& port) {
+  return add({.name = fmt::format("{}/{}:{}", service.namespace_name, service.name, port.number),
+              .service = &service,
+              .port = port.number});
+}
+
+Targeter::Found Targeter::add_workload(const WorkloadOutline& workload) {
+  return add({.name = fmt::format("{}/{}", workload.object.namespace_name,
+                                  format::WorkloadName::print(workload.name())),
+              .workload = &workload});
+}
+
+Targeter::Found Targeter::add(Target target) {
+  if (const auto known = targets_.find(target.name); known != targets_.end()) {
     return &known->second;
   }
-  size_t& of_namespace = counts_[service.namespace_name];
+  size_t& of_namespace = counts_[target.namespace_name()];
   if (of_namespace >= most_services_of_a_namespace || targets_.size() >= max_services) {
     return fmt::format("is over the limit of {} in a namespace or {} in all",
                        most_services_of_a_namespace, max_services);
   }
   ++of_namespace;
-  Target& target = targets_[key] = {.name = key, .service = &service, .port = chosen->number};
-  return in_order_.emplace_back(&target);
+  Target& added = targets_[target.name];
+  added = std::move(target);
+  return in_order_.emplace_back(&added);
 }
 
 }  // namespace rouse::config

@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -11,7 +12,10 @@
 #include <vector>
 
 #include "config/cluster/annotations.h"
+#include "config/cluster/intercept/port_kind.h"
+#include "config/cluster/services/readings.h"
 #include "config/cluster/standing.h"
+#include "config/cluster/workloads/outline.h"
 #include "kube/ingress_objects.h"
 
 namespace rouse::config {
@@ -20,7 +24,7 @@ inline constexpr size_t most_services_of_a_namespace = 2000;
 
 bool is_older(const kube::Ingress* a, const kube::Ingress* b);
 
-// A port of a Service that is to be a service.
+// A port of a Service, or a workload by itself, that is to be a service.
 struct Target {
   // What routes send to it. With `none` they only name it, and answer by themselves.
   enum class Traffic : uint8_t { none, challenges, tunnels, requests };
@@ -35,14 +39,30 @@ struct Target {
     bool operator==(const Source&) const = default;
   };
 
+  // Those inside the cluster, if the Service is intercepted.
+  struct Callers {
+    Tenancy::Interception interception;
+    PortKind port_kind;
+    // The Service's annotations on HTTP and TLS are about another of its ports.
+    bool at_side_port = false;
+    bool send_requests = false;  // Otherwise they get tunnels.
+    SharedValue<RouteOptions> tunnel_guards;
+  };
+
   std::string name;  // Of the service.
   const kube::Service* service = nullptr;
+  const WorkloadOutline* workload = nullptr;  // In place of a Service.
   uint16_t port = 0;
   std::vector<Source> sources;  // The oldest first.
   std::set<Traffic> traffic;
   Standing standing = Standing::served;  // Of its routes, as far as its own Secret decides.
+  std::optional<Callers> callers;
 
   void add_source(const Source& source);
+  [[nodiscard]] const std::string& namespace_name() const;
+  [[nodiscard]] Baseline baseline() const;
+  // The object that has the annotation under `section` which is in force.
+  [[nodiscard]] kube::Reference owner_of(std::string_view section) const;
 };
 
 // A port that something names and the cluster lacks.
@@ -54,7 +74,7 @@ struct MissingPort {
   auto operator<=>(const MissingPort&) const = default;
 };
 
-// Finds the ports of Services that routes lead to, or that others need.
+// Finds the ports of Services and the workloads that routes lead to, or that others need.
 class Targeter {
  public:
   // Or what is wrong with the Service: "does not exist".
@@ -69,6 +89,8 @@ class Targeter {
   // The same for one that takes requests in place of `main`. Without a port it is the one that has
   // the number of main's, if there is such.
   Found add_alternative(const Target& main, std::string_view name);
+  Found add_port(const kube::Service& service, const kube::Port& port);
+  Found add_workload(const WorkloadOutline& workload);
 
   // In the order in which they were found. Each stays where it is.
   [[nodiscard]] const std::vector<Target*>& targets() const { return in_order_; }
@@ -79,6 +101,7 @@ class Targeter {
 
   Found add_named(const Target& beside, std::string_view text, uint16_t preferred_port);
   Found find(const Name& name, std::string_view port, uint16_t preferred_port = 0);
+  Found add(Target target);
 
   std::map<Name, const kube::Service*> services_;
   std::map<std::string, Target> targets_;

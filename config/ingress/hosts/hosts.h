@@ -5,14 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "config/cluster/snapshot.h"
 #include "config/model/fwd.h"
 
 namespace rouse::config::ingress {
 
 // "*.b.c" for "a.b.c". A wildcard, and a name of one label, have none and give themselves.
 std::string wildcard_over(const std::string& host);
-
-using HostsByNamespace = std::map<std::string, std::set<std::string>>;
 
 // Kubernetes takes 1 MiB in a ConfigMap, and stores each key a second time beside that.
 inline constexpr size_t most_recorded_bytes = size_t{750} << 10;

@@ -4,17 +4,16 @@
 
 #include <algorithm>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <variant>
 
-#include "base/net/local_addresses.h"
+#include "config/cluster/routes/alternatives.h"
+#include "config/cluster/routes/guards.h"
 #include "config/diagnostics.h"
-#include "config/formats/auth_url.h"
 #include "config/ingress/challenges.h"
-#include "config/ingress/routes/alternatives.h"
+#include "config/ingress/routes/canary_share.h"
 #include "config/rules/route_options.h"
 
 namespace rouse::config::ingress {
@@ -54,19 +53,10 @@ std::string rate_scope_of(const Grant& grant, const OptionLayers& layers) {
              : fmt::format("Service {}/{}", ingress.namespace_name, grant.backend->service);
 }
 
-// The filter judges the address that it dials. This only tells of the plain cases beforehand.
-bool names_own_machine(const std::string& host) {
-  const std::optional<Ip> ip = Ip::parse(host);
-  return ip ? is_local_to_rouse(*ip) : host == "localhost";
-}
-
-RouteEntry closed_route(Route route, Standing standing) {
-  // A 404 could be a lie. With a fixed status, the route still guards its path.
-  static const SharedValue unavailable(RouteOptions{.fixed_status = 503});
-  const bool is_pending = standing == Standing::pending;
-  route.options = is_pending ? unavailable : SharedValue<RouteOptions>();
-  return {.route = std::move(route),
-          .action = is_pending ? RouteEntry::Action::no_backend : RouteEntry::Action::refuse};
+// Whether they are the same wherever the route leads, and name no Service or Secret.
+bool stand_alone(const RouteOptions& options) {
+  return !options.auth && !options.split && !options.mirror && !options.rate &&
+         !options.nginx_limits;
 }
 
 void raise_standing(Standings& standings, const kube::Ingress* ingress, Standing standing) {
@@ -102,10 +92,13 @@ void RouteMaker::add(const Grant& grant) {
   planned_.push_back({.grant = &grant, .target = target, .plan = known->second});
   if (known->second.needs_pattern && grant.route.regex.empty() &&
       traffic == Target::Traffic::requests) {
-    problems_.add(*grant.ingress, "NoEffect",
-                  "$1 to $9 are empty on a path that is no pattern; see rouse/regex");
+    round_.problems.add(*grant.ingress, "NoEffect",
+                        "$1 to $9 are empty on a path that is no pattern; see rouse/regex");
   }
-  if (!can_ask_for_auth(grant, *known->second.options)) {
+  if (const std::string fault = fault_in_auth_url(*known->second.options, grant.route.host);
+      !fault.empty()) {
+    round_.problems.add(*grant.ingress, "NotServed",
+                        "a route is closed, because of the URL for its authentication: " + fault);
     planned_.back().plan.standing = Standing::not_served;
   }
 }
@@ -133,9 +126,10 @@ void RouteMaker::finish(std::vector<RouteEntry>& routes, Standings& standings) c
       raise_standing(standings, grant->canary->ingress,
                      plan.refuses_canary ? Standing::not_served : standing);
       if (standing == Standing::not_served) {
-        problems_.add(*grant->canary->ingress, "NotServed",
-                      fmt::format("it gets no requests while the route of the Ingress {} is closed",
-                                  quote(grant->ingress->name)));
+        round_.problems.add(
+            *grant->canary->ingress, "NotServed",
+            fmt::format("it gets no requests while the route of the Ingress {} is closed",
+                        quote(grant->ingress->name)));
       }
     }
   }
@@ -152,15 +146,15 @@ Target* RouteMaker::find_target(const Grant& grant) {
   // An Ingress that only redirects often names a Service that never existed.
   const auto fail = [&](std::string_view fault) {
     if (traffic_of(grant) != Target::Traffic::none) {
-      problems_.add(*grant.ingress, "BadBackend",
-                    fmt::format("{}, so its requests get 503", fault));
+      round_.problems.add(*grant.ingress, "BadBackend",
+                          fmt::format("{}, so its requests get 503", fault));
     }
     return nullptr;
   };
   if (grant.backend->service.empty()) {
     return fail("a backend is not a Service");
   }
-  const Targeter::Found found = targeter_.add_backend(*grant.ingress, *grant.backend);
+  const Targeter::Found found = round_.targeter.add_backend(*grant.ingress, *grant.backend);
   if (const auto* fault = std::get_if<std::string>(&found)) {
     return fail(fmt::format("the Service {} {}", quote(grant.backend->service), *fault));
   }
@@ -170,22 +164,36 @@ Target* RouteMaker::find_target(const Grant& grant) {
 RouteMaker::Plan RouteMaker::make_plan(const Grant& grant, const Target* target,
                                        Target::Traffic traffic) {
   const kube::Ingress& ingress = *grant.ingress;
-  const Settings& of_service = target != nullptr ? readings_.for_routes(*target->service, problems_)
-                                                 : readings_.of_defaults();
-  const OptionLayers layers{.of_ingress = readings_.for_routes(ingress, problems_).annotated,
-                            .of_nginx = *grant.route.options,
-                            .of_service = of_service.annotated,
-                            .of_defaults = *readings_.of_defaults().service.route_options};
-  RouteOptions options = layers.combine();
+  const Settings& of_service = target != nullptr
+                                   ? round_.readings.for_routes(*target->service, round_.problems)
+                                   : round_.readings.of_defaults();
+  const OptionLayers layers{
+      .of_ingress = round_.readings.for_routes(ingress, round_.problems).annotated,
+      .of_nginx = *grant.route.options,
+      .of_service = of_service.annotated,
+      .of_defaults = *round_.readings.of_defaults().service.route_options};
   Plan plan{
+      .options = options_.combine(layers, grant.route.options),
       .standing = check_guards(grant, target, layers),
       .needs_pattern = highest_capture(layers.of_ingress) + highest_capture(layers.of_service) > 0};
+  if (traffic != Target::Traffic::requests || grant.canary || !stand_alone(*plan.options)) {
+    bind_to_targets(grant, target, layers, plan);
+  }
+  return plan;
+}
 
+void RouteMaker::bind_to_targets(const Grant& grant, const Target* target,
+                                 const OptionLayers& layers, Plan& plan) {
+  const kube::Ingress& ingress = *grant.ingress;
+  const kube::Reference owner = reference_to(ingress);
+  const Target::Traffic traffic = traffic_of(grant);
+  RouteOptions options = *plan.options;
   if (traffic == Target::Traffic::tunnels) {
     if (options.auth && *options.auth != Auth{}) {
-      problems_.add(ingress, "NotServed",
-                    "passthrough is not served, because rouse cannot authenticate requests that "
-                    "it does not decrypt");
+      round_.problems.add(
+          ingress, "NotServed",
+          "passthrough is not served, because rouse cannot authenticate requests that "
+          "it does not decrypt");
       plan.standing = Standing::not_served;
     }
     options = {.allow = std::move(options.allow), .deny = std::move(options.deny)};
@@ -195,97 +203,56 @@ RouteMaker::Plan RouteMaker::make_plan(const Grant& grant, const Target* target,
     options.split.reset();
     options.mirror.reset();
   } else {
-    const Alternatives alternatives{.readings = readings_,
-                                    .targeter = targeter_,
-                                    .problems = problems_,
+    const Alternatives alternatives{.round = round_,
+                                    .owner = owner,
                                     .source = source_of(ingress),
                                     .main = *target,
                                     .layers = layers};
     alternatives.resolve(options);
     plan.refuses_canary =
-        grant.canary && !alternatives.add_canary(
-                            *grant.canary, *profiles_.of(*grant.canary->ingress).canary, options);
+        grant.canary && !add_canary_share(alternatives, *grant.canary,
+                                          *profiles_.of(*grant.canary->ingress).canary, options);
   }
 
   if (options.auth) {
-    plan.standing = std::min(plan.standing, fill_secrets(ingress, layers, *options.auth));
+    using enum SecretUse::Purpose;
+    const bool is_map = layers.is_nginxs(&Auth::basic) && profiles_.of(ingress).secret_is_user_map;
+    plan.standing = std::min(plan.standing, fill_auth_secrets(*options.auth, round_.secrets, owner,
+                                                              is_map ? user_map : htpasswd));
     if (options.auth->forward && layers.is_nginxs(&Auth::forward)) {
       options.auth->forward->of_tenant = true;
     }
   }
   options.rate_scope = options.rate || options.nginx_limits ? rate_scope_of(grant, layers) : "";
-  // Most routes have nothing of their own, and then share what they have.
-  const SharedValue<RouteOptions>& of_defaults = readings_.of_defaults().service.route_options;
-  plan.options = options == *of_defaults ? of_defaults : SharedValue(std::move(options));
-  return plan;
+  if (options != *plan.options) {
+    plan.options = SharedValue(std::move(options));
+  }
 }
 
 Standing RouteMaker::check_guards(const Grant& grant, const Target* target,
                                   const OptionLayers& layers) {
   // The annotation has an Event of its own.
-  if (!readings_.for_routes(*grant.ingress, problems_).closed_by.empty()) {
+  if (!round_.readings.for_routes(*grant.ingress, round_.problems).closed_by.empty()) {
     return Standing::not_served;
   }
   if (target == nullptr) {
     return Standing::served;
   }
-  const Settings& of_service = readings_.for_routes(*target->service, problems_);
-  std::string fault;
-  if (!of_service.closed_by.empty()) {
-    fault = fmt::format("its annotation {} is faulty", quote("rouse/" + of_service.closed_by));
-  } else if (of_service.route != readings_.of_defaults().route) {
-    fault = "it has rouse/regex, methods, query or tls: passthrough, which belong on an Ingress";
-  } else if (const std::string_view guard = layers.disputed_guard(); !guard.empty()) {
+  std::string fault = fault_in_guards(round_.readings.for_routes(*target->service, round_.problems),
+                                      round_.readings);
+  if (const std::string_view guard = layers.disputed_guard(); fault.empty() && !guard.empty()) {
     fault = fmt::format(
         "its rouse/{0} differs from what the annotations for ingress-nginx ask; remove one, or "
         "put rouse/{0} on the Ingress",
         guard);
-  } else {
+  }
+  if (fault.empty()) {
     return Standing::served;
   }
-  problems_.add(*grant.ingress, "NotServed",
-                fmt::format("the routes to the Service {} are closed, because {}",
-                            quote(target->service->name), fault));
+  round_.problems.add(*grant.ingress, "NotServed",
+                      fmt::format("the routes to the Service {} are closed, because {}",
+                                  quote(target->service->name), fault));
   return Standing::not_served;
-}
-
-Standing RouteMaker::fill_secrets(const kube::Ingress& ingress, const OptionLayers& layers,
-                                  Auth& auth) {
-  using enum SecretUse::Purpose;
-  Standing worst = Standing::served;
-  const auto fill = [&](Contents& contents, SecretUse::Purpose purpose) {
-    worst = std::min(worst, secrets_.fill(contents, purpose, reference_to(ingress)));
-  };
-  if (auth.basic) {
-    const bool is_map = layers.is_nginxs(&Auth::basic) && profiles_.of(ingress).secret_is_user_map;
-    fill(auth.basic->users, is_map ? user_map : htpasswd);
-  }
-  if (auth.keys) {
-    fill(auth.keys->keys, key_list);
-  }
-  if (auth.client_certificate) {
-    fill(auth.client_certificate->ca, authorities);
-  }
-  return worst;
-}
-
-// On a route for any host, "$host" in the URL would let a client choose its own judge.
-bool RouteMaker::can_ask_for_auth(const Grant& grant, const RouteOptions& options) {
-  try {
-    if (options.auth && options.auth->forward) {
-      const AuthUrl url = parse_auth_url(options.auth->forward->url, grant.route.host);
-      if (options.auth->forward->of_tenant && url.server &&
-          names_own_machine(url.server->address.host)) {
-        throw std::runtime_error("leads to rouse's own machine");
-      }
-    }
-    return true;
-  } catch (const std::runtime_error& error) {
-    problems_.add(*grant.ingress, "NotServed",
-                  fmt::format("a route is closed, because of the URL for its authentication: {}",
-                              error.what()));
-    return false;
-  }
 }
 
 }  // namespace rouse::config::ingress

@@ -5,14 +5,12 @@
 #include <vector>
 
 #include "base/memory/shared_value.h"
-#include "config/cluster/problems.h"
-#include "config/cluster/secrets/secret_finder.h"
-#include "config/cluster/services/readings.h"
-#include "config/cluster/services/targets.h"
+#include "config/cluster/round.h"
+#include "config/cluster/routes/layers.h"
 #include "config/cluster/standing.h"
 #include "config/ingress/grants/grant.h"
 #include "config/ingress/nginx/profile/profiles.h"
-#include "config/ingress/routes/layers.h"
+#include "config/ingress/routes/option_cache.h"
 #include "config/model/route_options.h"
 #include "config/route_set.h"
 
@@ -22,13 +20,8 @@ namespace rouse::config::ingress {
 // lives for one round.
 class RouteMaker {
  public:
-  RouteMaker(Readings& readings, const nginx::Profiles& profiles, Targeter& targeter,
-             SecretFinder& secrets, Problems& problems)
-      : readings_(readings),
-        profiles_(profiles),
-        targeter_(targeter),
-        secrets_(secrets),
-        problems_(problems) {}
+  RouteMaker(const Round& round, const nginx::Profiles& profiles, OptionCache& options)
+      : round_(round), profiles_(profiles), options_(options) {}
 
   // Grants come the oldest first, and must outlive it.
   void add(const Grant& grant);
@@ -58,14 +51,12 @@ class RouteMaker {
   Target* find_target(const Grant& grant);
   Plan make_plan(const Grant& grant, const Target* target, Target::Traffic traffic);
   Standing check_guards(const Grant& grant, const Target* target, const OptionLayers& layers);
-  Standing fill_secrets(const kube::Ingress& ingress, const OptionLayers& layers, Auth& auth);
-  bool can_ask_for_auth(const Grant& grant, const RouteOptions& options);
+  void bind_to_targets(const Grant& grant, const Target* target, const OptionLayers& layers,
+                       Plan& plan);
 
-  Readings& readings_;
+  const Round& round_;
   const nginx::Profiles& profiles_;
-  Targeter& targeter_;
-  SecretFinder& secrets_;
-  Problems& problems_;
+  OptionCache& options_;
   std::map<PlanKey, Plan> plans_;
   std::vector<Planned> planned_;
 };

@@ -1,4 +1,4 @@
-#include "config/ingress/routes/layers.h"
+#include "config/cluster/routes/layers.h"
 
 #include <optional>
 #include <set>
@@ -6,7 +6,7 @@
 
 #include "base/text/text.h"
 
-namespace rouse::config::ingress {
+namespace rouse::config {
 namespace {
 
 void merge_header_changes(std::optional<HeaderChanges>& stronger, const HeaderChanges& weaker) {
@@ -119,4 +119,4 @@ bool OptionLayers::keep_guards_of(const RouteOptions& other) const {
          holds(&RouteOptions::auth, of_ingress.off.auth);
 }
 
-}  // namespace rouse::config::ingress
+}  // namespace rouse::config

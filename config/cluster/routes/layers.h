@@ -4,7 +4,7 @@
 
 #include "config/model/route_options.h"
 
-namespace rouse::config::ingress {
+namespace rouse::config {
 
 // The places that a route's options come from, the strongest first.
 struct OptionLayers {
@@ -34,4 +34,4 @@ struct OptionLayers {
   [[nodiscard]] bool keep_guards_of(const RouteOptions& other) const;
 };
 
-}  // namespace rouse::config::ingress
+}  // namespace rouse::config

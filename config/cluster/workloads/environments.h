@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string_view>
+#include <vector>
+
+#include "config/cluster/round.h"
+#include "config/cluster/snapshot.h"
+
+namespace rouse::config {
+
+// Copies the settings that a Namespace can give its members. The others describe one app.
+void take_shared_settings(Service& service, const Service& from);
+
+// Which namespaces sleep as a whole, with which settings and members. It lives for one round.
+class Environments {
+ public:
+  Environments(const Snapshot& snapshot, const Round& round);
+
+  // Without them, nothing could be woken again.
+  [[nodiscard]] bool is_vital(std::string_view namespace_name) const;
+  [[nodiscard]] bool is_terminating(std::string_view namespace_name) const;
+  [[nodiscard]] bool contains(std::string_view namespace_name) const;
+  [[nodiscard]] bool is_member(const WorkloadOutline& workload) const;
+  // By namespace, kind and name.
+  [[nodiscard]] std::vector<const WorkloadOutline*> members() const;
+  // Those of an environment's Namespace that have an effect.
+  [[nodiscard]] const std::vector<Choice>& annotations_of(std::string_view environment) const;
+
+  // Leaves out the workloads of a Service that selects several, since its requests wake none.
+  void leave_out_those_behind(const kube::Service& service);
+
+ private:
+  void add(const NamespaceOutline& outline);
+  std::vector<Choice> choose_shared(const NamespaceOutline& outline);
+
+  const Snapshot& snapshot_;
+  const Round& round_;
+  std::map<std::string_view, std::vector<Choice>> annotations_;  // By environment.
+  std::set<std::string_view> terminating_;
+  std::set<const WorkloadOutline*> members_;
+};
+
+}  // namespace rouse::config

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <set>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "config/cluster/snapshot.h"
+
+namespace rouse::config {
+
+// Relates a snapshot's Deployments and StatefulSets to its Services. A namespace costs nothing
+// until it is asked about.
+class Workloads {
+ public:
+  // For one selector, so that the work does not grow as Services times workloads.
+  static constexpr size_t most_candidates = 256;
+
+  explicit Workloads(const Snapshot& snapshot) : snapshot_(snapshot) {}
+
+  // Null if they have not been listed yet.
+  [[nodiscard]] const Inventory* inventory_of(std::string_view namespace_name) const;
+  // Null if there is none.
+  const WorkloadOutline* find(std::string_view namespace_name, const Workload& name);
+  std::span<const WorkloadOutline* const> selected_by(const kube::Service& service);
+  // Whether a Service selects its pods.
+  bool has_service(const WorkloadOutline& workload);
+
+ private:
+  using Outlines = std::vector<const WorkloadOutline*>;
+  using Label = std::pair<std::string_view, std::string_view>;
+
+  struct Index {
+    std::multimap<std::string_view, const WorkloadOutline*> by_name;
+    std::map<const kube::Service*, Outlines> selected;
+    std::set<const WorkloadOutline*> with_service;
+  };
+
+  static Outlines select(const kube::Labels& selector, const std::map<Label, Outlines>& by_label);
+  const Index& index_of(std::string_view namespace_name);
+
+  const Snapshot& snapshot_;
+  std::map<std::string_view, std::vector<const kube::Service*>> services_;  // By namespace.
+  std::map<std::string_view, Index> indexes_;
+};
+
+}  // namespace rouse::config

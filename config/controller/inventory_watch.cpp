@@ -1,0 +1,141 @@
+#include "config/controller/inventory_watch.h"
+
+#include <string_view>
+#include <utility>
+
+#include "config/controller/watch_health.h"
+#include "kube/workload_kinds.h"
+
+namespace rouse::config {
+namespace {
+
+// A wake changes its workload several times, and is more urgent than this.
+constexpr Duration inventory_delay = 20ms;
+
+kube::Annotations without_state(kube::Annotations annotations) {
+  for (const std::string_view key :
+       {kube::Workload::last_size_annotation, kube::Workload::pin_annotation,
+        kube::CronJob::mark_annotation}) {
+    annotations.erase(std::string(key.substr(key.find('/') + 1)));
+  }
+  return annotations;
+}
+
+kube::Reference reference_in(const kube::Resource& resource, const auto& object) {
+  return {.api_version = resource.api_version(),
+          .kind = resource.kind,
+          .namespace_name = object.namespace_name,
+          .name = object.name,
+          .uid = object.uid};
+}
+
+WorkloadOutline outline_of(const kube::Resource& resource, const kube::Workload& workload) {
+  WorkloadOutline outline{.object = reference_in(resource, workload),
+                          .created = workload.created,
+                          .labels = workload.labels,
+                          .annotations = without_state(workload.annotations),
+                          .manager = workload.controller.kind};
+  for (const char* of_store : {"", "*", "/"}) {
+    outline.labels.erase(of_store);
+  }
+  return outline;
+}
+
+}  // namespace
+
+InventoryWatch::Scope::Scope(InventoryWatch& owner, const std::string& name)
+    : on_change([&owner, name] {
+        owner.changed_.insert(name);
+        if (!owner.timer_.running()) {
+          owner.timer_.start(inventory_delay);
+        }
+      }),
+      deployments(owner.cluster_.watches.store<kube::Workload>(kube::resources::deployments, name),
+                  name, kube::everything(), on_change),
+      stateful_sets(
+          owner.cluster_.watches.store<kube::Workload>(kube::resources::stateful_sets, name), name,
+          kube::everything(), on_change) {}
+
+InventoryWatch::InventoryWatch(kube::Cluster& cluster, std::function<void()> on_change)
+    : cluster_(cluster),
+      on_change_(std::move(on_change)),
+      timer_(cluster.client.loop(), [this] { on_timer(); }) {}
+
+bool InventoryWatch::fill(const std::set<std::string>& namespaces, Snapshot& snapshot) {
+  const auto is_gone = [&namespaces](const auto& each) { return !namespaces.contains(each.first); };
+  std::erase_if(scopes_, is_gone);
+  std::erase_if(inventories_, is_gone);
+  for (const std::string& name : namespaces) {
+    if (scopes_.try_emplace(name, *this, name).second) {
+      changed_.insert(name);
+    }
+  }
+  std::set<std::string_view> environments;
+  for (const NamespaceOutline* outline : snapshot.namespaces) {
+    if (asks_to_sleep(*outline)) {
+      environments.insert(outline->name);
+    }
+  }
+
+  bool complete = true;
+  for (auto& [name, scope] : scopes_) {
+    const bool is_environment = environments.contains(name);
+    if (is_environment != scope.cron_jobs.has_value()) {
+      changed_.insert(name);
+      scope.cron_jobs.reset();
+      if (is_environment) {
+        scope.cron_jobs.emplace(
+            cluster_.watches.store<kube::CronJob>(kube::resources::cron_jobs, name), name,
+            kube::everything(), scope.on_change);
+      }
+    }
+    if (changed_.erase(name) > 0) {
+      take_stock(name, scope);
+    }
+    complete = complete && (!is_environment || inventories_.contains(name));
+  }
+  snapshot.inventories = inventories_;
+  return complete;
+}
+
+bool InventoryWatch::take_stock(const std::string& name, const Scope& scope) {
+  Inventory inventory;
+  for (const auto* selection : {&scope.deployments, &scope.stateful_sets}) {
+    const kube::Watch& watch = selection->watch();
+    if (!has_answered(watch)) {
+      return false;
+    }
+    if (!watch.health().listed) {
+      inventory.refusal = refusal_of(watch);
+    }
+    for (const kube::Workload* workload : selection->objects()) {
+      inventory.workloads.push_back(outline_of(watch.wanted(), *workload));
+    }
+  }
+  if (scope.cron_jobs) {
+    for (const kube::CronJob* cron_job : scope.cron_jobs->objects()) {
+      if (kube::Annotations own = without_state(cron_job->annotations); !own.empty()) {
+        inventory.cron_jobs.push_back(
+            {.object = reference_in(kube::resources::cron_jobs, *cron_job),
+             .annotations = std::move(own)});
+      }
+    }
+  }
+  const auto [known, added] = inventories_.try_emplace(name);
+  if (!added && *known->second == inventory) {
+    return false;
+  }
+  known->second = SharedValue(std::move(inventory));
+  return true;
+}
+
+void InventoryWatch::on_timer() {
+  for (const std::string& name : std::exchange(changed_, {})) {
+    if (const auto scope = scopes_.find(name);
+        scope != scopes_.end() && take_stock(name, scope->second)) {
+      on_change_();
+    }
+  }
+}
+
+}  // namespace rouse::config
