@@ -19,6 +19,7 @@ Routes::Routes(activator::Activator& activator, certs::Keyring& keyring,
 void Routes::configure(const config::Config& config, const config::Defaults& defaults,
                        std::optional<uint16_t> https_port) {
   trusted_proxies_ = config.trusted_proxies;
+  cluster_settings_ = config.cluster;
   catalogue_.configure({.https_port = https_port});
   of_file_ = config::routes_of(config);
   if (controller_) {
@@ -49,7 +50,28 @@ Routes::~Routes() {
   activator_.on_lead_change([] {});
 }
 
-bool Routes::synced() const { return !controller_ || controller_->synced(); }
+bool Routes::synced() const {
+  return (!controller_ || controller_->synced()) && (!callers_ || callers_->synced());
+}
+
+void Routes::watch_callers(const config::RouteSet& routes) {
+  if (!callers_ && !routes.private_ports.empty()) {
+    const auto on_note = [this](const std::string& name, const std::string& text) {
+      if (activator::Service* service = activator_.find(name)) {
+        service->set_about_callers(text);
+      }
+    };
+    callers_ = activator::Callers::open(
+        *activator_.cluster(), cluster_settings_,
+        {.leading = [this] { return activator_.leading(); }, .on_note = on_note});
+  }
+  if (callers_) {
+    callers_->configure(routes);
+  }
+  if (routes.private_ports.empty()) {
+    callers_.reset();
+  }
+}
 
 void Routes::publish() {
   config::RouteSet all =
@@ -61,6 +83,7 @@ void Routes::publish() {
   std::ranges::transform(services, running.begin(),
                          [this](const auto& service) { return activator_.find(service->name); });
 
+  watch_callers(all);
   catalogue_.forget_unused();
   const auto make_filters = [this](const config::Route& route) {
     return catalogue_.filters_for(route);
@@ -68,7 +91,8 @@ void Routes::publish() {
   proxy::Router router{
       .table = std::make_shared<const proxy::RouteTable>(std::move(all), make_filters),
       .trusted_proxies = trusted_proxies_,
-      .ready = &ready_};
+      .ready = &ready_,
+      .callers = callers_ ? callers_->check() : nullptr};
   for (size_t number = 0; proxy::Worker & worker : workers_) {
     router.gates.clear();
     for (activator::Service* service : running) {

@@ -4,7 +4,9 @@
 #include <memory>
 
 #include "activator/activator.h"
+#include "activator/callers/callers.h"
 #include "certs/keyring.h"
+#include "config/model/cluster.h"
 #include "config/model/fwd.h"
 #include "config/read/defaults.h"
 #include "config/route_set.h"
@@ -35,12 +37,15 @@ class Routes : NonCopyable {
  private:
   void watch_ingresses(const config::Config& config, const config::Defaults& defaults);
   void publish();
+  void watch_callers(const config::RouteSet& routes);
 
   activator::Activator& activator_;
   certs::Keyring& keyring_;
   std::list<proxy::Worker>& workers_;
   const std::atomic<bool>& ready_;
   std::vector<Cidr> trusted_proxies_;
+  config::Cluster cluster_settings_;
+  std::unique_ptr<activator::Callers> callers_;  // Null while there is no private port.
   proxy::Catalogue catalogue_;
   config::RouteSet of_file_;
   config::RouteSet of_ingresses_;

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "config/model/listener.h"
 #include "config/model/service.h"
 #include "proxy/http/grpc.h"
 #include "proxy/routing/quiet_rules.h"
@@ -18,22 +19,29 @@ PageUrl page_url_of(const Request& request) {
 std::optional<LocalReply> Admission::begin(activator::Gate& gate) {
   const Head& head = request_.head;
   const config::Service& service = gate.settings();
+  using Kind = activator::Ticket::Kind;
+  request_.grpc_timeout = grpc_timeout(head).value_or(never);
+  if (request_.connection.member && service.tenancy && !service.tenancy->environment.empty()) {
+    ticket_.emplace(gate, static_cast<Holder&>(*this), request_.arrival, Kind::member);
+    return std::nullopt;
+  }
   if (const config::Quiet* rule =
           request_.is_tunnel() ? nullptr
                                : find_quiet_rule(service.quiet, head, request_.canonical_path())) {
     quiet_rule_ = {gate.snapshot().settings, rule};
   }
-  request_.grpc_timeout = grpc_timeout(head).value_or(never);
   if (!always_quiet()) {
     gate.note_visit(request_.arrival, request_.client, head.method, request_.path_as_sent(),
                     head.fields.find(FieldKind::user_agent).value_or(""));
-    page_load_ = page_load_of(head, service);
+    // A pod that passes a browser's request on would take the page for the service's answer.
+    if (request_.connection.listener->private_port.empty()) {
+      page_load_ = page_load_of(head, service);
+    }
   }
   // The failure came between the waiting page and its reload, which must not begin another wake.
   if (page_load_ == PageLoad::again && gate.failing()) {
     return failure_reply(gate);
   }
-  using Kind = activator::Ticket::Kind;
   ticket_.emplace(gate, static_cast<Holder&>(*this), request_.arrival,
                   always_quiet() ? Kind::quiet : Kind::ordinary);
   return std::nullopt;
@@ -101,7 +109,7 @@ LocalReply Admission::asleep_reply() const {
   if (!ticket_->gate().snapshot().scaled) {
     return {.reason = Reason::no_backend, .retry_after = 1s};
   }
-  if (!request_.head.upgrade.empty()) {
+  if (!quiet_rule_ || !request_.head.upgrade.empty()) {
     return {.reason = Reason::asleep};
   }
   return {.reason = Reason::asleep, .status = quiet_rule_->status, .body = quiet_rule_->body};

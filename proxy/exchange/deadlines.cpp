@@ -10,6 +10,17 @@ constexpr uint64_t least_progress = 1024;
 
 }  // namespace
 
+config::ServiceTimeouts without_default_silences(config::ServiceTimeouts timeouts) {
+  constexpr config::ServiceTimeouts defaults;
+  if (timeouts.first_byte == defaults.first_byte) {
+    timeouts.first_byte = never;
+  }
+  if (timeouts.stream_idle == defaults.stream_idle) {
+    timeouts.stream_idle = never;
+  }
+  return timeouts;
+}
+
 void Deadlines::restart_silence(const config::ServiceTimeouts& timeouts, const Progress& progress) {
   if (running_ == Deadline::dismissal) {
     return;

@@ -23,6 +23,10 @@ enum class Deadline : uint8_t {
   dismissal,
 };
 
+// For a private port. The default limits on silence are meant for strangers, and would cut a long
+// call or a pool's idle connection that nothing cut before rouse stood in between.
+config::ServiceTimeouts without_default_silences(config::ServiceTimeouts timeouts);
+
 // One request's timeouts. Only the nearest runs, so one timer serves them all.
 class Deadlines : NonCopyable {
  public:

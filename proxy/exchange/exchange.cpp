@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text/text.h"
+#include "config/model/listener.h"
 #include "config/model/service.h"
 #include "proxy/exchange/encoding_stream.h"
 #include "proxy/exchange/worker_context.h"
@@ -356,8 +357,10 @@ void Exchange::restart_silence() {
     return;
   }
   const bool exchanges_messages = !is_open_tunnel() && !flushing;
+  const config::ServiceTimeouts& timeouts = gate_->settings().timeouts;
   deadlines_.restart_silence(
-      gate_->settings().timeouts,
+      request_.connection.listener->private_port.empty() ? timeouts
+                                                         : without_default_silences(timeouts),
       {.request_ended = body_.ended(),
        .response_begun = response_ != Response::awaited,
        .upload_is_late = response_ == Response::ended && exchanges_messages &&

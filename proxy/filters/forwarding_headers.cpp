@@ -73,4 +73,16 @@ void apply_forwarding_headers(Request& request, std::span<const Cidr> trusted_pr
   }
 }
 
+void extend_forwarded_for(Request& request) {
+  Text chain;
+  request.head.fields.remove_if([&chain](const Field& field) {
+    if (field.kind == FieldKind::forwarded_for && !field.value.empty()) {
+      chain.append(field.value).append(", ");
+    }
+    return field.kind == FieldKind::forwarded_for;
+  });
+  request.head.fields.add(
+      {"X-Forwarded-For", chain.append(request.connection.text), FieldKind::forwarded_for});
+}
+
 }  // namespace rouse::proxy

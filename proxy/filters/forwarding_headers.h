@@ -13,4 +13,7 @@ namespace rouse::proxy {
 // Unlike other filters it comes before the match, since a route can match these headers.
 void apply_forwarding_headers(Request& request, std::span<const Cidr> trusted_proxies);
 
+// Adds the connection's peer to X-Forwarded-For. It believes none of the headers, but leaves them.
+void extend_forwarded_for(Request& request);
+
 }  // namespace rouse::proxy

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "activator/gate/caller_check.h"
 #include "base/log/log.h"
 #include "base/net/socket.h"
+#include "base/text/text.h"
 #include "certs/client_certificate.h"
 #include "config/model/config.h"
 #include "proxy/http1/client_connection.h"
@@ -13,6 +15,14 @@
 #include "proxy/tls/tls_channel.h"
 
 namespace rouse::proxy {
+namespace {
+
+// A method begins with a letter, and blank lines may come before it.
+bool may_begin_http(char first) {
+  return (to_lower(first) >= 'a' && to_lower(first) <= 'z') || first == '\r' || first == '\n';
+}
+
+}  // namespace
 
 ProtocolDetector::ProtocolDetector(Server& server, Descriptor socket, const Ip& from,
                                    Quota::Share place)
@@ -21,7 +31,15 @@ ProtocolDetector::ProtocolDetector(Server& server, Descriptor socket, const Ip& 
                                                 static_cast<Handler&>(*this)),
             .place = std::move(place)},
       client_info_{.listener = &server.listener()},
-      timer_(server.loop(), [this] { on_timer(); }) {
+      timer_(server.loop(), [this] { on_timer(); }),
+      accepted_at_(server.loop().now()) {
+  if (is_private()) {
+    identify(from, false);
+    awaiting_ = Awaiting::verdict;
+    link_.channel->pause();
+    timer_.start_soon();
+    return;
+  }
   timer_.start(server.config().timeouts.request_head);
   identify(from, true);
   if (!server.listener().proxy_protocol || !client_info_.trusted) {
@@ -32,7 +50,8 @@ ProtocolDetector::ProtocolDetector(Server& server, Descriptor socket, const Ip& 
 void ProtocolDetector::drain(Drain cause) {
   drain_ = std::max(cause, drain_.value_or(cause));
   const bool is_tunnel = server_.listener().tcp && awaiting_ == Awaiting::first_bytes;
-  if (cause == Drain::urgent && !is_tunnel && awaiting_ != Awaiting::handshake) {
+  if (cause == Drain::urgent && !is_tunnel && awaiting_ != Awaiting::handshake &&
+      awaiting_ != Awaiting::verdict) {
     timer_.start(drain_grace);
   }
 }
@@ -50,11 +69,36 @@ void ProtocolDetector::identify(const Ip& client, bool may_be_trusted) {
                                                                });
 }
 
+void ProtocolDetector::check_caller() {
+  using enum activator::CallerCheck::Standing;
+  activator::CallerCheck* callers = server_.acceptor().callers();
+  const std::string& port = server_.listener().private_port;
+  const auto verdict = callers != nullptr ? callers->judge(port, client_info_.ip)
+                                          : activator::CallerCheck::Verdict{.standing = refused};
+  const Duration waited = server_.loop().now() - accepted_at_;
+  if (verdict.standing == admitted || verdict.standing == member) {
+    client_info_.member = verdict.standing == member;
+    // A pool may open connections long before it needs them.
+    timer_.start(drain_ == Drain::urgent ? drain_grace : server_.config().timeouts.client_idle);
+    await_first_bytes();
+    link_.channel->resume();
+  } else if (verdict.standing == unknown && waited < verdict.timeout) {
+    timer_.start(std::min(std::clamp<Duration>(waited / 4, 2ms, 20ms), verdict.timeout - waited));
+  } else {
+    if (callers != nullptr) {
+      callers->note_refusal(port, client_info_.ip, verdict.reason);
+    }
+    link_.channel->reset_on_close();
+    finish();
+  }
+}
+
 size_t ProtocolDetector::on_bytes(std::string_view bytes) {
   if (awaiting_ == Awaiting::proxy_header) {
     return read_proxy_header(bytes);
   }
-  if (server_.listener().tcp) {
+  // That a Service's port speaks HTTP is a guess, and its pods may take TLS there.
+  if (server_.listener().tcp || (is_private() && !may_begin_http(bytes.front()))) {
     hand_over<tcp::ClientTunnel>("");
   } else if (server_.tls() && bytes.front() == tls_handshake_record) {
     detect_tls(bytes);
@@ -144,12 +188,17 @@ void ProtocolDetector::hand_over(Args&&... args) {
 }
 
 void ProtocolDetector::on_timer() {
+  if (awaiting_ == Awaiting::verdict) {
+    check_caller();
+    return;
+  }
   if (server_.listener().tcp && awaiting_ == Awaiting::first_bytes) {
     hand_over<tcp::ClientTunnel>("");
     return;
   }
   if (drain_ != Drain::urgent) {
-    server_.note_cut(Cut::request_head, "a connection without a request", client_info_);
+    server_.note_cut(is_private() ? Cut::client_idle : Cut::request_head,
+                     "a connection without a request", client_info_);
   }
   finish();
 }

@@ -14,7 +14,8 @@ namespace rouse::proxy {
 class TlsChannel;
 
 // A client's connection until its protocol is known. It reads the PROXY header, passes TLS through
-// or terminates it, and hands over to HTTP/1.1, HTTP/2 or a tunnel.
+// or terminates it, and hands over to HTTP/1.1, HTTP/2 or a tunnel. On a private port it
+// reads nothing until the caller has been admitted.
 class ProtocolDetector final : public Connection, Channel::Handler, certs::CertificateDemand {
  public:
   ProtocolDetector(Server& server, Descriptor socket, const Ip& from, Quota::Share place);
@@ -24,7 +25,7 @@ class ProtocolDetector final : public Connection, Channel::Handler, certs::Certi
   void shed() override { finish(); }
 
  private:
-  enum class Awaiting : uint8_t { proxy_header, first_bytes, handshake };
+  enum class Awaiting : uint8_t { verdict, proxy_header, first_bytes, handshake };
 
   void on_connected() override;
   size_t on_bytes(std::string_view bytes) override;
@@ -37,6 +38,8 @@ class ProtocolDetector final : public Connection, Channel::Handler, certs::Certi
   }
 
   void identify(const Ip& client, bool may_be_trusted);
+  [[nodiscard]] bool is_private() const { return !server_.listener().private_port.empty(); }
+  void check_caller();
   size_t read_proxy_header(std::string_view bytes);
   void await_first_bytes();
   void detect_tls(std::string_view bytes);
@@ -54,6 +57,7 @@ class ProtocolDetector final : public Connection, Channel::Handler, certs::Certi
   ClientInfo client_info_;
   ClientHelloReader hello_;
   Timer timer_;
+  Instant accepted_at_;
   Awaiting awaiting_ = Awaiting::proxy_header;
   std::optional<Drain> drain_;
 };

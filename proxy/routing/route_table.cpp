@@ -21,12 +21,15 @@ RouteTable::RouteTable(config::RouteSet routes, const MakeFilters& make_filters)
                                          static_cast<size_t>(service - routes.services.begin()),
                                          std::move(filters));
   };
+  for (const config::PrivatePort& port : routes.private_ports) {
+    scopes_[port.name].service = port.target;
+  }
   routes_.reserve(routes.routes.size());
   for (config::RouteEntry& entry : routes.routes) {
     add(make_route(std::move(entry)));
   }
   for (const auto& route : routes_) {
-    if (const std::string& host = route->route.host; route->overlay) {
+    if (const std::string& host = route->route.host; route->overlay && route->scope.empty()) {
       const auto wildcard = hosts_.find(host.substr(std::min(host.find('.'), host.size())));
       hosts_.at(host).lay_over(wildcard == hosts_.end() ? any_host_ : wildcard->second);
     }
@@ -44,6 +47,12 @@ RouteTable::RouteTable(config::RouteSet routes, const MakeFilters& make_filters)
 
 void RouteTable::add(std::shared_ptr<const Route> route) {
   const Route& added = *routes_.emplace_back(std::move(route));
+  if (!added.scope.empty()) {
+    Scope& scope = scopes_[added.scope];
+    scope.routes.add(added);
+    scope.guarded = scope.guarded || added.is_guard();
+    return;
+  }
   const std::string& host = added.route.host;
   (host.empty() ? any_host_ : hosts_[host.substr(host.starts_with('*') ? 1 : 0)]).add(added);
   has_passthrough_ = has_passthrough_ || added.route.passthrough;
@@ -64,6 +73,11 @@ const HostRoutes& RouteTable::find_host(std::string_view authority) const {
     found = hosts_.find(host.substr(dot));
   }
   return found == hosts_.end() ? any_host_ : found->second;
+}
+
+const RouteTable::Scope* RouteTable::find_scope(std::string_view private_port) const {
+  const auto found = scopes_.find(private_port);
+  return found == scopes_.end() ? nullptr : &found->second;
 }
 
 const Route* RouteTable::find_tunnel(std::string_view service) const {

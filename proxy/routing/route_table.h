@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -18,11 +19,20 @@ class RouteTable : NonCopyable {
  public:
   using MakeFilters = std::function<Filters(const config::Route&)>;
 
+  // All that a private port leads to.
+  struct Scope {
+    HostRoutes routes;
+    std::string service;
+    bool guarded = false;  // A route turns some requests away.
+  };
+
   // Every regex must be one that Pattern takes.
   RouteTable(config::RouteSet routes, const MakeFilters& make_filters);
 
   // The exact host, else a wildcard, else the routes without a host.
   [[nodiscard]] const HostRoutes& find_host(std::string_view authority) const;
+  // Null if there is no such port now.
+  [[nodiscard]] const Scope* find_scope(std::string_view private_port) const;
   // For the connections of a `tcp` listener. Null unless the service has `allow` or `deny`.
   [[nodiscard]] const Route* find_tunnel(std::string_view service) const;
   // The routes with auth.client_certificate that a TLS connection for this name may reach. Without
@@ -36,6 +46,7 @@ class RouteTable : NonCopyable {
   std::vector<std::shared_ptr<const Route>> routes_;
   TextMap<HostRoutes> hosts_;  // "*.a.test" is under ".a.test", which no host can be.
   HostRoutes any_host_;
+  TextMap<Scope> scopes_;
   TextMap<std::shared_ptr<const Route>> tunnels_;  // By service.
   std::vector<const Route*> certificate_routes_of_addresses_;
   bool has_passthrough_ = false;

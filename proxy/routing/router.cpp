@@ -27,14 +27,21 @@ bool was_forwarded_from_https(const Head& request) {
   return equal_ignoring_case(first, "https") || equal_ignoring_case(first, "wss");
 }
 
+LocalReply ambiguous_path_reply() {
+  return {.reason = Reason::bad_request, .detail = "the path has a dot segment or a fragment"};
+}
+
 }  // namespace
 
 std::variant<Router::Match, LocalReply> Router::match(Request& request,
                                                       SlowMatchAllowance& allowance) const {
+  const ClientInfo& connection = request.connection;
+  if (!connection.listener->private_port.empty()) {
+    return match_privately(request, allowance);
+  }
   if (request.is_tunnel()) {
     return match_tunnel(request);
   }
-  const ClientInfo& connection = request.connection;
   apply_forwarding_headers(request, trusted_proxies);
   request.head.https =
       connection.secure || (connection.trusted && was_forwarded_from_https(request.head));
@@ -43,13 +50,12 @@ std::variant<Router::Match, LocalReply> Router::match(Request& request,
                       .detail = "plain HTTP was sent to a TLS port, so use https://"};
   }
   if (!request.canonicalize_path()) {
-    return LocalReply{.reason = Reason::bad_request,
-                      .detail = "the path has a dot segment or a fragment"};
+    return ambiguous_path_reply();
   }
   const HostRoutes& host = table->find_host(request.head.authority);
   MatchBudget budget(allowance, request.arrival);
-  const auto [route, objection] = host.find(request, budget);
-  if (asks_for_health(request, route)) {
+  const HostRoutes::Found found = host.find(request, budget);
+  if (asks_for_health(request, found.route)) {
     return *ready ? LocalReply{.reason = Reason::health, .detail = "ready"}
                   : LocalReply{.reason = Reason::health, .status = 503, .detail = "not ready"};
   }
@@ -57,6 +63,43 @@ std::variant<Router::Match, LocalReply> Router::match(Request& request,
   if (connection.secure && host.passthrough() != nullptr) {
     return LocalReply{.reason = Reason::misdirected};
   }
+  return match_found(found, request, budget);
+}
+
+// The caller meant the pods, not a proxy. So unless the port has a guard to keep, they get what
+// they would have got without rouse.
+std::variant<Router::Match, LocalReply> Router::match_privately(
+    Request& request, SlowMatchAllowance& allowance) const {
+  const config::Listener& listener = *request.connection.listener;
+  if (listener.tcp) {
+    return match_tunnel_to(*listener.tcp);
+  }
+  const RouteTable::Scope* scope = table->find_scope(listener.private_port);
+  if (scope == nullptr) {
+    return LocalReply{.reason = Reason::no_backend, .retry_after = 1s};
+  }
+  if (request.is_tunnel()) {
+    return scope->guarded ? LocalReply{.reason = Reason::forbidden}
+                          : match_tunnel_to(scope->service);
+  }
+  if (scope->guarded) {
+    apply_forwarding_headers(request, {});
+  } else {
+    extend_forwarded_for(request);
+  }
+  if (!request.canonicalize_path() && scope->guarded) {
+    return ambiguous_path_reply();
+  }
+  MatchBudget budget(allowance, request.arrival);
+  const HostRoutes::Found found = scope->routes.find(request, budget);
+  return match_found(found, request, budget);
+}
+
+std::variant<Router::Match, LocalReply> Router::match_found(HostRoutes::Found found,
+                                                            const Request& request,
+                                                            const MatchBudget& budget) const {
+  const auto [route, objection] = found;
+  const ClientInfo& connection = request.connection;
   if (objection == HostRoutes::Objection::too_costly) {
     return budget.refusal(414, "its URL is too long for the routes of this host");
   }
@@ -82,13 +125,17 @@ std::variant<Router::Match, LocalReply> Router::match_for(const Route* route) co
 
 std::variant<Router::Match, LocalReply> Router::match_tunnel(const Request& request) const {
   if (const auto& name = request.connection.listener->tcp) {
-    // A reload may have removed it since the accept.
-    if (activator::Gate* gate = gate_of(*name)) {
-      return Match{.route = table->find_tunnel(*name), .gate = gate};
-    }
-    return LocalReply{.reason = Reason::no_route};
+    return match_tunnel_to(*name);
   }
   return match_for(find_passthrough(request.head.authority));
+}
+
+// A reload may have removed the service since the accept.
+std::variant<Router::Match, LocalReply> Router::match_tunnel_to(std::string_view service) const {
+  if (activator::Gate* gate = gate_of(service)) {
+    return Match{.route = table->find_tunnel(service), .gate = gate};
+  }
+  return LocalReply{.reason = Reason::no_route};
 }
 
 activator::Gate* Router::gate_of(std::string_view service) const {

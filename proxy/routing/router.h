@@ -43,6 +43,12 @@ struct Router {
  private:
   [[nodiscard]] std::variant<Match, LocalReply> match_for(const Route* route) const;
   [[nodiscard]] std::variant<Match, LocalReply> match_tunnel(const Request& request) const;
+  [[nodiscard]] std::variant<Match, LocalReply> match_tunnel_to(std::string_view service) const;
+  [[nodiscard]] std::variant<Match, LocalReply> match_privately(
+      Request& request, SlowMatchAllowance& allowance) const;
+  [[nodiscard]] std::variant<Match, LocalReply> match_found(HostRoutes::Found found,
+                                                            const Request& request,
+                                                            const MatchBudget& budget) const;
 };
 
 }  // namespace rouse::proxy

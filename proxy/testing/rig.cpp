@@ -60,7 +60,8 @@ Rig::Rig(Loop& loop, const config::Config& config, const Options& options)
   }
   Router router{.table = std::make_shared<const RouteTable>(std::move(routes), filters_for),
                 .trusted_proxies = config.trusted_proxies,
-                .ready = &ready_};
+                .ready = &ready_,
+                .callers = options.callers};
   for (const config::Service& settings : config.services) {
     router.gates.push_back(&services_.emplace_back(*this, loop, settings).gate);
   }

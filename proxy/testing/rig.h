@@ -29,6 +29,7 @@ class Rig : NonCopyable {
     // Returns what is to stand between the codecs and the worker.
     std::function<Acceptor&(Acceptor&)> tap;
     std::shared_ptr<const certs::ServerTls> tls;  // The listener's.
+    std::shared_ptr<activator::CallerCheck> callers;
   };
 
   Rig(Loop& loop, const config::Config& config, const Options& options);

@@ -24,6 +24,13 @@ EndpointPools::EndpointPools(Dialer dialer, config::Protocol protocol)
       protocol_(protocol),
       shared_(make_pool(dialer_, protocol, http1::Pool::Access::shared)) {}
 
+BackendPool& EndpointPools::shared_http2() {
+  if (protocol_ != config::Protocol::http2 && !http2_) {
+    http2_ = make_pool(dialer_, config::Protocol::http2, http1::Pool::Access::shared);
+  }
+  return http2_ ? *http2_ : *shared_;
+}
+
 EndpointPools::PrivatePool::PrivatePool(EndpointPools& owner) : list_(owner.private_) {
   Dialer dialer = owner.dialer_;
   Duration& keepalive = dialer.timeouts.backend_keepalive;

@@ -34,11 +34,14 @@ class EndpointPools final : public activator::Backend::Connections {
   EndpointPools(Dialer dialer, config::Protocol protocol);
 
   [[nodiscard]] BackendPool& shared() const { return *shared_; }
+  // The same, in HTTP/2 whatever the backend is taken to speak.
+  BackendPool& shared_http2();
 
  private:
   Dialer dialer_;
   config::Protocol protocol_;
   std::unique_ptr<BackendPool> shared_;
+  std::unique_ptr<BackendPool> http2_;
   std::shared_ptr<Pools> private_ = std::make_shared<Pools>();
 };
 

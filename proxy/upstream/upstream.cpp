@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/model/listener.h"
 #include "config/model/service.h"
 #include "proxy/http/grpc.h"
 
@@ -73,6 +74,12 @@ void Upstream::open_stream() {
 BackendPool& Upstream::choose_pool() {
   const activator::Gate& gate = ticket_->gate();
   EndpointPools& pools = context_.pools_of(gate, *backend_);
+  // gRPC has no other protocol, so pods that were called with it speak HTTP/2.
+  if (const config::Listener* listener = request_.connection.listener;
+      listener != nullptr && !listener->private_port.empty() &&
+      request_.head.version == Version::http2 && is_grpc(request_.head)) {
+    return pools.shared_http2();
+  }
   if (login_ && !login_->connections.is_of(pools)) {
     login_.reset();
   }

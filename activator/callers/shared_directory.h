@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "activator/callers/directory.h"
+#include "activator/gate/caller_check.h"
+#include "base/non_copyable.h"
+
+namespace rouse::activator::callers {
+
+// The control loop writes it, and the workers ask it about each new connection.
+class SharedDirectory final : public CallerCheck, NonCopyable {
+ public:
+  using OnRefusal =
+      std::function<void(std::string_view port, const Ip& caller, std::string_view reason)>;
+
+  virtual ~SharedDirectory() = default;
+
+  [[nodiscard]] Verdict judge(std::string_view private_port, const Ip& caller) const override {
+    const std::scoped_lock lock(mutex_);
+    return directory_.judge(private_port, caller);
+  }
+  void note_refusal(std::string_view private_port, const Ip& caller,
+                    std::string_view reason) override {
+    const std::scoped_lock lock(refusal_mutex_);
+    if (on_refusal_) {
+      on_refusal_(private_port, caller, reason);
+    }
+  }
+
+  // The rest is for the control loop.
+
+  [[nodiscard]] const Directory& read() const { return directory_; }
+  void change(const std::function<void(Directory&)>& edit) {
+    const std::scoped_lock lock(mutex_);
+    edit(directory_);
+  }
+  // It comes on any thread, but on one at a time.
+  void when_refused(OnRefusal callback) {
+    const std::scoped_lock lock(refusal_mutex_);
+    on_refusal_ = std::move(callback);
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  Directory directory_;
+  std::mutex refusal_mutex_;
+  OnRefusal on_refusal_;
+};
+
+}  // namespace rouse::activator::callers
