@@ -42,6 +42,7 @@ constexpr auto targets = std::to_array<Target>({
     {"auth_url", auth_url},
     {"client_hello", client_hello},
     {"configuration", configuration},
+    {"dotenv", dotenv},
     {"htpasswd", htpasswd},
     {"http1", http1},
     {"http2", http2},

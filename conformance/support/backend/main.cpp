@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 
 #include <csignal>
 #include <exception>
@@ -40,7 +41,21 @@ void exit_on_sigterm(const Options& options, const Recorder& recorder) {
   }).detach();
 }
 
+Descriptor listen_at_path(const std::string& path) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.copy(address.sun_path, sizeof(address.sun_path) - 1);
+  Descriptor socket(::socket(AF_UNIX, SOCK_STREAM, 0));
+  if (!socket || ::bind(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) < 0 ||
+      ::listen(socket.get(), SOMAXCONN) < 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot listen");
+  }
+  return socket;
+}
+
 Descriptor listen_on(const Options& options) {
+  if (!options.socket.empty()) {
+    return listen_at_path(options.socket);
+  }
   sockaddr_in v4{.sin_family = AF_INET, .sin_port = htons(options.port)};
   sockaddr_in6 v6{.sin6_family = AF_INET6, .sin6_port = htons(options.port)};
   const bool is_v4 = ::inet_pton(AF_INET, options.bind.c_str(), &v4.sin_addr) == 1;

@@ -44,6 +44,7 @@ Options parse_options(std::span<char*> arguments) {
   Options options{
       .port = number_from<uint16_t>(take("--port", "PORT", std::to_string(defaults.port))),
       .bind = take("--bind", "BIND", defaults.bind),
+      .socket = take("--socket", "SOCKET", ""),
       .listen_delay = duration_from(take("--listen-delay", "LISTEN_DELAY", "0")),
       .listen_after = take("--listen-after", "LISTEN_AFTER", ""),
       .warm_up = duration_from(take("--warm-up", "WARM_UP", "0")),

@@ -13,6 +13,7 @@ namespace rouse::conformance {
 struct Options {
   uint16_t port = 8080;            // --port; 0 takes a free one. It is printed once bound.
   std::string bind = "127.0.0.1";  // --bind; a pod needs 0.0.0.0.
+  std::string socket;              // --socket: the path of a Unix socket, in place of those two.
   Duration listen_delay{};         // --listen-delay: from the start until it listens.
   std::string listen_after;        // --listen-after: a file that must also exist by then.
   Duration warm_up{};              // --warm-up: from then on, how long every answer is 503.
