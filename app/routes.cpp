@@ -92,6 +92,7 @@ void Routes::publish() {
       .table = std::make_shared<const proxy::RouteTable>(std::move(all), make_filters),
       .trusted_proxies = trusted_proxies_,
       .ready = &ready_,
+      .challenges = &keyring_.acme_challenges(),
       .callers = callers_ ? callers_->check() : nullptr};
   for (size_t number = 0; proxy::Worker & worker : workers_) {
     router.gates.clear();

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "activator/activator.h"
+#include "app/acme_io.h"
 #include "app/admin/admin.h"
 #include "app/connection_limits.h"
 #include "app/listeners.h"
@@ -19,6 +20,7 @@
 #include "base/net/resolver.h"
 #include "base/process/limits.h"
 #include "base/time/backoff.h"
+#include "certs/acme/manager.h"
 #include "certs/keyring.h"
 #include "config/model/config.h"
 #include "proxy/worker.h"
@@ -70,6 +72,7 @@ class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonC
                    shared_.backend_connections),
         routes_(std::in_place, activator_, *keyring_, workers_, ready_),
         admin_(control_, admin_connections, activator_, workers_, shared_, ready_) {
+    admin_.show_certificates([this] { return acme_.statuses(); });
     for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGUSR2}) {
       uv_signal_start(
           signals_.emplace_back(control_.open(uv_signal_init, this)).get(),
@@ -199,6 +202,7 @@ class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonC
     // Held requests must leave room for those that are being served.
     activator_.limit_holding(clients, std::min(config.limits.held_bytes, buffer_bytes / 2));
     keyring_->adopt(std::move(setup.keys));
+    acme_.configure(keyring_->acme_plan());
     admin_.configure(settings_.config, settings_.admin_token);
     for (size_t number = 0; proxy::Worker & worker : workers_) {
       worker.configure(settings_.config, listeners_.listen_sockets(number++, *keyring_));
@@ -276,6 +280,7 @@ class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonC
 
   // Ends what only the process in charge does.
   void stop_managing() {
+    acme_.stop();
     reloader_.reset();
     first_lists_timer_.stop();
   }
@@ -360,6 +365,8 @@ class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonC
   std::list<proxy::Worker> workers_;
   activator::Activator activator_;
   std::optional<Routes> routes_;
+  AcmeIo acme_io_{control_};
+  certs::acme::Manager acme_{acme_io_, keyring_->acme_certificates(), keyring_->acme_challenges()};
   Admin admin_;
   std::optional<Reloader> reloader_;
   std::optional<Background<Descriptor>> reopening_;

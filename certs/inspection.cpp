@@ -4,6 +4,7 @@
 
 #include <stdexcept>
 
+#include "certs/acme/store.h"
 #include "certs/auth_settings.h"
 #include "certs/local_ca.h"
 #include "certs/pem.h"
@@ -64,6 +65,13 @@ void inspect_local_ca() {
   }
 }
 
+void inspect_acme(Inspection& inspection, const config::Acme& settings, WallTime now) {
+  attempt(inspection, acme::Store::usual_root);
+  if (settings.ca) {
+    inspect_authorities(inspection, *settings.ca, now);
+  }
+}
+
 }  // namespace
 
 Inspection inspect(const config::Config& config, WallTime now,
@@ -78,6 +86,9 @@ Inspection inspect(const config::Config& config, WallTime now,
     }
     for (const config::Certificate& files : listener.tls->certificates) {
       inspect_identity(inspection, files, now);
+    }
+    if (listener.tls->acme) {
+      inspect_acme(inspection, *listener.tls->acme, now);
     }
   }
   std::set<std::filesystem::path> seen;

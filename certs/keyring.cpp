@@ -7,6 +7,9 @@
 #include "base/log/log.h"
 #include "certs/acme/certificates.h"
 #include "certs/acme/challenges.h"
+#include "certs/acme/identities.h"
+#include "certs/acme/plan.h"
+#include "certs/acme/store.h"
 #include "certs/auth_settings.h"
 #include "certs/file_identities.h"
 #include "certs/issued_identities.h"
@@ -25,6 +28,36 @@ std::shared_ptr<const LocalCa> open_local_ca() {
   return ca;
 }
 
+std::shared_ptr<acme::Plan> empty_acme_plan(const config::Config& config) {
+  if (std::ranges::none_of(config.listeners, [](const config::Listener& listener) {
+        return listener.tls && listener.tls->acme;
+      })) {
+    return nullptr;
+  }
+  return std::make_shared<acme::Plan>(acme::Plan{.local_only = acme::local_only_by_environment(),
+                                                 .store = acme::Store::usual_root()});
+}
+
+// Listeners that share a directory also share its authorities.
+void add_acme_trust(const config::Acme& settings, acme::Plan& plan, const acme::Plan* running,
+                    FileFaults* faults) {
+  if (!settings.ca) {
+    return;
+  }
+  std::string& trust = plan.cas.at(settings.directory).trust;
+  try {
+    for (const X509Ptr& authority : read_certificates(*settings.ca)) {
+      trust += to_pem(authority.get());
+    }
+  } catch (const std::runtime_error& error) {
+    if (faults == nullptr || running == nullptr) {
+      throw;
+    }
+    faults->emplace(*settings.ca, error.what());
+    trust = running->cas.at(settings.directory).trust;
+  }
+}
+
 }  // namespace
 
 Keyring::Keyring()
@@ -33,7 +66,7 @@ Keyring::Keyring()
 
 Keyring::Draft Keyring::draft(const config::Config& config, const config::BackendTls& for_ingresses,
                               FileFaults* faults) const {
-  Draft draft{.local_ca = current_.local_ca};
+  Draft draft{.local_ca = current_.local_ca, .acme = empty_acme_plan(config)};
   for (const config::Listener& listener : config.listeners) {
     draft.listeners.push_back(draft_listener(listener, config, draft, faults));
   }
@@ -90,8 +123,18 @@ Keyring::Draft::Listener Keyring::draft_listener(const config::Listener& listene
     }
     own = std::make_unique<FileIdentities>(std::move(identities));
   }
+  const std::optional<config::Acme>& settings = listener.tls->acme;
+  if (settings) {
+    draft.acme->add(config, listener, made.issuer == nullptr ? own.get() : nullptr);
+    add_acme_trust(*settings, *draft.acme, current_.acme.get(), faults);
+  }
   if (config.cluster.ingress_class) {
     own = std::make_unique<IngressIdentities>(std::move(own), secrets_);
+  }
+  if (draft.acme) {
+    own = std::make_unique<acme::Identities>(
+        std::move(own), settings ? std::optional(settings->directory) : std::nullopt,
+        acme_certificates_, acme_challenges_);
   }
   const Draft::Listener* earlier = listener_at(listener.address);
   made.tls = earlier != nullptr
@@ -134,6 +177,7 @@ void Keyring::adopt(Draft draft) {
   }
   current_.listeners = std::move(draft.listeners);
   current_.local_ca = std::move(draft.local_ca);
+  current_.acme = std::move(draft.acme);
   current_.identities = std::move(draft.identities);
 
   const std::lock_guard lock(trusts_mutex_);

@@ -52,7 +52,7 @@ class Keyring : NonCopyable {
              std::shared_ptr<const Identity>>
         identities;
     std::map<std::optional<std::filesystem::path>, std::shared_ptr<Trust>> trusts;
-    std::shared_ptr<const acme::Plan> acme;  // Null if no listener has `acme`.
+    std::shared_ptr<acme::Plan> acme;  // Null if no listener has `acme`.
   };
 
   Keyring();
@@ -81,7 +81,7 @@ class Keyring : NonCopyable {
       const config::BackendTls& tls, std::optional<std::string> server_name) const;
 
   // What ACME is to order, or null; and where its results go, for the listeners to serve.
-  [[nodiscard]] const std::shared_ptr<const acme::Plan>& acme_plan() const { return current_.acme; }
+  [[nodiscard]] std::shared_ptr<const acme::Plan> acme_plan() const { return current_.acme; }
   [[nodiscard]] acme::Certificates& acme_certificates() const { return *acme_certificates_; }
   [[nodiscard]] acme::Challenges& acme_challenges() const { return *acme_challenges_; }
 

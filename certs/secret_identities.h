@@ -33,6 +33,9 @@ class IngressIdentities final : public IdentitySource {
       : own_(std::move(own)), secrets_(secrets) {}
 
   [[nodiscard]] bool offer_to(SSL* session, const std::string& name) override;
+  [[nodiscard]] bool was_given(const std::string& name) const override {
+    return own_->was_given(name);
+  }
 
  private:
   std::unique_ptr<IdentitySource> own_;

@@ -8,14 +8,50 @@
 #include <array>
 #include <exception>
 #include <span>
+#include <string>
 #include <utility>
 
 #include "base/log/log.h"
 #include "base/text/text.h"
+#include "certs/acme/challenges.h"
 #include "certs/client_certificate.h"
 
 namespace rouse::certs {
 namespace {
+
+std::string canonical_server_name(std::string_view sent) {
+  return to_lower(sent.substr(0, sent.size() - (sent.ends_with('.') ? 1 : 0)));
+}
+
+// Two lengths and a type come first. OpenSSL goes on to refuse all but a list of one name.
+std::string_view name_in_extension(std::span<const uint8_t> extension) {
+  const auto name = extension.subspan(std::min<size_t>(extension.size(), 5));
+  return {reinterpret_cast<const char*>(name.data()), name.size()};
+}
+
+// Where a session notes that it answers a challenge.
+int challenge_slot() {
+  static const int slot = SSL_get_ex_new_index(0, nullptr, nullptr, nullptr, nullptr);
+  return slot;
+}
+
+// A CA offers this protocol and no other (RFC 8737, 3).
+bool asks_for_challenge(SSL* session) {
+  const uint8_t* list = nullptr;
+  size_t size = 0;
+  SSL_client_hello_get0_ext(session, TLSEXT_TYPE_application_layer_protocol_negotiation, &list,
+                            &size);
+  return acme::Challenges::is_tls_offer({reinterpret_cast<const char*>(list), size});
+}
+
+// It asks for no certificate, and neither resumes a session nor leaves one to be resumed.
+bool answer_challenge(SSL* session, const Identity& identity) {
+  SSL_certs_clear(session);
+  SSL_set_cert_cb(session, nullptr, nullptr);
+  SSL_set_options(session, SSL_OP_NO_TICKET);
+  return SSL_set_num_tickets(session, 0) == 1 &&
+         SSL_set_ex_data(session, challenge_slot(), session) == 1 && identity.offer_to(session);
+}
 
 // A ticket is good only for the name that it was made for (RFC 6066, section 3).
 bool bind_to_server_name(SSL* session, std::span<const uint8_t> extension) {
@@ -29,19 +65,23 @@ bool ask_as_demanded(SSL* session, std::span<const uint8_t> extension) {
   if (demand == nullptr) {
     return true;
   }
-  // Two lengths and a type come first. OpenSSL goes on to refuse all but a list of one name.
-  const auto name = extension.subspan(std::min<size_t>(extension.size(), 5));
-  const auto authorities =
-      demand->authorities_for({reinterpret_cast<const char*>(name.data()), name.size()});
+  const auto authorities = demand->authorities_for(name_in_extension(extension));
   return authorities.empty() || ask_for_certificate(session, authorities);
 }
 
 // No other callback comes before a session is resumed.
-int take_client_hello(SSL* session, int* /*alert*/, void* /*unused*/) {
+int take_client_hello(SSL* session, int* /*alert*/, void* source) {
   const uint8_t* server_name = nullptr;
   size_t size = 0;
   SSL_client_hello_get0_ext(session, TLSEXT_TYPE_server_name, &server_name, &size);
   const std::span extension(server_name, size);
+  if (asks_for_challenge(session)) {
+    if (const auto identity = static_cast<const IdentitySource*>(source)->challenge_for(
+            canonical_server_name(name_in_extension(extension)))) {
+      return answer_challenge(session, *identity) ? SSL_CLIENT_HELLO_SUCCESS
+                                                  : SSL_CLIENT_HELLO_ERROR;
+    }
+  }
   return bind_to_server_name(session, extension) && ask_as_demanded(session, extension)
              ? SSL_CLIENT_HELLO_SUCCESS
              : SSL_CLIENT_HELLO_ERROR;
@@ -56,10 +96,7 @@ int choose_identity(SSL* session, void* source) {
   SSL_certs_clear(session);  // After a HelloRetryRequest this is the second call.
   try {
     const char* sent = SSL_get_servername(session, TLSEXT_NAMETYPE_host_name);
-    std::string name = to_lower(sent != nullptr ? sent : "");
-    if (name.ends_with('.')) {
-      name.pop_back();
-    }
+    const std::string name = canonical_server_name(sent != nullptr ? sent : "");
     return static_cast<IdentitySource*>(source)->offer_to(session, name) ? 1 : 0;
   } catch (const std::exception& error) {
     Log().error("cannot issue a certificate: {}", error.what());
@@ -68,12 +105,14 @@ int choose_identity(SSL* session, void* source) {
 }
 
 // Without a match the handshake goes on with no protocol named, which is taken for HTTP/1.
-int choose_protocol(SSL* /*session*/, const uint8_t** chosen, uint8_t* chosen_size,
+int choose_protocol(SSL* session, const uint8_t** chosen, uint8_t* chosen_size,
                     const uint8_t* offered, unsigned offered_size, void* /*unused*/) {
-  constexpr std::string_view own = "\x02h2\x08http/1.1";
+  const std::string_view own =
+      answers_challenge(session) ? acme::Challenges::tls_protocols : "\x02h2\x08http/1.1";
   uint8_t* match = nullptr;
   if (SSL_select_next_proto(&match, chosen_size, reinterpret_cast<const uint8_t*>(own.data()),
-                            own.size(), offered, offered_size) != OPENSSL_NPN_NEGOTIATED) {
+                            static_cast<unsigned>(own.size()), offered,
+                            offered_size) != OPENSSL_NPN_NEGOTIATED) {
     return SSL_TLSEXT_ERR_NOACK;
   }
   *chosen = match;
@@ -115,7 +154,7 @@ ServerTls::ServerTls(std::unique_ptr<IdentitySource> identities,
   SSL_CTX* context = context_.get();
   // A client that puts ChaCha20 first has no AES instructions.
   SSL_CTX_set_options(context, SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_PRIORITIZE_CHACHA);
-  SSL_CTX_set_client_hello_cb(context, take_client_hello, nullptr);
+  SSL_CTX_set_client_hello_cb(context, take_client_hello, identities_.get());
   accept_any_certificate(context);  // Each request has it checked for its own route.
   SSL_CTX_set_tlsext_servername_callback(context, acknowledge_server_name);
   SSL_CTX_set_cert_cb(context, choose_identity, identities_.get());
@@ -126,6 +165,10 @@ ServerTls::ServerTls(std::unique_ptr<IdentitySource> identities,
           SSL_CTX_set_num_tickets(context, 1) == 1);
 }
 
+bool ServerTls::awaits_certificate(std::string_view server_name) const {
+  return identities_->awaits(canonical_server_name(server_name));
+}
+
 SslPtr ServerTls::new_session(CertificateDemand* demand) const {
   SslPtr session(SSL_new(context_.get()));
   if (!session || (demand != nullptr && SSL_set_app_data(session.get(), demand) != 1)) {
@@ -133,6 +176,10 @@ SslPtr ServerTls::new_session(CertificateDemand* demand) const {
   }
   SSL_set_accept_state(session.get());
   return session;
+}
+
+bool answers_challenge(const SSL* session) {
+  return SSL_get_ex_data(session, challenge_slot()) != nullptr;
 }
 
 }  // namespace rouse::certs

@@ -37,6 +37,7 @@ struct Target {
 
 constexpr auto targets = std::to_array<Target>({
     {"accept_encoding", accept_encoding},
+    {"acme", acme},
     {"annotations", annotations},
     {"authorization", authorization},
     {"auth_url", auth_url},

@@ -7,6 +7,7 @@
 namespace rouse::fuzz {
 
 void accept_encoding(std::string_view input);
+void acme(std::string_view input);
 void annotations(std::string_view input);
 void authorization(std::string_view input);
 void auth_url(std::string_view input);

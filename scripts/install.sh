@@ -108,6 +108,7 @@ need_for_black_box_tests() {
     need_for_unit_tests "${black_box_packages[@]}" "${browser[@]}"
     need_prometheus
     need_postgresql
+    [[ -x $deps/usr/bin/pebble ]] || need_servers pebble
     if has micromamba; then need_oauth2_proxy; fi # Without it, its test skips.
     [[ -x $deps/usr/sbin/nginx ]] || need_servers nginx:/usr/sbin/nginx
 }

@@ -182,12 +182,14 @@ void Admin::answer(const proxy::Head& request, const Ip& client, std::string_vie
     reply(readiness());
   } else if (stopped_) {
     reply(json_error(503, "rouse is exiting"));
+  } else if (path == "/v1/certificates") {
+    reply(json_certificates(certificates_()));
   } else if (auto file = dashboard_file(path)) {
     reply(std::move(*file));
   } else {
     reply(json_error(404,
-                     "the paths are /, /healthz, /readyz, /metrics, /v1/services, "
-                     "/v1/services/NAME and /v1/upgrade"));
+                     "the paths are /, /healthz, /readyz, /metrics, /v1/certificates, "
+                     "/v1/services, /v1/services/NAME and /v1/upgrade"));
   }
 }
 

@@ -32,6 +32,10 @@ class Admin final : proxy::Acceptor, NonCopyable {
   // Leaves the port to the process that has taken over, and sends there those who are connected.
   void make_way(std::function<void()> on_drained);
 
+  void show_certificates(certs::acme::StatusSource source) {
+    exporter_.show_certificates(source);
+    certificates_ = std::move(source);
+  }
   ReloadTally& reloads() { return exporter_.reloads(); }
 
   // The workers have stopped, so there are no more metrics, lists or orders.
@@ -56,6 +60,7 @@ class Admin final : proxy::Acceptor, NonCopyable {
   Quota connections_;
   Throttle turnovers_{2 * proxy::drain_grace};  // Each starts that grace afresh.
   std::optional<proxy::Server> server_;
+  certs::acme::StatusSource certificates_;
   Exporter exporter_;
   DeferredDeleteSet<Call> calls_;
   std::function<void(const Reply&)> upgrade_;

@@ -153,6 +153,23 @@ proxy::LocalResponse json_upgraded(int pid, std::string_view version) {
   return json_response(200, {{"pid", pid}, {"version", version}});
 }
 
+proxy::LocalResponse json_certificates(const std::vector<certs::acme::Status>& certificates) {
+  const auto date = [](const std::optional<WallTime>& time) {
+    return time ? Json(timestamp(*time)) : Json();
+  };
+  Json list = Json::array();
+  for (const certs::acme::Status& status : certificates) {
+    list.push_back({{"host", status.host},
+                    {"directory", status.directory},
+                    {"state", name_of(status.state)},
+                    {"why", status.why},
+                    {"expires", date(status.expires)},
+                    {"next_order", date(status.next_order)},
+                    {"error", status.error.empty() ? Json() : Json(status.error)}});
+  }
+  return json_response(200, {{"certificates", list}});
+}
+
 proxy::LocalResponse json_error(unsigned status, std::string_view message) {
   return json_response(status, {{"error", message}});
 }

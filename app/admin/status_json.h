@@ -3,8 +3,10 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "activator/status/status.h"
+#include "certs/acme/status.h"
 #include "proxy/http/local_response.h"
 
 // The bodies of the admin API.
@@ -15,6 +17,7 @@ using Reply = std::function<void(proxy::LocalResponse)>;
 proxy::LocalResponse json_service(const activator::Status& status);
 // For the list: on one line, and without the recent wakes.
 std::string json_list_entry(const activator::Status& status);
+proxy::LocalResponse json_certificates(const std::vector<certs::acme::Status>& certificates);
 
 proxy::LocalResponse json_upgraded(int pid, std::string_view version);
 

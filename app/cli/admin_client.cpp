@@ -105,6 +105,22 @@ std::string AdminClient::services_as_json(bool on_one_line) {
   });
 }
 
+std::vector<std::string> AdminClient::certificate_troubles() {
+  const HttpResponse response = send({.timeout = answer_timeout}, "/v1/certificates");
+  if (response.status != 200) {  // It may be an older rouse, or be exiting.
+    return {};
+  }
+  return read_answer(response.body, address_, [](const Answer& json) {
+    std::vector<std::string> troubles;
+    for (const Answer& certificate : json.at("certificates")) {
+      if (certificate.at("state") != "valid") {
+        troubles.push_back(certificate.at("why").get<std::string>());
+      }
+    }
+    return troubles;
+  });
+}
+
 ServiceView AdminClient::service(const std::string& name) {
   return ask_about(name, {.timeout = answer_timeout}, "");
 }
@@ -120,7 +136,7 @@ ServiceView AdminClient::sleep(const std::string& name, bool force) {
 }
 
 std::string AdminClient::upgrade() {
-  const HttpResponse response = send_to("/v1/upgrade", {.method = "POST"});
+  const HttpResponse response = send({.method = "POST"}, "/v1/upgrade");
   if (response.status == 409) {
     throw Refusal(error_in(response, address_));
   }
@@ -136,21 +152,17 @@ std::string AdminClient::upgrade() {
   });
 }
 
-HttpResponse AdminClient::send(const HttpRequest& request, std::string_view target) {
-  return send_to(fmt::format("/v1/services{}", target), request);
-}
-
 // A process that has been upgraded answers 307, and closes the connection.
-HttpResponse AdminClient::send_to(const std::string& path, const HttpRequest& request) {
+HttpResponse AdminClient::send(const HttpRequest& request, const std::string& path) {
   constexpr int most_tries = 4;
-  HttpResponse response = send_once(path, request);
+  HttpResponse response = send_once(request, path);
   for (int tries = 1; response.status == 307 && tries < most_tries; ++tries) {
-    response = send_once(path, request);
+    response = send_once(request, path);
   }
   return response;
 }
 
-HttpResponse AdminClient::send_once(const std::string& path, HttpRequest request) {
+HttpResponse AdminClient::send_once(HttpRequest request, const std::string& path) {
   request.url = fmt::format("http://{}{}", address_.text(), path);
   request.response_limit = longest_answer;
   request.headers.emplace_back("User-Agent: rouse/" ROUSE_VERSION);
@@ -177,7 +189,7 @@ HttpResponse AdminClient::send_once(const std::string& path, HttpRequest request
 }
 
 std::string AdminClient::list() {
-  HttpResponse response = send({.timeout = answer_timeout}, "");
+  HttpResponse response = send({.timeout = answer_timeout}, "/v1/services");
   if (response.status != 200) {
     fail(response);
   }
@@ -186,7 +198,8 @@ std::string AdminClient::list() {
 
 ServiceView AdminClient::ask_about(const std::string& name, const HttpRequest& request,
                                    std::string_view action) {
-  const HttpResponse response = send(request, fmt::format("/{}{}", percent_encode(name), action));
+  const HttpResponse response =
+      send(request, fmt::format("/v1/services/{}{}", percent_encode(name), action));
   if (response.status == 404) {
     const std::vector<ServiceView> all = services();
     std::vector<std::string_view> names(all.size());

@@ -52,6 +52,8 @@ class AdminClient {
 
   std::vector<ServiceView> services();
   std::string services_as_json(bool on_one_line);
+  // A sentence on each certificate from ACME that is missing or failing.
+  std::vector<std::string> certificate_troubles();
   ServiceView service(const std::string& name);
   ServiceView wake(const std::string& name, const std::optional<std::string>& pin);
   // Returns once the service has drained.
@@ -60,9 +62,8 @@ class AdminClient {
   std::string upgrade();
 
  private:
-  HttpResponse send(const HttpRequest& request, std::string_view target);
-  HttpResponse send_to(const std::string& path, const HttpRequest& request);
-  HttpResponse send_once(const std::string& path, HttpRequest request);
+  HttpResponse send(const HttpRequest& request, const std::string& path);
+  HttpResponse send_once(HttpRequest request, const std::string& path);
   std::string list();
   ServiceView ask_about(const std::string& name, const HttpRequest& request,
                         std::string_view action);

@@ -14,6 +14,7 @@
 #include "app/cli/check_ingresses.h"
 #include "app/cli/remote_commands.h"
 #include "app/reload/setup.h"
+#include "certs/acme/plan.h"
 #include "config/load/print.h"
 #include "config/model/config.h"
 
@@ -110,6 +111,9 @@ std::variant<config::Loaded, ExitCode> run_command_line(const std::vector<std::s
   // Only a warning, since a program may be built after rouse has started.
   for (const std::string& message : activator::missing_programs(*loaded.config)) {
     err << "rouse: warning: " << message << '\n';
+  }
+  for (const std::string& note : certs::acme::notes_on(*loaded.config)) {
+    err << "rouse: warning: " << note << '\n';
   }
   out << config::to_yaml(std::move(*loaded.config), loaded.defaults,
                          parsed->show_secrets ? config::Secrets::shown : config::Secrets::hidden);

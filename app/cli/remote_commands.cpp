@@ -147,8 +147,14 @@ class Console {
 
  private:
   std::vector<std::string> status_lines() {
-    return command_.json ? std::vector{rouse_.services_as_json(command_.watch)}
-                         : status_table(rouse_.services(), Terminal::at(STDOUT_FILENO));
+    if (command_.json) {
+      return {rouse_.services_as_json(command_.watch)};
+    }
+    std::vector<std::string> lines = status_table(rouse_.services(), Terminal::at(STDOUT_FILENO));
+    for (const std::string& trouble : rouse_.certificate_troubles()) {
+      lines.push_back("ACME: " + printable(trouble));
+    }
+    return lines;
   }
 
   // It outlasts a restart of rouse, but a wrong address or token ends it at once.

@@ -250,6 +250,22 @@ void write_reloads(const ReloadTally& reloads, std::ostream& out) {
       .write_to(out);
 }
 
+void write_certificates(const std::vector<certs::acme::Status>& certificates, std::ostream& out) {
+  Family failing(MetricType::Gauge, "rouse_acme_failing",
+                 "1 while rouse cannot obtain, renew or store a host's certificate.");
+  Family expiry(MetricType::Gauge, "rouse_acme_expiry_time_seconds",
+                "When a host's certificate from ACME expires, in Unix time.");
+  for (const certs::acme::Status& status : certificates) {
+    const Family::Labels labels{{"host", status.host}, {"directory", status.directory}};
+    failing.add(labels, status.state == certs::acme::Status::State::failing);
+    if (status.expires) {
+      expiry.add(labels, status.expires->time_since_epoch() / 1s);
+    }
+  }
+  failing.write_to(out);
+  expiry.write_to(out);
+}
+
 void write_limits(const Figures& figures, std::ostream& out) {
   Family cuts(MetricType::Counter, "rouse_cuts_total",
               "Requests and connections that rouse ended at a timeout or a limit.");
@@ -299,6 +315,7 @@ void write_metrics(const Figures& figures, std::ostream& out) {
   }
   write_pools(figures, out);
   write_reloads(figures.reloads, out);
+  write_certificates(figures.certificates, out);
   write_limits(figures, out);
 }
 

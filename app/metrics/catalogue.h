@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "activator/status/status.h"
+#include "certs/acme/status.h"
 #include "proxy/transport/cut_log.h"
 
 namespace rouse::app {
@@ -21,6 +22,7 @@ struct Figures {
   bool leading = true;
   WallTime started;
   ReloadTally reloads;
+  std::vector<certs::acme::Status> certificates;
   proxy::CutLog::Counts cuts{};
   size_t buffer_bytes = 0;
   size_t buffer_limit = 0;

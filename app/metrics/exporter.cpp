@@ -52,6 +52,7 @@ void Exporter::begin_round() {
               .leading = activator_.leading(),
               .started = started_,
               .reloads = reloads_,
+              .certificates = certificates_(),
               .cuts = shared_.cuts.counts(),
               .buffer_bytes = shared_.buffers.used(),
               .buffer_limit = shared_.buffers.bytes()};

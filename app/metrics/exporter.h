@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "app/metrics/catalogue.h"
@@ -36,6 +37,7 @@ class Exporter : NonCopyable {
       : control_(control), activator_(activator), workers_(workers), shared_(shared) {}
 
   ReloadTally& reloads() { return reloads_; }
+  void show_certificates(certs::acme::StatusSource source) { certificates_ = std::move(source); }
 
  private:
   friend class Scrape;
@@ -51,6 +53,7 @@ class Exporter : NonCopyable {
   const proxy::SharedState& shared_;
   WallTime started_ = std::chrono::system_clock::now();
   ReloadTally reloads_;
+  certs::acme::StatusSource certificates_;
 
   std::list<Scrape*> scrapes_;  // Oldest first.
   uint64_t round_ = 0;

@@ -17,7 +17,12 @@ namespace rouse::certs::acme {
 class Challenges : NonCopyable {
  public:
   static constexpr std::string_view http_folder = "/.well-known/acme-challenge/";
-  static constexpr std::string_view tls_protocol = "acme-tls/1";
+  static constexpr std::string_view tls_protocols = "\012acme-tls/1";  // As ALPN writes a list.
+
+  // Whether a ClientHello's ALPN extension is that of a CA.
+  static bool is_tls_offer(std::string_view extension) {
+    return extension.size() == 2 + tls_protocols.size() && extension.ends_with(tls_protocols);
+  }
 
   struct Answer {
     std::string host;

@@ -49,3 +49,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} refused a changed configuration"
           description: "Its log names the errors. Until they are mended, rouse may not start again."
+
+      # A CA's short outage does no harm, since renewal starts long before a certificate expires.
+      - alert: RouseCertificateFailing
+        expr: rouse_acme_failing == 1
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} cannot get a certificate for {{ $labels.host }}"
+          description: "`rouse status` names the cause, and the date on which the present one expires."

@@ -74,3 +74,17 @@ tests:
             exp_annotations:
               summary: stuck refused a changed configuration
               description: Its log names the errors. Until they are mended, rouse may not start again.
+
+  - name: a certificate that goes on failing, but not a CA's short outage
+    interval: 1m
+    input_series:
+      - {series: 'rouse_acme_failing{job="r",instance="i",host="a.test",directory="d"}', values: 1x70}
+      - {series: 'rouse_acme_failing{job="r",instance="i",host="b.test",directory="d"}', values: 0x40 1x30}
+    alert_rule_test:
+      - alertname: RouseCertificateFailing
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {job: r, instance: i, host: a.test, directory: d, severity: warning}
+            exp_annotations:
+              summary: i cannot get a certificate for a.test
+              description: "`rouse status` names the cause, and the date on which the present one expires."

@@ -17,6 +17,8 @@
 namespace rouse::proxy {
 namespace {
 
+constexpr Duration longest_certificate_wait = 30s;
+
 // A method begins with a letter, and blank lines may come before it.
 bool may_begin_http(char first) {
   return (to_lower(first) >= 'a' && to_lower(first) <= 'z') || first == '\r' || first == '\n';
@@ -97,6 +99,9 @@ size_t ProtocolDetector::on_bytes(std::string_view bytes) {
   if (awaiting_ == Awaiting::proxy_header) {
     return read_proxy_header(bytes);
   }
+  if (awaiting_ == Awaiting::close) {
+    return bytes.size();
+  }
   // That a Service's port speaks HTTP is a guess, and its pods may take TLS there.
   if (server_.listener().tcp || (is_private() && !may_begin_http(bytes.front()))) {
     hand_over<tcp::ClientTunnel>("");
@@ -135,7 +140,7 @@ void ProtocolDetector::await_first_bytes() {
 }
 
 void ProtocolDetector::detect_tls(std::string_view bytes) {
-  if (server_.acceptor().has_passthrough()) {
+  if (server_.acceptor().has_passthrough() || server_.tls()->awaits_any_certificate()) {
     const auto name = hello_.server_name(bytes);
     if (!name) {
       return;
@@ -144,7 +149,30 @@ void ProtocolDetector::detect_tls(std::string_view bytes) {
       hand_over<tcp::ClientTunnel>(*name);
       return;
     }
+    if (!hello_.asks_for_challenge() && server_.tls()->awaits_certificate(*name)) {
+      awaiting_ = Awaiting::certificate;
+      awaited_name_ = *name;
+      awaited_until_ = server_.loop().now() + longest_certificate_wait;
+      link_.channel->pause();
+      timer_.start(5ms);
+      return;
+    }
   }
+  begin_handshake();
+}
+
+// Its host's first certificate is seconds away, and the one that stands in would be refused.
+void ProtocolDetector::await_certificate() {
+  const Duration left = awaited_until_ - server_.loop().now();
+  if (left > 0s && server_.tls()->awaits_certificate(awaited_name_)) {
+    timer_.start(std::clamp<Duration>((longest_certificate_wait - left) / 4, 5ms, 500ms));
+  } else {
+    timer_.start(server_.config().timeouts.request_head);
+    begin_handshake();
+  }
+}
+
+void ProtocolDetector::begin_handshake() {
   awaiting_ = Awaiting::handshake;
   if (drain_ == Drain::urgent) {  // The grace is for a client that says nothing.
     timer_.start(server_.config().timeouts.request_head);
@@ -158,6 +186,11 @@ void ProtocolDetector::detect_tls(std::string_view bytes) {
 }
 
 void ProtocolDetector::on_connected() {
+  if (certs::answers_challenge(tls_->session())) {
+    awaiting_ = Awaiting::close;
+    link_.channel->end_output();
+    return;
+  }
   client_info_.secure = true;
   client_info_.certificate = certs::ClientCertificate::of(tls_->session());
   if (tls_->chose_http2()) {
@@ -190,6 +223,10 @@ void ProtocolDetector::hand_over(Args&&... args) {
 void ProtocolDetector::on_timer() {
   if (awaiting_ == Awaiting::verdict) {
     check_caller();
+    return;
+  }
+  if (awaiting_ == Awaiting::certificate) {
+    await_certificate();
     return;
   }
   if (server_.listener().tcp && awaiting_ == Awaiting::first_bytes) {

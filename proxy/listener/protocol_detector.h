@@ -25,7 +25,14 @@ class ProtocolDetector final : public Connection, Channel::Handler, certs::Certi
   void shed() override { finish(); }
 
  private:
-  enum class Awaiting : uint8_t { verdict, proxy_header, first_bytes, handshake };
+  enum class Awaiting : uint8_t {
+    verdict,
+    proxy_header,
+    first_bytes,
+    certificate,
+    handshake,
+    close
+  };
 
   void on_connected() override;
   size_t on_bytes(std::string_view bytes) override;
@@ -43,6 +50,8 @@ class ProtocolDetector final : public Connection, Channel::Handler, certs::Certi
   size_t read_proxy_header(std::string_view bytes);
   void await_first_bytes();
   void detect_tls(std::string_view bytes);
+  void await_certificate();
+  void begin_handshake();
   void detect_plain(std::string_view bytes);
   template <typename Successor, typename... Args>
   void hand_over(Args&&... args);
@@ -56,6 +65,8 @@ class ProtocolDetector final : public Connection, Channel::Handler, certs::Certi
   TlsChannel* tls_ = nullptr;
   ClientInfo client_info_;
   ClientHelloReader hello_;
+  std::string_view awaited_name_;  // In `hello_`.
+  Instant awaited_until_;
   Timer timer_;
   Instant accepted_at_;
   Awaiting awaiting_ = Awaiting::proxy_header;

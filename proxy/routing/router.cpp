@@ -1,8 +1,10 @@
 #include "proxy/routing/router.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text/text.h"
+#include "certs/acme/challenges.h"
 #include "config/model/listener.h"
 #include "config/model/service.h"
 #include "proxy/filters/forwarding_headers.h"
@@ -51,6 +53,10 @@ std::variant<Router::Match, LocalReply> Router::match(Request& request,
   }
   if (!request.canonicalize_path()) {
     return ambiguous_path_reply();
+  }
+  if (auto body =
+          challenges != nullptr ? challenges->body_for(request.canonical_path()) : std::nullopt) {
+    return LocalReply{.reason = Reason::acme_challenge, .body = std::move(body)};
   }
   const HostRoutes& host = table->find_host(request.head.authority);
   MatchBudget budget(allowance, request.arrival);

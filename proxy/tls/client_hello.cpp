@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "certs/acme/challenges.h"
+
 namespace rouse::proxy {
 namespace {
 
@@ -10,6 +12,7 @@ constexpr size_t record_header_size = 5;
 constexpr size_t message_header_size = 4;
 constexpr size_t client_hello_type = 1;
 constexpr size_t server_name_extension = 0;
+constexpr size_t alpn_extension = 16;
 constexpr size_t host_name_type = 0;
 
 // Reads TLS's big-endian numbers and counted vectors. Past the end it reads nothing.
@@ -31,21 +34,25 @@ struct TlsCursor {
   TlsCursor vector(size_t length_size) { return {take(number(length_size))}; }
 };
 
-// RFC 8446, 4.1.2, and RFC 6066, 3.
-std::string_view name_in_hello(TlsCursor hello) {
+// RFC 8446, 4.1.2. Empty if it has none.
+TlsCursor extension_in_hello(TlsCursor hello, size_t wanted) {
   hello.take(2 + 32);  // The version and the random.
   hello.vector(1);     // The session id.
   hello.vector(2);     // The cipher suites.
   hello.vector(1);     // The compression methods.
   for (TlsCursor extensions = hello.vector(2); !extensions.rest.empty();) {
     const size_t type = extensions.number(2);
-    TlsCursor data = extensions.vector(2);
-    if (type == server_name_extension) {
-      TlsCursor names = data.vector(2);
-      return names.number(1) == host_name_type ? names.vector(2).rest : "";
+    if (const TlsCursor data = extensions.vector(2); type == wanted) {
+      return data;
     }
   }
-  return "";
+  return {};
+}
+
+// RFC 6066, 3.
+std::string_view name_in_hello(TlsCursor hello) {
+  TlsCursor names = extension_in_hello(hello, server_name_extension).vector(2);
+  return names.number(1) == host_name_type ? names.vector(2).rest : "";
 }
 
 }  // namespace
@@ -73,6 +80,13 @@ std::optional<std::string_view> ClientHelloReader::server_name(std::string_view 
     }
   }
   return bytes.size() > longest_hello ? std::optional<std::string_view>("") : std::nullopt;
+}
+
+bool ClientHelloReader::asks_for_challenge() const {
+  TlsCursor message{message_.view()};
+  message.take(1);
+  return certs::acme::Challenges::is_tls_offer(
+      extension_in_hello(message.vector(3), alpn_extension).rest);
 }
 
 }  // namespace rouse::proxy

@@ -15,6 +15,8 @@ class ClientHelloReader {
   // `bytes` is all that the client has sent. Unset while more is needed. Empty if there is no name,
   // or no ClientHello of at most 128 KiB on the wire; refusing that is left to TLS itself.
   std::optional<std::string_view> server_name(std::string_view bytes);
+  // Once that has given a name: whether it is a CA that has come for a TLS-ALPN-01 challenge.
+  [[nodiscard]] bool asks_for_challenge() const;
 
  private:
   Buffer message_;
