@@ -29,7 +29,7 @@ void auth_url(std::string_view input) {
   proxy::Request request(client, {});
   request.head = {.method = "GET", .authority = "b.a.test", .target = "/a?b"};
   request.head.fields.add("x", input);
-  const std::string target = proxy::expand_url(url.target, request);
+  const std::string target = proxy::expand_url(url.target, request).value_or("/");
   require(target.starts_with('/') &&
               std::ranges::all_of(target, [](char c) { return c > ' ' && c <= '~' && c != '#'; }),
           "the target is a path that stays within its request line", target);

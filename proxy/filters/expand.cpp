@@ -88,11 +88,8 @@ class UrlWriter {
     }
   }
 
-  [[nodiscard]] bool full() const { return url_.size() >= longest_expansion; }
-  std::string finish() && {
-    url_.resize(std::min(url_.size(), longest_expansion));
-    return std::move(url_);
-  }
+  [[nodiscard]] size_t size() const { return url_.size(); }
+  std::string finish() && { return std::move(url_); }
 
  private:
   enum class Section : uint8_t { origin, path, query };
@@ -170,23 +167,29 @@ class UrlWriter {
 }  // namespace
 
 // Every variable is as it was sent, and the codecs let no control character in.
-Text expand_field(const config::Template& text, const Request& request) {
+std::optional<Text> expand_field(const config::Template& text, const Request& request) {
   Text value;
   for (const TemplatePart& part : text.parts) {
     if (part.variable == TemplateVariable::none) {
       value.append(part.text);
-    } else if (value.size() < longest_expansion) {
+    } else {
       value.append(value_of_part(part, request));
     }
+    if (value.size() > longest_expansion) {
+      return std::nullopt;
+    }
   }
-  const std::string_view kept = trim(std::string_view(value).substr(0, longest_expansion));
+  const std::string_view kept = trim(value);
   return kept.size() == value.size() ? std::move(value) : Text(kept);
 }
 
-std::string expand_url(const config::Template& url, const Request& request) {
+std::optional<std::string> expand_url(const config::Template& url, const Request& request) {
   UrlWriter writer(request);
-  for (std::span rest(url.parts); !rest.empty() && !writer.full(); rest = rest.subspan(1)) {
+  for (std::span rest(url.parts); !rest.empty(); rest = rest.subspan(1)) {
     writer.write(rest.front(), rest.subspan(1));
+    if (writer.size() > longest_expansion) {
+      return std::nullopt;
+    }
   }
   return std::move(writer).finish();
 }

@@ -76,7 +76,8 @@ std::optional<std::string> start_at_backend(const config::Route& route) {
 
 std::string path_at_backend(const config::Route& route, const Request& request) {
   const config::Template* path = new_path_of(route);
-  const std::string target = path != nullptr ? rewritten_target(route, *path, request)
+  // A request whose new path is too long reaches no backend.
+  const std::string target = path != nullptr ? rewritten_target(route, *path, request).value_or("/")
                                              : stripped_target(route.path, request);
   return target.substr(0, target.find('?'));
 }

@@ -88,8 +88,12 @@ Filter::Verdict ForwardAuth::on_request(Request& request, Context& context) cons
     return failure("it is a call to an auth service, whose URL must lead to a route without one",
                    request, context);
   }
+  const std::optional<std::string> target = expand_url(url_->target, request);
+  if (!target) {
+    return url_too_long();
+  }
   Head question = auth_question(request, settings_.headers);
-  question.target = expand_url(url_->target, request);
+  question.target = *target;
   // The service would resolve it, and might answer 200 at the path that the client has chosen.
   if (std::string storage; !normalize_path(question.path(), storage)) {
     return failure("the path of its URL would have a dot segment", request, context);
@@ -164,8 +168,12 @@ LocalReply ForwardAuth::refusal(AuthCall::Answer answer, const Request& request)
     return reply;
   }
   if (head.status == 401 && settings_.signin) {
+    std::optional<std::string> url = signin_url(request);
+    if (!url) {
+      return url_too_long();
+    }
     reply.status = 302;
-    reply.location = signin_url(request);
+    reply.location = *std::move(url);
     return reply;
   }
   reply.status = head.status;
@@ -179,14 +187,14 @@ LocalReply ForwardAuth::refusal(AuthCall::Answer answer, const Request& request)
   return reply;
 }
 
-std::string ForwardAuth::signin_url(const Request& request) const {
-  std::string url = expand_url(*settings_.signin, request);
-  if (names_return_url(*settings_.signin)) {
+std::optional<std::string> ForwardAuth::signin_url(const Request& request) const {
+  std::optional<std::string> url = expand_url(*settings_.signin, request);
+  if (!url || names_return_url(*settings_.signin)) {
     return url;
   }
-  const size_t end = std::min(url.find('#'), url.size());
-  return url.insert(
-      end, fmt::format("{}rd={}://{}{}", url.find('?') < end ? '&' : '?', scheme_of(request),
+  const size_t end = std::min(url->find('#'), url->size());
+  return url->insert(
+      end, fmt::format("{}rd={}://{}{}", url->find('?') < end ? '&' : '?', scheme_of(request),
                        percent_encode(canonical_authority(request), ":"),
                        percent_encode(request.target_as_sent())));
 }

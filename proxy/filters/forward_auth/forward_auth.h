@@ -28,7 +28,7 @@ class ForwardAuth final : public Filter {
                                   Context& context) const;
   void admit(const Head& answer, Request& request, Context& context) const;
   [[nodiscard]] LocalReply refusal(AuthCall::Answer answer, const Request& request) const;
-  [[nodiscard]] std::string signin_url(const Request& request) const;
+  [[nodiscard]] std::optional<std::string> signin_url(const Request& request) const;
   LocalReply failure(std::string_view cause, const Request& request, Context& context) const;
 
   SharedValue<config::RouteOptions> options_;  // Keeps the settings alive.

@@ -43,8 +43,11 @@ std::optional<Fields> fields_to_add(const config::HeaderChanges& changes, const 
   Fields fields;
   for (const auto* values : {&changes.set, &changes.add}) {
     for (const auto& [name, value] : *values) {
-      const Text text = expand_field(value, request);
-      if (const Field field{name, text, kind_of(name)}; may_add_field(field, request)) {
+      const std::optional<Text> text = expand_field(value, request);
+      if (!text) {
+        return std::nullopt;
+      }
+      if (const Field field{name, *text, kind_of(name)}; may_add_field(field, request)) {
         fields.add(field);
       }
       if (fields.bytes() > max_added_field_bytes) {

@@ -1,4 +1,5 @@
 #include <string>
+#include <utility>
 
 #include "config/formats/options.h"
 #include "config/model/route_options.h"
@@ -77,6 +78,29 @@ TEST(HeaderChanging, VariablesCannotMultiplyARequestWithoutLimit) {
   };
   EXPECT_EQ(status_for(4000), 200U);
   EXPECT_EQ(status_for(6000), 431U);
+}
+
+TEST(Expansion, AValueThatGrowsTooLongRefusesTheRequest) {
+  std::string grown;
+  for (int copies = 0; copies < 16; ++copies) {
+    grown += "$http_cookie";
+  }
+  const std::string auth = "auth: {{forward: {{url: 'http://127.0.0.1:9/{}', signin: '/{}'}}}}";
+  for (const auto& [settings, status] :
+       {std::pair{"request_headers: {set: {X-A: " + grown + "}}", 431U},
+        std::pair{"response_headers: {set: {X-A: " + grown + "}}", 431U},
+        std::pair{"rewrite: {path: /" + grown + "}", 414U},
+        std::pair{"redirect: {to: /" + grown + "}", 414U},
+        std::pair{fmt::format(fmt::runtime(auth), grown, ""), 414U},
+        std::pair{fmt::format(fmt::runtime(auth), "", grown), 414U}}) {
+    Fixture fixture(config_with_header_variables(settings));
+    const auto status_for = [&](size_t size) {
+      const std::string request = request_with("Cookie: " + std::string(size, 'c') + "\r\n");
+      return RoundTrip(fixture, request, response_with("", "", 401)).response.status;
+    };
+    EXPECT_LE(status_for(1000), 401U) << settings;
+    EXPECT_EQ(status_for(4100), status) << settings;
+  }
 }
 
 TEST(HeaderChanging, StrictTransportSecurityNeedsHttpsOnTheClientsSide) {

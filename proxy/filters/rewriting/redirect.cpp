@@ -1,6 +1,7 @@
 #include "proxy/filters/rewriting/redirect.h"
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -76,7 +77,11 @@ Filter::Verdict Redirect::on_request(Request& request, Context& context) const {
     return Continue{};
   }
   const config::Redirect& option = *context.route().options->redirect;
-  std::string location = expand_url(option.to, request);
+  std::optional<std::string> expanded = expand_url(option.to, request);
+  if (!expanded) {
+    return url_too_long();
+  }
+  std::string location = *std::move(expanded);
   const UrlParts written = split_url(location);
   if (!option.verbatim && !written.authority.empty() && written.rest.empty() &&
       request.target_as_sent() != "*") {

@@ -27,23 +27,22 @@ Filter::Verdict Rewrite::on_request(Request& request, Context& context) const {
   const config::Route& route = context.route();
   const config::Rewrite& option = *route.options->rewrite;
   if (option.path && request.target_as_sent() != "*") {
-    const std::string target = rewritten_target(route, *option.path, request);
-    if (target.size() >= longest_expansion) {
-      return LocalReply{
-          .reason = Reason::bad_request, .status = 414, .detail = "its new path is too long"};
+    const std::optional<std::string> target = rewritten_target(route, *option.path, request);
+    if (!target || target->size() > longest_expansion) {
+      return url_too_long();
     }
     // A capture can begin inside a segment: "/files(.*)" finds ".." in "/files../a".
-    if (std::string storage; !normalize_path(split_url(target).path, storage)) {
+    if (std::string storage; !normalize_path(split_url(*target).path, storage)) {
       return LocalReply{.reason = Reason::bad_request, .detail = "its new path has a dot segment"};
     }
-    request.rewrite_target(Text(target));
+    request.rewrite_target(Text(*target));
   }
   if (option.host) {
-    Text host = expand_field(*option.host, request);
-    if (!is_authority(host)) {
+    std::optional<Text> host = expand_field(*option.host, request);
+    if (!host || !is_authority(*host)) {
       return LocalReply{.reason = Reason::bad_request, .detail = "its new host is not valid"};
     }
-    request.rewrite_authority(std::move(host));
+    request.rewrite_authority(*std::move(host));
   }
   return Continue{};
 }
@@ -63,11 +62,14 @@ void Rewrite::on_response(const Request& request, Head& response, Context& conte
   }
 }
 
-std::string rewritten_target(const config::Route& route, const config::Template& path,
-                             const Request& request) {
+std::optional<std::string> rewritten_target(const config::Route& route,
+                                            const config::Template& path, const Request& request) {
   using enum config::Template::Variable;
-  const std::string expanded = expand_url(path, request);
-  const std::string_view written = std::string_view(expanded).substr(0, expanded.find('#'));
+  const std::optional<std::string> expanded = expand_url(path, request);
+  if (!expanded) {
+    return std::nullopt;
+  }
+  const std::string_view written = std::string_view(*expanded).substr(0, expanded->find('#'));
   std::string target(written.substr(0, written.find('?')));
 
   if (route.regex.empty() && !route.exact && !uses_any(path, {uri, request_uri})) {

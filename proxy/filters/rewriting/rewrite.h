@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "config/model/route.h"
@@ -15,8 +16,9 @@ class Rewrite final : public Filter {
   void on_response(const Request& request, Head& response, Context& context) const override;
 };
 
-// `path` takes the place of a route's prefix, or of the whole path for any other route.
-std::string rewritten_target(const config::Route& route, const config::Template& path,
-                             const Request& request);
+// `path` takes the place of a route's prefix, or of the whole path for any other route. Unset if
+// it expands too far.
+std::optional<std::string> rewritten_target(const config::Route& route,
+                                            const config::Template& path, const Request& request);
 
 }  // namespace rouse::proxy
