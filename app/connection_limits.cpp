@@ -5,6 +5,7 @@
 
 #include "base/log/log.h"
 #include "config/model/config.h"
+#include "config/ports/numbering.h"
 
 namespace rouse::app {
 namespace {
@@ -24,10 +25,15 @@ size_t descriptors_beside_traffic(const config::Config& config, size_t workers) 
 
 }  // namespace
 
+size_t room_for_private_ports(size_t descriptors) {
+  return std::min(config::ports::most_numbers, descriptors / 4);
+}
+
 ConnectionLimits connection_limits(const config::Config& config, size_t workers,
                                    size_t descriptors) {
-  const size_t room =
-      descriptors - std::min(descriptors_beside_traffic(config, workers), descriptors / 2);
+  const size_t reserved = descriptors_beside_traffic(config, workers) +
+                          (config.cluster.advertise ? room_for_private_ports(descriptors) : 0);
+  const size_t room = descriptors - std::min(reserved, descriptors / 2);
   const size_t affordable = room / 2;  // Each client may need a connection to a backend too.
   if (config.limits.connections > affordable) {
     Log().warn("limits.connections is above the {} that a limit of {} open files leaves room for",

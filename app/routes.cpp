@@ -4,17 +4,25 @@
 #include <array>
 #include <utility>
 
+#include "app/connection_limits.h"
+#include "base/process/limits.h"
 #include "certs/pem.h"
 #include "config/controller/controller.h"
 #include "config/model/config.h"
+#include "config/ports/publisher.h"
 
 namespace rouse::app {
 
 using config::Routing;
 
 Routes::Routes(activator::Activator& activator, certs::Keyring& keyring,
-               std::list<proxy::Worker>& workers, const std::atomic<bool>& ready)
-    : activator_(activator), keyring_(keyring), workers_(workers), ready_(ready) {}
+               std::list<proxy::Worker>& workers, const std::atomic<bool>& ready,
+               std::function<void()> give_sockets)
+    : activator_(activator),
+      keyring_(keyring),
+      workers_(workers),
+      ready_(ready),
+      give_sockets_(std::move(give_sockets)) {}
 
 void Routes::configure(const config::Config& config, const config::Defaults& defaults,
                        std::optional<uint16_t> https_port) {
@@ -24,26 +32,61 @@ void Routes::configure(const config::Config& config, const config::Defaults& def
   of_file_ = config::routes_of(config);
   if (controller_) {
     controller_->configure(config, defaults);
-  } else if (config.cluster.ingress_class) {
+  } else if (config.cluster.serves_tenants()) {
     watch_ingresses(config, defaults);
+    if (config.cluster.advertise) {
+      open_private_ports();
+    }
   }
   publish();
 }
 
 void Routes::watch_ingresses(const config::Config& config, const config::Defaults& defaults) {
-  // Until the Ingresses are known, a 404 could be a lie.
-  of_ingresses_ = {.routes = {{.action = config::RouteEntry::Action::no_backend}}};
+  if (config.cluster.ingress_class) {
+    // Until the Ingresses are known, a 404 could be a lie.
+    of_ingresses_ = {.routes = {{.action = config::RouteEntry::Action::no_backend}}};
+  }
   controller_ = std::make_unique<config::Controller>(
       *activator_.cluster(), config, defaults,
       config::SecretReaders{.read_key_pair = certs::read_key_pair,
                             .check_authorities = certs::check_authorities},
       [this](const Routing& routing) {
         keyring_.serve_ingresses(routing.key_pairs);
-        of_ingresses_ = {.services = routing.services, .routes = routing.routes};
+        of_ingresses_ = static_cast<const config::RouteSet&>(routing);
         publish();
       });
   controller_->set_leading(activator_.leading());
   activator_.on_lead_change([this] { controller_->set_leading(activator_.leading()); });
+}
+
+void Routes::open_private_ports() {
+  const auto on_sockets_change = [this] {
+    give_sockets_();
+    publish();
+  };
+  const auto on_holders_change = [this](const config::SliceHolders& holders) {
+    controller_->set_slice_holders(holders);
+  };
+  publisher_ = std::make_unique<config::ports::Publisher>(
+      *activator_.cluster(), cluster_settings_, room_for_private_ports(raise_descriptor_limit()),
+      config::ports::Publisher::Callbacks{on_sockets_change, on_holders_change});
+}
+
+void Routes::close_private_ports() { publisher_.reset(); }
+
+std::vector<proxy::ListenSocket> Routes::private_sockets() const {
+  std::vector<proxy::ListenSocket> sockets;
+  if (!publisher_) {
+    return sockets;
+  }
+  for (const auto& [number, open] : publisher_->sockets()) {
+    config::Listener settings{.address = {.port = number}, .private_port = open.port.name};
+    if (open.port.traffic == config::PrivatePort::Traffic::tunnels) {
+      settings.tcp = open.port.target;
+    }
+    sockets.push_back({.socket = open.socket, .settings = std::move(settings)});
+  }
+  return sockets;
 }
 
 Routes::~Routes() {
@@ -84,6 +127,9 @@ void Routes::publish() {
                          [this](const auto& service) { return activator_.find(service->name); });
 
   watch_callers(all);
+  if (publisher_ && publisher_->set_ports(all.private_ports)) {
+    give_sockets_();
+  }
   catalogue_.forget_unused();
   const auto make_filters = [this](const config::Route& route) {
     return catalogue_.filters_for(route);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <memory>
 
@@ -15,7 +16,10 @@
 
 namespace rouse::config {
 class Controller;
+namespace ports {
+class Publisher;
 }
+}  // namespace rouse::config
 
 namespace rouse::app {
 
@@ -23,8 +27,10 @@ namespace rouse::app {
 // certificates and every worker's router in step with them. It lives on the control loop.
 class Routes : NonCopyable {
  public:
+  // `give_sockets` must give the workers their sockets anew, private_sockets() among them.
   Routes(activator::Activator& activator, certs::Keyring& keyring,
-         std::list<proxy::Worker>& workers, const std::atomic<bool>& ready);
+         std::list<proxy::Worker>& workers, const std::atomic<bool>& ready,
+         std::function<void()> give_sockets);
   ~Routes();
 
   // Gives each worker a router. `https_port` is that of the first TLS listener.
@@ -34,8 +40,16 @@ class Routes : NonCopyable {
   // Whether the workers have been sent all that the cluster had at the start.
   [[nodiscard]] bool synced() const;
 
+  // Every worker shares them.
+  [[nodiscard]] std::vector<proxy::ListenSocket> private_sockets() const;
+  // Null without `cluster.advertise`, and after close_private_ports().
+  [[nodiscard]] config::ports::Publisher* publisher() const { return publisher_.get(); }
+  // For good. Each closes once the workers have let go of it too.
+  void close_private_ports();
+
  private:
   void watch_ingresses(const config::Config& config, const config::Defaults& defaults);
+  void open_private_ports();
   void publish();
   void watch_callers(const config::RouteSet& routes);
 
@@ -43,6 +57,7 @@ class Routes : NonCopyable {
   certs::Keyring& keyring_;
   std::list<proxy::Worker>& workers_;
   const std::atomic<bool>& ready_;
+  std::function<void()> give_sockets_;
   std::vector<Cidr> trusted_proxies_;
   config::Cluster cluster_settings_;
   std::unique_ptr<activator::Callers> callers_;  // Null while there is no private port.
@@ -50,6 +65,7 @@ class Routes : NonCopyable {
   config::RouteSet of_file_;
   config::RouteSet of_ingresses_;
   std::unique_ptr<config::Controller> controller_;
+  std::unique_ptr<config::ports::Publisher> publisher_;
 };
 
 }  // namespace rouse::app

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <iterator>
 #include <list>
 #include <optional>
 #include <vector>
@@ -23,6 +24,7 @@
 #include "certs/acme/manager.h"
 #include "certs/keyring.h"
 #include "config/model/config.h"
+#include "config/ports/publisher.h"
 #include "proxy/worker.h"
 
 namespace rouse::app {
@@ -70,7 +72,7 @@ class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonC
                    add_workers(workers_, config.workers ? *config.workers : usable_cpus(), shared_,
                                *keyring_, access_log_),
                    shared_.backend_connections),
-        routes_(std::in_place, activator_, *keyring_, workers_, ready_),
+        routes_(std::in_place, activator_, *keyring_, workers_, ready_, [this] { give_sockets(); }),
         admin_(control_, admin_connections, activator_, workers_, shared_, ready_) {
     admin_.show_certificates([this] { return acme_.statuses(); });
     for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGUSR2}) {
@@ -204,10 +206,17 @@ class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonC
     keyring_->adopt(std::move(setup.keys));
     acme_.configure(keyring_->acme_plan());
     admin_.configure(settings_.config, settings_.admin_token);
-    for (size_t number = 0; proxy::Worker & worker : workers_) {
-      worker.configure(settings_.config, listeners_.listen_sockets(number++, *keyring_));
-    }
+    give_sockets();
     routes_->configure(config, settings_.defaults, listeners_.https_port());
+  }
+
+  void give_sockets() {
+    for (size_t number = 0; proxy::Worker & worker : workers_) {
+      std::vector<proxy::ListenSocket> sockets = routes_->private_sockets();
+      std::ranges::move(listeners_.listen_sockets(number++, *keyring_),
+                        std::back_inserter(sockets));
+      worker.configure(settings_.config, std::move(sockets));
+    }
   }
 
   // Calls back once every worker has read the mail that it has now.
@@ -241,7 +250,13 @@ class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonC
   }
 
   void watch_first_lists() {
-    ready_ = routes_->synced() && activator_.synced();
+    const bool synced = routes_->synced() && activator_.synced();
+    config::ports::Publisher* publisher = routes_->publisher();
+    if (synced && publisher != nullptr) {
+      publisher->join();
+    }
+    // A rolling update stops an old replica once this one is ready, so slices must list it first.
+    ready_ = synced && (publisher == nullptr || publisher->joined());
     if (!ready_) {
       first_lists_timer_.start(first_lists_waits_.next());
     }
@@ -291,12 +306,19 @@ class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonC
     stop_managing();
     ready_ = false;
     activator_.step_down();
+    if (config::ports::Publisher* publisher = routes_->publisher()) {
+      publisher->leave(timeouts().linger);
+    }
   }
 
-  [[nodiscard]] bool still_sent_connections() const override { return false; }
+  [[nodiscard]] bool still_sent_connections() const override {
+    const config::ports::Publisher* publisher = routes_->publisher();
+    return publisher != nullptr && !publisher->has_left();
+  }
 
   void drain(std::function<void()> on_drained) override {
     listeners_ = {};
+    routes_->close_private_ports();
     const auto count = countdown(workers_.size() + 1, std::move(on_drained));
     for (proxy::Worker& worker : workers_) {
       worker.drain([this, count] { control_.post(count); });

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "config/model/cluster.h"
+#include "kube/objects.h"
+
+namespace rouse::config::ports {
+
+// What an EndpointSlice of rouse's says.
+struct Slice {
+  std::string service_uid;
+  std::string owner_uid;
+  kube::IpFamily family = kube::IpFamily::v4;
+  std::vector<kube::Port> ports;  // By name.
+  std::set<Ip> addresses;
+
+  bool operator==(const Slice&) const = default;
+};
+
+// The cluster, as far as it bears on private ports. Services and slices are by the Service's name.
+struct View {
+  struct Service {
+    std::string uid;
+    std::vector<kube::Port> ports;  // Without numbers.
+    bool handed_back = false;       // It has opted out, and Kubernetes lists a ready pod.
+  };
+
+  struct FoundSlice {
+    Slice content;
+    std::string version;
+    bool tampered = false;   // It has something that rouse would not write.
+    bool abandoned = false;  // Its Service has had no private port for a while.
+  };
+
+  // What Kubernetes deletes the slices with.
+  struct Owner {
+    enum class Kind : uint8_t { each_service, cluster_role, gone };
+
+    Kind kind = Kind::each_service;
+    std::string name;
+    std::string uid;
+  };
+
+  std::map<ObjectName, Service> services;
+  std::map<ObjectName, FoundSlice> slices;   // This installation's.
+  std::set<std::string> unknown_namespaces;  // They could not be listed.
+  Owner owner;
+  kube::IpFamily family = kube::IpFamily::v4;
+};
+
+}  // namespace rouse::config::ports
