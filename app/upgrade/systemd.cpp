@@ -14,6 +14,7 @@
 
 #include "base/descriptor.h"
 #include "base/log/log.h"
+#include "base/net/socket.h"
 #include "base/text/text.h"
 
 namespace rouse::app {
@@ -87,6 +88,7 @@ std::vector<HandedListener> Systemd::take_sockets() {
     }
     ::fcntl(fd, F_SETFD, FD_CLOEXEC);
     ::fcntl(fd, F_SETFL, O_NONBLOCK);
+    set_tcp_options(fd);
     const SocketAddress address = SocketAddress::from_native(native.get());
     listeners.push_back({.asked = address, .bound = address, .sockets = {fd}});
   }

@@ -58,12 +58,16 @@ Descriptor open_tcp_socket(const Ip& family) {
   Descriptor socket(
       ::socket(family.is_v4() ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (socket) {
-    set_option(socket.get(), IPPROTO_TCP, TCP_NODELAY, 1);
-    set_option(socket.get(), IPPROTO_TCP, TCP_KEEPIDLE, 60);
-    set_option(socket.get(), IPPROTO_TCP, TCP_KEEPINTVL, 7);
-    set_option(socket.get(), SOL_SOCKET, SO_KEEPALIVE, 1);
+    set_tcp_options(socket.get());
   }
   return socket;
+}
+
+void set_tcp_options(int fd) {
+  set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+  set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, 60);
+  set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, 7);
+  set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
 }
 
 void set_option(int fd, int level, int name, int value) {

@@ -15,6 +15,8 @@ namespace rouse {
 // Non-blocking, without Nagle's delay, and with keep-alive probes that find a vanished peer in
 // about two minutes. Accepted sockets inherit these. Sets errno on failure.
 Descriptor open_tcp_socket(const Ip& family);
+// The same options, for a socket that another program has opened.
+void set_tcp_options(int fd);
 void set_option(int fd, int level, int name, int value);
 
 // One connection, over TCP or to a Unix socket.
