@@ -34,8 +34,9 @@ struct BackendStatus {
   std::optional<SocketAddress> address;
   size_t in_flight = 0;
   bool ready = false;
-  bool draining = false;  // It is out of the snapshot in order to be stopped.
-  std::string busy;       // The reading that makes it so.
+  bool draining = false;    // It is out of the snapshot in order to be stopped.
+  std::string busy;         // The reading that makes it so.
+  bool shows_work = false;  // That reading has found work, and is not one that failed.
   std::optional<Instant> last_busy;
 };
 

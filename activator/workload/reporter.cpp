@@ -117,6 +117,7 @@ void Reporter::add_readings(Status& status, Audience audience) {
   for (BackendStatus& backend : status.backends) {
     const Reading* reading = busy_reading(backend.replica);
     backend.busy = reading != nullptr ? reading->detail : "";
+    backend.shows_work = reading != nullptr && reading->verdict == Reading::Verdict::busy;
     backend.last_busy = monitor.last_busy(backend.replica);
   }
   status.checks = monitor.tally();
