@@ -9,7 +9,7 @@ namespace rouse::activator::callers {
 namespace {
 
 PodProfile first_pod_of(const kube::Workload& workload, const std::string& kind) {
-  PodProfile profile{.labels = workload.labels};
+  PodProfile profile{.workload = kind + "/" + workload.name, .labels = workload.labels};
   if (kind == "StatefulSet") {
     const std::string ordinal = std::to_string(workload.first_ordinal);
     profile.labels["statefulset.kubernetes.io/pod-name"] = workload.name + "-" + ordinal;

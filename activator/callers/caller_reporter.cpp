@@ -14,8 +14,9 @@
 namespace rouse::activator::callers {
 namespace {
 
-// In a large cluster some pod is always changing.
-constexpr Duration caller_review_delay = 1s;
+// In a large cluster some pod is always changing, so reviews get a fixed share of the time.
+constexpr Duration shortest_review_delay = 1s;
+constexpr int review_delay_factor = 100;
 
 }  // namespace
 
@@ -61,13 +62,14 @@ void CallerReporter::configure(const std::vector<config::PrivatePort>& ports) {
 
 void CallerReporter::review_soon() {
   if (!review_timer_.running()) {
-    review_timer_.start(caller_review_delay);
+    review_timer_.start(std::max(shortest_review_delay, review_delay_factor * review_took_));
   }
 }
 
 void CallerReporter::review() {
   const Directory& directory = directory_.read();
   const Instant now = cluster_.client.loop().now();
+  const Instant began = std::chrono::steady_clock::now();
   Instant next_expiry = end_of_time;
   std::map<std::string, std::string> notes;
   for (auto& [name, port] : ports_) {
@@ -91,6 +93,7 @@ void CallerReporter::review() {
       next_expiry = std::min(next_expiry, port.refused_at + refusal_shown_for);
     }
   }
+  review_took_ = std::chrono::steady_clock::now() - began;
   expiry_timer_.start_at(next_expiry);
   for (const auto& [service, text] : std::exchange(notes_, std::move(notes))) {
     callbacks_.on_note(service, "");

@@ -46,6 +46,7 @@ class CallerReporter : NonCopyable {
   Callers::Callbacks callbacks_;
   std::map<std::string, Port> ports_;
   std::map<std::string, std::string> notes_;  // By service.
+  Duration review_took_{};
   Timer review_timer_;
   Timer expiry_timer_;
   std::shared_ptr<CallerReporter*> self_ = std::make_shared<CallerReporter*>(this);  // For mail.

@@ -1,14 +1,17 @@
 #include "activator/callers/callers.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
+#include <string>
 #include <utility>
 
 #include "activator/callers/callee_watch.h"
 #include "activator/callers/caller_reporter.h"
 #include "activator/callers/feed.h"
+#include "activator/drivers/kubernetes/jobs.h"
 #include "config/model/cluster.h"
 #include "config/model/service.h"
 #include "config/route_set.h"
@@ -53,24 +56,20 @@ class ClusterCallers final : public Callers {
 
   void configure(const config::RouteSet& routes) override {
     std::map<std::string, Port> before = std::exchange(ports_, {});
-    std::set<std::string> in_use;
+    std::map<std::string, bool> is_environment;  // By namespace.
     for (const config::PrivatePort& port : routes.private_ports) {
-      const bool in_environment = is_in_environment(routes, port.target);
       const auto old = before.find(port.name);
-      if (old != before.end() && old->second.settings == port &&
-          old->second.in_environment == in_environment) {
+      if (old != before.end() && old->second.settings == port) {
         ports_.insert(before.extract(old));
       } else {
-        add_port(port, in_environment);
+        add_port(port);
       }
-      if (in_environment) {
-        in_use.insert(port.service.namespace_name);
-      }
+      is_environment[port.service.namespace_name] |= is_in_environment(routes, port.target);
     }
     for (const auto& [name, port] : before) {
       changed_ports_.insert(name);
     }
-    watch_environments(in_use);
+    watch_members(is_environment);
     reporter_.configure(routes.private_ports);
     sync();
   }
@@ -81,8 +80,13 @@ class ClusterCallers final : public Callers {
  private:
   struct Port {
     config::PrivatePort settings;
-    bool in_environment = false;
     std::unique_ptr<CalleeWatch> watch;
+  };
+
+  // Any namespace may become an environment, while its pods keep their connections.
+  struct Members {
+    std::unique_ptr<WorkloadSelection> workloads;
+    std::unique_ptr<JobControl> jobs;  // Only in an environment, for lack of the right elsewhere.
   };
 
   std::function<void()> marking(std::set<std::string>& changed, const std::string& name) {
@@ -93,33 +97,39 @@ class ClusterCallers final : public Callers {
     };
   }
 
-  void add_port(const config::PrivatePort& port, bool in_environment) {
+  void add_port(const config::PrivatePort& port) {
     ports_[port.name] = {.settings = port,
-                         .in_environment = in_environment,
                          .watch = std::make_unique<CalleeWatch>(
                              cluster_.watches, port, marking(changed_ports_, port.name))};
   }
 
-  void watch_environments(const std::set<std::string>& in_use) {
-    std::erase_if(environments_, [&](const auto& entry) {
-      if (in_use.contains(entry.first)) {
+  void watch_members(const std::map<std::string, bool>& is_environment) {
+    std::erase_if(members_, [&](const auto& entry) {
+      if (is_environment.contains(entry.first)) {
         return false;
       }
-      changed_environments_.insert(entry.first);
+      changed_members_.insert(entry.first);
       return true;
     });
-    for (const std::string& name : in_use) {
-      if (!environments_.contains(name)) {
-        environments_.try_emplace(name, cluster_.watches, name, kube::everything(),
-                                  marking(changed_environments_, name));
+    for (const auto& [name, has_jobs] : is_environment) {
+      auto& [workloads, jobs] = members_[name];
+      if (!workloads) {
+        workloads = std::make_unique<WorkloadSelection>(cluster_.watches, name, kube::everything(),
+                                                        marking(changed_members_, name));
+      }
+      if (!has_jobs) {
+        jobs.reset();
+      } else if (!jobs) {
+        jobs = open_jobs(cluster_, cluster_.client.loop(), name);
+        jobs->on_change(marking(changed_members_, name));
       }
     }
   }
 
   void sync() {
     sync_own_addresses();
-    for (const std::string& name : std::exchange(changed_environments_, {})) {
-      sync_environment(name);
+    for (const std::string& name : std::exchange(changed_members_, {})) {
+      sync_members(name);
     }
     for (const std::string& name : std::exchange(changed_ports_, {})) {
       sync_port(name);
@@ -139,13 +149,18 @@ class ClusterCallers final : public Callers {
     directory_->change([&](Directory& directory) { directory.own_addresses.swap(addresses); });
   }
 
-  void sync_environment(const std::string& name) {
-    const auto watched = environments_.find(name);
-    if (watched == environments_.end()) {
+  void sync_members(const std::string& name) {
+    const auto watched = members_.find(name);
+    if (watched == members_.end()) {
       directory_->change([&](Directory& directory) { directory.members.erase(name); });
       return;
     }
-    std::set<std::string> members = watched->second.members();
+    std::set<std::string> members = watched->second.workloads->members();
+    if (const auto& jobs = watched->second.jobs) {
+      for (const std::string& job : jobs->observed().running) {
+        members.insert("Job/" + job);
+      }
+    }
     directory_->change([&](Directory& directory) { directory.members[name].swap(members); });
   }
 
@@ -155,7 +170,6 @@ class ClusterCallers final : public Callers {
         port == ports_.end() ? std::nullopt : port->second.watch->observe();
     directory_->change([&](Directory& directory) {
       if (callee) {
-        callee->in_environment = port->second.in_environment;
         directory.callees[name] = *std::move(callee);
       } else {
         directory.callees.erase(name);
@@ -174,10 +188,10 @@ class ClusterCallers final : public Callers {
   Feed<PolicyIndex> policies_;
   Timer sync_timer_{cluster_.client.loop(), [this] { sync(); }};
   std::set<std::string> changed_ports_;
-  std::set<std::string> changed_environments_;
+  std::set<std::string> changed_members_;
   std::optional<kube::Store<kube::EndpointSlice>::Selection> peers_;
   std::map<std::string, Port> ports_;
-  std::map<std::string, WorkloadSelection> environments_;  // By namespace.
+  std::map<std::string, Members> members_;  // By namespace.
 };
 
 }  // namespace

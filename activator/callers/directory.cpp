@@ -57,7 +57,7 @@ Directory::Verdict Directory::judge(std::string_view private_port, const Ip& cal
   }
   if (pending()) {
     return {.reason = "rouse has yet to list the cluster's pods and NetworkPolicies",
-            .timeout = first_list_timeout};
+            .timeout = slow_news_timeout};
   }
   if (own_addresses.contains(caller)) {
     return {.standing = Standing::refused,
@@ -73,9 +73,11 @@ Directory::Verdict Directory::judge(std::string_view private_port, const Ip& cal
   if (nodes.index.contains(caller)) {
     return judge_node(callee->second, caller);
   }
+  // Anyone can knock at an exposed Service, and must not get to keep a connection for long.
+  const bool may_take_long = !callee->second.exposed && (pods.behind || pods.index.any_starting());
   return {.reason = nodes.listed ? "it is not a pod or a node of this cluster"
                                  : "it is not a pod, and " + nodes.refusal,
-          .timeout = new_pod_timeout};
+          .timeout = may_take_long ? slow_news_timeout : new_pod_timeout};
 }
 
 Directory::Verdict Directory::judge_pod(const Callee& callee, const PodIndex::Entry& caller,
@@ -89,7 +91,7 @@ Directory::Verdict Directory::judge_pod(const Callee& callee, const PodIndex::En
             .timeout = new_pod_timeout};
   }
   const auto environment = members.find(callee.namespace_name);
-  const bool is_member = callee.in_environment && profile.namespace_name == callee.namespace_name &&
+  const bool is_member = profile.namespace_name == callee.namespace_name &&
                          environment != members.end() &&
                          environment->second.contains(profile.workload);
   return {.standing = is_member ? Standing::member : Standing::admitted};
@@ -130,10 +132,19 @@ std::string Directory::missing_right() const {
 std::vector<const PodProfile*> Directory::profiles_of(const Callee& callee) const {
   std::vector<const PodProfile*> profiles =
       pods.index.selected(callee.namespace_name, callee.selector);
-  if (profiles.empty()) {
+  // Other pods may have the same labels while the workload sleeps, such as those of a Job.
+  const auto runs = [&profiles](const PodProfile& of_workload) {
+    return std::ranges::any_of(
+        profiles, [&](const PodProfile* pod) { return pod->workload == of_workload.workload; });
+  };
+  if (std::ranges::none_of(callee.templates, runs)) {
     for (const PodProfile& profile : callee.templates) {
       profiles.push_back(&profile);
     }
+  }
+  if (!parse_number<uint16_t>(callee.port)) {
+    std::erase_if(profiles,
+                  [&](const PodProfile* pod) { return !pod->ports.contains(callee.port); });
   }
   return profiles;
 }

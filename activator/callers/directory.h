@@ -24,7 +24,6 @@ struct Callee {
   std::vector<PodProfile> templates;  // For while there is no pod.
   // Its Service takes calls from outside, which a node passes on under its own address.
   bool exposed = false;
-  bool in_environment = false;
 };
 
 // An index, and whether a watch has filled it.
@@ -32,6 +31,7 @@ template <typename Index>
 struct Watched {
   Index index;
   bool listed = false;
+  bool behind = false;  // Its watch is broken.
   std::string refusal;  // Why rouse may not watch. The index is then empty.
 
   [[nodiscard]] bool pending() const { return !listed && refusal.empty(); }
@@ -43,7 +43,8 @@ struct Directory {
 
   // A kubelet reports a pod's address only after it has started the containers.
   static constexpr Duration new_pod_timeout = 10s;
-  static constexpr Duration first_list_timeout = 2min;
+  // Which includes pulling their images, while the first may already be calling.
+  static constexpr Duration slow_news_timeout = 2min;
   // For one connection: the terms of the policies, times the kinds of pod behind the Service.
   static constexpr size_t most_comparisons = 250'000;
 
@@ -53,7 +54,7 @@ struct Directory {
   Watched<PolicyIndex> policies;
   std::set<Ip> own_addresses;                          // rouse's and its peers'.
   std::map<std::string, Callee, std::less<>> callees;  // By private port.
-  // For each environment's namespace, its workloads as in PodProfile.
+  // For each callee's namespace, the workloads that an environment there has, as in PodProfile.
   std::map<std::string, std::set<std::string>> members;
 
   [[nodiscard]] Verdict judge(std::string_view private_port, const Ip& caller) const;

@@ -23,6 +23,9 @@ struct CallerDirectory : testing::Test {
   static constexpr std::string_view node = "192.168.0.1";
   static constexpr std::string_view rouse = "10.244.0.9";
 
+  static constexpr std::string_view of_api =
+      "'ownerReferences': [{'controller': true, 'kind': 'ReplicaSet', 'name': 'api-h'}],";
+
   // With single quotes, which need no escapes.
   static kube::Json json(std::string text) {
     std::ranges::replace(text, '\'', '"');
@@ -65,10 +68,12 @@ struct CallerDirectory : testing::Test {
     directory.namespaces.index.put(json("{'metadata': {'name': 'shop', 'labels': {'team': 'a'}}}"));
     directory.namespaces.index.put(json("{'metadata': {'name': 'lab', 'labels': {'team': 'b'}}}"));
     directory.own_addresses = {Ip::parse(rouse).value()};
-    callee = {.namespace_name = "shop",
-              .selector = {{"app", "api"}},
-              .port = "http",
-              .templates = {{.labels = {{"app", "api"}}, .ports = {{"http", 8080}}}}};
+    callee = {
+        .namespace_name = "shop",
+        .selector = {{"app", "api"}},
+        .port = "http",
+        .templates = {
+            {.workload = "Deployment/api", .labels = {{"app", "api"}}, .ports = {{"http", 8080}}}}};
   }
 
   void sleep() { directory.pods.index.erase(pod({"shop", "api"})); }
@@ -159,7 +164,7 @@ TEST_F(CallerDirectory, AppliesAPolicyAlikeToPodsAndToTheirTemplate) {
     callee.port = port;
     for (const Row& row : rows) {
       directory.policies.index.put(policy(row.namespace_name, row.spec));
-      directory.pods.index.put(pod({"shop", "api", "10.244.0.2"}));
+      directory.pods.index.put(pod({"shop", "api", "10.244.0.2", of_api}));
       EXPECT_EQ(let_in(), row.let_in) << row.spec;
       sleep();
       EXPECT_EQ(let_in(), row.let_in) << "asleep: " << row.spec;
@@ -178,6 +183,33 @@ TEST_F(CallerDirectory, PoliciesAddUpAndEveryPodOfTheServiceMustAgree) {
   EXPECT_EQ(let_in(), "w--");
   callee.selector = {{"pod-template-hash", "h"}};
   EXPECT_EQ(let_in(), "---");
+}
+
+TEST_F(CallerDirectory, APodOfAJobNeitherSpeaksForASleepingWorkloadNorCountsWithoutThePort) {
+  callee.templates.front().labels["tier"] = "core";
+  directory.policies.index.put(policy("shop", "'podSelector': {'matchLabels': {'tier': 'core'}}"));
+  EXPECT_EQ(let_in(), "---");
+
+  sleep();
+  directory.pods.index.put(
+      json("{'metadata': {'namespace': 'shop', 'name': 'job', 'labels': {'app': 'api'}}}"));
+  directory.policies.index.put(policy("shop", "'ingress': [{'ports': [{'port': 8080}]}]"));
+  EXPECT_EQ(let_in(), "wtn");
+}
+
+TEST_F(CallerDirectory, AStrangerWaitsForLongerWhileItMayBeAPodThatIsNotReported) {
+  const auto timeout = [this] { return judge("10.244.0.77").timeout; };
+  directory.pods.index.put(pod({"lab", "new", ""}));
+  EXPECT_EQ(timeout(), Directory::new_pod_timeout);
+  directory.pods.index.put(pod({"lab", "new", "", "", "'nodeName': 'n',"}));
+  EXPECT_EQ(timeout(), Directory::slow_news_timeout);
+  directory.pods.index.put(pod({"lab", "new", "10.244.0.78", "", "'nodeName': 'n',"}));
+  EXPECT_EQ(timeout(), Directory::new_pod_timeout);
+  directory.pods.behind = true;
+  EXPECT_EQ(timeout(), Directory::slow_news_timeout);
+  EXPECT_EQ(let_in(), "wtn");
+  callee.exposed = true;
+  EXPECT_EQ(timeout(), Directory::new_pod_timeout);
 }
 
 TEST_F(CallerDirectory, WhatIsNotKnownAllowsNothing) {
@@ -204,7 +236,7 @@ TEST_F(CallerDirectory, WhatIsNotKnownAllowsNothing) {
 
   directory.policies = {};
   EXPECT_EQ(judge(web).standing, unknown);
-  EXPECT_EQ(judge(web).timeout, Directory::first_list_timeout);
+  EXPECT_EQ(judge(web).timeout, Directory::slow_news_timeout);
   directory.policies.refusal = "no right";
   EXPECT_EQ(judge(web).standing, refused);
   EXPECT_THAT(directory.obstacle("port", {}), HasSubstr("no right"));
@@ -235,8 +267,7 @@ TEST_F(CallerDirectory, AnAddressBelongsToThePodThatGotItLast) {
 }
 
 TEST_F(CallerDirectory, OnlyPodsOfTheEnvironmentsOwnWorkloadsAreMembers) {
-  callee.in_environment = true;
-  directory.members["shop"] = {"Deployment/web", "StatefulSet/db"};
+  directory.members["shop"] = {"Deployment/web", "StatefulSet/db", "Job/report"};
   const auto standing_of = [this](std::string_view space, std::string_view kind,
                                   std::string_view name) {
     const std::string owner = fmt::format(
@@ -247,6 +278,7 @@ TEST_F(CallerDirectory, OnlyPodsOfTheEnvironmentsOwnWorkloadsAreMembers) {
   EXPECT_EQ(standing_of("shop", "ReplicaSet", "web-h"), member);
   EXPECT_EQ(standing_of("shop", "StatefulSet", "db"), member);
   EXPECT_EQ(standing_of("shop", "ReplicaSet", "left-out-h"), admitted);
+  EXPECT_EQ(standing_of("shop", "Job", "report"), member);
   EXPECT_EQ(standing_of("shop", "Job", "web-h"), admitted);
   EXPECT_EQ(standing_of("lab", "ReplicaSet", "web-h"), admitted);
 }

@@ -37,6 +37,9 @@ class Feed final : public kube::Watch {
   void on_health_change() override {
     if (health().refused && health().error) {
       replace({.refusal = health().error->message});
+    } else {
+      directory_.change(
+          [&](Directory& directory) { (directory.*part_).behind = health().error.has_value(); });
     }
   }
 

@@ -10,8 +10,8 @@ namespace {
 // A Deployment names each ReplicaSet after itself and the hash of the template.
 std::string workload_of_pod(const kube::Pod& pod) {
   const auto& [kind, name] = pod.controller;
-  if (kind == "StatefulSet") {
-    return "StatefulSet/" + name;
+  if (kind == "StatefulSet" || kind == "Job") {
+    return kind + "/" + name;
   }
   const auto hash = pod.labels.find("pod-template-hash");
   if (kind == "ReplicaSet" && hash != pod.labels.end() && name.ends_with("-" + hash->second)) {
@@ -56,7 +56,9 @@ void PodIndex::put(const kube::Json& json) {
   Pod added{.shared = shared,
             .ips = pod.host_network ? std::vector<Ip>() : pod.ips,
             .serial = serial,
-            .terminating = pod.terminating};
+            .terminating = pod.terminating,
+            .starting = !pod.node.empty() && pod.ips.empty() && !pod.host_network};
+  starting_ += added.starting ? 1U : 0U;
   const Entry& entry = *pods_.emplace(std::move(key), std::move(added)).first;
   for (const Ip& ip : entry.second.ips) {
     by_ip_.emplace(ip, &entry);
@@ -79,6 +81,7 @@ void PodIndex::erase(const kube::Json& json) {
   if (const auto shared = entry->second.shared; --shared->second == 0) {
     profiles_.erase(shared);
   }
+  starting_ -= entry->second.starting ? 1U : 0U;
   pods_.erase(entry);
 }
 

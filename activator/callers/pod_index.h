@@ -18,7 +18,7 @@ namespace rouse::activator::callers {
 // What the pods of one template have in common.
 struct PodProfile {
   std::string namespace_name;
-  std::string workload;  // "Deployment/web" or "StatefulSet/db". Empty for any other pod.
+  std::string workload;  // "Deployment/web", "StatefulSet/db", "Job/report", or else empty.
   kube::Labels labels;
   std::map<std::string, uint16_t> ports;  // The TCP ports that have a name.
 
@@ -35,6 +35,7 @@ class PodIndex {
     std::vector<Ip> ips;  // Empty if it has the node's.
     uint64_t serial = 0;  // Higher for one that got its addresses later.
     bool terminating = false;
+    bool starting = false;  // It is on a node, which has yet to report its address.
 
     [[nodiscard]] const PodProfile& profile() const { return shared->first; }
   };
@@ -53,6 +54,7 @@ class PodIndex {
   [[nodiscard]] const Entry* find(const Ip& ip) const;
   [[nodiscard]] std::vector<const PodProfile*> selected(const std::string& namespace_name,
                                                         const kube::Labels& selector) const;
+  [[nodiscard]] bool any_starting() const { return starting_ > 0; }
   // The lowest and highest address that a pod has had, of the family of `like`.
   [[nodiscard]] std::pair<Ip, Ip> span(const Ip& like) const;
 
@@ -62,6 +64,7 @@ class PodIndex {
   std::multimap<Ip, const Entry*> by_ip_;
   std::map<bool, std::pair<Ip, Ip>> spans_;  // By Ip::is_v4().
   uint64_t serial_ = 0;
+  size_t starting_ = 0;
 };
 
 }  // namespace rouse::activator::callers

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -22,7 +24,14 @@ class SharedDirectory final : public CallerCheck, NonCopyable {
 
   [[nodiscard]] Verdict judge(std::string_view private_port, const Ip& caller) const override {
     const std::scoped_lock lock(mutex_);
-    return directory_.judge(private_port, caller);
+    if (verdicts_.size() >= most_verdicts) {
+      verdicts_.clear();
+    }
+    const auto [known, is_new] = verdicts_.try_emplace({caller, std::string(private_port)});
+    if (is_new) {
+      known->second = directory_.judge(private_port, caller);
+    }
+    return known->second;
   }
   void note_refusal(std::string_view private_port, const Ip& caller,
                     std::string_view reason) override {
@@ -38,6 +47,7 @@ class SharedDirectory final : public CallerCheck, NonCopyable {
   void change(const std::function<void(Directory&)>& edit) {
     const std::scoped_lock lock(mutex_);
     edit(directory_);
+    verdicts_.clear();
   }
   // It comes on any thread, but on one at a time.
   void when_refused(OnRefusal callback) {
@@ -46,8 +56,12 @@ class SharedDirectory final : public CallerCheck, NonCopyable {
   }
 
  private:
+  static constexpr size_t most_verdicts = 4096;
+
   mutable std::mutex mutex_;
   Directory directory_;
+  // Since the last change, so that one tenant's long policies do not make the others wait.
+  mutable std::map<std::pair<Ip, std::string>, Verdict> verdicts_;
   std::mutex refusal_mutex_;
   OnRefusal on_refusal_;
 };

@@ -16,7 +16,7 @@ class CallerCheck {
     unknown,  // It may become known in a moment, as a pod's address does after the pod has started.
     refused,
     admitted,
-    member,  // Admitted, and of the same environment as the port's service.
+    member,  // Admitted, and of the environment that the port's namespace is, or may become.
   };
 
   struct Verdict {

@@ -101,13 +101,15 @@ void Gate::refuse_held(bool wake_failed) {
 
 Usage Gate::usage() const {
   Usage usage{.held = ordinary_held(),
-              .member_calls = members_held_ + members_in_flight_,
               .last_end = last_end_,
               .last_visit = last_visit_,
               .requests = requests_};
   std::ranges::remove_copy(latest_arrivals_, std::back_inserter(usage.arrivals), Instant{});
   balancer_.count_into(usage);
-  usage.in_flight -= members_in_flight_;
+  if (in_environment()) {
+    usage.member_calls = members_held_ + members_in_flight_;
+    usage.in_flight -= members_in_flight_;
+  }
   if (in_shortage() && usage.unreachable) {
     usage.unreachable.reset();
     usage.shortage = outage_->shortage;
@@ -210,7 +212,7 @@ void Gate::hold(Ticket& ticket, Instant now) {
     return;
   }
   (bars(ticket) ? barred_ : queue_).emplace(ticket.number_, &ticket);
-  members_held_ += ticket.of_member() ? 1U : 0U;
+  members_held_ += ticket.kind_ == Ticket::Kind::member ? 1U : 0U;
   if (!has_backlog_) {
     has_backlog_.emplace(shared_state_.gates_with_backlog);
   }
@@ -317,6 +319,16 @@ bool Gate::awaits_wake() const { return down() && worker_.now() < snapshot_->sta
 
 bool Gate::failing() const {
   return down() && !snapshot_->waking_since && worker_.now() < snapshot_->failing_until;
+}
+
+// Only an environment closes the passage.
+bool Gate::in_environment() const {
+  const std::optional<config::Tenancy>& tenancy = settings().tenancy;
+  return closed() || (tenancy && !tenancy->environment.empty());
+}
+
+size_t Gate::ordinary_held() const {
+  return queue_.size() + barred_.size() - (in_environment() ? members_held_ : 0);
 }
 
 bool Gate::bars(const Ticket& ticket) const { return closed() && !ticket.of_member(); }

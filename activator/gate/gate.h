@@ -118,12 +118,11 @@ class Gate final : Slots::Recipient, NonCopyable {
   [[nodiscard]] bool closed() const {
     return snapshot_->passage != EndpointSnapshot::Passage::open;
   }
+  [[nodiscard]] bool in_environment() const;
   [[nodiscard]] bool bars(const Ticket& ticket) const;
   [[nodiscard]] bool refuses_members() const;
   [[nodiscard]] bool holds_any() const { return !queue_.empty() || !barred_.empty(); }
-  [[nodiscard]] size_t ordinary_held() const {
-    return queue_.size() + barred_.size() - members_held_;
-  }
+  [[nodiscard]] size_t ordinary_held() const;
   [[nodiscard]] bool limited() const;
   [[nodiscard]] bool in_shortage() const { return outage_ && !outage_->shortage.empty(); }
   [[nodiscard]] Instant connect_deadline_of(const Ticket& ticket) const;
@@ -145,7 +144,7 @@ class Gate final : Slots::Recipient, NonCopyable {
   // Ordinary requests wait here instead while the passage is closed, so that members' can pass
   // them.
   std::map<uint64_t, Ticket*> barred_;
-  size_t members_held_ = 0;
+  size_t members_held_ = 0;  // Both count by Ticket::Kind, in an environment or not.
   size_t members_in_flight_ = 0;
   uint64_t arrivals_ = 0;
   uint64_t visits_ = 0;

@@ -19,7 +19,7 @@ struct MemberCall : testing::TestWithParam<std::optional<unsigned>> {
   static constexpr Ticket::Kind of_member = Ticket::Kind::member;
 
   MemberCall() {
-    config::Service settings;
+    config::Service settings{.tenancy = config::Tenancy{.environment = "shop"}};
     settings.scale.limit = GetParam();
     snapshot = {.settings = std::make_shared<const config::Service>(settings), .scaled = true};
     shared_state.held_requests.set_limit(100);
@@ -35,6 +35,11 @@ struct MemberCall : testing::TestWithParam<std::optional<unsigned>> {
     shared_state.slots.update(snapshot.backends, GetParam(), clock.now());
     gate->apply(std::make_shared<const EndpointSnapshot>(snapshot));
     settle();
+  }
+  void set_environment(const char* name) {
+    config::Service settings = *snapshot.settings;
+    settings.tenancy = config::Tenancy{.environment = name};
+    snapshot.settings = std::make_shared<const config::Service>(settings);
   }
   void settle() {
     while (clock.run_pending()) {
@@ -111,12 +116,32 @@ TEST_P(MemberCall, AFailedWakeRefusesVisitorsAndTimeRunsOutForThem) {
   EXPECT_TRUE(TestRequest(*gate, of_member).in_flight());
 }
 
+TEST_P(MemberCall, IsOrdinaryForAsLongAsTheServiceIsInNoEnvironment) {
+  set_environment("");
+  publish(Passage::open, true);
+  TestRequest pooled(*gate, of_member);
+  EXPECT_EQ(gate->usage().in_flight, 1U);
+  set_environment("shop");
+  publish(Passage::open, false);
+  const TestRequest held(*gate, of_member);
+  settle();
+  EXPECT_FALSE(gate->usage().active());
+  EXPECT_EQ(demands, 0U);
+  set_environment("");
+  publish(Passage::open, false);
+  EXPECT_EQ(gate->usage().held + gate->usage().in_flight, 2U);
+  EXPECT_EQ(demands, 1U);
+  pooled.ticket.reset();
+  EXPECT_NE(gate->usage().last_end, std::nullopt);
+}
+
 TEST_P(MemberCall, TheCountsAndTheLimitHoldInAnyOrderOfEvents) {
   std::minstd_rand random(19);
   std::list<TestRequest> requests;
   for (int step = 0; step < 3000; ++step) {
     if (const auto choice = random() % 5; choice == 0) {
       const auto passage = static_cast<Passage>(random() % 3);
+      set_environment(random() % 4 == 0 ? "" : "shop");
       publish(passage, random() % 2 == 0);
     } else if (choice <= 2 && requests.size() < 20) {
       requests.emplace_back(*gate, choice == 1 ? of_member : Ticket::Kind::ordinary);

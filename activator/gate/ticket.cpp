@@ -204,7 +204,7 @@ void Ticket::admit(Backend& backend, Instant time) {
     let_go(time);
   }
   backend_ = &backend;
-  gate_.members_in_flight_ += of_member() ? 1U : 0U;
+  gate_.members_in_flight_ += kind_ == Kind::member ? 1U : 0U;
   pacer_stamp_ = gate_.pacer_.begin_request(time);
   waited_for_wake_ = gate_.snapshot_->wakes != wakes_at_arrival_;
   // Without a limit a whole backlog is in flight at once, which more backends could not help.
@@ -299,7 +299,7 @@ void Ticket::let_go(Instant time) {
   if (held()) {
     gate_.queue_.erase(number_);
     gate_.barred_.erase(number_);
-    gate_.members_held_ -= of_member() ? 1U : 0U;
+    gate_.members_held_ -= kind_ == Kind::member ? 1U : 0U;
     place_.give_back();
     memory_.give_back();
     connection_.give_back();
@@ -309,7 +309,7 @@ void Ticket::let_go(Instant time) {
     if (!answered_ && !met_shortage_ && gate_.troubles_.allows(time)) {
       gate_.on_trouble_(backend_->identity().id);
     }
-    gate_.members_in_flight_ -= of_member() ? 1U : 0U;
+    gate_.members_in_flight_ -= kind_ == Kind::member ? 1U : 0U;
     gate_.balancer_.return_slot(*std::exchange(backend_, nullptr), time);
   }
   if (queue_may_move) {

@@ -22,7 +22,8 @@ enum class Refusal : uint8_t {
 // stays awake for as long as it has either. A quiet ticket claims nothing: it gets a backend that
 // happens to be ready, or is refused at once, and leaves no trace in the service's usage. A
 // member's ticket, for a call from within the service's own environment, waits and takes a slot as
-// an ordinary one does, but wakes nothing and keeps nothing awake.
+// an ordinary one does, but wakes nothing and keeps nothing awake. It is an ordinary one for as
+// long as the service is in no environment, since a pool's connection may outlast that.
 class Ticket : NonCopyable {
  public:
   enum class Kind : uint8_t { ordinary, quiet, member };
@@ -76,7 +77,7 @@ class Ticket : NonCopyable {
 
   [[nodiscard]] const Gate& gate() const { return gate_; }
   [[nodiscard]] bool quiet() const { return kind_ == Kind::quiet; }
-  [[nodiscard]] bool of_member() const { return kind_ == Kind::member; }
+  [[nodiscard]] bool of_member() const { return kind_ == Kind::member && gate_.in_environment(); }
   [[nodiscard]] bool held() const { return place_.taken() > 0; }
   // Whether its backend has enough requests that it might be full.
   [[nodiscard]] bool backend_is_crowded() const;

@@ -21,8 +21,9 @@ std::optional<LocalReply> Admission::begin(activator::Gate& gate) {
   const config::Service& service = gate.settings();
   using Kind = activator::Ticket::Kind;
   request_.grpc_timeout = grpc_timeout(head).value_or(never);
-  if (request_.connection.member && service.tenancy && !service.tenancy->environment.empty()) {
-    ticket_.emplace(gate, static_cast<Holder&>(*this), request_.arrival, Kind::member);
+  const Kind kind = request_.connection.member ? Kind::member : Kind::ordinary;
+  if (kind == Kind::member && service.tenancy && !service.tenancy->environment.empty()) {
+    ticket_.emplace(gate, static_cast<Holder&>(*this), request_.arrival, kind);
     return std::nullopt;
   }
   if (const config::Quiet* rule =
@@ -43,7 +44,7 @@ std::optional<LocalReply> Admission::begin(activator::Gate& gate) {
     return failure_reply(gate);
   }
   ticket_.emplace(gate, static_cast<Holder&>(*this), request_.arrival,
-                  always_quiet() ? Kind::quiet : Kind::ordinary);
+                  always_quiet() ? Kind::quiet : kind);
   return std::nullopt;
 }
 

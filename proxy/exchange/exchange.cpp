@@ -62,6 +62,12 @@ void Exchange::ask_for_backend() {
 }
 
 void Exchange::on_admitted(activator::Ticket& ticket, activator::Backend& backend) {
+  // A caller was judged by the template of the pods that it has waited for, which may differ.
+  if (admission_.was_held() &&
+      !context_.router().still_admits(request_.connection, context_.loop().now())) {
+    end_with({.reason = Reason::forbidden});
+    return;
+  }
   upstream_.attempt(ticket, backend);
   if (dispatcher_ && client_) {  // The attempt may have ended the request.
     dispatcher_->on_attempt(ticket, backend);

@@ -159,10 +159,12 @@ struct ClientInfo {
   Ip ip;
   std::string text;
   bool trusted = false;
-  bool member = false;  // On a private port: it is of the same environment as the port's service.
+  bool member = false;  // On a private port: as in CallerCheck::Standing.
   bool secure = false;  // rouse has terminated its TLS.
+  uint16_t port = 0;    // Of the connection's peer, whatever a PROXY header says.
   std::shared_ptr<certs::ClientCertificate> certificate;  // Null unless the handshake asked.
   const Guarded* guarded = nullptr;  // Null unless the client is such a subrequest.
+  Instant admitted_at;               // On a private port: when it was last found to be let in.
   size_t backend_streams = 0;
   std::unique_ptr<Logins> logins;
 };

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <map>
 #include <utility>
 
 #include "config/model/config.h"
@@ -20,25 +20,29 @@ ListenerManager::ListenerManager(Loop& loop, SharedState& shared, Acceptor& acce
 
 void ListenerManager::configure(const std::shared_ptr<const config::Config>& config,
                                 std::vector<ListenSocket> sockets) {
+  std::map<const Descriptor*, ListenSocket*> unserved;  // There may be thousands of private ports.
+  for (ListenSocket& socket : sockets) {
+    unserved.emplace(socket.socket.get(), &socket);
+  }
   servers_.for_each([&](Server& server) {
     if (server.socket() == nullptr) {
       return;
     }
-    const auto kept = std::ranges::find(sockets, server.socket(),
-                                        [](const ListenSocket& each) { return each.socket.get(); });
-    if (kept == sockets.end()) {
+    const auto kept = unserved.find(server.socket());
+    if (kept == unserved.end()) {
       server.accept_backlog();
-      retire(server, Drain::reload);
-    } else if (server.renew(*kept)) {
+      // The routes of a private port go soon after it, and a first request would then find none.
+      retire(server, server.listener().private_port.empty() ? Drain::reload : Drain::urgent);
+    } else if (server.renew(*kept->second)) {
       server.configure(config);
-      sockets.erase(kept);
+      unserved.erase(kept);
     } else {
       retire(server, Drain::reload);
     }
   });
-  for (ListenSocket& socket : sockets) {
+  for (const auto& [descriptor, socket] : unserved) {
     servers_
-        .add(loop_, config, std::move(socket), shared_.client_connections, acceptor_, shared_.cuts)
+        .add(loop_, config, std::move(*socket), shared_.client_connections, acceptor_, shared_.cuts)
         .when_crowded([this] {
           if (shared_.crowded_alarms.allows(loop_.now())) {
             shared_.on_crowded.send();

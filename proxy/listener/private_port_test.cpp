@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "activator/gate/caller_check.h"
@@ -24,8 +25,8 @@ struct PrivatePortTest : testing::Test {
     [[nodiscard]] Verdict judge(std::string_view /*port*/, const Ip& /*caller*/) const override {
       return {.standing = standing, .reason = "why", .timeout = 10s};
     }
-    void note_refusal(std::string_view port, const Ip& caller, std::string_view reason) override {
-      refusals.push_back(fmt::format("{} {} {}", port, caller.text(), reason));
+    void note_refusal(std::string_view name, const Ip& caller, std::string_view reason) override {
+      refusals.push_back(fmt::format("{} {} {}", name, caller.text(), reason));
     }
 
     Standing standing = Standing::admitted;
@@ -120,6 +121,41 @@ TEST_F(PrivatePortTest, ACallerThatIsRefusedOrStaysUnknownWakesNothing) {
               ElementsAre("shop/api:80 10.0.0.1 why", "shop/api:80 10.0.0.2 why"));
   EXPECT_FALSE(proxy.rig.has_noticed());
   EXPECT_TRUE(proxy.rig.is_empty());
+}
+
+TEST_F(PrivatePortTest, AnOpenConnectionFollowsAChangeOfThePolicies) {
+  Fixture& proxy = start();
+  proxy.serve = [](FarEnd& backend) { answer_with(backend); };
+  FarEnd& client = proxy.connect();
+  for (const auto& [standing, verdict] :
+       {std::pair(admitted, "200"), std::pair(unknown, "200"), std::pair(refused, "403 forbidden"),
+        std::pair(admitted, "200")}) {
+    callers->standing = standing;
+    proxy.pass(1s);
+    for (int twice = 0; twice < 2; ++twice) {
+      client.input.clear();
+      proxy.send(client, get_request);
+      EXPECT_EQ(verdict_at(client), verdict);
+    }
+  }
+  EXPECT_EQ(callers->refusals.size(), 2U);
+}
+
+TEST_F(PrivatePortTest, AHeldCallerIsJudgedAgainOnceThePodsAreThere) {
+  for (const bool as_tunnel : {false, true}) {
+    fixture.reset();
+    tunnels = as_tunnel;
+    callers->standing = admitted;
+    Fixture& proxy = start();
+    proxy.set_backends({});
+    const FarEnd& client = proxy.connect(get_request);
+    proxy.pass(1s);
+    callers->standing = refused;
+    proxy.set_backends({8001});
+    EXPECT_TRUE(as_tunnel ? client.input_ended : verdict_at(client) == "403 forbidden");
+    EXPECT_THAT(proxy.backends, testing::IsEmpty());
+    EXPECT_FALSE(proxy.rig.usage().active());
+  }
 }
 
 TEST_F(PrivatePortTest, ANewPodKeepsItsFirstCallEvenThroughAShutdown) {

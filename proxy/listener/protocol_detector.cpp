@@ -24,26 +24,31 @@ bool may_begin_http(char first) {
   return (to_lower(first) >= 'a' && to_lower(first) <= 'z') || first == '\r' || first == '\n';
 }
 
+// A new pod is mostly known within a second or two. Whoever waits for longer must cost little.
+Duration next_verdict_after(Duration waited) {
+  return waited < 4s ? std::clamp<Duration>(waited / 4, 2ms, 20ms) : Duration(250ms);
+}
+
 }  // namespace
 
-ProtocolDetector::ProtocolDetector(Server& server, Descriptor socket, const Ip& from,
+ProtocolDetector::ProtocolDetector(Server& server, Descriptor socket, const SocketAddress& from,
                                    Quota::Share place)
     : server_(server),
       link_{.channel = std::make_unique<Socket>(server.loop(), std::move(socket),
                                                 static_cast<Handler&>(*this)),
             .place = std::move(place)},
-      client_info_{.listener = &server.listener()},
+      client_info_{.listener = &server.listener(), .port = from.port},
       timer_(server.loop(), [this] { on_timer(); }),
       accepted_at_(server.loop().now()) {
   if (is_private()) {
-    identify(from, false);
+    identify(from.ip, false);
     awaiting_ = Awaiting::verdict;
     link_.channel->pause();
     timer_.start_soon();
     return;
   }
   timer_.start(server.config().timeouts.request_head);
-  identify(from, true);
+  identify(from.ip, true);
   if (!server.listener().proxy_protocol || !client_info_.trusted) {
     await_first_bytes();
   }
@@ -80,12 +85,13 @@ void ProtocolDetector::check_caller() {
   const Duration waited = server_.loop().now() - accepted_at_;
   if (verdict.standing == admitted || verdict.standing == member) {
     client_info_.member = verdict.standing == member;
+    client_info_.admitted_at = server_.loop().now();
     // A pool may open connections long before it needs them.
     timer_.start(drain_ == Drain::urgent ? drain_grace : server_.config().timeouts.client_idle);
     await_first_bytes();
     link_.channel->resume();
   } else if (verdict.standing == unknown && waited < verdict.timeout) {
-    timer_.start(std::min(std::clamp<Duration>(waited / 4, 2ms, 20ms), verdict.timeout - waited));
+    timer_.start(std::min(next_verdict_after(waited), verdict.timeout - waited));
   } else {
     if (callers != nullptr) {
       callers->note_refusal(port, client_info_.ip, verdict.reason);

@@ -18,7 +18,8 @@ class TlsChannel;
 // reads nothing until the caller has been admitted.
 class ProtocolDetector final : public Connection, Channel::Handler, certs::CertificateDemand {
  public:
-  ProtocolDetector(Server& server, Descriptor socket, const Ip& from, Quota::Share place);
+  ProtocolDetector(Server& server, Descriptor socket, const SocketAddress& from,
+                   Quota::Share place);
 
   void drain(Drain cause) override;
   [[nodiscard]] Holding holding() const override;

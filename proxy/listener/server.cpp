@@ -102,7 +102,7 @@ bool Server::accept_into(Quota::Share place) {
     return false;
   }
   connections_.add<ProtocolDetector>(*this, std::move(client),
-                                     SocketAddress::from_native(from.get()).ip, std::move(place));
+                                     SocketAddress::from_native(from.get()), std::move(place));
   return true;
 }
 

@@ -1,8 +1,10 @@
 #include "proxy/routing/router.h"
 
 #include <algorithm>
+#include <string>
 #include <utility>
 
+#include "activator/gate/caller_check.h"
 #include "base/text/text.h"
 #include "certs/acme/challenges.h"
 #include "config/model/listener.h"
@@ -12,6 +14,9 @@
 
 namespace rouse::proxy {
 namespace {
+
+// Asking takes a lock, so a busy connection does not ask for each request.
+constexpr Duration caller_verdict_lifetime = 250ms;
 
 // A load balancer may ask under any host, so only a route for that very host and path wins. And
 // none does for an address, which a wildcard such as "*.0.0.1" could otherwise claim.
@@ -77,6 +82,9 @@ std::variant<Router::Match, LocalReply> Router::match(Request& request,
 std::variant<Router::Match, LocalReply> Router::match_privately(
     Request& request, SlowMatchAllowance& allowance) const {
   const config::Listener& listener = *request.connection.listener;
+  if (!still_admits(request.connection, request.arrival)) {
+    return LocalReply{.reason = Reason::forbidden};
+  }
   if (listener.tcp) {
     return match_tunnel_to(*listener.tcp);
   }
@@ -99,6 +107,26 @@ std::variant<Router::Match, LocalReply> Router::match_privately(
   MatchBudget budget(allowance, request.arrival);
   const HostRoutes::Found found = scope->routes.find(request, budget);
   return match_found(found, request, budget);
+}
+
+// Without rouse a connection would end with the pod that it led to. This one outlives pods, and so
+// must not outlive the policies too. One that has been let in keeps the benefit of the doubt.
+bool Router::still_admits(ClientInfo& connection, Instant now) const {
+  using enum activator::CallerCheck::Standing;
+  const std::string& port = connection.listener->private_port;
+  if (port.empty() || !callers || now < connection.admitted_at + caller_verdict_lifetime) {
+    return true;
+  }
+  const activator::CallerCheck::Verdict verdict = callers->judge(port, connection.ip);
+  if (verdict.standing == refused) {
+    callers->note_refusal(port, connection.ip, verdict.reason);
+    return false;
+  }
+  connection.admitted_at = now;
+  if (verdict.standing != unknown) {
+    connection.member = verdict.standing == member;
+  }
+  return true;
 }
 
 std::variant<Router::Match, LocalReply> Router::match_found(HostRoutes::Found found,

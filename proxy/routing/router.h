@@ -36,6 +36,8 @@ struct Router {
   // Also gives the request its canonical path, captures, client, scheme and forwarding headers.
   [[nodiscard]] std::variant<Match, LocalReply> match(Request& request,
                                                       SlowMatchAllowance& allowance) const;
+  // False if the request came to a private port, whose caller would be refused by now.
+  [[nodiscard]] bool still_admits(ClientInfo& connection, Instant now) const;
   // Null if there is no such service now.
   [[nodiscard]] activator::Gate* gate_of(std::string_view service) const;
   [[nodiscard]] const Route* find_passthrough(std::string_view server_name) const;

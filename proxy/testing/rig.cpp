@@ -77,7 +77,8 @@ void Rig::accept(Descriptor client, const Ip& from) {
     throw std::logic_error("the rig has no room for another client");
   }
   listeners_.for_each([&](Server& server) {
-    server.connections().add<ProtocolDetector>(server, std::move(client), from, std::move(place));
+    server.connections().add<ProtocolDetector>(server, std::move(client), SocketAddress{.ip = from},
+                                               std::move(place));
   });
 }
 

@@ -19,7 +19,8 @@ AuthSubrequest::AuthSubrequest(WorkerLocals& worker, const Request& original,
               .member = original.connection.member,
               .secure = https || original.connection.secure,
               .certificate = original.connection.certificate,
-              .guarded = &guarded_},
+              .guarded = &guarded_,
+              .admitted_at = original.connection.admitted_at},
       handler_(&worker.acceptor().accept(StreamPtr(this), client_)) {
   question.fields.remove(FieldKind::forwarded_for);  // The router adds the client.
   handler_->on_head(std::move(question));
