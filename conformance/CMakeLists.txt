@@ -8,7 +8,6 @@ if(ROUSE_SANITIZE)
   return()
 endif()
 
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 32) # These all include the harness, which is most of their cost.
 add_subdirectory(support/allocations)
 add_subdirectory(support/backend)
 add_subdirectory(support/faults)

@@ -99,7 +99,7 @@ need_to_build() {
 }
 
 # need_for_unit_tests [REQUIREMENT...]
-need_for_unit_tests() { need_to_build libgmock-dev:gmock/gmock.h "$@"; }
+need_for_unit_tests() { need_to_build libgmock-dev:gmock/gmock.h mold "$@"; }
 
 need_for_black_box_tests() {
     local browser=()
