@@ -33,6 +33,11 @@ constexpr auto classless_objects = Batch::Claim::classless_objects;
 constexpr std::array marks{
     Mark{.prefix = "ClusterBusy.APodThatBurnsCpu", .turn = Turn::early, .release_only = true},
     Mark{.prefix = "ClusterBusyByDefault.", .turn = Turn::early, .release_only = true},
+    Mark{.prefix = "ClusterCallers.TheChart",
+         .turn = Turn::early,
+         .release_only = true,
+         .claim = classless_objects},
+    Mark{.prefix = "ClusterCallers.", .claim = classless_objects},
     Mark{.prefix = "ClusterChart.ServesTheCluster",
          .turn = Turn::first,
          .release_only = true,

@@ -57,7 +57,7 @@ def main() -> None:
         "Cancel": grpc.stream_stream_rpc_method_handler(cancel),
     }
     server = grpc.server(ThreadPoolExecutor(), [grpc.method_handlers_generic_handler("T", methods)])
-    server.add_insecure_port(f"127.0.0.1:{os.environ['PORT']}")
+    server.add_insecure_port(f"{os.environ.get('BIND', '127.0.0.1')}:{os.environ['PORT']}")
     server.start()
     server.wait_for_termination()
 
