@@ -9,6 +9,7 @@
 
 #include "base/text/text.h"
 #include "base/text/url_path.h"
+#include "config/cluster/workloads/workloads.h"
 #include "config/controller/translator.h"
 #include "config/model/service.h"
 #include "config/rules/cycles.h"
@@ -99,6 +100,22 @@ void check_services(const config::Routing& routing) {
   require(config::break_cycles(needs).empty(), "needs have no cycle");
 }
 
+void check_what_sleeps(const config::Routing& routing, const config::Snapshot& snapshot) {
+  config::Workloads workloads(snapshot);
+  for (const auto& service : routing.services) {
+    const auto& driver = std::get<config::Kubernetes>(service->driver);
+    const config::WorkloadOutline* workload =
+        driver.workload ? workloads.find(driver.namespace_name, *driver.workload) : nullptr;
+    require(workload == nullptr || !service->scaled() ||
+                !(workload->is_rouse() || config::is_switched_off(workload->annotations)),
+            "neither rouse nor a workload that is switched off is scaled", service->name);
+    require(!service->name.starts_with("b/theirs:") ||
+                (service->tenancy->environment.empty() &&
+                 (!service->scaled() || service->scale.retention == never)),
+            "what another installation serves is never shrunk", service->name);
+  }
+}
+
 void check_private_ports(const config::Routing& routing) {
   std::ptrdiff_t for_requests = 0;
   for (const config::PrivatePort& port : routing.private_ports) {
@@ -117,13 +134,18 @@ void check_private_ports(const config::Routing& routing) {
 
 }  // namespace
 
-// The input has an object on each line. The Service a/left has a slice of rouse's.
+// The input has an object on each line. The Service a/left has a slice of this rouse's. The Service
+// b/theirs and the class "other" are another installation's.
 void ingress(std::string_view input) {
   std::list<kube::Ingress> ingresses;
   std::list<kube::Service> services;
   std::map<std::string, config::NamespaceOutline> namespaces;
+  const kube::IngressClass other{.name = "other", .is_rouses = true};
   config::Snapshot snapshot{
-      .is_default_class = true, .slice_holders = {.own = {"Service a/left"}}, .home = "home"};
+      .classes = {&other},
+      .is_default_class = true,
+      .slice_holders = {.own = {"Service a/left"}, .foreign = {"Service b/theirs"}},
+      .home = "home"};
   while (!input.empty()) {
     const kube::Json json = kube::Json::parse(take_until(input, '\n'));
     if (const std::string kind = json["kind"].text(); kind == "Service") {
@@ -140,6 +162,7 @@ void ingress(std::string_view input) {
   check_routes(routing);
   check_services(routing);
   check_private_ports(routing);
+  check_what_sleeps(routing, snapshot);
 
   std::ranges::reverse(snapshot.ingresses);
   std::ranges::reverse(snapshot.services);

@@ -4,6 +4,7 @@
 #include "config/cluster/secrets/secret_finder.h"
 #include "config/cluster/services/readings.h"
 #include "config/cluster/services/targets.h"
+#include "config/cluster/siblings.h"
 #include "config/cluster/workloads/workloads.h"
 
 namespace rouse::config {
@@ -13,6 +14,7 @@ struct Round {
   Readings& readings;
   Targeter& targeter;
   Workloads& workloads;
+  const Siblings& siblings;
   SecretFinder& secrets;
   Problems& problems;
 };

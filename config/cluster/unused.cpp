@@ -16,14 +16,16 @@ namespace {
 
 class UnusedFinder {
  public:
-  UnusedFinder(const Snapshot& snapshot, const Cluster& settings, const Targeter& targeter,
+  UnusedFinder(const Snapshot& snapshot, const Cluster& settings, const Round& round,
                const Environments& environments)
-      : snapshot_(snapshot), settings_(settings), environments_(environments) {
-    for (const Target* target : targeter.targets()) {
+      : snapshot_(snapshot),
+        settings_(settings),
+        siblings_(round.siblings),
+        environments_(environments) {
+    for (const Target* target : round.targeter.targets()) {
       used_services_.insert(target->service);
       used_workloads_.insert(target->workload);
     }
-    find_other_installations();
   }
 
   Problems find() && {
@@ -45,34 +47,15 @@ class UnusedFinder {
   }
 
  private:
-  // A class that has no object may be of any controller.
-  void find_other_installations() {
-    std::set<std::string_view> of_other_controllers;
-    for (const kube::IngressClass* each : snapshot_.classes) {
-      if (!each->is_rouses) {
-        of_other_controllers.insert(each->name);
-      } else if (each->name != settings_.ingress_class) {
-        has_sibling_ = true;
-      }
-    }
-    for (const kube::Ingress* ingress : snapshot_.ingresses) {
-      const std::string& name = ingress->class_name;
-      if (name.empty() ? has_sibling_ && !snapshot_.is_default_class
-                       : name != settings_.ingress_class && !of_other_controllers.contains(name)) {
-        shared_.insert(ingress->namespace_name);
-      }
-    }
-  }
-
   // Whether rouse would know of every route and need in it.
   [[nodiscard]] bool sees_all_of(const std::string& namespace_name) const {
-    return settings_.ingress_class && !shared_.contains(namespace_name) &&
+    return settings_.ingress_class && !siblings_.may_serve_in(namespace_name) &&
            !snapshot_.unlisted.contains(namespace_name) && !snapshot_.unlisted.contains("");
   }
 
   void check(const kube::Service& service) {
     if (service.intercepted) {
-      if (!settings_.advertise && !has_sibling_ && !shared_.contains(service.namespace_name)) {
+      if (!settings_.advertise && !siblings_.may_serve_in(service.namespace_name)) {
         unused_.add(reference_to(service), "NotIntercepted",
                     "rouse/intercept: calls to this Service's address fail, because rouse has no "
                     "cluster.advertise; set the chart's value intercept, or take the key out");
@@ -85,7 +68,8 @@ class UnusedFinder {
       unused_.add(reference_to(service), "NoEffect",
                   "rouse/intercept: has no effect as an annotation or a label; put it into "
                   "spec.selector");
-    } else if (!is_used && !service.annotations.empty() && sees_all_of(service.namespace_name)) {
+    } else if (!is_used && !service.annotations.empty() &&
+               !says_not_to_scale(service.annotations) && sees_all_of(service.namespace_name)) {
       report(reference_to(service), service.annotations.begin()->first,
              "because no Ingress of rouse's class leads to this Service, nothing needs it, and its "
              R"(selector lacks rouse/intercept: "true")");
@@ -144,19 +128,18 @@ class UnusedFinder {
 
   const Snapshot& snapshot_;
   const Cluster& settings_;
+  const Siblings& siblings_;
   const Environments& environments_;
   std::set<const kube::Service*> used_services_;
   std::set<const WorkloadOutline*> used_workloads_;
-  bool has_sibling_ = false;           // Another IngressClass is of rouse.
-  std::set<std::string_view> shared_;  // Namespaces with an Ingress that may be of another rouse.
   Problems unused_;
 };
 
 }  // namespace
 
-Problems find_unused(const Snapshot& snapshot, const Cluster& settings, const Targeter& targeter,
+Problems find_unused(const Snapshot& snapshot, const Cluster& settings, const Round& round,
                      const Environments& environments) {
-  return UnusedFinder(snapshot, settings, targeter, environments).find();
+  return UnusedFinder(snapshot, settings, round, environments).find();
 }
 
 }  // namespace rouse::config

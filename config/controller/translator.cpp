@@ -52,10 +52,12 @@ Translation Translator::translate(const Snapshot& snapshot, const SecretStates& 
   readings_.begin_round();
   Targeter targeter(snapshot.services);
   Workloads workloads(snapshot);
+  const Siblings siblings(snapshot, settings_);
   SecretFinder finder(secrets, translation.secrets, translation.problems);
   const Round round{.readings = readings_,
                     .targeter = targeter,
                     .workloads = workloads,
+                    .siblings = siblings,
                     .secrets = finder,
                     .problems = translation.problems};
 
@@ -73,7 +75,7 @@ Translation Translator::translate(const Snapshot& snapshot, const SecretStates& 
   }
 
   translation.missing_ports = targeter.missing();
-  translation.unused = find_unused(snapshot, settings_, targeter, environments);
+  translation.unused = find_unused(snapshot, settings_, round, environments);
   // Objects go in any order there, and Kubernetes takes no new Event.
   for (const NamespaceOutline* outline : snapshot.namespaces) {
     if (outline->terminating) {

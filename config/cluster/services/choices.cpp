@@ -24,15 +24,19 @@ std::vector<Choice> choose_written(const Target& target, Problems& problems) {
       if (choices.size() > AnnotationReader::most_annotations) {
         return;
       }
-      if (is_route_option(key, value)) {
+      const ScaleSwitch wish = key == "scale" ? scale_switch_of(annotations) : ScaleSwitch::unset;
+      if (wish == ScaleSwitch::off || is_route_option(key, value)) {
         continue;
       }
-      const auto [known, added] =
-          by_key.emplace(key, Choice{.key = key, .value = value, .ingress = ingress});
+      const Choice choice{
+          .key = key,
+          .value = wish == ScaleSwitch::on ? bare_opt_in.value : std::string_view(value),
+          .ingress = ingress};
+      const auto [known, added] = by_key.emplace(key, choice);
       const Choice& winner = known->second;
       if (added) {
         choices.insert(choices.begin() + taken++, winner);
-      } else if (ingress != nullptr && winner.ingress != nullptr && winner.value != value) {
+      } else if (ingress != nullptr && winner.ingress != nullptr && winner.value != choice.value) {
         problems.add(*ingress, "NoEffect",
                      fmt::format("rouse/{}: has no effect on the Service {}, for which the older "
                                  "Ingress {} has another value",

@@ -39,20 +39,47 @@ void draft_new_targets(ServiceDrafts& drafts, Needs& needs, const Round& round) 
   }
 }
 
+// By its Service, or by an Ingress that leads to it.
+bool is_exempted(const Target& target) {
+  return target.service != nullptr &&
+         (says_not_to_scale(target.service->annotations) ||
+          std::ranges::any_of(target.sources, [](const Target::Source& source) {
+            return says_not_to_scale(source.ingress->annotations);
+          }));
+}
+
 const std::optional<Workload>& workload_named_in(const ServiceDraft& draft) {
   return std::get<Kubernetes>(draft.settings->service.driver).workload;
 }
 
-// Those that no route, caller or need has made a target.
+// A member's annotations may stand on its Service, even if no route or need leads to that.
+void add_annotated_services(const Environments& environments, const Round& round) {
+  std::set<const kube::Service*> known;
+  for (const Target* target : round.targeter.targets()) {
+    known.insert(target->service);
+  }
+  for (const kube::Service* service : environments.annotated_services()) {
+    if (!known.contains(service)) {
+      round.targeter.add_port(*service, service->ports.front());
+    }
+  }
+}
+
+// Those that no route, caller, need or annotation has made a target.
 void add_other_members(const ServiceDrafts& drafts, Environments& environments,
                        const Round& round) {
   std::set<const WorkloadOutline*> covered;
   for (const auto& [name, draft] : drafts) {
     const Target& target = *draft.target;
     if (environments.contains(target.namespace_name())) {
-      covered.insert(workload_behind(draft, round.workloads));
-      if ((target.callers || !target.traffic.empty()) && !workload_named_in(draft)) {
-        environments.leave_out_those_behind(*target.service);
+      const WorkloadOutline* workload = workload_behind(draft, round.workloads);
+      covered.insert(workload);
+      if (workload != nullptr && is_exempted(target)) {
+        environments.leave_out(*workload);
+      }
+      if ((target.callers || !target.traffic.empty()) && !workload_named_in(draft) &&
+          !is_solver(target)) {
+        environments.leave_out_if_unclear(*target.service);
       }
     }
   }
@@ -71,7 +98,8 @@ void add_other_members(const ServiceDrafts& drafts, Environments& environments,
 // A workload of another kind is a member if a Service names it.
 bool joins_environment(const ServiceDraft& draft, const Environments& environments,
                        Workloads& workloads) {
-  if (!environments.contains(draft.target->namespace_name()) || is_solver(*draft.target)) {
+  if (!environments.contains(draft.target->namespace_name()) || is_solver(*draft.target) ||
+      is_exempted(*draft.target)) {
     return false;
   }
   const WorkloadOutline* workload = workload_behind(draft, workloads);
@@ -159,6 +187,29 @@ void point_at_port(Service& service, const Target& target) {
   }
 }
 
+// Whoever asks for a workload to sleep may not know of these, as with an Ingress to many Services.
+void apply_vetoes(Service& service, const ServiceDraft& draft, const Round& round) {
+  const Target& target = *draft.target;
+  const auto report = [&](std::string_view what, std::string_view why) {
+    round.problems.add(target.owner_of("scale"), "NoEffect",
+                       fmt::format("{} is {}, because {}", target.name, what, why));
+  };
+  const WorkloadOutline* workload = workload_behind(draft, round.workloads);
+  if (is_exempted(target)) {
+    service.tenancy->opted_in = false;
+  } else if (workload != nullptr &&
+             (workload->is_rouse() || is_switched_off(workload->annotations))) {
+    service.tenancy->opted_in = false;
+    report("not scaled", workload->is_rouse() ? "rouse itself runs in that workload"
+                                              : R"(its workload has rouse/scale: "false")");
+  } else if (target.service != nullptr && round.siblings.serve(*target.service)) {
+    service.scale.retention = never;
+    service.scale.last_retention.reset();
+    service.scale.preempt_after = never;
+    report("woken but never shrunk", "another installation of rouse serves it too");
+  }
+}
+
 Service service_for(const ServiceDraft& draft, bool follows, const Environments& environments,
                     const Round& round) {
   const Target& target = *draft.target;
@@ -174,6 +225,9 @@ Service service_for(const ServiceDraft& draft, bool follows, const Environments&
   } else {
     service = draft.settings->service;
     report_remarks(*draft.settings, draft.choices, target.service, round.problems);
+  }
+  if (service.scaled()) {
+    apply_vetoes(service, draft, round);
   }
   service.name = target.name;
   service.tenancy->terminating = environments.is_terminating(namespace_name);
@@ -191,6 +245,8 @@ std::vector<std::shared_ptr<const Service>> ServiceMaker::make(const Round& roun
                                                                Environments& environments) {
   ServiceDrafts drafts;
   Needs needs(round);
+  draft_new_targets(drafts, needs, round);
+  add_annotated_services(environments, round);
   draft_new_targets(drafts, needs, round);
   add_other_members(drafts, environments, round);
   draft_new_targets(drafts, needs, round);

@@ -77,6 +77,48 @@ TEST(NeededWorkload, IsAServiceWhereTheNamespaceIsNamedLikeAKind) {
               ElementsAre("deploy/db:80", "deploy/deployment/db"));
 }
 
+TEST(ScaleSwitches, FalseAnywhereOverrulesTheWishToSleep) {
+  TestObjects cluster;
+  kube::Annotations& of_ingress = cluster.ingress("a", "i", {"h/"}).annotations;
+  kube::Annotations& of_service = cluster.selecting("a").annotations;
+  kube::Annotations& of_workload = cluster.workload("a").annotations;
+  for (kube::Annotations* asking : {&of_ingress, &of_service}) {
+    for (kube::Annotations* refusing : {&of_ingress, &of_service, &of_workload}) {
+      of_ingress = of_service = of_workload = {};
+      *asking = {{"scale", "true"}, {"scale.retention", "1m"}};
+      EXPECT_EQ(cluster.settings_of("a/web:80").scale.retention, 1min);
+      EXPECT_TRUE(cluster.settings_of("a/web:80").scaled());
+      (*refusing)["scale"] = "false";
+      EXPECT_FALSE(cluster.settings_of("a/web:80").scaled());
+      EXPECT_EQ(cluster.problems().size(), refusing == &of_workload ? 1 : 0);
+    }
+  }
+}
+
+TEST(ScaleSwitches, RouseNeverPutsRouseToSleep) {
+  TestObjects cluster;
+  add_dependant(cluster, "[deploy/other]", "b");
+  cluster.workload("b", "other");
+  for (WorkloadOutline& each : cluster.workloads) {
+    each.labels.emplace("app.kubernetes.io/name", "rouse");
+  }
+  EXPECT_FALSE(cluster.settings_of("b/web:80").scaled());
+  EXPECT_FALSE(cluster.settings_of("b/deployment/other").scaled());
+  EXPECT_THAT(cluster.problems(), testing::Contains(HasSubstr("rouse itself runs in")));
+}
+
+TEST(TwoInstallations, WakeAServiceThatBothServeAndNeverShrinkIt) {
+  TestObjects cluster;
+  add_dependant(cluster, "[]");
+  cluster.classes = {{.name = "other", .is_default = true, .is_rouses = true}};
+  EXPECT_EQ(cluster.settings_of("a/web:80").scale.retention, 1min);
+  cluster.ingress("a", "j", {"g/"}).class_name = "";
+  const Service service = cluster.settings_of("a/web:80");
+  EXPECT_TRUE(service.scaled());
+  EXPECT_EQ(service.scale.retention, never);
+  EXPECT_THAT(cluster.problems(), ElementsAre(HasSubstr("another installation")));
+}
+
 TEST(TenantsPool, MustBeOpenToItsNamespaceAndCannotBeLeft) {
   TestObjects cluster(
       "pools: {all: {capacity: {cpu: 1}}, gpus: {capacity: {cpu: 1}, namespaces: [a, 'pr-*']}}\n"

@@ -94,6 +94,9 @@ class Targeter {
 
   // In the order in which they were found. Each stays where it is.
   [[nodiscard]] const std::vector<Target*>& targets() const { return in_order_; }
+  [[nodiscard]] bool has_any_in(std::string_view namespace_name) const {
+    return counts_.contains(namespace_name);
+  }
   [[nodiscard]] const std::set<MissingPort>& missing() const { return missing_; }
 
  private:

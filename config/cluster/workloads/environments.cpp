@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <string>
+#include <tuple>
 
 #include "config/cluster/annotation_keys.h"
 #include "config/diagnostics.h"
@@ -72,18 +74,40 @@ const std::vector<Choice>& Environments::annotations_of(std::string_view environ
   return annotations_.at(environment);
 }
 
-void Environments::leave_out_those_behind(const kube::Service& service) {
+std::vector<const kube::Service*> Environments::annotated_services() const {
+  const auto is_of_workload = [](const auto& annotation) {
+    return annotation.first != "intercept" && !is_route_option(annotation.first, annotation.second);
+  };
+  std::vector<const kube::Service*> found;
+  for (const kube::Service* service : snapshot_.services) {
+    if (contains(service->namespace_name) && !service->ports.empty() &&
+        service->type != kube::Service::Type::external_name &&
+        std::ranges::any_of(service->annotations, is_of_workload)) {
+      found.push_back(service);
+    }
+  }
+  // Replicas must agree on which are over a limit.
+  std::ranges::sort(found, {}, [](const kube::Service* each) {
+    return std::tie(each->created, each->namespace_name, each->name);
+  });
+  return found;
+}
+
+void Environments::leave_out_if_unclear(const kube::Service& service) {
   const auto selected = round_.workloads.selected_by(service);
-  if (selected.size() < 2) {
+  if (selected.size() == 1) {
     return;
   }
-  for (const WorkloadOutline* workload : selected) {
+  for (const WorkloadOutline* workload :
+       selected.empty() ? round_.workloads.suspected_behind(service) : selected) {
     if (members_.erase(workload) > 0) {
       round_.problems.add(
           workload->object, "LeftOut",
-          fmt::format("it does not sleep with its namespace, because the Service {} selects other "
-                      "workloads too; name one in that Service's rouse/kubernetes.workload",
-                      quote(service.name)));
+          fmt::format("it does not sleep with its namespace, because the Service {} {}; name its "
+                      "workload in that Service's rouse/kubernetes.workload",
+                      quote(service.name),
+                      selected.empty() ? "may select its pods by a label that the template lacks"
+                                       : "selects other workloads too"));
     }
   }
 }
@@ -97,12 +121,24 @@ void Environments::add(const NamespaceOutline& outline) {
     refuse(outline.name == snapshot_.home ? "rouse itself runs in it" : "the cluster needs it");
     return;
   }
+  if (round_.siblings.serve_in(outline.name)) {
+    // If this installation serves nothing there, the environment is simply the other's.
+    if (round_.targeter.has_any_in(outline.name)) {
+      refuse("two installations of rouse serve it, and neither sees the other's requests");
+    }
+    return;
+  }
   const Inventory* inventory = round_.workloads.inventory_of(outline.name);
   if (inventory == nullptr) {
     return;
   }
   if (!inventory->refusal.empty()) {
     refuse("rouse cannot list its workloads: " + inventory->refusal);
+    return;
+  }
+  if (round_.workloads.is_over_limit(outline.name)) {
+    refuse(fmt::format("each label in some Service's selector is on over {} workloads",
+                       Workloads::most_candidates));
     return;
   }
   annotations_[outline.name] = choose_shared(outline);
@@ -115,7 +151,7 @@ void Environments::add(const NamespaceOutline& outline) {
           fmt::format(R"(it does not sleep with its namespace, because a {} manages it; set )"
                       R"(rouse/scale to "true" if that lets it be scaled, or else to "false")",
                       workload.manager));
-    } else if (!is_switched_off(workload.annotations)) {
+    } else if (!is_switched_off(workload.annotations) && !workload.is_rouse()) {
       members_.insert(&workload);
     }
   }

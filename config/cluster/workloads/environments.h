@@ -28,8 +28,12 @@ class Environments {
   // Those of an environment's Namespace that have an effect.
   [[nodiscard]] const std::vector<Choice>& annotations_of(std::string_view environment) const;
 
-  // Leaves out the workloads of a Service that selects several, since its requests wake none.
-  void leave_out_those_behind(const kube::Service& service);
+  // The Services of environments whose annotations may be about a member.
+  [[nodiscard]] std::vector<const kube::Service*> annotated_services() const;
+
+  void leave_out(const WorkloadOutline& workload) { members_.erase(&workload); }
+  // Unless the Service selects exactly one workload, its requests would neither wake nor keep it.
+  void leave_out_if_unclear(const kube::Service& service);
 
  private:
   void add(const NamespaceOutline& outline);

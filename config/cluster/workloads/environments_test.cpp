@@ -60,6 +60,7 @@ TEST(EnvironmentMembers, LeaveOutWhatSaysSoOrHasAnOperator) {
   PreviewCluster cluster;
   cluster.workloads.front().annotations = {{"scale", "False"}};
   cluster.workload("a", "typo").annotations = {{"scale", "flase"}};
+  cluster.workload("a", "proxy").labels = {{"app.kubernetes.io/name", "rouse"}};
   cluster.workload("a", "managed").manager = "Kafka";
   WorkloadOutline& allowed = cluster.workload("a", "allowed");
   allowed.manager = "Kafka";
@@ -81,6 +82,67 @@ TEST(EnvironmentMembers, NeverSleepBehindAServiceThatCannotWakeThem) {
   cluster.workloads.clear();
   cluster.services.front().annotations = {{"kubernetes.workload", "rollouts.argoproj.io/web"}};
   EXPECT_THAT(cluster.members(), ElementsAre("a/web:80+"));
+}
+
+TEST(EnvironmentMembers, NeverSleepBehindALabelThatOnlyTheirPodsHave) {
+  PreviewCluster cluster;
+  cluster.workloads.front().object.kind = "StatefulSet";
+  cluster.workload("a", "worker");
+  for (const kube::Labels& selector :
+       std::vector<kube::Labels>{{{"app", "web"}, {"role", "primary"}},
+                                 {{"statefulset.kubernetes.io/pod-name", "web-0"}}}) {
+    cluster.services.front().selector = selector;
+    EXPECT_THAT(cluster.members(), ElementsAre("a/deployment/worker"));
+    EXPECT_THAT(cluster.problems(), ElementsAre(HasSubstr("a label that the template lacks")));
+  }
+  cluster.services.front().annotations = {{"kubernetes.workload", "sts/web"}};
+  EXPECT_THAT(cluster.members(), ElementsAre("a/deployment/worker", "a/web:80+"));
+}
+
+TEST(EnvironmentMembers, TakeTheAnnotationsOfAServiceThatNothingLeadsTo) {
+  PreviewCluster cluster;
+  for (const char* name : {"api", "db", "kept"}) {
+    cluster.workload("a", name);
+  }
+  cluster.selecting("a", "api").annotations = {{"needs", "[db]"}};
+  cluster.selecting("a", "db");
+  cluster.selecting("a", "kept").annotations = {{"scale", "false"}};
+  EXPECT_THAT(cluster.members(), ElementsAre("a/api:80+", "a/db:80+", "a/web:80+"));
+  EXPECT_THAT(cluster.settings_of("a/api:80").needs, ElementsAre("a/db:80"));
+  EXPECT_FALSE(cluster.settings_of("a/kept:80").scaled());
+  EXPECT_THAT(cluster.problems(), IsEmpty());
+  EXPECT_THAT(cluster.unused(), IsEmpty());
+}
+
+TEST(EnvironmentMembers, AreNoneWhereAnotherInstallationGetsRequests) {
+  PreviewCluster cluster;
+  cluster.classes = {{.name = "other", .is_rouses = true}, {.name = "nginx"}};
+  kube::Ingress& second = cluster.ingress("a", "j", {"g/"});
+  second.class_name = "nginx";
+  EXPECT_THAT(cluster.members(), ElementsAre("a/web:80+"));
+  second.class_name = "other";
+  EXPECT_THAT(cluster.members(), IsEmpty());
+  EXPECT_THAT(cluster.problems(), ElementsAre(HasSubstr("two installations")));
+  cluster.ingresses.pop_front();
+  EXPECT_THAT(cluster.translate().services, IsEmpty());
+  EXPECT_THAT(cluster.problems(), IsEmpty());
+
+  cluster.ingresses.clear();
+  cluster.services.front().intercepted = true;
+  EXPECT_THAT(cluster.members(), IsEmpty());
+  cluster.reload("", "advertise: 10.0.0.1");
+  EXPECT_THAT(cluster.members(), ElementsAre("a/web:80+", "a/web:81+"));
+  cluster.slice_holders.foreign = {"Service a/web"};
+  EXPECT_THAT(cluster.members(), IsEmpty());
+}
+
+TEST(EnvironmentMembers, AreNoneIfASelectorHasTooManyCandidates) {
+  PreviewCluster cluster;
+  while (cluster.workloads.size() <= Workloads::most_candidates) {
+    cluster.workload("a", std::to_string(cluster.workloads.size())).labels = {{"app", "web"}};
+  }
+  EXPECT_THAT(cluster.members(), IsEmpty());
+  EXPECT_THAT(cluster.problems(), ElementsAre(HasSubstr("over 256 workloads")));
 }
 
 TEST(EnvironmentMembers, AreNotInRousesNamespaceOrKubeSystem) {

@@ -26,6 +26,11 @@ Workload WorkloadOutline::name() const {
   return {.resource = to_lower(object.kind) + "s", .group = "apps", .name = object.name};
 }
 
+bool WorkloadOutline::is_rouse() const {
+  const auto app = labels.find("app.kubernetes.io/name");
+  return app != labels.end() && app->second == "rouse";
+}
+
 ScaleSwitch scale_switch_of(const kube::Annotations& annotations) {
   const auto found = annotations.find("scale");
   if (found == annotations.end() || found->second.find_first_of(":{") != std::string::npos) {

@@ -35,6 +35,8 @@ struct WorkloadOutline {
 
   // Of a Deployment or a StatefulSet.
   [[nodiscard]] Workload name() const;
+  // Whether it runs an installation of rouse, this one or another, as the chart labels it.
+  [[nodiscard]] bool is_rouse() const;
   bool operator==(const WorkloadOutline&) const = default;
 };
 
@@ -54,6 +56,11 @@ ScaleSwitch scale_switch_of(const kube::Annotations& annotations);
 
 inline bool is_switched_off(const kube::Annotations& annotations) {
   return scale_switch_of(annotations) >= ScaleSwitch::off;
+}
+
+// For a Service or an Ingress, on which any other word is a faulty annotation.
+inline bool says_not_to_scale(const kube::Annotations& annotations) {
+  return scale_switch_of(annotations) == ScaleSwitch::off;
 }
 
 // Whether its annotations ask for it to be an environment.

@@ -26,20 +26,35 @@ class Workloads {
   // Null if there is none.
   const WorkloadOutline* find(std::string_view namespace_name, const Workload& name);
   std::span<const WorkloadOutline* const> selected_by(const kube::Service& service);
-  // Whether a Service selects its pods.
+  // Of a Service that selects no workload's template: those whose pods it may select all the same,
+  // by a label that they get only when they run.
+  std::span<const WorkloadOutline* const> suspected_behind(const kube::Service& service);
+  // Whether a Service selects its pods, or may.
   bool has_service(const WorkloadOutline& workload);
+  // Whether some selector has too many candidates, so that the answers above are incomplete.
+  bool is_over_limit(std::string_view namespace_name);
 
  private:
   using Outlines = std::vector<const WorkloadOutline*>;
   using Label = std::pair<std::string_view, std::string_view>;
+  using ByLabel = std::map<Label, Outlines>;
+  using ByService = std::map<const kube::Service*, Outlines>;
 
   struct Index {
     std::multimap<std::string_view, const WorkloadOutline*> by_name;
-    std::map<const kube::Service*, Outlines> selected;
+    ByLabel by_label;
+    ByService selected;
+    ByService suspected;
     std::set<const WorkloadOutline*> with_service;
+    bool over_limit = false;
+
+    void add(const kube::Service& service);
+    Outlines select(const kube::Labels& selector);
+    Outlines suspect(kube::Labels selector);
   };
 
-  static Outlines select(const kube::Labels& selector, const std::map<Label, Outlines>& by_label);
+  static std::span<const WorkloadOutline* const> entry_of(const kube::Service& service,
+                                                          const ByService& all);
   const Index& index_of(std::string_view namespace_name);
 
   const Snapshot& snapshot_;
