@@ -11,7 +11,19 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from . import burst, cluster, cost, held, ingress, latency, memory, options, variants, wake
+from . import (
+    burst,
+    cluster,
+    cost,
+    held,
+    ingress,
+    intercept,
+    latency,
+    memory,
+    options,
+    variants,
+    wake,
+)
 from .proxies import packages_for
 from .report import BenchError, Figure, SkipError, Table, describe_machine, progress
 from .setting import ROOT, Setting
@@ -49,6 +61,7 @@ BENCHMARKS = {
     "cluster": Benchmark(cluster.SUMMARY, cluster.run),
     "burst": Benchmark(burst.SUMMARY, burst.run),
     "ingress": Benchmark(ingress.SUMMARY, ingress.run),
+    "intercept": Benchmark(intercept.SUMMARY, intercept.run),
 } | COSTS
 
 

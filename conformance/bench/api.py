@@ -1,12 +1,13 @@
-"""A control plane without nodes, and direct calls to its API server."""
+"""Direct calls to the test cluster's API server, and a control plane without nodes."""
 
 import contextlib
 import ctypes
 import http.client
 import json
 import os
+import re
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,6 +43,34 @@ class Api:
     def create(self, path: str, name: str, **members: object) -> None:
         self.call("POST", path, {"metadata": {"name": name}} | members)
 
+    def count_requests(
+        self, name: str, namespace: str, resources: Sequence[str] = ("*",), precedence: int = 1000
+    ) -> None:
+        """Has the server count those of the account `rouse` apart, by a flow schema."""
+        account = {"name": "rouse", "namespace": namespace}
+        scope = {"verbs": ["*"], "apiGroups": ["*"], "namespaces": ["*"], "clusterScope": True}
+        rule: dict[str, object] = {
+            "subjects": [{"kind": "ServiceAccount", "serviceAccount": account}],
+            "resourceRules": [scope | {"resources": resources}],
+        }
+        if "*" in resources:
+            rule["nonResourceRules"] = [{"verbs": ["*"], "nonResourceURLs": ["*"]}]
+        spec = {
+            "priorityLevelConfiguration": {"name": "workload-low"},
+            "matchingPrecedence": precedence,
+            "rules": [rule],
+        }
+        self.create("/apis/flowcontrol.apiserver.k8s.io/v1/flowschemas", name, spec=spec)
+
+    def requests_counted(self, name: str) -> int:
+        series = (
+            rf'^apiserver_flowcontrol_dispatched_requests_total\{{flow_schema="{name}".* (\d+)$'
+        )
+        counts = re.findall(series, self.call("GET", "/metrics"), re.MULTILINE)
+        if not counts:
+            raise BenchError(f"the API server has counted no request under {name}")
+        return sum(map(int, counts))
+
 
 def join_network(descriptor: int) -> None:
     if ctypes.CDLL(None, use_errno=True).setns(descriptor, CLONE_NEWNET) != 0:
@@ -59,21 +88,26 @@ def within_network(path: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def running_control_plane(setting: Setting) -> Iterator[Api]:
+def calling_api(cluster: Cluster, setting: Setting) -> Iterator[Api]:
     """Meanwhile this process, and those that it starts, are in the cluster's network."""
-    state = setting.folder / "cluster"
-    cluster = Cluster(state)
+    with within_network(output_of([*cluster.script, "network"]).strip()):
+        port = free_port()
+        command = [*cluster.inside, "kubectl", "proxy", f"--port={port}"]
+        with running(command, setting.folder / "kubectl.log") as proxy:
+            proxy.wait_until("listen", lambda: accepts(port))
+            yield Api(port, cluster.state / "run/pki/ca.crt")
+
+
+@contextlib.contextmanager
+def running_control_plane(setting: Setting) -> Iterator[Api]:
+    cluster = Cluster(setting.folder / "cluster")
     check = subprocess.run([*cluster.script, "check"], capture_output=True, text=True, check=False)
     if check.returncode != 0:
         raise SkipError(check.stderr.strip())
     try:
         progress("starting the control plane")
         output_of([*cluster.script, "up", "control-plane"])
-        with within_network(output_of([*cluster.script, "network"]).strip()):
-            port = free_port()
-            command = [*cluster.inside, "kubectl", "proxy", f"--port={port}"]
-            with running(command, setting.folder / "kubectl.log") as proxy:
-                proxy.wait_until("listen", lambda: accepts(port))
-                yield Api(port, state / "run/pki/ca.crt")
+        with calling_api(cluster, setting) as api:
+            yield api
     finally:
         output_of([*cluster.script, "down"])

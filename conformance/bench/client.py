@@ -1,4 +1,4 @@
-"""One request to loopback. As a program, `client PORT HOST` prints when its answer came."""
+"""One request. As a program, `client PORT HOST` prints when its answer came."""
 
 import contextlib
 import http.client
@@ -8,8 +8,8 @@ import time
 from .report import BenchError
 
 
-def get(port: int, path: str = "/", host: str = "localhost") -> bytes:
-    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as client:
+def get(port: int, path: str = "/", host: str = "localhost", address: str = "127.0.0.1") -> bytes:
+    with contextlib.closing(http.client.HTTPConnection(address, port, timeout=60)) as client:
         client.request("GET", path, headers={"Host": host})
         response = client.getresponse()
         if response.status != http.client.OK:

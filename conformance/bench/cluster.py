@@ -33,6 +33,7 @@ DIRECT = {"direct": True, "kubelet": False}  # Each workload's `ready.direct`.
 
 class Cluster:
     def __init__(self, state: Path) -> None:
+        self.state = state
         self.script = ["env", f"CLUSTER_STATE={state}", str(SCRIPT)]
         self.inside = [*self.script, "exec"]
 

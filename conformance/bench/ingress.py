@@ -16,7 +16,7 @@ from pathlib import Path
 
 from .api import Api, running_control_plane
 from .client import get
-from .processes import Server, free_port, output_of, running
+from .processes import Server, free_port, output_of, running, wait_for
 from .report import BenchError, Table, progress, spread
 from .rouse import rouse_command
 from .setting import Setting
@@ -32,14 +32,6 @@ INGRESSES = "/apis/networking.k8s.io/v1/namespaces/default/ingresses"
 SLICES = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices"
 
 
-def wait_for(what: str, done: Callable[[], bool], pause_s: float) -> None:
-    deadline = time.monotonic() + 600
-    while not done():
-        if time.monotonic() > deadline:
-            raise BenchError(f"gave up waiting for {what}")
-        time.sleep(pause_s)
-
-
 def status_of(port: int, path: str, host: str = "localhost") -> int | None:
     with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as client:
         try:
@@ -50,9 +42,8 @@ def status_of(port: int, path: str, host: str = "localhost") -> int | None:
 
 
 def create_account(api: Api, folder: Path) -> Path:
-    """Gives its kubeconfig. By its flow schema, the API server counts its requests apart."""
+    """Gives its kubeconfig."""
     account = {"name": "rouse", "namespace": "default"}
-    everything = {"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"], "namespaces": ["*"]}
     api.create(f"{CORE}/serviceaccounts", "rouse")
     api.create(
         "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings",
@@ -60,16 +51,7 @@ def create_account(api: Api, folder: Path) -> Path:
         roleRef={"kind": "ClusterRole", "name": "cluster-admin"},
         subjects=[{"kind": "ServiceAccount"} | account],
     )
-    rule = {
-        "subjects": [{"kind": "ServiceAccount", "serviceAccount": account}],
-        "resourceRules": [everything | {"clusterScope": True}],
-        "nonResourceRules": [{"verbs": ["*"], "nonResourceURLs": ["*"]}],
-    }
-    api.create(
-        "/apis/flowcontrol.apiserver.k8s.io/v1/flowschemas",
-        "rouse",
-        spec={"priorityLevelConfiguration": {"name": "workload-low"}, "rules": [rule]},
-    )
+    api.count_requests("rouse", "default")
     grant = json.loads(api.call("POST", f"{CORE}/serviceaccounts/rouse/token", {"spec": {}}))
     server = {"server": "https://127.0.0.1:6443", "certificate-authority": str(api.authority)}
     kubeconfig = {
@@ -80,14 +62,6 @@ def create_account(api: Api, folder: Path) -> Path:
     }
     (folder / "kubeconfig").write_text(json.dumps(kubeconfig))
     return folder / "kubeconfig"
-
-
-def requests_of_rouse(api: Api) -> int:
-    series = r'^apiserver_flowcontrol_dispatched_requests_total\{flow_schema="rouse".*\} (\d+)$'
-    counts = re.findall(series, api.call("GET", "/metrics"), re.MULTILINE)
-    if not counts:
-        raise BenchError("the API server has counted no request of rouse")
-    return sum(map(int, counts))
 
 
 def create_key_pair(folder: Path) -> dict[str, str]:
@@ -194,10 +168,10 @@ def measure(api: Api, setting: Setting, kubeconfig: Path, count: int, tls: bool)
     progress(f"{count} services{' with TLS' if tls else ''}")
     with running_controller(setting, kubeconfig, tls) as rouse:
         wait_for("the status of every Ingress", published, 2)
-        requests, cpu_s = requests_of_rouse(api), rouse.server.cpu_seconds()
+        requests, cpu_s = api.requests_counted("rouse"), rouse.server.cpu_seconds()
         time.sleep(IDLE_S)
         cpu_s = rouse.server.cpu_seconds() - cpu_s
-        requests = requests_of_rouse(api) - requests
+        requests = api.requests_counted("rouse") - requests
         routed_ms = [time_new_ingress(api, rouse.port) for _ in range(setting.rounds)]
         resident_mib = rouse.resident_mib()
         services = json.loads(get(rouse.admin_port, "/v1/services"))["services"]

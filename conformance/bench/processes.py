@@ -26,9 +26,18 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def accepts(port: int) -> bool:
+def accepts(port: int, address: str = "127.0.0.1") -> bool:
     with socket.socket() as connection:
-        return connection.connect_ex(("127.0.0.1", port)) == 0
+        connection.settimeout(2)
+        return connection.connect_ex((address, port)) == 0
+
+
+def wait_for(what: str, done: Callable[[], bool], pause_s: float) -> None:
+    deadline = time.monotonic() + 600
+    while not done():
+        if time.monotonic() > deadline:
+            raise BenchError(f"gave up waiting for {what}")
+        time.sleep(pause_s)
 
 
 @dataclass(frozen=True)

@@ -86,6 +86,7 @@ start_component() {
         [[ $(<"$RUN/mode") == full ]] || controllers+=,-node-lifecycle-controller
         args=(--kubeconfig="$RUN/controller-manager.kubeconfig" --leader-elect=false --secure-port=0
             --node-monitor-grace-period=1h # Or after an outage a watch that lags would do the same.
+            --kube-api-qps=500 --kube-api-burst=500 # The benchmarks create 1,000 Deployments.
             --controllers="$controllers" --use-service-account-credentials --root-ca-file="$PKI/ca.crt"
             --service-account-private-key-file="$PKI/service-account.key"
             --flex-volume-plugin-dir=/var/lib/kubelet/volume-plugins)
