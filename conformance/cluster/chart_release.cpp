@@ -77,17 +77,17 @@ ChartRelease::~ChartRelease() {
     if (testing::Test::HasFailure() || std::uncaught_exceptions() > 0) {
       std::cerr << logs() << kubectl({"get", "all,leases,events"}) << '\n';
     }
-    cluster_sh(helm({"uninstall", "rouse", "--no-hooks", "--ignore-not-found"}));
+    helm({"uninstall", "rouse", "--no-hooks", "--ignore-not-found"});
     kubectl({"delete", "namespace", namespace_, "--wait=false"});
   } catch (const std::exception& error) {
     ADD_FAILURE() << error.what();
   }
 }
 
-Arguments ChartRelease::helm(const Arguments& arguments) const {
+std::string ChartRelease::helm(const Arguments& arguments) const {
   Arguments command{"exec", "helm", "--namespace", namespace_};
   command.insert(command.end(), arguments.begin(), arguments.end());
-  return command;
+  return cluster_sh(command);
 }
 
 std::string ChartRelease::deploy(const std::string& values) {
@@ -98,8 +98,8 @@ ingressClass: {{name: {0}}}
 hostAliases: [{{ip: {1}, hostnames: [rouse-peers.{0}.svc]}}]
 {2})",
                                           namespace_, hook_target_, values));
-  std::string notes = cluster_sh(helm(
-      {"upgrade", "--install", "rouse", chart_folder, "--values", folder.path() / "values.yaml"}));
+  std::string notes = helm(
+      {"upgrade", "--install", "rouse", chart_folder, "--values", folder.path() / "values.yaml"});
   kubectl({"rollout", "status", "deployment/rouse", "--timeout=2m"});
   for (const ChartPod& pod : pods()) {
     follow_log(pod);
@@ -107,10 +107,8 @@ hostAliases: [{{ip: {1}, hostnames: [rouse-peers.{0}.svc]}}]
   return notes;
 }
 
-void ChartRelease::uninstall(const Arguments& flags) const {
-  Arguments arguments{"uninstall", "rouse"};
-  arguments.insert(arguments.end(), flags.begin(), flags.end());
-  cluster_sh(helm(arguments));
+void ChartRelease::uninstall() const {
+  helm({"uninstall", "rouse"});
   kubectl({"wait", "--for=delete", "pods", chart_proxies, "--timeout=1m"});
 }
 

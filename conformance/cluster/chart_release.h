@@ -38,8 +38,9 @@ class ChartRelease : NonCopyable {
   // ready.
   std::string deploy(const std::string& values);
   // Returns when its pods have gone.
-  void uninstall(const Arguments& flags = {}) const;
+  void uninstall() const;
 
+  std::string helm(const Arguments& arguments) const;     // NOLINT(*-use-nodiscard)
   std::string kubectl(const Arguments& arguments) const;  // NOLINT(*-use-nodiscard)
   [[nodiscard]] std::string field(const std::string& object, const std::string& path) const;
   // Runs a command of rouse's in one of the pods.
@@ -56,8 +57,6 @@ class ChartRelease : NonCopyable {
   [[nodiscard]] std::string logs() const;
 
  private:
-  [[nodiscard]] Arguments helm(const Arguments& arguments) const;
-
   std::string namespace_;
   std::string hook_target_;
   std::list<Child> followers_;

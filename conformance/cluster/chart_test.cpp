@@ -302,18 +302,43 @@ TEST_F(ClusterChart, StaysWhileAServiceDependsOnItAndLeavesNoSliceIfForced) {
   ChartRelease release(namespace_name + "-rouse");
   deploy({.name = "api"});
   intercept("api", R"("true")");
-  const std::string values = fmt::format("replicas: 1\nnamespaces: [{}]\n", namespace_name);
+  kubectl({"create", "cronjob", "report", "--image=none", "--schedule=0 0 29 2 *"});
+  kubectl({"annotate", "namespace/" + namespace_name, "rouse/scale.retention=1s"});
+  const std::string values =
+      fmt::format("replicas: 1\nnamespaces: [{}]\nenvironments: true\n", namespace_name);
   release.deploy(values + "intercept: true");
-  ASSERT_TRUE(eventually([&] { return !slices_of_rouse().empty(); }));
+  ASSERT_NE(slices_of_rouse(), "");
 
   const std::string api = namespace_name + "/api";
   EXPECT_THAT(refusal_of([&] { release.deploy(values); }), HasSubstr("selectors: " + api));
   EXPECT_THAT(refusal_of([&] { release.uninstall(); }), HasSubstr(api + " has rouse/intercept"));
-  EXPECT_THAT(complaints_about_rights(release), testing::Each(HasSubstr("list ingressclasses")));
   EXPECT_NE(slices_of_rouse(), "");
+  EXPECT_THAT(release.helm({"status", "rouse"}), HasSubstr("STATUS: uninstalling"));
+  release.helm({"rollback", "rouse", "1"});
+  EXPECT_THAT(release.helm({"status", "rouse"}), HasSubstr("STATUS: deployed"));
 
-  release.uninstall({"--no-hooks"});
+  // What the two hooks do once the key has gone.
+  ASSERT_TRUE(comes_true("--for=jsonpath={.spec.suspend}=true", "cronjob/report"));
+  intercept("api", "null");
+  EXPECT_TRUE(
+      eventually([&] { return refusal_of([&] { release.exec({"can-uninstall"}); }).empty(); }));
+  release.exec({"wake", "--all", "--for", "10m"});
+  EXPECT_EQ(field("cronjob/report", ".spec.suspend"), "false");
+  EXPECT_EQ(slices_of_rouse(), "");
+  EXPECT_THAT(complaints_about_rights(release), testing::Each(HasSubstr("list ingressclasses")));
+
+  EXPECT_EQ(
+      field("clusterrole/" + release.name() + ":rouse:slices", ".metadata.ownerReferences[*].uid"),
+      field("namespace/" + release.name(), ".metadata.uid"));
+
+  // Frozen, it cannot take its slice away itself.
+  intercept("api", R"("true")");
+  ASSERT_TRUE(eventually([&] { return !slices_of_rouse().empty(); }));
+  const ChartPod pod = release.pods().at(0);
+  pod.signal(SIGSTOP);
+  release.helm({"uninstall", "rouse", "--no-hooks"});
   EXPECT_TRUE(eventually([&] { return slices_of_rouse().empty(); }));
+  pod.signal(SIGKILL);
 }
 
 TEST_F(ClusterChart, RefusesBadValuesAndGrantsWideRightsOnlyIfAsked) {

@@ -43,7 +43,7 @@
 - {apiGroups: [""], resources: [nodes/metrics], verbs: [get]}
 {{- end }}
 {{- if include "rouse.intercepts" . }}
-- {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [{{ include "rouse.sliceOwner" . | quote }}], verbs: [list, watch]}
+- {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [{{ include "rouse.sliceOwner" . | quote }}], verbs: [list, watch, patch]}
 - {apiGroups: [""], resources: [namespaces, nodes, pods], verbs: [list, watch]}
 - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
 {{- else if include "rouse.hasEnvironments" . }}
