@@ -3,6 +3,7 @@
 #include <random>
 
 #include "config/controller/translator.h"
+#include "config/ingress/certificates.h"
 #include "config/ingress/grants/ledger.h"
 #include "config/ingress/grants/path_granter.h"
 #include "config/ingress/grants/route_granter.h"
