@@ -50,6 +50,9 @@ Publisher::Publisher(kube::Cluster& cluster, const Cluster& settings, size_t mos
               std::bind_front(&Publisher::on_slice_refused, this)),
       sockets_(address_, most_sockets),
       self_{.id = new_replica_id()} {
+  if (settings.slice_owner && settings.peers) {
+    anchor_.emplace(cluster.client, *settings.slice_owner, settings.peers->service.namespace_name);
+  }
   note_change();  // Another part may have had everything listed already.
 }
 

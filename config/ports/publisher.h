@@ -11,6 +11,7 @@
 #include "config/ports/beacon.h"
 #include "config/ports/failure_detector.h"
 #include "config/ports/observer.h"
+#include "config/ports/owner_anchor.h"
 #include "config/ports/record_store.h"
 #include "config/ports/slice_writer.h"
 #include "config/ports/sockets.h"
@@ -75,6 +76,7 @@ class Publisher : NonCopyable {
   SliceWriter writer_;
   Sockets sockets_;
   Transition transition_;
+  std::optional<OwnerAnchor> anchor_;
   std::optional<Beacon> beacon_;  // From when there is something to intercept.
 
   std::vector<PrivatePort> ports_;
