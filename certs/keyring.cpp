@@ -19,12 +19,13 @@
 namespace rouse::certs {
 namespace {
 
-std::shared_ptr<const LocalCa> open_local_ca() {
+std::shared_ptr<const LocalCa> open_local_ca(bool beside_acme) {
   auto ca = std::make_shared<const LocalCa>(LocalCa::usual_folder());
   Log().info(
-      "certificates come from a local CA; trust it with \"curl --cacert {}\", or import that file "
+      "certificates {}come from a local CA; trust it with \"curl --cacert {}\", or import that "
+      "file "
       "as an authority into your browser or system",
-      ca->certificate_file().string());
+      beside_acme ? "that ACME does not supply " : "", ca->certificate_file().string());
   return ca;
 }
 
@@ -109,7 +110,7 @@ Keyring::Draft::Listener Keyring::draft_listener(const config::Listener& listene
   }
   std::unique_ptr<IdentitySource> own;
   if (listener.tls->certificates.empty()) {
-    draft.local_ca = draft.local_ca ? draft.local_ca : open_local_ca();
+    draft.local_ca = draft.local_ca ? draft.local_ca : open_local_ca(draft.acme != nullptr);
     auto issuer =
         std::make_unique<IssuedIdentities>(draft.local_ca, listener.address, config.services);
     made.issuer = issuer.get();

@@ -84,7 +84,9 @@ Identity load_ca(const config::Certificate& files) {
 fs::path LocalCa::usual_folder() {
   for (const auto& [variable, below] :
        {std::pair{"XDG_STATE_HOME", "rouse/ca"}, std::pair{"HOME", ".local/state/rouse/ca"}}) {
-    if (const char* base = secure_getenv(variable); base != nullptr && *base == '/') {
+    // secure_getenv() would hide it from a binary that setcap has allowed ports 80 and 443.
+    const char* base = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe)
+    if (base != nullptr && *base == '/') {
       return fs::path(base) / below;
     }
   }

@@ -64,9 +64,9 @@ void acme(std::string_view input) {
        .on_done = on_done});
   io.fake_clock.advance(5min);
   require(ends == 1 && !io.fake_clock.has_timers(), "the order ends once, and in time");
-  require(
-      !challenges.identity_for("a.test") && !challenges.body_for("/.well-known/acme-challenge/t"),
-      "no challenge is left behind");
+  require(!challenges.identity_for("a.test") &&
+              challenges.body_for("/.well-known/acme-challenge/t").value_or("").empty(),
+          "no challenge is left behind");
 }
 
 }  // namespace rouse::fuzz

@@ -1,5 +1,6 @@
 #include "certs/acme/challenges.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace rouse::certs::acme {
@@ -11,17 +12,24 @@ Challenges::Posted::Posted(Challenges& challenges, Answer answer) : challenges_(
 }
 
 Challenges::Posted::~Posted() {
+  constexpr size_t most_withdrawn = 64;
   const std::lock_guard lock(challenges_.mutex_);
+  auto& withdrawn = challenges_.withdrawn_tokens_;
+  withdrawn.push_front(place_->second.token);
+  withdrawn.resize(std::min(withdrawn.size(), most_withdrawn));
   challenges_.answers_.erase(place_);
 }
 
 std::optional<std::string> Challenges::key_authorization_of(std::string_view token) const {
   const std::lock_guard lock(mutex_);
   const auto found = answers_.find(token);
-  if (found == answers_.end() || found->second.identity) {
-    return std::nullopt;
+  if (found != answers_.end() && !found->second.identity) {
+    return found->second.key_authorization;
   }
-  return found->second.key_authorization;
+  if (std::ranges::count(withdrawn_tokens_, token) > 0) {
+    return "";
+  }
+  return std::nullopt;
 }
 
 std::shared_ptr<const Identity> Challenges::identity_for(std::string_view host) const {

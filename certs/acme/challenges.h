@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -42,7 +43,8 @@ class Challenges : NonCopyable {
     std::multimap<std::string, Answer, std::less<>>::iterator place_;
   };
 
-  // Unset unless `path` is that of a token.
+  // Unset unless `path` is that of a token. Empty if its answer was withdrawn a short while ago: a
+  // CA dials from several places, and does not wait for the slowest.
   [[nodiscard]] std::optional<std::string> body_for(std::string_view path) const {
     return path.starts_with(http_folder) ? key_authorization_of(path.substr(http_folder.size()))
                                          : std::nullopt;
@@ -54,6 +56,7 @@ class Challenges : NonCopyable {
 
   mutable std::mutex mutex_;
   std::multimap<std::string, Answer, std::less<>> answers_;  // By what the CA asks with.
+  std::deque<std::string> withdrawn_tokens_;
 };
 
 }  // namespace rouse::certs::acme

@@ -149,8 +149,11 @@ void ManagedHost::set_last_order(const LastOrder& last_order) {
 }
 
 void ManagedHost::begin_order() {
-  const LastOrder interrupted =
-      record_of({.cause = "rouse stopped during the last order", .of_validation = true});
+  LastOrder interrupted =
+      record_of({.cause = "rouse stopped during the last order", .costly = true});
+  if (interrupted.failures == 1) {  // One upgrade or restart is no crash loop.
+    interrupted.wait = 0s;
+  }
   in_store<KeyPtr>(
       Stage::ordering,
       [interrupted](const Store& store, const std::string& host) {
@@ -178,7 +181,7 @@ void ManagedHost::on_outcome(Order::Outcome outcome) {
     } else {  // Without a back-off, it would be ordered again and again.
       set_last_order(record_of({.cause = "the new certificate is already due for renewal; is this "
                                          "machine's clock right?",
-                                .of_validation = true}));
+                                .costly = true}));
     }
   } else {
     set_last_order(record_of(std::get<Failure>(outcome)));
@@ -192,7 +195,7 @@ LastOrder ManagedHost::record_of(const Failure& failure) const {
   return {.at = std::chrono::ceil<std::chrono::seconds>(io_.wall_time()),
           .failures = failures,
           .error = failure.cause,
-          .wait = wait_after_failures(subject_.host, failures, failure.of_validation, validity_),
+          .wait = wait_after_failures(subject_.host, failures, failure.costly, validity_),
           .retry_after = std::chrono::ceil<std::chrono::seconds>(failure.retry_after),
           .pauses_ca = failure.of_ca};
 }
@@ -268,6 +271,9 @@ Status ManagedHost::status(WallTime now, WallTime next) const {
     status.next_order = std::max(next, now);
     status.why += fmt::format("; the next {} is at {}", status.error.empty() ? "order" : "try",
                               date_of(*status.next_order));
+    if (next == backoff_.until() && next > std::max(retry_after_.until(), now + 2min)) {
+      status.why += ", or after a reload";
+    }
   } else {
     status.why += "; an order is under way";
   }

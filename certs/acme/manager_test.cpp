@@ -89,9 +89,10 @@ struct FakeCa {
     }
     Placed& order = orders[host];
     if (step == "http-01" || step == "tls-alpn-01") {
-      const bool posted = step == "http-01"
-                              ? challenges->body_for("/.well-known/acme-challenge/t").has_value()
-                              : challenges->identity_for(host) != nullptr;
+      const bool posted =
+          step == "http-01"
+              ? !challenges->body_for("/.well-known/acme-challenge/t").value_or("").empty()
+              : challenges->identity_for(host) != nullptr;
       order.authorization = posted && !blocked.contains(step) ? "valid" : verdict_if_blocked;
     } else if (step == "finalize") {
       order.chain = sign(host, from_base64url(nlohmann::json::parse(payload).at("csr")));
@@ -210,7 +211,7 @@ TEST_F(AcmeManager, OrdersOnceAndSleepsUntilTheRenewal) {
   const auto first = served().identity;
   ASSERT_TRUE(first);
   EXPECT_FALSE(certificates_.awaits_any());
-  EXPECT_FALSE(challenges_.body_for("/.well-known/acme-challenge/t"));
+  EXPECT_EQ(challenges_.body_for("/.well-known/acme-challenge/t"), "");
   using std::filesystem::perms;
   for (const char* file : {"account.pem", "hosts/a.test/certificate.pem"}) {
     EXPECT_EQ(std::filesystem::status(stored(file)).permissions(),
@@ -280,12 +281,22 @@ TEST_F(AcmeManager, BacksOffFromFailedChallengesUntilAReload) {
   start({"a.test"}, 30min);
   EXPECT_EQ(ca_.requests["new"], 4);
   EXPECT_EQ(status().error, "http-01 failed: blocked; tls-alpn-01 failed: blocked");
+  EXPECT_THAT(status().why, testing::EndsWith("UTC, or after a reload"));
   EXPECT_FALSE(served().awaited);
 
   ca_.blocked.clear();
   manager_->configure(plan_of());
   pass(5s);
   EXPECT_EQ(status().state, Status::State::valid);
+}
+
+// Let's Encrypt bars a host after 1,152 failed validations in a row, and forgives one a day.
+TEST_F(AcmeManager, AHostThatKeepsFailingIsTriedOnceADay) {
+  ca_.blocked = {"http-01", "tls-alpn-01"};
+  start({"a.test"}, days(10));
+  const int at_first = ca_.requests["new"];
+  pass(days(10));
+  EXPECT_LE(ca_.requests["new"] - at_first, 20);
 }
 
 TEST_F(AcmeManager, ASilentCaLeavesTheCertificateInService) {
@@ -325,10 +336,40 @@ TEST_F(AcmeManager, ACrashLoopDoesNotDefeatTheBackoff) {
   EXPECT_EQ(status().error, "rouse stopped during the last order");
 }
 
+TEST_F(AcmeManager, OneRestartDuringAnOrderCostsNoWait) {
+  start({"a.test"}, 25ms);
+  ASSERT_EQ(tries(), 1);
+  start({"a.test"}, 10ms);
+  EXPECT_TRUE(served().awaited);
+  pass(5s);
+  EXPECT_EQ(status().state, Status::State::valid);
+}
+
+TEST_F(AcmeManager, FetchesACertificateWhoseAnswerWasLost) {
+  io_.server = [this](const HttpRequest& request) {
+    const std::optional<HttpResponse> response = ca_.answer(request);
+    return request.url.find("/finalize/") == std::string::npos ? response : std::nullopt;
+  };
+  start({"a.test"}, 1h);
+  EXPECT_EQ(status().state, Status::State::valid);
+  EXPECT_EQ(issued(), 1);
+}
+
+TEST_F(AcmeManager, ASlowClockDoesNotUseUpTheCasCertificates) {
+  ca_.spoil = [](Terms& terms, KeyPtr&) { terms.from += 14h; };
+  start();
+  EXPECT_EQ(status().state, Status::State::valid);
+
+  ca_.spoil = [](Terms& terms, KeyPtr&) { terms.from += days(2); };
+  start({"b.test"}, 30min);
+  EXPECT_EQ(issued(), 1 + 2);
+}
+
 TEST_F(AcmeManager, GetsOverPassingFaultsWithinOneOrder) {
   int number = 0;
   for (const auto& [step, response] : {std::pair{"new", acme_refusal(400, "badNonce")},
                                        std::pair{"new", acme_refusal(400, "accountDoesNotExist")},
+                                       std::pair{"finalize", HttpResponse{.status = 500}},
                                        std::pair{"chain", HttpResponse{.status = 502}}}) {
     refuse(step, response, 1);
     start({fmt::format("{}.test", ++number)});
@@ -345,7 +386,7 @@ TEST_F(AcmeManager, RefusesACertificateThatDoesNotFit) {
       {"is not the key of", [](Terms&, KeyPtr& key) { key = new_key(); }},
       {"is not for", [](Terms& terms, KeyPtr&) { terms.hosts = {"other.test"}; }},
       {"is valid from", [](Terms& terms, KeyPtr&) { terms.until = terms.from - 1h; }},
-      {"clock says", [](Terms& terms, KeyPtr&) { terms.from += days(1); }}};
+      {"clock says", [](Terms& terms, KeyPtr&) { terms.from += days(2); }}};
   for (int number = 0; const auto& [complaint, spoil] : faults) {
     const std::string host = fmt::format("{}.test", ++number);
     ca_.spoil = spoil;

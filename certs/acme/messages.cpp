@@ -21,7 +21,7 @@ namespace {
 // Nothing here copies or prints one, which would recurse as deep as the CA cares to nest.
 using CaJson = nlohmann::json;
 
-constexpr size_t longest_ca_text = 512;
+constexpr size_t longest_ca_text = 1024;  // An error may end in a long link.
 constexpr size_t longest_ca_url = 2048;
 constexpr size_t longest_ca_list = 32;
 constexpr size_t longest_ca_chain = 10;
@@ -181,7 +181,8 @@ Identity read_chain(std::string_view body, EVP_PKEY* key, const std::string& hos
   if (!is_for_host(identity, host)) {
     throw std::runtime_error("the certificate is not for " + host);
   }
-  constexpr Duration clock_skew = 1h;
+  // A clock that is off by a time zone must not cost a certificate that clients would accept.
+  constexpr Duration clock_skew = 24h;
   if (const auto [from, until] = validity_of(identity);
       until <= std::max(now, from) || from > now + clock_skew) {
     throw std::runtime_error(

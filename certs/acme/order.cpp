@@ -15,6 +15,7 @@ namespace {
 constexpr Duration longest_acme_order = 5min;
 // Some CAs go on trying, and never call a challenge invalid.
 constexpr Duration longest_validation = 90s;
+constexpr unsigned most_order_rereads = 2;
 
 std::vector<std::string> contacts_for(const Ca& ca) {
   return ca.email ? std::vector{"mailto:" + *ca.email} : std::vector<std::string>();
@@ -103,7 +104,7 @@ void Order::on_order(const Session::Reply& reply) {
     }
     placed_.authorization = order.authorizations.front();
     read_authorization_after(0s);
-  } else if (order.status == Progress::ready && !placed_.finalized) {
+  } else if (order.status == Progress::ready && placed_.finalizations <= placed_.rereads) {
     finalize(order.finalize);
   } else {
     read_order_after(std::max(placed_.polls.next(), reply.retry_after));
@@ -188,14 +189,14 @@ void Order::on_challenge_failed(const std::string& cause) {
                                     name_of(*placed_.challenge), cause);
   std::erase(details_.challenges, *placed_.challenge);
   if (details_.challenges.empty()) {
-    finish(Failure{.cause = failed_challenges_, .of_validation = true});
+    finish(Failure{.cause = failed_challenges_, .costly = true});
   } else {
     place();
   }
 }
 
 void Order::finalize(const std::string& url) {
-  placed_.finalized = true;
+  ++placed_.finalizations;
   const nlohmann::json request{{"csr", base64url(certificate_request(details_.host, key_.get()))}};
   session_.post("the certificate request", url, request.dump(),
                 [this](const Session::Reply& reply) { on_order(reply); });
@@ -214,17 +215,19 @@ void Order::on_failure(Failure failure) {
     open_account();
     return;
   }
-  // The HTTP client may have sent the certificate request twice.
-  if (failure.problem == "orderNotReady" && placed_.finalized) {
-    read_order_after(placed_.polls.next());
+  // The certificate may exist, and a CA issues few for one name. "orderNotReady" comes if the HTTP
+  // client has sent the request twice.
+  if (placed_.finalizations > 0 && (failure.uncertain || failure.problem == "orderNotReady") &&
+      failure.retry_after <= 1min && placed_.rereads++ < most_order_rereads) {
+    read_order_after(std::max(placed_.polls.next(), failure.retry_after));
     return;
   }
+  failure.costly = placed_.finalizations > 0 || !failed_challenges_.empty();
   if (failure.problem == "unauthorized" && account().empty()) {
     failure.cause += "; for a new account, remove account.pem from the store";
   }
   if (!failed_challenges_.empty()) {
     failure.cause = failed_challenges_ + "; then " + failure.cause;
-    failure.of_validation = true;
   }
   finish(std::move(failure));
 }

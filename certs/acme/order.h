@@ -55,7 +55,8 @@ class Order : NonCopyable {
     std::optional<ChallengeType> challenge;
     Instant validation_deadline;
     bool authorized = false;
-    bool finalized = false;
+    unsigned finalizations = 0;
+    unsigned rereads = 0;  // After a fault. Each allows one more finalization.
     Backoff polls{100ms, 5s};
   };
 

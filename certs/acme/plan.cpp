@@ -136,7 +136,8 @@ void Plan::add(const config::Config& config, const config::Listener& listener,
 }
 
 bool local_only_by_environment() {
-  const char* value = ::secure_getenv("ROUSE_ACME_LOCAL_ONLY");
+  // secure_getenv() would lift this guard for a binary that has capabilities.
+  const char* value = std::getenv("ROUSE_ACME_LOCAL_ONLY");  // NOLINT(concurrency-mt-unsafe)
   return value != nullptr && *value != '\0';
 }
 

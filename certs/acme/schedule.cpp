@@ -51,15 +51,15 @@ WallTime renewal_time(std::string_view host, const Validity& validity) {
          jitter_for(host, validity.until.time_since_epoch().count(), lifetime / 30);
 }
 
-std::chrono::seconds wait_after_failures(std::string_view host, unsigned failures,
-                                         bool of_validation,
+std::chrono::seconds wait_after_failures(std::string_view host, unsigned failures, bool costly,
                                          const std::optional<Validity>& present) {
   Duration wait = shortest_order_wait * (1 << (std::clamp(failures, 1U, 10U) - 1));
-  // Let's Encrypt allows a host five failed validations an hour, and each order can make two.
-  if (of_validation && failures > 1) {
+  // Let's Encrypt allows a host five failed validations an hour, and each order can make two. It
+  // also bars a host that goes on failing several times a day for months.
+  if (costly && failures > 1) {
     wait *= 15;
   }
-  wait = std::min<Duration>(wait, 6h);
+  wait = std::min<Duration>(wait, costly && failures > 30 ? 24h : 6h);
   if (present) {
     wait = std::min<Duration>(wait, (present->until - present->from) / 20);
   }

@@ -29,9 +29,9 @@ std::string date_of(WallTime time);
 // Its jitter depends only on the arguments, so a restart does not draw it again.
 WallTime renewal_time(std::string_view host, const Validity& validity);
 
-// The wait after that many failures in a row. `present` is of the certificate in service.
-std::chrono::seconds wait_after_failures(std::string_view host, unsigned failures,
-                                         bool of_validation,
+// The wait after that many failures in a row, the last of which may be `costly` (see Failure).
+// `present` is of the certificate in service.
+std::chrono::seconds wait_after_failures(std::string_view host, unsigned failures, bool costly,
                                          const std::optional<Validity>& present);
 
 // A wait that a clock which is set back cannot stretch.

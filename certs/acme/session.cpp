@@ -105,15 +105,17 @@ void Session::on_fault(const HttpResponse& response) {
   }
   const bool limited = response.status == 429 || problem.type == "rateLimited";
   const Duration retry_after = response.retry_after.value_or(limited ? unstated_rate_limit : 0s);
+  const bool uncertain = !answered || response.status >= 500;
   // Giving up on a read could throw away a certificate that has been issued and counted.
-  if (request_.payload == "" && (!answered || response.status >= 500 || limited) &&
-      retry_after <= 1min && request_.faults++ < most_repeated_reads) {
+  if (request_.payload == "" && (uncertain || limited) && retry_after <= 1min &&
+      request_.faults++ < most_repeated_reads) {
     delay_.start(std::max(retry_after, wait_to_repeat_read));
     return;
   }
   Failure failure{.problem = problem.type,
                   .retry_after = retry_after,
-                  .of_ca = response.status == 503 || signer_.account.empty()};
+                  .of_ca = response.status == 503 || signer_.account.empty(),
+                  .uncertain = uncertain};
   if (!answered) {
     failure.cause = fmt::format("no answer from the CA for {}: {}", request_.what,
                                 printable(response.error_text));

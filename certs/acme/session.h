@@ -17,7 +17,8 @@ struct Failure {
   std::string problem;     // Its type, if the CA named one.
   Duration retry_after{};  // As the CA asked.
   bool of_ca = false;      // `retry_after` holds for the CA's other hosts too.
-  bool of_validation = false;
+  bool costly = false;     // The CA may count it against a tight rate limit.
+  bool uncertain = false;  // The CA may have done what was asked.
 };
 
 // Requests to one CA, one at a time. It signs them, keeps the nonce and repeats what it may.
@@ -43,7 +44,6 @@ class Session : NonCopyable {
   void set_nonce_url(std::string url) { nonce_url_ = std::move(url); }
   void set_account(std::string url) { signer_.account = std::move(url); }
   [[nodiscard]] const Signer& signer() const { return signer_; }
-  [[nodiscard]] const Ca& ca() const { return ca_; }
 
  private:
   struct Request {

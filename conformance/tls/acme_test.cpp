@@ -3,10 +3,11 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include <csignal>
 #include <filesystem>
 #include <optional>
 #include <string>
-#include <utility>
+#include <vector>
 
 #include "base/descriptor.h"
 #include "base/files/file.h"
@@ -54,7 +55,7 @@ class Acme : public testing::Test {
         "pebble.json",
         fmt::format(R"({{"pebble": {{"listenAddress": "{}", "managementListenAddress":
                       "{}", "certificate": "{}", "privateKey": "{}", "httpPort": {},
-                      "tlsPort": {}}}}})",
+                      "tlsPort": {}, "domainBlocklist": ["refused.test"]}}}})",
                     ca_.address.text(), ca_admin_.address.text(), certificates_.cert("local"),
                     certificates_.key("local"), http_.address.port, https_.address.port));
     pebble_.emplace(Arguments{pebble_tool("pebble"), "-strict", "-config", "pebble.json",
@@ -80,7 +81,10 @@ services:
   web:
     {}
     routes:
-      - {{host: guarded.test, redirect_https: true, auth: {{client_certificate: {{ca: '{}'}}}}}}
+      - host: guarded.test
+        redirect_https: true
+        allow: [192.0.2.0/24]
+        auth: {{client_certificate: {{ca: '{}'}}}}
       - {{host: '*.wild.test'}}
       {})",
         http, https_.address.text(), ca_.address.text(), certificates_.cert("ca"),
@@ -101,6 +105,19 @@ services:
     return std::filesystem::directory_iterator(folder_.path() / "rouse/acme/v1")->path() /
            "hosts/guarded.test" / name;
   }
+  // What follows `start` in each line of Pebble's log that has it.
+  [[nodiscard]] std::vector<std::string> logged_by_pebble(const std::string& start) const {
+    std::vector<std::string> found;
+    const std::string log = pebble_->output();
+    for (size_t at = log.find(start); at != std::string::npos; at = log.find(start, at)) {
+      at += start.size();
+      found.push_back(log.substr(at, log.find('\n', at) - at));
+    }
+    return found;
+  }
+  static std::string status_of(const Rouse& rouse) {
+    return run({rouse_program(), "status", "--admin", rouse.admin_address().text()}).output;
+  }
   static Json certificates_of(const Rouse& rouse) {
     return parse_json(rouse.admin({.target = "/v1/certificates"}).body);
   }
@@ -120,13 +137,27 @@ services:
 
 TEST_F(Acme, IssuesByEitherChallengeAndKeepsTheCertificateOverARestart) {
   ASSERT_NO_FATAL_FAILURE(start_pebble());
+  folder_.write("checked.yaml", file(http_.address.text()));
+  EXPECT_EQ(run({rouse_program(), "check", "--config", "checked.yaml"}, shared_store().environment,
+                folder_.path())
+                .status,
+            0);
+  EXPECT_THAT(logged_by_pebble("GET /dir"), testing::IsEmpty());
+  EXPECT_FALSE(std::filesystem::exists(folder_.path() / "rouse"));
   {
     Rouse rouse(file(http_.address.text()), shared_store());
     EXPECT_EQ(visit("guarded.test"), "403") << "the handshake waits for the certificate";
     EXPECT_THAT(pebble_->output(),
                 testing::AllOf(HasSubstr("validate w/ HTTP"), Not(HasSubstr("set INVALID"))));
     EXPECT_TRUE(rouse.logs("no certificate for *.wild.test"));
-    EXPECT_EQ(rouse.get("/.well-known/acme-challenge/other").status, 404);
+    const auto ask_for = [&rouse](const std::string& token) {
+      return rouse
+          .fetch({.target = "/.well-known/acme-challenge/" + token,
+                  .headers = {{"Host", "guarded.test"}}})
+          .status;
+    };
+    EXPECT_EQ(ask_for("other"), 403);
+    EXPECT_EQ(ask_for(logged_by_pebble("/acme-challenge/").at(0)), 404) << "late, and not routed";
 
     // Nothing listens for HTTP-01 now.
     ASSERT_TRUE(reload(
@@ -148,7 +179,7 @@ TEST_F(Acme, ServesTheOldCertificateWhileTheCaIsDownAndThenRenewsIt) {
   {
     const Rouse rouse(file(http_.address.text()), shared_store());
     ASSERT_TRUE(rouse.logs("connection refused"));
-    EXPECT_THAT(run({rouse_program(), "status", "--admin", rouse.admin_address().text()}).output,
+    EXPECT_THAT(status_of(rouse),
                 HasSubstr("ACME: guarded.test has no certificate from ACME: no answer"));
   }
   certificates_.issue({.name = "old", .hosts = "DNS:guarded.test", .days_left = 0});
@@ -175,6 +206,38 @@ TEST_F(Acme, ServesTheOldCertificateWhileTheCaIsDownAndThenRenewsIt) {
   EXPECT_EQ(visit("guarded.test"), "403");
   EXPECT_THAT(series_with("rouse_acme_failing", scrape(rouse)),
               testing::ElementsAre(testing::Pair(testing::_, 0)));
+}
+
+TEST_F(Acme, ASlowCaHoldsUpNoUpgradeAndARefusalNoOtherHost) {
+  ASSERT_NO_FATAL_FAILURE(start_pebble());
+  pebble_->signal(SIGSTOP);
+  const Rouse rouse(file(http_.address.text(), "- {host: refused.test}"), shared_store());
+  ASSERT_TRUE(rouse.logs("ordering a certificate for guarded.test"));
+  EXPECT_THAT(status_of(rouse), HasSubstr("an order is under way"));
+  ASSERT_EQ(rouse.admin({.method = "POST", .target = "/v1/upgrade"}).status, 200);
+
+  pebble_->signal(SIGCONT);
+  EXPECT_EQ(visit("guarded.test"), "403");
+  EXPECT_THAT(logged_by_pebble("Issued certificate serial"), testing::SizeIs(1));
+  ASSERT_TRUE(rouse.logs("(rejectedIdentifier)"));
+  EXPECT_THAT(status_of(rouse),
+              HasSubstr("refused.test has no certificate from ACME: the CA answers 400"));
+  EXPECT_THAT(series_with("rouse_acme_failing", scrape(rouse)),
+              testing::ElementsAre(testing::Pair(HasSubstr("guarded.test"), 0),
+                                   testing::Pair(HasSubstr("refused.test"), 1)));
+}
+
+// The guard that keeps every test from the default directory, tried on a name that is still local.
+TEST(AcmeGuard, TheHarnessAllowsOnlyACaAtALoopbackAddress) {
+  const Folder folder;
+  folder.write("rouse.yaml", R"(
+listeners: [{address: '127.0.0.1:0', tls: {acme: {directory: 'https://ca.localhost:1/'}}}]
+services: {web: {routes: [{host: a.test}], process: {command: [sleep, '${PORT}']}}}
+)");
+  EXPECT_THAT(run({rouse_program(), "check", "--config", "rouse.yaml"},
+                  {{"XDG_STATE_HOME", folder.path()}}, folder.path())
+                  .errors,
+              HasSubstr("no certificate for a.test, since ROUSE_ACME_LOCAL_ONLY is set"));
 }
 
 }  // namespace

@@ -61,7 +61,9 @@ std::variant<Router::Match, LocalReply> Router::match(Request& request,
   }
   if (auto body =
           challenges != nullptr ? challenges->body_for(request.canonical_path()) : std::nullopt) {
-    return LocalReply{.reason = Reason::acme_challenge, .body = std::move(body)};
+    return LocalReply{.reason = Reason::acme_challenge,
+                      .status = body->empty() ? 404U : 200U,
+                      .body = std::move(body)};
   }
   const HostRoutes& host = table->find_host(request.head.authority);
   MatchBudget budget(allowance, request.arrival);
