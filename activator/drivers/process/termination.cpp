@@ -4,6 +4,15 @@
 #include <map>
 
 namespace rouse::activator {
+namespace {
+
+// The shell of a string command outlives these two without passing them on, since a terminal would
+// send them to its children as well.
+bool shell_sits_out(int signal, const ProcessEntry& command) {
+  return command.name == "sh" && (signal == SIGINT || signal == SIGWINCH);
+}
+
+}  // namespace
 
 std::vector<pid_t> Termination::due(const std::vector<ProcessEntry>& processes,
                                     bool half_time_passed, int signal) {
@@ -33,7 +42,7 @@ std::vector<pid_t> Termination::due(const std::vector<ProcessEntry>& processes,
     for (const auto& [pid, process] : living) {
       if (is_due(*process) && signalled_.insert(identity(*process)).second) {
         chosen.push_back(pid);
-        if (process->ignores(signal)) {
+        if (process->ignores(signal) || (pid == command_ && shell_sits_out(signal, *process))) {
           deaf_.insert(identity(*process));
           again = true;
         }

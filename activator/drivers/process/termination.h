@@ -46,7 +46,7 @@ class Termination {
   // Those of the first call. A later one is its parent's clean-up, and is left to it.
   std::optional<std::set<Identity>> at_first_;
   std::set<Identity> signalled_;
-  std::set<Identity> deaf_;  // They ignored the signal, and so will not pass it on.
+  std::set<Identity> deaf_;  // They will neither end on the signal nor pass it on.
 };
 
 // Sends `signal`, and SIGCONT in case they are stopped.

@@ -51,6 +51,15 @@ TEST(Termination, WaitsForAParentThatIgnoresOnlyAnotherSignal) {
               ElementsAre(2));
 }
 
+TEST(Termination, DoesNotWaitForAShellThatSitsOutTheSignal) {
+  const std::vector<ProcessEntry> left{{.pid = 2, .parent = 1, .name = "sh"},
+                                       {.pid = 3, .parent = 2, .name = "sh"},
+                                       {.pid = 4, .parent = 3}};
+  EXPECT_THAT(Termination(2).due(left, false, SIGINT), ElementsAre(2, 3));
+  EXPECT_THAT(Termination(2).due(left, false, SIGWINCH), ElementsAre(2, 3));
+  EXPECT_THAT(Termination(2).due(left, false, SIGTERM), ElementsAre(2));
+}
+
 TEST(Termination, WaitsForAParentThatIgnoresOnlyASecondSignal) {
   Termination termination(2);
   std::vector<ProcessEntry> left{{.pid = 2, .parent = 1}, {.pid = 3, .parent = 2}};
