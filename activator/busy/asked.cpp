@@ -56,7 +56,7 @@ class AskedCheck : public SubjectCheck {
                      : failed_reading(told("cannot be sent, since the backend has no address")));
       return nullptr;
     }
-    if (address->port == 0) {
+    if (address->port == 0 && !address->path) {
       on_reading(failed_reading(told("cannot be sent, since the pod has no containerPort")));
       return nullptr;
     }

@@ -13,10 +13,11 @@
 namespace rouse {
 namespace {
 
-// These lead to the folders and agents of one user, which another cannot use.
+// These lead to the shell, folders and agents of one user, which another cannot use.
 bool belongs_to_a_login(std::string_view variable) {
   constexpr std::array names{"DBUS_SESSION_BUS_ADDRESS",
                              "MAIL",
+                             "SHELL",
                              "SSH_AUTH_SOCK",
                              "STATE_DIRECTORY",
                              "TMPDIR",

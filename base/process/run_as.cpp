@@ -176,7 +176,8 @@ std::optional<std::string> why_cannot_run_as(const Account& account) {
     return std::nullopt;
   }
   return fmt::format(
-      "to run commands as {}, rouse must run as root, or have the ambient capabilities {}",
+      "to run commands as {}, rouse must run as root, or have the ambient capabilities {}; under "
+      "systemd, add them as AmbientCapabilities= with \"systemctl edit rouse\", and restart it",
       account.name, fmt::join(lacking, " "));
 }
 

@@ -111,6 +111,16 @@ TEST(StopSignal, IsSentAlsoWhenRouseHasDied) {
   EXPECT_TRUE(eventually([&] { return rouse.folder().read("got") == "USR1\n"; }));
 }
 
+TEST(StopSignal, ReachesAServerBehindAShell) {
+  const Rouse rouse(
+      one_service(fmt::format("process: {{stop_signal: int, stop_timeout: 1h, command: '{}; :'}}",
+                              backend_program()),
+                  "busy: false"));
+  ASSERT_EQ(verdict(rouse.fetch()), "200");
+  EXPECT_LT(rouse.admin({.method = "POST", .target = "/v1/services/web/sleep"}).status, 300);
+  EXPECT_TRUE(rouse.becomes("asleep"));
+}
+
 TEST(WrongPort, IsNamedByWhyAndByTheFailure) {
   const std::string driver = process_driver({backend_program(), "--port", "0"});
   Rouse rouse(one_service(driver));
@@ -153,6 +163,21 @@ echo reopened > /dev/stdout)");
   const std::string expected = "54321\n54322\n/ 54321 54321 [] a\n0000000000000000\n";
   EXPECT_EQ(home.read("main"), expected);
   EXPECT_EQ(home.read("ready"), expected);
+}
+
+TEST_F(AnotherUser, LeavesNoFolderBehindUnderTheCapabilitiesOfTheManual) {
+  const Rouse rouse(one_service(fmt::format("process: {{user: '54321:54321', directory: '{}', "
+                                            "command: [./backend, --socket, '${{SOCKET}}']}}",
+                                            home.path().native()),
+                                "busy: false"),
+                    {.prefix = {"setpriv", "--reuid=54320", "--regid=54320", "--clear-groups",
+                                "--inh-caps=+setuid,+setgid,+kill,+chown,+dac_override",
+                                "--ambient-caps=+setuid,+setgid,+kill,+chown,+dac_override"}});
+  ASSERT_EQ(verdict(rouse.fetch()), "200");
+  const std::filesystem::path folder = socket_of_replica(rouse).parent_path();
+  EXPECT_LT(rouse.admin({.method = "POST", .target = "/v1/services/web/sleep"}).status, 300);
+  ASSERT_TRUE(rouse.becomes("asleep"));
+  EXPECT_FALSE(exists(folder));
 }
 
 TEST_F(AnotherUser, CannotLeadRouseToASocketThatIsNotItsOwn) {

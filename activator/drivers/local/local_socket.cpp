@@ -33,10 +33,6 @@ std::string home_of_socket_folders(bool for_another_user) {
   return std::string(home.starts_with('/') && home.size() <= longest ? home : "/tmp");
 }
 
-bool is_another_user(const std::optional<Account>& account) {
-  return account && account->uid != ::geteuid();
-}
-
 std::string make_private_folder(const std::string& home) {
   for (std::vector<std::string>& spare = spare_socket_folders(); !spare.empty();) {
     std::string folder = std::move(spare.back());
@@ -55,8 +51,9 @@ std::string make_private_folder(const std::string& home) {
 }
 
 std::string make_socket_folder(const std::optional<Account>& account) {
-  std::string folder = make_private_folder(home_of_socket_folders(is_another_user(account)));
-  if (is_another_user(account) && ::lchown(folder.c_str(), account->uid, account->gid) != 0) {
+  const bool for_another_user = account && account->uid != ::geteuid();
+  std::string folder = make_private_folder(home_of_socket_folders(for_another_user));
+  if (for_another_user && ::lchown(folder.c_str(), account->uid, account->gid) != 0) {
     const int error = errno;
     ::rmdir(folder.c_str());
     throw std::system_error(error, std::generic_category(),
@@ -67,17 +64,27 @@ std::string make_socket_folder(const std::optional<Account>& account) {
 
 }  // namespace
 
+void remove_socket_folder(const char* folder) {
+  // /tmp is sticky, so only the owner may remove it. Nor can its user change it meanwhile.
+  if (::lchown(folder, ::geteuid(), ::getegid()) == 0) {
+    std::error_code ignored;
+    std::filesystem::remove_all(folder, ignored);
+  }
+}
+
 LocalSocket::LocalSocket(const std::optional<Account>& account)
-    : LocalSocket(make_socket_folder(account), account) {
+    : LocalSocket(make_socket_folder(account)) {
   unused_ = true;
 }
 
-LocalSocket::LocalSocket(std::string folder, const std::optional<Account>& account)
-    : folder_(std::move(folder)) {
+LocalSocket::LocalSocket(std::string folder) : folder_(std::move(folder)) {
   if (!folder_.empty()) {
-    // That user could put a link there, to a socket that only rouse has the right to open.
+    // Another user could put a link there, to a socket that only rouse has the right to open. The
+    // settings do not tell who that is, since they may have changed before an upgrade.
+    struct stat found{};
+    const bool of_another = ::lstat(folder_.c_str(), &found) == 0 && found.st_uid != ::geteuid();
     path_ = UnixPath(folder_ + std::string(socket_file_name),
-                     is_another_user(account) ? std::optional(account->uid) : std::nullopt);
+                     of_another ? std::optional(found.st_uid) : std::nullopt);
   }
 }
 
@@ -89,8 +96,7 @@ LocalSocket::~LocalSocket() {
 
 void LocalSocket::remove() {
   if (!folder_.empty()) {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder_, ignored);
+    remove_socket_folder(folder_.c_str());
     spare_socket_folders().push_back(std::exchange(folder_, {}));
   }
 }

@@ -9,6 +9,9 @@
 
 namespace rouse::activator {
 
+// With all that it holds, whoever owns it.
+void remove_socket_folder(const char* folder);
+
 // A path for one replica's Unix socket, or none. Its folder is new, so it holds no stale file, and
 // only the replica's user may enter it. This is for the control loop alone.
 class LocalSocket : NonCopyable {
@@ -17,7 +20,7 @@ class LocalSocket : NonCopyable {
   // Makes the folder. Throws std::system_error.
   explicit LocalSocket(const std::optional<Account>& account);
   // Takes over the folder() of another rouse, which may be empty for none.
-  LocalSocket(std::string folder, const std::optional<Account>& account);
+  explicit LocalSocket(std::string folder);
   // Removes a folder that has never been in use.
   ~LocalSocket();
 

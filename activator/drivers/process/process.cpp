@@ -139,7 +139,7 @@ class ProcessDriver final : public LocalDriver {
     Run(ProcessDriver& driver, const HandedProcess& handed)
         : id(handed.id),
           port(LocalPort::Taken{handed.port}),
-          socket(handed.socket, driver.settings_.user.account),
+          socket(handed.socket),
           tree(driver.loop_, driver.log_,
                invocation_of(driver.settings_.command, driver.settings_, port.number(),
                              socket.path()),

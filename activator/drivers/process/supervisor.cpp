@@ -8,14 +8,13 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <filesystem>
 #include <set>
 #include <span>
 #include <string_view>
-#include <system_error>
 #include <utility>
 
 #include "activator/drivers/commands/output_relay.h"
+#include "activator/drivers/local/local_socket.h"
 #include "activator/drivers/process/supervisor_link.h"
 #include "activator/drivers/process/termination.h"
 #include "activator/probe/port_owner.h"
@@ -50,8 +49,7 @@ class Supervisor {
       }
     }
     if (order_.socket_folder.front() != '\0') {
-      std::error_code ignored;
-      std::filesystem::remove_all(order_.socket_folder.data(), ignored);
+      remove_socket_folder(order_.socket_folder.data());
     }
   }
 
