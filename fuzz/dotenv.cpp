@@ -39,14 +39,14 @@ void dotenv(std::string_view input) {
   for (const auto& [name, written] : parsed.variables) {
     std::string value;
     try {
-      value = config::interpolate(written, find);
+      value = config::interpolate(written, find).value;
     } catch (const config::format::BadValue&) {
       continue;
     }
     require(value.find('\0') == std::string::npos, "a value fits into an environment");
     const config::Dotenv again = config::parse_dotenv(name + "=" + in_double_quotes(value));
     require(again.variables.size() == 1 && again.variables[0].name == name &&
-                config::interpolate(again.variables[0].value, find) == value,
+                config::interpolate(again.variables[0].value, find).value == value,
             "a variable that is written out again is read as the same", value);
   }
 }

@@ -12,8 +12,6 @@ namespace rouse::config {
 namespace {
 
 constexpr std::string_view dotenv_blanks = " \t\v\f";
-constexpr std::string_view literal_dollar_advice =
-    R"(for a literal "$", write "$$" or put the value in single quotes)";
 
 std::string with_plain_line_ends(std::string_view text) {
   std::string plain;
@@ -173,14 +171,20 @@ std::string_view take_braced(std::string_view& text) {
       return std::exchange(text, text.substr(at + 1)).substr(0, at);
     }
   }
-  throw format::BadValue(fmt::format(R"(a "${{" is never closed; {})", literal_dollar_advice));
+  throw format::BadValue(fmt::format(R"(a "${{" is never closed; {})", Dotenv::dollar_advice));
 }
 
 class Interpolation {
  public:
   explicit Interpolation(const FindVariable& find) : find_(find) {}
 
-  [[nodiscard]] std::string fill(std::string_view text, size_t depth) const {
+  Interpolated run(std::string_view text) && {
+    std::string value = fill(text, 0);
+    return {.value = std::move(value), .left_out_unset = left_out_unset_};
+  }
+
+ private:
+  std::string fill(std::string_view text, size_t depth) {
     constexpr size_t deepest = 32;
     if (depth > deepest) {
       throw format::BadValue(fmt::format("the value has references over {} deep", deepest));
@@ -192,7 +196,7 @@ class Interpolation {
         text.remove_prefix(1);
         filled += fill_braced(take_braced(text), depth);
       } else if (const std::string name = take_reference_name(text); !name.empty()) {
-        filled += required(find_(name));
+        filled += value_or_empty(name);
       } else {
         filled += '$';
         text.remove_prefix(text.starts_with('$') ? 1 : 0);
@@ -201,27 +205,22 @@ class Interpolation {
     return filled.append(text);
   }
 
- private:
-  static std::string required(std::optional<std::string_view> value) {
-    if (!value) {
-      throw format::BadValue(fmt::format(
-          "the value names a variable that is not set, in an earlier line, env or rouse's "
-          "environment; {}",
-          literal_dollar_advice));
-    }
-    return std::string(*value);
+  std::string_view value_or_empty(const std::string& name) {
+    const std::optional<std::string_view> value = find_(name);
+    left_out_unset_ = left_out_unset_ || !value;
+    return value.value_or("");
   }
 
-  [[nodiscard]] std::string fill_braced(std::string_view inside, size_t depth) const {
+  std::string fill_braced(std::string_view inside, size_t depth) {
     const std::string name = take_reference_name(inside);
     if (!name.empty() && inside.empty()) {
-      return required(find_(name));
+      return std::string(value_or_empty(name));
     }
     const bool empty_is_unset = inside.starts_with(':');
     inside.remove_prefix(empty_is_unset ? 1 : 0);
     if (name.empty() || inside.find_first_of("-+?") != 0) {
       throw format::BadValue(fmt::format(
-          R"(a "${{" starts neither ${{NAME}} nor ${{NAME:-default}}; {})", literal_dollar_advice));
+          R"(a "${{" starts neither ${{NAME}} nor ${{NAME:-default}}; {})", Dotenv::dollar_advice));
     }
     std::optional<std::string_view> value = find_(name);
     if (empty_is_unset && value && value->empty()) {
@@ -242,6 +241,7 @@ class Interpolation {
   }
 
   const FindVariable& find_;
+  bool left_out_unset_ = false;
 };
 
 }  // namespace
@@ -251,8 +251,8 @@ Dotenv parse_dotenv(std::string_view text) {
   return DotenvParser(plain).parse();
 }
 
-std::string interpolate(std::string_view value, const FindVariable& find) {
-  return Interpolation(find).fill(value, 0);
+Interpolated interpolate(std::string_view value, const FindVariable& find) {
+  return Interpolation(find).run(value);
 }
 
 }  // namespace rouse::config

@@ -16,6 +16,8 @@ namespace rouse::config {
 struct Dotenv {
   static constexpr size_t max_bytes = size_t{1} << 20;
   static constexpr size_t max_variables = 10'000;
+  static constexpr std::string_view dollar_advice =
+      R"(for a literal "$", write "$$" or put the value in single quotes)";
 
   struct Error {
     int line = 0;
@@ -31,8 +33,13 @@ Dotenv parse_dotenv(std::string_view text);
 
 using FindVariable = std::function<std::optional<std::string_view>(const std::string& name)>;
 
+struct Interpolated {
+  std::string value;
+  bool left_out_unset = false;  // A variable without a default was not set, and so counts as empty.
+};
+
 // Fills in a FileVariable's value: $NAME, ${NAME}, and ${NAME:-default} with its kin. Throws
-// format::BadValue, also for a variable that is not set, which Compose would leave out.
-std::string interpolate(std::string_view value, const FindVariable& find);
+// format::BadValue.
+Interpolated interpolate(std::string_view value, const FindVariable& find);
 
 }  // namespace rouse::config

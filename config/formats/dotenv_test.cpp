@@ -21,9 +21,13 @@ std::string dotenv_value(const std::string& text) {
   }
   EXPECT_EQ(parsed.variables.back().name, "A") << text;
   try {
-    return interpolate(parsed.variables.back().value, [&known](const std::string& name) {
-      return known.contains(name) ? std::optional<std::string_view>(known.at(name)) : std::nullopt;
-    });
+    return interpolate(parsed.variables.back().value,
+                       [&known](const std::string& name) {
+                         return known.contains(name)
+                                    ? std::optional<std::string_view>(known.at(name))
+                                    : std::nullopt;
+                       })
+        .value;
   } catch (const format::BadValue& bad) {
     return bad.what();
   }
@@ -46,6 +50,7 @@ TEST(Dotenv, ReadsWhatComposeReads) {
       {"\xEF\xBB\xBFZ=1\r\nA=\"b\r\n\r\n# c\"\r\n", "b\n\n# c"},
       {"Z=1\rA=b\r", "b"},
       {"A=$SET.${SET}y $$SET $ $1 $", "x.xy $SET $ $1 $"},
+      {"A=a$NO.${NO}b", "a.b"},
       {"A=${NO-a}${EMPTY-b}${EMPTY:-c}${SET:-$NO}", "acx"},
       {"A=${NO+a}${EMPTY+b}${EMPTY:+c}${SET:+d}${SET:?}${EMPTY?}", "bdx"},
       {R"(A=${NO:-${NEITHER:-{"k":1}}}!)", R"({"k":1}!)"},
@@ -67,7 +72,6 @@ TEST(Dotenv, SaysWhatIsWrongWithoutQuotingIt) {
       {"\nA=\"hunter2\nB=1", "2: the value's quote is never closed"},
       {"A='it'hunter2'", "1: the value goes on after its closing quote"},
       {R"(A="hunter2\0000")", "1: the value has a NUL byte"},
-      {"A=pa$hunter2", "a variable that is not set"},
       {"A=${NO:?hunter2}", "requires"},
       {"A=${hunter2", "never closed"},
       {"A=${hunter2/a}", "neither"},

@@ -67,6 +67,13 @@ class MachineReader {
  private:
   void look_up(User& user, const Node& node, std::string_view setting) {
     if (!user.name) {
+      // Or a template's empty variable would leave the command with all of rouse's rights.
+      const auto& written = node.closest(setting.substr(0, setting.find('.'))).entries;
+      if (const auto entry = written.find("user");
+          entry != written.end() && entry->second.value->kind == Node::Kind::null) {
+        diagnostics_.error(entry->second.key_position, setting,
+                           "has no value; name a user, even if that is rouse's own");
+      }
       return;
     }
     try {

@@ -152,8 +152,9 @@ TEST_F(NamedFiles, TheValuesOfAnEnvFileAreNeverShown) {
   EXPECT_EQ(invocation_of(driver.command, driver, 80).secret_filter().hide("is open-sesame"),
             "is <hidden>");
   folder.write(".env", "\nMAGIC=open$sesame\n");
-  EXPECT_THAT(messages(text), testing::AllOf(testing::StartsWith(".env:2:1: the value names a"),
-                                             testing::Not(testing::HasSubstr("sesame"))));
+  EXPECT_THAT(messages(text),
+              testing::AllOf(testing::StartsWith(".env:2:1: warning: the value names a"),
+                             testing::Not(testing::HasSubstr("sesame"))));
   remove(folder.path() / ".env");
   EXPECT_EQ(messages(text),
             "r.yaml:1:62: process.env_file: cannot read .env: No such file or directory\n");
@@ -183,6 +184,9 @@ TEST_F(NamedFiles, AUserIsLookedUpAndGivesItsVariables) {
         messages(fmt::format("services: {{a: {{process: {{command: x, user: '{}'}}}}}}", user)),
         testing::HasSubstr(message));
   }
+  EXPECT_THAT(messages("defaults: {process: {user: root}}\n"
+                       "services: {a: {process: {command: x, user: }}}"),
+              testing::HasSubstr("r.yaml:2:38: process.user: has no value"));
 }
 
 TEST_F(NamedFiles, ASocketIsGivenToWhoeverAsksForOneThatItDoesNotDefine) {
@@ -191,6 +195,8 @@ TEST_F(NamedFiles, ASocketIsGivenToWhoeverAsksForOneThatItDoesNotDefine) {
   EXPECT_TRUE(listens_on_socket(process("command: [x], env: {BIND: '${SOCKET}'}")));
   EXPECT_FALSE(listens_on_socket(process("command: [x, '$${SOCKET}']")));
   EXPECT_FALSE(listens_on_socket(process("command: 'x ${SOCKET}', env: {SOCKET: /mine}")));
+  EXPECT_FALSE(listens_on_socket(process("command: 'SOCKET=/db; x ${SOCKET} $PORT'")));
+  EXPECT_TRUE(listens_on_socket(process("command: 'DB_SOCKET=/db SOCKET=${SOCKET} x'")));
   EXPECT_THAT(messages("services: {a: {process: {command: x $SOCKET}}}"),
               testing::HasSubstr("warning: process.command: has $SOCKET"));
   const auto commands = std::get<Commands>(

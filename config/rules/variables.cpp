@@ -29,6 +29,20 @@ bool starts_with_bare_port(std::string_view text) {
          (text.size() == bare.size() || !continues_variable_name(text[bare.size()]));
 }
 
+// Whether a script gives SOCKET a value of its own. "SOCKET=${SOCKET}" only passes rouse's on.
+bool assigns_socket(std::string_view script) {
+  constexpr std::string_view assignment = "SOCKET=";
+  for (size_t at = script.find(assignment); at != std::string_view::npos;
+       at = script.find(assignment, at + 1)) {
+    const std::string_view value = script.substr(at + assignment.size());
+    if ((at == 0 || !continues_variable_name(script[at - 1])) &&
+        value.substr(0, value.find_first_of(" ;\n")).find("${SOCKET}") == std::string_view::npos) {
+      return true;
+    }
+  }
+  return false;
+}
+
 struct VariableReference {
   std::string_view name;
   size_t size = 0;  // As it is written.
@@ -107,6 +121,7 @@ class Expansion {
 
   std::vector<std::string> arguments(const Command& command) {
     if (const auto* script = std::get_if<std::string>(&command)) {
+      asked_for_socket_ = asked_for_socket_ || script_asks_for_socket(*script);
       return {"/bin/sh", "-c", expand(*script, Place::script)};
     }
     auto list = std::get<std::vector<std::string>>(command);
@@ -125,6 +140,12 @@ class Expansion {
   void define(VariableDefinition definition) {
     by_name_[definition.name].push_back(definitions_.size());
     definitions_.push_back(std::move(definition));
+  }
+
+  [[nodiscard]] bool script_asks_for_socket(std::string_view script) const {
+    const size_t at = script.find("${SOCKET}");
+    return at != std::string_view::npos && !script.substr(0, at).ends_with('$') &&
+           !by_name_.contains("SOCKET") && !assigns_socket(script);
   }
 
   std::string expand(std::string_view text, Place place) {
@@ -161,7 +182,6 @@ class Expansion {
   std::optional<std::string_view> substitute(const std::string& name, Place place) {
     // A script gets the others from its shell, which does not read their values as code.
     if (place == Place::script && name != "PORT") {
-      asked_for_socket_ = asked_for_socket_ || (name == "SOCKET" && !by_name_.contains(name));
       return std::nullopt;
     }
     try {
@@ -235,7 +255,15 @@ class Expansion {
 
   std::string expand_line(std::string_view text) {
     try {
-      return interpolate(text, [this](const std::string& name) { return look_up(name); });
+      Interpolated line =
+          interpolate(text, [this](const std::string& name) { return look_up(name); });
+      if (line.left_out_unset) {
+        on_problem_(Diagnostic::Severity::warning, current(),
+                    fmt::format("the value names a variable that is not set, which counts as "
+                                "empty, as in Docker Compose; {}",
+                                Dotenv::dollar_advice));
+      }
+      return std::move(line.value);
     } catch (const format::BadValue& bad) {
       refuse(bad.what());
       return std::string(text);
@@ -280,14 +308,15 @@ struct ReferenceCheck {
 
   void note(Diagnostic::Severity severity, const VariableDefinition* place,
             const std::string& message) const {
+    const auto add =
+        severity == Diagnostic::Severity::error ? &Diagnostics::error : &Diagnostics::warn;
     if (place != nullptr && place->in_files) {
-      report.error(lines[*place->in_files], {}, message);
+      std::invoke(add, report, lines[*place->in_files], "", message);
       return;
     }
     const std::string path = place == nullptr ? std::string(command_path)
                                               : fmt::format("{}.env.{}", driver, place->name);
-    std::invoke(severity == Diagnostic::Severity::error ? &Diagnostics::error : &Diagnostics::warn,
-                report, node.closest(path).position, path, message);
+    std::invoke(add, report, node.closest(path).position, path, message);
   }
 
   std::string_view driver;
@@ -305,8 +334,7 @@ bool has_bare_socket(const Process& driver) {
   const auto names_it = [](std::string_view text) {
     constexpr std::string_view bare = "$SOCKET";
     const size_t at = text.find(bare);
-    return at != std::string_view::npos &&
-           text.substr(0, at).find("SOCKET=") == std::string_view::npos &&
+    return at != std::string_view::npos && !assigns_socket(text) &&
            (at + bare.size() == text.size() || !continues_variable_name(text[at + bare.size()]));
   };
   return std::ranges::any_of(words, names_it) && !driver.env.contains("SOCKET") &&
