@@ -9,15 +9,15 @@
 
 #include "app/upgrade/packets.h"
 #include "app/upgrade/successor.h"
+#include "app/upgrade/variable.h"
 #include "base/process/limits.h"
 
 namespace rouse::app {
 
 std::optional<Inheritance> Inheritance::find() {
-  if (::secure_getenv(successor_variable) == nullptr) {
+  if (take_variable(successor_variable).empty()) {
     return std::nullopt;
   }
-  ::unsetenv(successor_variable);  // NOLINT(concurrency-mt-unsafe): there is one thread yet.
   const Descriptor errors(successor_errors_fd);
   ::dup2(errors.get(), STDERR_FILENO);
   ::fcntl(successor_link_fd, F_SETFD, FD_CLOEXEC);

@@ -8,10 +8,10 @@
 
 #include <cerrno>
 #include <cstddef>
-#include <cstdlib>
 #include <system_error>
 #include <utility>
 
+#include "app/upgrade/variable.h"
 #include "base/descriptor.h"
 #include "base/log/log.h"
 #include "base/net/socket.h"
@@ -21,13 +21,6 @@ namespace rouse::app {
 namespace {
 
 constexpr int first_passed_fd = 3;
-
-std::string take_variable(const char* name) {
-  const char* value = ::secure_getenv(name);
-  std::string text = value != nullptr ? value : "";
-  ::unsetenv(name);  // NOLINT(concurrency-mt-unsafe): there is one thread yet.
-  return text;
-}
 
 bool socket_option_is(int fd, int name, int expected) {
   int value = 0;
