@@ -41,10 +41,9 @@ Listeners::Listeners(const Setup& setup, size_t workers, const Listeners& earlie
     if (!listener.sockets.empty()) {
       continue;
     }
-    if (const auto socket = activated_at(listener.asked)) {
-      listener.bound = listener.asked;
-      listener.sockets = {socket};
-    } else {
+    listener.bound = listener.asked;
+    listener.sockets = activated_at(listener.asked);
+    if (listener.sockets.empty()) {
       bind(listener, workers, departing);
     }
   }
@@ -75,10 +74,15 @@ void Listeners::add_to(Handover& handover) const {
   std::ranges::transform(activated_, std::back_inserter(handover.activated), lend);
 }
 
-std::shared_ptr<const Descriptor> Listeners::activated_at(const SocketAddress& address) const {
-  const auto match = std::ranges::find_if(
-      activated_, [&address](const Listener& each) { return same_place(each.bound, address); });
-  return match == activated_.end() ? nullptr : match->sockets.front();
+std::vector<std::shared_ptr<const Descriptor>> Listeners::activated_at(
+    const SocketAddress& address) const {
+  std::vector<std::shared_ptr<const Descriptor>> sockets;
+  for (const Listener& passed : activated_) {
+    if (same_place(passed.bound, address)) {
+      sockets.push_back(passed.sockets.front());
+    }
+  }
+  return sockets;
 }
 
 std::vector<SocketAddress> Listeners::unused_activated() const {

@@ -25,8 +25,10 @@ class Listeners {
             const std::vector<HandedListener>& activated);
 
   void add_to(Handover& handover) const;
-  // The socket from systemd that has this address, or null.
-  [[nodiscard]] std::shared_ptr<const Descriptor> activated_at(const SocketAddress& address) const;
+  // The sockets from systemd that have this address. "Every interface" may have one for each
+  // family.
+  [[nodiscard]] std::vector<std::shared_ptr<const Descriptor>> activated_at(
+      const SocketAddress& address) const;
   // The addresses of those that no listener has.
   [[nodiscard]] std::vector<SocketAddress> unused_activated() const;
 

@@ -148,8 +148,8 @@ class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonC
     }
     if (before.socket && (before.asked == asked || before.bound == asked)) {
       admin_port_ = before;
-    } else if (const auto activated = listeners_.activated_at(asked)) {
-      admin_port_ = {.asked = asked, .bound = asked, .socket = activated};
+    } else if (const auto activated = listeners_.activated_at(asked); !activated.empty()) {
+      admin_port_ = {.asked = asked, .bound = asked, .socket = activated.front()};
     } else {
       auto [bound, sockets] = listen_on(asked, 1);
       admin_port_ = {.asked = asked,
@@ -435,7 +435,7 @@ ExitCode serve(config::Loaded loaded, std::vector<std::string> arguments) {
     }
     rouse->start(std::move(setup), handover);
     return rouse->run(std::move(first), file);
-  } catch (const std::runtime_error& error) {
+  } catch (const std::exception& error) {
     if (origin.inheritance) {
       origin.inheritance->give_up(error.what());
     }
