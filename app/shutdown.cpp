@@ -2,13 +2,22 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <string>
 
+#include "activator/workload/workload.h"
 #include "app/cli/exit_code.h"
 #include "base/log/log.h"
+#include "config/model/service.h"
 
 namespace rouse::app {
+namespace {
+
+// A backend reads as idle a little before its response has left.
+constexpr Duration grace_after_work = 1s;
+
+}  // namespace
 
 void Shutdown::on_signal() {
   // The last wait is that for the backends to exit. In a container, where rouse is the first
@@ -43,6 +52,11 @@ void Shutdown::advance() {
     return;
   }
   if (stage_ == Stage::draining) {
+    if (!drained_ && (has_time || looks_under_way_ > 0 || !at_work_.empty())) {
+      look_for_work();
+      timer_.start(waits_.next());
+      return;
+    }
     if (has_time && !activator_.owed_wakes().empty()) {
       timer_.start(waits_.next());
       return;
@@ -64,12 +78,47 @@ void Shutdown::advance() {
 void Shutdown::drain() {
   stage_ = Stage::draining;
   stage_ends_ = after(control_.now(), target_.timeouts().drain);
-  timer_.start_at(stage_ends_);
   waits_.reset();
+  look_for_work();
+  timer_.start(waits_.next());
   target_.drain([this] {
     drained_ = true;
     timer_.start_soon();
   });
+}
+
+// Only on this machine: a pod may be busy with other replicas' requests. A workload's own checks
+// pass over a backend that has requests, so this takes the readings that a person gets.
+void Shutdown::look_for_work() {
+  if (looks_under_way_ > 0) {
+    return;
+  }
+  for (activator::Service* service : activator_.all()) {
+    const activator::WorkloadState& workload = service->workload().state();
+    if ((workload.traits().owned && workload.size() > 0) ||
+        at_work_.contains(service->settings().name)) {
+      ++looks_under_way_;
+      service->inspect(activator::Audience::person, std::bind_front(&Shutdown::note_work, this));
+    }
+  }
+}
+
+void Shutdown::note_work(const activator::Status& status) {
+  --looks_under_way_;
+  const std::string& service = status.settings->name;
+  const auto backend = std::ranges::find_if(
+      status.backends, [](const auto& each) { return each.in_flight > 0 && each.shows_work; });
+  if (backend == status.backends.end()) {
+    if (at_work_.erase(service) > 0) {
+      stage_ends_ = std::max(stage_ends_, control_.now() + grace_after_work);
+    }
+    return;
+  }
+  at_work_.insert(service);
+  if (control_.now() >= stage_ends_ && work_notices_.allows(control_.now())) {
+    Log(service).info("waiting beyond timeouts.drain for the requests of {}, which is busy ({})",
+                      backend->name, backend->busy);
+  }
 }
 
 void Shutdown::stop_serving() {

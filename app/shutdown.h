@@ -2,10 +2,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <set>
+#include <string>
 
 #include "activator/activator.h"
 #include "base/event/loop.h"
 #include "base/time/backoff.h"
+#include "base/time/throttle.h"
 #include "config/model/limits.h"
 #include "proxy/transport/cut_log.h"
 
@@ -46,6 +49,8 @@ class Shutdown : NonCopyable {
   void begin();
   void advance();
   void drain();
+  void look_for_work();
+  void note_work(const activator::Status& status);
   void stop_serving();
   void force();
 
@@ -56,6 +61,11 @@ class Shutdown : NonCopyable {
   Stage stage_ = Stage::serving;
   Instant stage_ends_;
   bool drained_ = false;
+  // The services with a busy backend that has requests. The drain goes on for as long as there is
+  // one, since many a backend drops its work when the request is cut.
+  std::set<std::string> at_work_;
+  size_t looks_under_way_ = 0;
+  Throttle work_notices_{1min};
   Backoff waits_{1ms, 50ms};
   Timer timer_{control_, [this] { advance(); }};
 };

@@ -23,7 +23,7 @@ OldGeneration::OldGeneration(Loop& control, activator::Activator& activator, Des
               if (!successor_exits_) {
                 Log().error("the process that took over has died, so this one stops too");
               }
-              stop();
+              stop_alone();
               await_exit();
             }),
       child_exits_(control.open(uv_signal_init, this)) {
@@ -56,10 +56,13 @@ void OldGeneration::follow(const std::string& name, Followed& followed) {
 }
 
 void OldGeneration::on_signal(int number) {
-  if (stands_in_ && !link_.closed()) {
+  const bool ends = number == SIGTERM || number == SIGINT;
+  if ((stands_in_ || control_.now() < taken_for_rouse_until_) && !link_.closed()) {
+    // systemd takes no new main process during a stop, and so waits for this one.
+    stands_in_ = stands_in_ || ends;
     link_.send(message::Signal{number});
-  } else if (number == SIGTERM || number == SIGINT) {
-    stage_ == Stage::finishing ? stop() : finish();
+  } else if (ends) {
+    stage_ == Stage::finishing ? stop_alone() : finish();
   }
 }
 
@@ -124,9 +127,14 @@ void OldGeneration::report(const std::string& service, uint64_t id, std::functio
 void OldGeneration::stop() {
   if (stage_ == Stage::finishing) {
     stage_ = Stage::stopping;
-    drain_timer_.start(target_.timeouts().drain);
     target_.drain([this] { finish(); });
   }
+}
+
+// No successor will say when the time has run out.
+void OldGeneration::stop_alone() {
+  drain_timer_.start(target_.timeouts().drain);
+  stop();
 }
 
 // The successor's retention clocks count from the last request that ended here.

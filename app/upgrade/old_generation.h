@@ -38,8 +38,8 @@ class OldGeneration : NonCopyable {
   // For SIGTERM and the like. One that does not stand in stops by itself, and a second time at
   // once.
   void on_signal(int number);
-  // Whether it stands in for a rouse that has not ended well.
-  [[nodiscard]] bool failed() const { return stands_in_ && !successor_exits_; }
+  // Whether it has outlived a rouse that has not ended well.
+  [[nodiscard]] bool failed() const { return link_.closed() && !successor_exits_; }
 
  private:
   enum class Stage : uint8_t { finishing, stopping, reporting, done };
@@ -55,6 +55,7 @@ class OldGeneration : NonCopyable {
   void refuse_requests(const std::string& service);
   void report(const std::string& service, uint64_t id, std::function<void()> on_sent = [] {});
   void stop();
+  void stop_alone();
   void finish();
   void await_exit();
   [[nodiscard]] bool runs_a_command() const;
@@ -63,6 +64,8 @@ class OldGeneration : NonCopyable {
   Loop& control_;
   Target& target_;
   bool stands_in_;
+  // A signal until then was sent by someone who had not heard of the successor yet.
+  Instant taken_for_rouse_until_ = std::chrono::steady_clock::now() + 1s;
   bool successor_exits_ = false;
   Stage stage_ = Stage::finishing;
   std::map<std::string, Followed> services_;

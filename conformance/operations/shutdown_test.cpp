@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "conformance/support/harness/load.h"
 #include "conformance/support/harness/stage.h"
 
 namespace rouse::conformance {
@@ -141,6 +142,16 @@ TEST(Shutdown, CutsWhatOutlastsTheDrain) {
   EXPECT_GE(now() - start, 200ms);
   EXPECT_EQ(stage.rouse.wait(), 0);
   EXPECT_EQ(stage.journal.count("exit"), 1U);
+}
+
+TEST(Shutdown, DoesNotWaitBeyondTheDrainForABusyCheckThatCannotBeRead) {
+  const Journal journal;
+  Rouse rouse(one_service(journal.driver(), "busy: {path: '/status?code=404'}",
+                          "timeouts: {drain: 100ms}"));
+  const LongRequest running(rouse, journal);
+  ASSERT_TRUE(eventually([&] { return rouse.service().all.at("backends.0.busy") == "true"; }));
+  rouse.signal(SIGTERM);
+  EXPECT_EQ(rouse.wait(), 0);
 }
 
 TEST(Shutdown, GivesUpAWakeThatOutlastsTheDrain) {

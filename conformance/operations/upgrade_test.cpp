@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -57,7 +58,7 @@ Connection open_websocket_through(const Rouse& rouse, ScriptedBackend& backend,
   return client;
 }
 
-TEST(Upgrade, UnderLoadLosesNothingAndAStopEndsEveryGeneration) {
+TEST(Handover, UnderLoadLosesNothingAndAStopEndsEveryGeneration) {
   const Journal web;
   const Journal slow;
   ScriptedBackend sockets;
@@ -110,7 +111,7 @@ TEST(Upgrade, UnderLoadLosesNothingAndAStopEndsEveryGeneration) {
   EXPECT_TRUE(eventually([&] { return !is_alive(second_process) && !is_alive(later.back()); }));
 }
 
-TEST(Upgrade, KeepsPinsAndOldRequestsKeepTheirBackendAndTheirSlot) {
+TEST(Handover, KeepsPinsAndOldRequestsKeepTheirBackendAndTheirSlot) {
   const Journal journal;
   const Rouse rouse(one_service(journal.driver(), "scale: {retention: 0s, limit: 1}"));
   LongRequest running(rouse, journal);
@@ -132,7 +133,7 @@ TEST(Upgrade, KeepsPinsAndOldRequestsKeepTheirBackendAndTheirSlot) {
   EXPECT_EQ(journal.count("start"), 1U);
 }
 
-TEST(Upgrade, ThatFailsSaysWhyAndChangesNothingAndOneThatWorksLeaksNothing) {
+TEST(Handover, ThatFailsSaysWhyAndChangesNothingAndOneThatWorksLeaksNothing) {
   const Journal journal;
   const std::string file = whole_file(one_service(journal.driver(), "busy: false"));
   const Rouse rouse(file, through_a_link());
@@ -162,12 +163,12 @@ TEST(Upgrade, ThatFailsSaysWhyAndChangesNothingAndOneThatWorksLeaksNothing) {
   EXPECT_EQ(rouse.get("/").headers.get("X-Pid"), backend);
 }
 
-TEST(Upgrade, LetsAChangedOrRemovedServiceFinishItsWork) {
+TEST(Handover, LetsAChangedOrRemovedServiceFinishItsWork) {
   const Journal before;
   const Journal after;
   const Journal removed;
   Rouse rouse(
-      fmt::format("defaults: {{busy: {{path: /busy, interval: 20ms}}}}\n"
+      fmt::format("defaults: {{busy: {{path: /busy, interval: 50ms}}}}\n"
                   "services: {{web: {{{}}}, other: {{{}, routes: [{{host: other}}]}}}}",
                   before.driver(), removed.driver()));
   ASSERT_EQ(verdict(rouse.get("/job")), "200");
@@ -184,7 +185,44 @@ TEST(Upgrade, LetsAChangedOrRemovedServiceFinishItsWork) {
   EXPECT_EQ(std::to_string(removed.wait_for("exit").pid), job.headers.get("X-Pid"));
 }
 
-TEST(Upgrade, SeesARunningCommandThroughAndGoesOnLoggingItsOutput) {
+TEST(Handover, AStopWaitsBeyondTheDrainForEveryGenerationsRequestsToABusyBackend) {
+  const Journal journal;
+  Rouse rouse(one_service(journal.driver(), "busy: {path: /busy}", "timeouts: {drain: 100ms}"));
+  ASSERT_EQ(verdict(rouse.get("/job")), "200");
+  LongRequest first(rouse, journal);
+  upgraded(rouse);
+  LongRequest second(rouse, journal);
+  ASSERT_TRUE(eventually([&] { return rouse.service().all.at("backends.0.busy") == "true"; }));
+  rouse.signal(SIGTERM);
+  ASSERT_TRUE(rouse.logs("web: waiting beyond timeouts.drain"));
+  second.finish();
+  EXPECT_TRUE(throughout(2 * a_moment, [&] { return rouse.service().in_flight > 0; }));
+  first.finish();
+  ASSERT_TRUE(rouse.logs("has finished its requests"));
+  rouse.signal(SIGTERM);
+  EXPECT_EQ(rouse.wait(), 0);
+}
+
+// systemd takes no new main process during a stop, so the successor would be left running.
+TEST(Handover, PassesOnAStopThatCrossesTheHandover) {
+  Launch launch = through_a_link();
+  launch.environment["NOTIFY_SOCKET"] = "/nonexistent";
+  Rouse rouse("services: {}", launch);
+  install_script(rouse, fmt::format(R"(printf '{{"kind":"prepared"}}' >&3
+dd bs=65536 count=1 <&3 >/dev/null 2>&1
+kill -TERM {}
+printf '{{"kind":"ready","pid":%s}}' $$ >&3
+for _ in 1 2 3 4 5 6; do
+  dd bs=65536 count=1 <&3 2>/dev/null | tee -a heard | grep -q signal && break
+done
+printf '{{"kind":"exiting"}}' >&3)",
+                                    rouse.pid()));
+  rouse.signal(SIGUSR2);
+  EXPECT_EQ(rouse.wait(), 0);
+  EXPECT_THAT(rouse.folder().read("heard"), HasSubstr(R"({"kind":"signal","number":15})"));
+}
+
+TEST(Handover, SeesARunningCommandThroughAndGoesOnLoggingItsOutput) {
   const Daemon daemon;
   const Rouse rouse(one_service(
       daemon.driver({.start = "printf half; until [ -e on ]; do sleep 0.01; done; echo done; " +
@@ -207,7 +245,7 @@ TEST(Upgrade, SeesARunningCommandThroughAndGoesOnLoggingItsOutput) {
   EXPECT_EQ(daemon.calls(), "start stop ");
 }
 
-TEST(Upgrade, TellsSystemdWhoseSocketItKeepsAndWhoseVariablesNoBackendGets) {
+TEST(Handover, TellsSystemdWhoseSocketItKeepsAndWhoseVariablesNoBackendGets) {
   const Folder folder;
   const std::string path = folder.path() / "notify";
   const Descriptor manager(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
@@ -217,8 +255,8 @@ TEST(Upgrade, TellsSystemdWhoseSocketItKeepsAndWhoseVariablesNoBackendGets) {
   const auto hears = [&](const std::string& note) {
     return eventually([&] {
       std::array<char, 4096> bytes{};
-      const ssize_t size = ::recv(manager.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
-      notes.append(bytes.data(), static_cast<size_t>(std::max<ssize_t>(size, 0)));
+      const ssize_t count = ::recv(manager.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
+      notes.append(bytes.data(), static_cast<size_t>(std::max<ssize_t>(count, 0)));
       return notes.find(note) != std::string::npos;
     });
   };
@@ -241,6 +279,10 @@ TEST(Upgrade, TellsSystemdWhoseSocketItKeepsAndWhoseVariablesNoBackendGets) {
        .environment = {{"NOTIFY_SOCKET", path}, {"LISTEN_FDS", "1"}}});
   EXPECT_TRUE(hears("READY=1"));
   EXPECT_EQ(verdict(early.read_response()), "200");
+  int no_delay = 0;
+  socklen_t size = sizeof(no_delay);
+  ::getsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &no_delay, &size);
+  EXPECT_NE(no_delay, 0);
   EXPECT_THAT(rouse.folder().read("env"),
               testing::Not(testing::ContainsRegex("NOTIFY_SOCKET|LISTEN_(FDS|PID)")));
   rouse.signal(SIGUSR2);
