@@ -148,6 +148,22 @@ std::vector<size_t> Predecessors::slots_taken(const activator::EndpointSnapshot&
   return taken;
 }
 
+// An answer could come after the service has gone.
+void Predecessors::forget(const std::string& service) {
+  gates_.erase(service);
+  std::vector<std::function<void(const Usage&)>> waiting;
+  for (Process& process : processes_) {
+    for (Question& question : process.questions) {
+      if (question.service == service) {
+        waiting.push_back(std::exchange(question.callback, [](const Usage& /*usage*/) {}));
+      }
+    }
+  }
+  for (const auto& callback : waiting) {
+    callback({});
+  }
+}
+
 activator::Gates* Predecessors::gates_of(const std::string& service) const {
   const auto entry = gates_.find(service);
   return entry == gates_.end() ? nullptr : entry->second;

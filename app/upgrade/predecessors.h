@@ -67,7 +67,7 @@ class Predecessors final : activator::RemoteGates, NonCopyable {
                   std::function<void(const activator::Usage&)> callback) override;
   [[nodiscard]] std::vector<size_t> slots_taken(
       const activator::EndpointSnapshot& snapshot) const override;
-  void forget(const std::string& service) override { gates_.erase(service); }
+  void forget(const std::string& service) override;
 
   [[nodiscard]] activator::Gates* gates_of(const std::string& service) const;
   void ask(Process& process, const std::string& service,

@@ -62,11 +62,11 @@ void Succession::confirm(const Handover& handover) {
 }
 
 void Succession::upgrade(OnUpgraded on_end) {
-  const std::string objection = successor_ || old_generation_ ? "another upgrade is under way"
-                                                              : target_.objection_to_upgrade();
-  if (!objection.empty()) {
+  if (const std::string objection = find_objection(); !objection.empty()) {
     Log().error("cannot upgrade: {}", objection);
-    origin_.systemd.notify("STATUS=the upgrade has failed: " + objection);
+    if (!successor_ && !old_generation_) {
+      origin_.systemd.notify("STATUS=the upgrade has failed: " + objection);
+    }
     on_end({}, objection);
     return;
   }
@@ -91,6 +91,19 @@ void Succession::call_off_upgrade() {
   if (successor_) {
     end_upgrade({.failure = "rouse is exiting"});
   }
+}
+
+std::string Succession::find_objection() const {
+  if (successor_ || old_generation_) {
+    return "another upgrade is under way";
+  }
+  for (const activator::Service* service : activator_.all()) {
+    if (service->state().stale && service->state().ready > 0) {
+      return fmt::format("the API server is out of reach, so a new process would not find {}",
+                         service->settings().name);
+    }
+  }
+  return target_.objection_to_upgrade();
 }
 
 // Only systemd can be told of another main process, and not if a container would end with this one.

@@ -62,6 +62,7 @@ class Succession : NonCopyable {
   OldGeneration* old_generation() { return old_generation_ ? &*old_generation_ : nullptr; }
 
  private:
+  [[nodiscard]] std::string find_objection() const;
   [[nodiscard]] bool stands_in() const;
   Parcel pack();
   void end_upgrade(Successor::Outcome outcome);

@@ -99,9 +99,12 @@ void CommandRun::watch_report() {
 
 void CommandRun::read_report() {
   std::array<char, 4096> packet{};
-  const ssize_t count = ::recv(report_.get(), packet.data(), packet.size(), MSG_DONTWAIT);
-  if (count < 0 && (errno == EAGAIN || errno == ECONNRESET)) {
-    return;  // The second comes ahead of the last message.
+  ssize_t count = 0;
+  do {  // That error comes ahead of the last message, and has ended the poll.
+    count = ::recv(report_.get(), packet.data(), packet.size(), MSG_DONTWAIT);
+  } while (count < 0 && errno == ECONNRESET);
+  if (count < 0 && errno == EAGAIN) {
+    return;
   }
   if (count > 0 && role_ == Role::parent) {
     cut_short();
