@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "activator/drivers/catalogue.h"
+#include "activator/drivers/kubernetes/jobs.h"
 #include "activator/peers/cluster_network.h"
 #include "activator/peers/peers.h"
 #include "config/model/config.h"
@@ -59,6 +60,9 @@ Activator::Activator(const config::Config& config, Loop& control, std::vector<Ex
   apply(config);
   workloads_.make_checks = [this](const config::Service& service, config::Protocol protocol) {
     return busy_sources_.make_checks(service, protocol);
+  };
+  workloads_.open_jobs = [this](const std::string& environment) {
+    return open_jobs(*cluster_, control_, environment);
   };
   if (config.cluster.peers) {
     peers_ = std::make_unique<Peers>(control, make_cluster_network(*cluster_, http_, config),

@@ -52,6 +52,10 @@ class Activator : NonCopyable {
     registry_.inspect(audience, std::move(callback));
   }
   [[nodiscard]] std::vector<PoolStatus> pools() const { return registry_.pools(); }
+  // Null unless that namespace sleeps as a whole.
+  [[nodiscard]] Environment* find_environment(std::string_view name) const {
+    return workloads_.find_environment(name);
+  }
   // Whether it knows enough to be sent requests.
   [[nodiscard]] bool synced() const;
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "config/model/service.h"
+
 namespace rouse::activator {
 namespace {
 
@@ -18,6 +20,16 @@ constexpr Duration unseen_victims_limit = 2s;
 constexpr Duration recovery_grace = 2s;
 // Trial cordons hold requests for at most this share of the time.
 constexpr int trial_pause_factor = 20;
+
+// The backends' counts include those calls, and the totals do not.
+Usage without_member_calls(Usage usage) {
+  usage.last_end_unlisted = std::min(usage.last_end_unlisted, usage.last_end);
+  for (auto& [replica, backend] : usage.backends) {
+    backend.in_flight = std::min(backend.in_flight, usage.in_flight);
+    backend.last_end = std::min(backend.last_end, usage.last_end);
+  }
+  return usage;
+}
 
 }  // namespace
 
@@ -182,6 +194,7 @@ void Drain::poll_usage() {
   if (std::exchange(polling_, true)) {
     return;
   }
+  polled_at_ = workload_.now();
   cordons_.poll_usage(lifeline_.guard([this, epoch = cordons_.epoch()](const Usage& usage) {
     polling_ = false;
     absorb(usage);
@@ -241,7 +254,9 @@ void Drain::decide(const Usage& usage) {
     reconsider();
     return;
   }
-  read_checks(usage);
+  // A connection pool would otherwise keep it from ever being read, or from sleeping.
+  const Usage counted = member_calls_count() ? usage : without_member_calls(usage);
+  read_checks(counted);
   if (objected) {
     rest();
     holdback_ = objected->message;
@@ -249,7 +264,11 @@ void Drain::decide(const Usage& usage) {
     next_poll_ = std::min(next_poll_, now + 1s);
   } else if (goal() < workload_.size()) {
     next_poll_ = std::min(next_poll_, now + polls_.next());
-    act_on(plan_shrink(workload_.observed(), candidates(usage), goal()), usage);
+    const ShrinkPlan plan =
+        plan_shrink(workload_.observed(), candidates(goal() == 0 ? counted : usage), goal());
+    if (!awaits_environment(plan, usage)) {
+      act_on(plan, usage);
+    }
   } else {
     rest();
     polls_.reset();
@@ -300,6 +319,40 @@ bool Drain::serving_replicas_read_idle() const {
     return !workload_.members.has_ready(replica.key) || work_.monitor().cleared(replica.key, {});
   };
   return scrutiny() == Scrutiny::none || std::ranges::all_of(workload_.observed().replicas, idle);
+}
+
+bool Drain::member_calls_count() const {
+  const auto& terms = workload_.environment;
+  return !terms || (terms->may_stop && workload_.now() < terms->calls_count_until) ||
+         (goal() > 0 && std::holds_alternative<Cordoned>(phase_));
+}
+
+// Until its turn comes a member only reports that it is idle, and goes on serving the others.
+bool Drain::awaits_environment(const ShrinkPlan& plan, const Usage& usage) {
+  const auto& terms = workload_.environment;
+  if (!terms || goal() > 0) {
+    return false;
+  }
+  const bool called =
+      workload_.now() < terms->calls_count_until &&
+      std::ranges::any_of(
+          usage.backends, [](const auto& backend) { return backend.second.in_flight > 0; });
+  if (terms->may_stop) {
+    if (!usage.relied_on && (!called || std::holds_alternative<Cordoned>(phase_))) {
+      return false;
+    }
+    holdback_ = usage.relied_on ? "its dependants stop first" : "other members are connected to it";
+  } else if (called && workload_.members.any([](const MemberState& member) {
+               return member.settings->speaks_http();  // An open tunnel shows no work.
+             })) {
+    holdback_ = "a call to it is in progress";
+  } else if (plan.goal.size > 0 || !plan.goal_is_idle) {
+    holdback_ = "it waits for its busy checks to find it idle";
+  } else if (usage.held == 0 || reason() == DrainReason::person) {
+    found_idle_at_ = polled_at_;
+  }
+  rest();
+  return true;
 }
 
 void Drain::act_on(const ShrinkPlan& plan, const Usage& usage) {
@@ -499,11 +552,16 @@ bool Drain::unresponsive(const Replica& replica) const {
   });
 }
 
+// A member of an environment is left running then, and goes with the whole.
+bool Drain::wake_has_failed() const {
+  return workload_.scaler.abandoned() ||
+         (workload_.environment && std::holds_alternative<lifecycle::Backoff>(workload_.lifecycle));
+}
+
 bool Drain::seems_unused() const {
   const DrainReason why = reason();
   const bool takes_all_as_they_are = why == DrainReason::outdated || why >= DrainReason::person;
-  return workload_.scaler.abandoned() ||
-         (takes_all_as_they_are && lifecycle::cold(workload_.lifecycle));
+  return wake_has_failed() || (takes_all_as_they_are && lifecycle::cold(workload_.lifecycle));
 }
 
 // What never became ready has no request's work to lose, and its checks may not be readable yet.
@@ -517,7 +575,7 @@ Drain::Scrutiny Drain::scrutiny() const {
     return Scrutiny::full;
   }
   // A start may run a migration. Only a failed wake, a person or the timeout cuts that short.
-  const bool start_counts = !workload_.scaler.abandoned() && reason() != DrainReason::person &&
+  const bool start_counts = !wake_has_failed() && reason() != DrainReason::person &&
                             now < after(seems_unused_since_, workload_.policy.ready_timeout);
   return start_counts ? Scrutiny::readable_checks : Scrutiny::none;
 }

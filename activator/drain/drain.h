@@ -42,6 +42,7 @@ class Drain : NonCopyable {
 
   void order_sleep(const SleepOrder& order, OnOrderDone on_done);
   void call_off_eviction();
+  void call_off_order() { end_order(OrderRefusal{"the order has been called off"}); }
   [[nodiscard]] bool ordered() const { return order_.has_value(); }
   [[nodiscard]] bool forced() const { return order_ && order_->force; }
 
@@ -53,6 +54,9 @@ class Drain : NonCopyable {
   [[nodiscard]] const std::string& holdback() const { return holdback_; }
   // A peer has been silent for longer than one takes to start or to leave.
   [[nodiscard]] bool doubt_lasts() const { return doubt_since_ < workload_.now() - 10s; }
+
+  // When the latest poll began that found it ready to sleep with its environment.
+  [[nodiscard]] Instant found_idle_at() const { return found_idle_at_; }
 
   // Tells the workload's scaler of the use that a usage poll shows.
   void absorb(const Usage& usage);
@@ -87,6 +91,8 @@ class Drain : NonCopyable {
   void decide(const Usage& usage);
   [[nodiscard]] std::optional<OrderRefusal> objection(const Usage& usage) const;
   void read_checks(const Usage& usage);
+  [[nodiscard]] bool member_calls_count() const;
+  bool awaits_environment(const ShrinkPlan& plan, const Usage& usage);
   void act_on(const ShrinkPlan& plan, const Usage& usage);
   void seek_quiet_moment(const ShrinkPlan& plan, const Usage& usage);
   [[nodiscard]] std::string explain_wait(const ShrinkPlan& plan, bool possible) const;
@@ -98,6 +104,7 @@ class Drain : NonCopyable {
 
   [[nodiscard]] std::vector<Candidate> candidates(const Usage& usage) const;
   [[nodiscard]] bool unresponsive(const Replica& replica) const;
+  [[nodiscard]] bool wake_has_failed() const;
   [[nodiscard]] bool seems_unused() const;
   [[nodiscard]] Scrutiny scrutiny() const;
   [[nodiscard]] bool cleared(const Replica& replica, Instant last_request, Scrutiny scrutiny) const;
@@ -121,6 +128,8 @@ class Drain : NonCopyable {
   Instant blind_until_ = end_of_time;  // Until when an exit waits for checks that fail.
 
   bool polling_ = false;
+  Instant polled_at_;
+  Instant found_idle_at_;
   Instant next_poll_;
   Backoff polls_{20ms, 1s};
   Instant retry_at_;

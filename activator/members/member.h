@@ -33,7 +33,9 @@ struct ObservedNeeds {
   static constexpr Instant firm{};
 
   Instant needed_since = end_of_time;  // The earliest claim on it.
-  std::string dependant;               // The name of a service that has such a claim.
+  // The name of a service that has such a claim. One of its own environment only orders their
+  // starts and stops, and is not named.
+  std::string dependant;
 
   std::string obstacle;                 // The need that its start must wait for, as a clause.
   std::optional<DatedFailure> failure;  // The latest failed wake of a need.
@@ -62,6 +64,7 @@ struct MemberState {
   std::map<std::string, Listing> listings;      // By Replica::key.
   std::map<std::string, SocketAddress> lapsed;  // As in ObservedEndpoints.
   unsigned ready = 0;
+  bool serving = false;  // Calls to its own address reach a ready replica. Only in an environment.
   config::Protocol protocol = config::Protocol::http1;  // Of its latest endpoints.
 
   std::optional<Visit> demand;  // A request that is held under the current snapshot.

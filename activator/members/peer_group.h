@@ -20,7 +20,8 @@ struct Share {
 };
 
 // The other replicas of rouse, as a workload sees them. Workloads are named as in
-// ObservedEndpoints, and callbacks come from the control loop, within seconds.
+// ObservedEndpoints, environments with Environment::peer_prefix, and callbacks come from the
+// control loop, within seconds.
 class PeerGroup : NonCopyable {
  public:
   virtual ~PeerGroup() = default;

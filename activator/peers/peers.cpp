@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "activator/members/gather.h"
+#include "activator/workload/environment.h"
 #include "activator/workload/workload.h"
 
 namespace rouse::activator {
@@ -67,10 +68,12 @@ void Peers::sync_lease() {
   on_lead_change_();
 }
 
-void Peers::start_afresh() {
-  for (const auto& [name, workload] : workloads_.named) {
-    workload.lock()->start_afresh();
-  }
+void Peers::start_afresh() { workloads_.start_afresh(); }
+
+Environment* Peers::environment_called(std::string_view name) const {
+  return name.starts_with(Environment::peer_prefix)
+             ? workloads_.find_environment(name.substr(Environment::peer_prefix.size()))
+             : nullptr;
 }
 
 void Peers::share(const std::string& workload, const Share& share) {
@@ -186,6 +189,8 @@ void Peers::answer_polls(const std::string& peer, const std::vector<wire::UsageP
     };
     if (const auto workload = workloads_.find(usage_polls[index].workload)) {
       workload->answer_poll(peer, usage_polls[index].cordon, take);
+    } else if (Environment* environment = environment_called(usage_polls[index].workload)) {
+      environment->answer_poll(peer, usage_polls[index].cordon.all_but.has_value(), take);
     } else {
       take({.doubt = "it does not know the workload"});
     }
@@ -196,18 +201,20 @@ void Peers::answer_polls(const std::string& peer, const std::vector<wire::UsageP
 void Peers::answer_order(const wire::SleepOrder& order,
                          const std::function<void(const wire::Answer&)>& reply) {
   const auto workload = workloads_.find(order.workload);
-  if (!workload || !leading()) {
+  Environment* environment = environment_called(order.workload);
+  if ((!workload && environment == nullptr) || !leading()) {
     reply({});
     return;
   }
-  workload->sleep(order.force, [reply](const std::optional<OrderRefusal>& refusal) {
+  const auto on_done = [reply](const std::optional<OrderRefusal>& refusal) {
     wire::Answer answer{.leading = true};
     if (refusal) {
       answer.refusal = refusal->message;
       answer.needs_force = refusal->code == OrderRefusal::Code::needs_force;
     }
     reply(answer);
-  });
+  };
+  workload ? workload->sleep(order.force, on_done) : environment->sleep(order.force, on_done);
 }
 
 bool Peers::settled() const {

@@ -47,6 +47,7 @@ class Peers final : public PeerGroup {
   void sync_members();
   void sync_lease();
   void start_afresh();
+  [[nodiscard]] Environment* environment_called(std::string_view name) const;
   void hand_over();
   bool comes_in_order(const wire::Question& question);
   void answer_polls(const std::string& peer, const std::vector<wire::UsagePoll>& usage_polls,

@@ -188,6 +188,9 @@ std::string PoolMember::protection() const {
   if (!workload_.policy.scaled) {
     return "is not scaled by rouse";
   }
+  if (workload_.environment) {
+    return "sleeps only with its environment";
+  }
   if (scaler_.scale().preempt_after == never) {
     return "has a preempt_after of never";
   }

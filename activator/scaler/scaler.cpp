@@ -9,7 +9,7 @@ unsigned Scaler::observe(Instant now, const Load& load, unsigned ready) {
   if (abandoned_) {
     return 0;
   }
-  if (load.last_seen) {
+  if (load.last_seen && !shared_idle_at_) {
     note_use(*load.last_seen);
   }
   unsigned wanted = 0;
@@ -116,6 +116,10 @@ Instant Scaler::falls_below(unsigned current) const {
 }
 
 Instant Scaler::idle_at() const {
+  return std::max(own_idle_at(), shared_idle_at_.value_or(Instant{}));
+}
+
+Instant Scaler::own_idle_at() const {
   const Instant pinned = abandoned_ ? Instant{} : pinned_until_.value_or(Instant{});
   return std::max(last_use_ ? after(*last_use_, last_retention()) : Instant{}, pinned);
 }
@@ -131,6 +135,9 @@ Duration Scaler::last_retention() const {
 
 // A mean lingers after its last request, but retention counts from that request.
 Instant Scaler::expiry_of(const Peak& peak) const {
+  if (shared_idle_at_) {
+    return std::min(after(peak.time, peak_life()), idle_at());
+  }
   return last_use_ ? after(std::min(peak.time, *last_use_), peak_life()) : Instant{};
 }
 

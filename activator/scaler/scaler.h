@@ -24,6 +24,10 @@ class Scaler {
   // Keeps a backend until then, with no retention to follow.
   void pin(std::optional<Instant> until) { pinned_until_ = until; }
 
+  // For a member of an environment: when the whole is idle. It keeps a backend until then, and its
+  // load, which includes calls from other members, is no use.
+  void share_idle_time(std::optional<Instant> time) { shared_idle_at_ = time; }
+
   // Forgets the history.
   void clear();
   // The same after a failed wake, whose load must not count until the next want() or resume().
@@ -37,6 +41,7 @@ class Scaler {
   [[nodiscard]] Instant falls_below(unsigned current) const;
   // When it will be `min`.
   [[nodiscard]] Instant idle_at() const;
+  [[nodiscard]] Instant own_idle_at() const;  // The same without its environment.
   // Whether all that is left of the history is about to run out.
   [[nodiscard]] bool winding_down(Instant now) const;
   [[nodiscard]] std::optional<Instant> last_use() const { return last_use_; }
@@ -60,6 +65,7 @@ class Scaler {
   std::deque<Peak> peaks_;  // Sizes above 1: the later, the smaller.
   std::optional<Instant> last_use_;
   std::optional<Instant> pinned_until_;
+  std::optional<Instant> shared_idle_at_;
   std::optional<Instant> panicked_at_;
   unsigned panic_size_ = 0;
   bool abandoned_ = false;

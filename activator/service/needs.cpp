@@ -72,7 +72,18 @@ bool Needs::shares_workload_with(const Needs& other) const {
   return !standing_.workload.empty() && standing_.workload == other.standing_.workload;
 }
 
+const Needs* Needs::outside_claimant() const {
+  const auto outside = std::ranges::find_if(claimants_, [this](const auto& claim) {
+    return standing_.environment.empty() ||
+           claim.first->standing_.environment != standing_.environment;
+  });
+  return outside == claimants_.end() ? nullptr : outside->first;
+}
+
 void Needs::publish(Standing standing) {
+  if (standing.environment != standing_.environment) {
+    std::ranges::for_each(needs_, [](const Needs* need) { need->on_news_(); });
+  }
   if (standing != standing_) {
     standing_ = std::move(standing);
     for (const auto& [dependant, since] : claimants_) {
@@ -83,8 +94,9 @@ void Needs::publish(Standing standing) {
 
 ObservedNeeds Needs::observe() const {
   constexpr size_t longest_cause = 1000;  // It grows along a chain of needs.
+  const Needs* claimant = outside_claimant();
   ObservedNeeds observed{.needed_since = needed_since(),
-                         .dependant = claimants_.empty() ? "" : claimants_.begin()->first->name_};
+                         .dependant = claimant != nullptr ? claimant->name_ : ""};
   for (const Needs* need : needs_) {
     const Standing& standing = need->standing_;
     if (standing.serving || shares_workload_with(*need)) {
@@ -107,9 +119,9 @@ ObservedNeeds Needs::observe() const {
 }
 
 bool Needs::may_be_needed() const {
-  return !claimants_.empty() || std::ranges::any_of(dependants_, [](const Needs* dependant) {
-    return !dependant->standing_.synced;
-  });
+  return outside_claimant() != nullptr ||
+         std::ranges::any_of(dependants_,
+                             [](const Needs* dependant) { return !dependant->standing_.synced; });
 }
 
 Instant Needs::needed_since() const { return claims_.empty() ? end_of_time : *claims_.begin(); }

@@ -18,6 +18,7 @@ class Needs : NonCopyable {
   // not run along a whole chain.
   struct Standing {
     std::string workload;
+    std::string environment;
     bool synced = false;
     bool serving = false;
     bool waits_for_room = false;
@@ -41,7 +42,7 @@ class Needs : NonCopyable {
 
   [[nodiscard]] ObservedNeeds observe() const;
   [[nodiscard]] bool has_dependants() const { return !dependants_.empty(); }
-  // Also while it is not yet known whether a dependant is up.
+  // From outside its environment, and also while it is not yet known whether a dependant is up.
   [[nodiscard]] bool may_be_needed() const;
   [[nodiscard]] Instant needed_since() const;
 
@@ -53,6 +54,7 @@ class Needs : NonCopyable {
 
   void set_claim_on(Needs& need, std::optional<Instant> since);
   [[nodiscard]] bool shares_workload_with(const Needs& other) const;
+  [[nodiscard]] const Needs* outside_claimant() const;
 
   std::string name_;
   std::function<void()> on_news_;

@@ -203,6 +203,17 @@ void Service::sync_endpoints() {
     own.listings[backend.replica] = {.address = backend.address, .ready = true};
   }
   own.obstacle = endpoints_obstacle();
+  // Where nothing leads to its Service, waiting for that would be of no use.
+  own.serving = workload_->state().environment &&
+                std::ranges::any_of(observed.endpoints, [&](const Endpoint& each) {
+                  return serves(each) && (observed.dependants_reach(each) ||
+                                          observed.reach == ObservedEndpoints::Reach::none);
+                });
+}
+
+bool Service::serves(const Endpoint& endpoint) const {
+  const std::string& replica = endpoint.replica_key();
+  return state().has_ready(replica) && workload_->cordon().admits(replica);
 }
 
 void Service::publish_snapshot() {
@@ -229,6 +240,15 @@ void Service::publish_snapshot() {
   } else if (unready_since_) {
     snapshot.stalled_from = after(*unready_since_, settings().ready.timeout);
   }
+  if (const auto& terms = workload.environment) {
+    snapshot.passage = terms->passage;
+    snapshot.waking_since = terms->waking_since ? terms->waking_since : snapshot.waking_since;
+  }
+  // Those who were held for the rest of its environment have waited for a wake too.
+  if (snapshot.passage == EndpointSnapshot::Passage::open &&
+      gates_.published().passage != snapshot.passage) {
+    snapshot.wakes = ++wakes_;
+  }
   for (const ReadyBackend& backend : ready_) {
     if (workload_->cordon().admits(backend.replica)) {
       snapshot.backends.emplace_back(backend).dialling = dialling_;
@@ -240,12 +260,12 @@ void Service::publish_snapshot() {
 void Service::sync_needs() {
   const WorkloadState& workload = workload_->state();
   const auto& endpoints = source_->observed().endpoints;
-  Needs::Standing standing{.workload = workload.name, .synced = workload.synced()};
+  Needs::Standing standing{.workload = workload.name,
+                           .environment = workload.policy.environment,
+                           .synced = workload.synced()};
   if (needs_.has_dependants()) {
     standing.serving = !closed() && std::ranges::any_of(endpoints, [this](const Endpoint& each) {
-      const std::string& replica = each.replica_key();
-      return source_->observed().dependants_reach(each) && state().has_ready(replica) &&
-             workload_->cordon().admits(replica);
+      return source_->observed().dependants_reach(each) && serves(each);
     });
     standing.waits_for_room = workload_->waker().waits_for_room();
     standing.obstacle = standing.serving ? "" : own_obstacle();
@@ -315,7 +335,9 @@ void Service::poll_usage(std::function<void(const Usage&)> callback) {
 }
 
 bool Service::scaled() const {
-  return workload_->demand().wakeable() || workload_->state().waking() || settings().scaled();
+  const WorkloadState& workload = workload_->state();
+  return !workload.terminating &&
+         (workload_->demand().wakeable() || workload.waking() || settings().scaled());
 }
 
 void Service::inspect(Audience audience, std::function<void(Status)> callback) {
@@ -402,7 +424,8 @@ State Service::shown_state() const {
     return State::stopping;
   }
   if (!ready_.empty()) {
-    return State::awake;
+    return workload.environment && workload.environment->waking_since ? State::waking
+                                                                      : State::awake;
   }
   return std::holds_alternative<lifecycle::Asleep>(now) ||
                  std::holds_alternative<lifecycle::Unknown>(now)

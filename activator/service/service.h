@@ -75,6 +75,7 @@ class Service final : public Member {
 
   [[nodiscard]] bool closed() const { return state().tenure >= Tenure::closed; }
   [[nodiscard]] bool scaled() const;
+  [[nodiscard]] bool serves(const Endpoint& endpoint) const;
   [[nodiscard]] std::optional<Duration> load_window() const;
   [[nodiscard]] std::string own_obstacle() const;
   [[nodiscard]] std::string endpoints_obstacle() const;

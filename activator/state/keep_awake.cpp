@@ -19,7 +19,8 @@ bool KeepAwake::update(const Members& members, unsigned min, std::optional<Insta
   if (min > 0) {
     reasons.push_back({.kind = Kind::min, .name = "scale.min"});
   }
-  if (const auto* needed = members.find([](const MemberState& m) { return m.needs.needed(); })) {
+  const auto is_needed = [](const MemberState& member) { return !member.needs.dependant.empty(); };
+  if (const auto* needed = members.find(is_needed)) {
     reasons.push_back({.kind = Kind::needed, .name = needed->needs.dependant + ", which needs it"});
   }
   std::optional<Instant> scheduled_until;

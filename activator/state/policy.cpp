@@ -36,6 +36,9 @@ WorkloadPolicy WorkloadPolicy::merge(std::vector<Input> inputs) {
   for (const auto& [settings, scales] : inputs) {
     if (scales) {
       merge_scale(policy.scale, settings->scale);
+      if (settings->tenancy && policy.environment.empty()) {
+        policy.environment = settings->tenancy->environment;
+      }
     }
     if (scales || !policy.scaled) {
       policy.ready_timeout = std::max(policy.ready_timeout, settings->ready.timeout);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "config/model/fwd.h"
@@ -20,6 +21,7 @@ struct WorkloadPolicy {
   // The service whose settings count where they cannot be merged.
   Settings first;
   bool scaled = false;
+  std::string environment;  // That it sleeps and wakes with, if any.
   config::Scale scale;
   Duration ready_timeout{};
   std::vector<Settings> checked;  // The services whose busy checks count.

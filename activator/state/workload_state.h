@@ -9,6 +9,7 @@
 #include "activator/members/members.h"
 #include "activator/members/peer_group.h"
 #include "activator/scaler/scaler.h"
+#include "activator/state/environment_terms.h"
 #include "activator/state/keep_awake.h"
 #include "activator/state/lifecycle.h"
 #include "activator/state/policy.h"
@@ -38,6 +39,8 @@ struct WorkloadState {
   std::optional<Instant> untraced_end;
   // Someone has asked for a wake that has yet to end.
   std::optional<WakeCause> wake_order;
+  std::optional<EnvironmentTerms> environment;
+  bool terminating = false;  // Its namespace is being deleted, so it must not be started.
 
   [[nodiscard]] Instant now() const { return clock.now(); }
   [[nodiscard]] Log log() const;

@@ -179,13 +179,16 @@ std::string when_it_sleeps(const Status& status) {
 }
 
 std::string explain_awake(const Status& status) {
+  if (!status.scaled && status.settings->scaled()) {
+    return "awake: its namespace is being deleted" + held_clause(status);
+  }
   if (!status.scaled) {
     return (status.settings->tenancy ? "awake: no rouse/scale.* annotation asks for it to sleep"
                                      : "awake: static endpoints never sleep") +
            held_clause(status);
   }
-  return fmt::format("awake: {}{}; {}{}", what_keeps_it_awake(status), when_it_shrinks(status),
-                     when_it_sleeps(status),
+  return fmt::format("awake: {}{}{}{}", what_keeps_it_awake(status), when_it_shrinks(status),
+                     status.environment.empty() ? "; " + when_it_sleeps(status) : "",
                      clause("; ", fmt::to_string(fmt::join(status.checks_passed_over, "; "))));
 }
 
@@ -198,6 +201,15 @@ std::string explain_failing(const Status& status) {
                                : "the next request tries again";
   return fmt::format("failing: {} ({} ago); {}", status.last_failure->failure.cause,
                      describe(status.time - status.last_failure->time), next);
+}
+
+std::string environment_clause(const Status& status) {
+  if (status.environment.empty()) {
+    return "";
+  }
+  return fmt::format("; {}its environment {} is {}",
+                     status.parked ? "it was scaled to 0 by someone else, and stays so while " : "",
+                     status.environment, status.about_environment);
 }
 
 std::string explain_state(const Status& status) {
@@ -258,7 +270,11 @@ std::string describe_conflicting_manager(const std::string& conflicting_manager)
 }
 
 std::string explain(const Status& status) {
-  return explain_state(status) + clause("; its new settings wait: ", status.change_awaits) +
+  if (status.is_environment) {
+    return status.about_environment;
+  }
+  return explain_state(status) + environment_clause(status) +
+         clause("; its new settings wait: ", status.change_awaits) +
          clause("; ", status.about_callers) +
          (status.autoscaler.empty() ? "" : "; " + describe_autoscaler(status.autoscaler)) +
          (status.conflicting_manager.empty()

@@ -95,6 +95,13 @@ struct Status {
   RemovalTally removed{};
   std::vector<CheckTally> checks;
   std::vector<std::string> checks_passed_over;  // As clauses.
+
+  // These are of its environment, if it has one.
+  std::string environment;
+  bool is_environment = false;    // It is the status of the whole, and of no service.
+  bool parked = false;            // Its owner has it at a size of 0, so it wakes only for itself.
+  std::string about_environment;  // As explain() would begin: "awake: Job a is running".
+  std::string still_down;         // The CronJobs that rouse has suspended, as a clause.
 };
 
 struct PoolStatus {

@@ -20,6 +20,9 @@ constexpr Duration page_reload_grace = 3s;
 }  // namespace
 
 bool Demand::wakeable() const {
+  if (workload_.terminating) {
+    return false;
+  }
   // A service that has been removed is still woken for the requests that it has.
   return releasing() || workload_.members.any([](const MemberState& member) {
     return member.settings->scaled() && member.tenure <= Tenure::retiring;
@@ -27,6 +30,19 @@ bool Demand::wakeable() const {
 }
 
 Demand::Want Demand::want() const {
+  const auto& terms = workload_.environment;
+  if (terms && terms->closed) {
+    return {};
+  }
+  Want own = own_want();
+  if (!terms || own.urgency >= terms->demand) {
+    return own;
+  }
+  return {terms->demand,
+          {.service = workload_.policy.first->name, .reason = "its environment " + terms->name}};
+}
+
+Demand::Want Demand::own_want() const {
   // No start would help the requests of a service that cannot find its port.
   const bool some_can_serve = workload_.members.any(std::not_fn(&MemberState::failure));
   const MemberState* caller = workload_.members.find([some_can_serve](const MemberState& member) {
@@ -91,7 +107,7 @@ bool Demand::owes_wake() const {
 }
 
 Instant Demand::sync_release() {
-  if (workload_.policy.scaled) {
+  if (workload_.policy.scaled || workload_.terminating) {
     release_at_.reset();
   }
   if (!release_at_ || workload_.now() < *release_at_) {
@@ -117,7 +133,8 @@ Instant Demand::sync_release() {
 bool Demand::deserted() const {
   const bool shows_page = workload_.members.any(
       [](const MemberState& member) { return member.settings->hold.page.shown; });
-  return callers_ && want_beside_requests().urgency == lifecycle::Demand::none &&
+  return callers_ && !workload_.environment &&
+         want_beside_requests().urgency == lifecycle::Demand::none &&
          callers_->none_since <= workload_.now() - (shows_page ? page_reload_grace : 0s);
 }
 

@@ -23,6 +23,8 @@ class Demand : NonCopyable {
       : workload_(workload), on_change_(std::move(on_change)) {}
 
   [[nodiscard]] Want want() const;
+  // The same without what its environment asks of it.
+  [[nodiscard]] Want own_want() const;
   // Whether a request wakes it.
   [[nodiscard]] bool wakeable() const;
 

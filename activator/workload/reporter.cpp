@@ -104,16 +104,60 @@ void Reporter::add_to(Status& status, const Usage& usage, Audience audience) {
   }
 }
 
-void Reporter::add_readings(Status& status, Audience audience) {
-  const BusyMonitor& monitor = parts_.work.monitor();
+Outlook Reporter::outlook(const Usage& usage, Audience audience) {
+  const WorkloadState& workload = parts_.workload;
+  const std::string& name = workload.policy.first->name;
+  if (workload.size() == 0) {
+    return {};
+  }
+  refresh_preview(audience);
+  if (const std::string key = faulty_annotation_of(workload.members); !key.empty()) {
+    return {end_of_time, fmt::format("{} has the faulty annotation rouse/{}", name, key)};
+  }
+  if (workload.scaler.last_retention() == never) {
+    return {end_of_time, name + " has a retention of never"};
+  }
+  for (const Replica& replica : workload.observed().replicas) {
+    if (const Reading* reading = busy_reading(replica.key)) {
+      return {end_of_time, fmt::format("{} is busy ({})", name, reading->detail)};
+    }
+  }
+  if (usage.active()) {
+    return {end_of_time, name + " has a request"};
+  }
+  Scaler scaler = workload.scaler;
+  parts_.drain.note_use(usage, scaler);
+  const Instant idle_at = scaler.own_idle_at();
+  for (const KeepAwake::Reason& reason : workload.keep_awake.reasons()) {
+    if (reason.kind == KeepAwake::Kind::start || reason.until >= idle_at) {
+      return {reason.kind == KeepAwake::Kind::start ? end_of_time : reason.until,
+              fmt::format("{} is kept up by {}", name, reason.name)};
+    }
+  }
+  const Instant used_at = scaler.last_use().value_or(workload.now());
+  // A request counts for a little more, so that it is named rather than the wake that it caused.
+  if (const auto& visit = usage.last_visit; visit && usage.last_end >= used_at) {
+    return {after(idle_at, 1us), fmt::format("{} had {} {} ago", name, summary_of(*visit),
+                                             describe(workload.now() - visit->time))};
+  }
+  return {idle_at, fmt::format("{} was started or at work {} ago", name,
+                               describe(std::max<Duration>(workload.now() - used_at, 0s)))};
+}
+
+void Reporter::refresh_preview(Audience audience) {
   if (parts_.workload.size() == 0) {
     preview_.reset();
-  } else if (audience == Audience::person && monitor.enabled()) {
+  } else if (audience == Audience::person && parts_.work.monitor().enabled()) {
     if (!preview_) {
       preview_ = std::make_unique<Preview>(parts_.workload, make_checks_);
     }
     preview_->refresh();
   }
+}
+
+void Reporter::add_readings(Status& status, Audience audience) {
+  const BusyMonitor& monitor = parts_.work.monitor();
+  refresh_preview(audience);
   for (BackendStatus& backend : status.backends) {
     const Reading* reading = busy_reading(backend.replica);
     backend.busy = reading != nullptr ? reading->detail : "";

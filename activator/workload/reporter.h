@@ -10,6 +10,12 @@
 
 namespace rouse::activator {
 
+// For how long a workload keeps its environment awake, and why.
+struct Outlook {
+  Instant idle_at;
+  std::string cause;  // A clause that names the workload. Empty if it is at a size of 0.
+};
+
 // Tells how a workload stands, in its status and its warnings. It can change none of what it reads.
 class Reporter : NonCopyable {
  public:
@@ -28,6 +34,7 @@ class Reporter : NonCopyable {
 
   // `usage` is that of all the workload's services here.
   void add_to(Status& status, const Usage& usage, Audience audience);
+  Outlook outlook(const Usage& usage, Audience audience);
   // The warnings that have begun to hold since the last call.
   std::vector<Event> new_warnings();
   // For when all replicas are stopped: logs each whose latest reading is busy.
@@ -51,6 +58,7 @@ class Reporter : NonCopyable {
     Timer timer_;
   };
 
+  void refresh_preview(Audience audience);
   void add_readings(Status& status, Audience audience);
   [[nodiscard]] const Reading* busy_reading(const std::string& replica) const;
   void add_forecast(Status& status, const Usage& usage) const;

@@ -89,7 +89,8 @@ lifecycle::Observed Waker::observe() const {
           .ready = workload_.any_ready() || released,
           .drain = drain_.phase(),
           .demand = demand_.want().urgency,
-          .barred = workload_.outdated() || workload_.tenure() >= Tenure::ending,
+          .barred =
+              workload_.outdated() || workload_.terminating || workload_.tenure() >= Tenure::ending,
           .futile = futility().has_value(),
           .last_start = last_start_,
           .ready_timeout = workload_.policy.ready_timeout};

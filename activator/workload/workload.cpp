@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "activator/workload/environment.h"
 #include "config/model/service.h"
 
 namespace rouse::activator {
@@ -98,8 +99,10 @@ void Workload::sync_policy() {
     inputs.push_back({.settings = each.settings, .scales = stays && each.settings->scaled()});
   }
   const bool was_scaled = state_.policy.scaled;
+  const bool was_parked = parked();
   if (inputs.empty()) {
     state_.policy.scaled = false;
+    state_.policy.environment.clear();
   } else {
     WorkloadPolicy merged = WorkloadPolicy::merge(std::move(inputs));
     if (!merged.scaled && (was_scaled || releasing())) {
@@ -107,7 +110,8 @@ void Workload::sync_policy() {
     }
     state_.policy = std::move(merged);
   }
-  if (was_scaled && !state_.policy.scaled && target_ && !state_.traits().owned) {
+  sync_environment();
+  if (was_scaled && !state_.policy.scaled && target_ && !state_.traits().owned && !was_parked) {
     demand_.release();
     forgive();
   }
@@ -188,6 +192,9 @@ void Workload::reconcile() {
   sync_ending();
   state_.members.sync();
   deadline_timer_.start_at(next);
+  if (environment_ != nullptr) {
+    environment_->schedule();
+  }
 }
 
 void Workload::sync_size() {
@@ -248,7 +255,7 @@ Instant Workload::sync_keep_awake() {
     drain_.reconsider();
   }
   const bool start_ended = was_starting && !state_.starts.until() && !state_.scaler.abandoned();
-  const bool need_ended = was_needed && state_.members.needed_since() == end_of_time;
+  const bool need_ended = was_needed && state_.keep_awake.find(KeepAwake::Kind::needed) == nullptr;
   if (state_.size() > 0 && (start_ended || need_ended)) {
     state_.wanted_at = now;
     state_.scaler.note_use(now);
@@ -318,6 +325,9 @@ std::string Workload::sleep_cause() const {
     case DrainReason::idle:
       break;
   }
+  if (state_.environment) {
+    return "its environment is idle";
+  }
   return state_.scaler.abandoned() ? "its wake has failed"
                                    : "idle for " + describe(state_.scaler.last_retention());
 }
@@ -355,6 +365,9 @@ void Workload::note_failed_wake() {
   if (state_.any_ready()) {
     return;  // It is doing well here, whatever a peer has seen.
   }
+  if (state_.environment) {
+    return;  // It may only have come up before what it calls, so its platform goes on trying.
+  }
   state_.scaler.abandon();
   forget_use();
   if (!state_.leading()) {
@@ -377,9 +390,10 @@ void Workload::drop_pin() {
 
 void Workload::store(std::optional<WallTime> pinned_until) {
   const StoredState& before = state_.observed().stored;
-  const StoredState stored{
-      .last_size = state_.policy.scale.wakes_to_last() ? sizer_.last_size() : before.last_size,
-      .pinned_until = pinned_until};
+  // Of a member, a stored size also tells that it is rouse who has put it to sleep.
+  const bool keeps_size = state_.environment ? !parked() : state_.policy.scale.wakes_to_last();
+  const StoredState stored{.last_size = keeps_size ? sizer_.last_size() : before.last_size,
+                           .pinned_until = pinned_until};
   if (target_ && stored != before) {
     target_->store(stored);
   }
@@ -387,7 +401,8 @@ void Workload::store(std::optional<WallTime> pinned_until) {
 
 std::optional<OrderRefusal> Workload::wake(const WakeCause& cause, std::optional<Duration> pin) {
   if (!demand_.wakeable()) {
-    return OrderRefusal{"rouse does not scale it"};
+    return OrderRefusal{state_.terminating ? "its namespace is being deleted"
+                                           : "rouse does not scale it"};
   }
   state_.wake_order = cause;
   state_.wanted_at = state_.now();
@@ -409,6 +424,9 @@ void Workload::sleep(bool force, OnOrderDone on_done) {
   reason = reason != nullptr ? reason : keep_awake.find(Kind::schedule);
   if (!state_.policy.scaled) {
     on_done(OrderRefusal{"rouse does not scale it"});
+  } else if (state_.environment) {
+    on_done(OrderRefusal{fmt::format("it sleeps only with its environment: rouse sleep {}",
+                                     state_.environment->name)});
   } else if (state_.policy.scale.min > 0) {
     on_done(OrderRefusal{fmt::format("scale.min keeps {} up", state_.policy.scale.min)});
   } else if (reason != nullptr) {
@@ -432,6 +450,10 @@ void Workload::sleep(bool force, OnOrderDone on_done) {
 void Workload::complete(Status status, Audience audience, std::function<void(Status)> callback) {
   const auto whole = std::make_shared<Status>(std::move(status));
   whole->usage.add(state_.own_usage());
+  if (environment_ != nullptr) {
+    whole->parked = parked();
+    callback = with_environment(audience, std::move(callback));
+  }
   const auto add = lifeline_.guard(
       [this, whole, audience](const Usage& usage) { reporter_.add_to(*whole, usage, audience); });
   const auto finish = [add, whole, callback = std::move(callback)](const Usage& usage) {

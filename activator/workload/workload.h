@@ -56,6 +56,22 @@ class Workload : NonCopyable {
   [[nodiscard]] HandedWorkload hand_over() const;
   void take_over(const HandedWorkload& handed);
 
+  // For its environment.
+  [[nodiscard]] const std::string& title() const;
+  void follow(EnvironmentTerms terms);
+  // Whether its owner has it at a size of 0, which is then the size that it wakes to.
+  [[nodiscard]] bool parked() const;
+  void park();
+  // Calls off a wake that only its environment has asked for.
+  void end_retries();
+  void sleep_with_environment(const SleepOrder& order, OnOrderDone on_done);
+  void call_off_sleep();
+  [[nodiscard]] bool ordered_to_sleep() const { return drain_.ordered(); }
+  [[nodiscard]] Instant found_idle_at() const { return drain_.found_idle_at(); }
+  [[nodiscard]] const std::string& holdback() const { return drain_.holdback(); }
+  // Calls back even if this is gone by then.
+  void look_ahead(Audience audience, std::function<void(const Usage&, const Outlook&)> callback);
+
   // For peers.
   void take_share(const std::string& peer, const Share& share);
   void answer_poll(const std::string& peer, const Cordon& cordon,
@@ -65,6 +81,9 @@ class Workload : NonCopyable {
 
  private:
   void reconcile();
+  void sync_environment();
+  std::function<void(Status)> with_environment(Audience audience,
+                                               std::function<void(Status)> callback);
   void sync_size();
   Instant sync_keep_awake();
   void sync_ending();
@@ -80,6 +99,7 @@ class Workload : NonCopyable {
 
   Workloads& all_;
   std::shared_ptr<ScaleTarget> target_;
+  Environment* environment_ = nullptr;
   WorkloadState state_;
   Timer reconcile_timer_;
   Timer deadline_timer_;

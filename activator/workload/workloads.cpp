@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "activator/workload/environment.h"
 #include "activator/workload/workload.h"
 
 namespace rouse::activator {
@@ -42,7 +43,30 @@ std::vector<std::string> Workloads::owed_wakes() const {
   return names;
 }
 
+Environment& Workloads::open_environment(const std::string& name) {
+  std::unique_ptr<Environment>& environment = environments_[name];
+  if (!environment) {
+    environment = std::make_unique<Environment>(*this, name, open_jobs(name));
+  }
+  return *environment;
+}
+
+Environment* Workloads::find_environment(std::string_view name) const {
+  const auto entry = environments_.find(name);
+  return entry == environments_.end() || entry->second->empty() ? nullptr : entry->second.get();
+}
+
+void Workloads::start_afresh() {
+  for (const auto& [name, workload] : named) {
+    workload.lock()->start_afresh();
+  }
+  for (const auto& [name, environment] : environments_) {
+    environment->schedule();
+  }
+}
+
 void Workloads::sweep() {
+  std::erase_if(environments_, [](const auto& entry) { return entry.second->finished(); });
   std::erase_if(releasing_, [](const auto& workload) { return !workload->releasing(); });
   if (!releasing_.empty()) {
     sweep_timer_.start(1s);

@@ -4,9 +4,11 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "activator/drain/work_watch.h"
+#include "activator/drivers/job_control.h"
 #include "activator/members/peer_group.h"
 #include "activator/pool/pool.h"
 #include "config/model/fwd.h"
@@ -14,6 +16,7 @@
 
 namespace rouse::activator {
 
+class Environment;
 class Workload;
 
 // All workloads that have a name, and what they share. It must outlive their services.
@@ -30,11 +33,21 @@ class Workloads : NonCopyable {
   // The names of those that rouse no longer scales, and that an exit now would leave at 0.
   [[nodiscard]] std::vector<std::string> owed_wakes() const;
 
+  Environment& open_environment(const std::string& name);
+  // Null unless it has members.
+  [[nodiscard]] Environment* find_environment(std::string_view name) const;
+  // Has each workload and environment take up what a peer knew and has lost.
+  void start_afresh();
+  // Lets go of the environments that have finished.
+  void sweep_soon() { sweep_timer_.start_soon(); }
+
   Clock& clock;
   std::function<WallTime()> wall_time = std::chrono::system_clock::now;
   MakeChecks make_checks = [](const config::Service&, config::Protocol) {
     return std::vector<std::unique_ptr<Check>>();
   };
+  std::function<std::unique_ptr<JobControl>(const std::string& environment)> open_jobs =
+      [](const std::string&) { return std::unique_ptr<JobControl>(); };
   PeerGroup* peers = nullptr;
   Duration drain_timeout = 30s;
   Pools pools;
@@ -43,6 +56,7 @@ class Workloads : NonCopyable {
  private:
   void sweep();
 
+  std::map<std::string, std::unique_ptr<Environment>, std::less<>> environments_;
   std::vector<std::shared_ptr<Workload>> releasing_;
   Timer sweep_timer_;
 };

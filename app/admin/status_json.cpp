@@ -118,6 +118,9 @@ Json describe_as_json(const activator::Status& status) {
   json["pinned_until"] = or_null(status.pinned_until);
   json["kept_up_by"] = status.kept_up_by.empty() ? Json() : Json(status.kept_up_by);
   json["pool"] = status.settings->pool ? Json(*status.settings->pool) : Json();
+  json["environment"] = status.environment.empty() ? Json() : Json(status.environment);
+  json["parked"] = status.parked;
+  json["still_down"] = status.still_down.empty() ? Json() : Json(status.still_down);
   json["interception"] = interception_as_json(*status.settings);
   json["load"] = status.scaled && status.scale.max ? Json(to_six_decimals(status.load)) : Json();
   json["last_wake"] = wakes.empty() ? Json() : describe_as_json(wakes.back());

@@ -1,0 +1,73 @@
+#include "activator/workload/attendance.h"
+
+#include <algorithm>
+#include <utility>
+#include <variant>
+
+#include "config/model/service.h"
+
+namespace rouse::activator {
+namespace {
+
+// For a write whose answer was lost, seen through a watch that had to list again.
+constexpr Duration latest_sight_of_a_stop = 2min;
+
+bool has_failed_to_start(const WorkloadState& workload) {
+  const auto* backoff = std::get_if<lifecycle::Backoff>(&workload.lifecycle);
+  return (backoff != nullptr && workload.now() < backoff->retry_at) ||
+         (workload.size() > 0 && workload.observed().failure);
+}
+
+// The requests that wait for it must have time left for their own service.
+Duration longest_wait_for(const WorkloadState& workload) {
+  const Duration share = workload.policy.first->hold.timeout / 2;
+  return workload.waking() ? share : std::min(share, workload.policy.ready_timeout);
+}
+
+}  // namespace
+
+bool is_awaited(const WorkloadState& workload) {
+  return workload.members.any([](const MemberState& member) {
+    return member.settings->tenancy && member.settings->tenancy->awaited;
+  });
+}
+
+Instant Attendance::update(const WorkloadState& workload, bool parked, const Roll& roll) {
+  const bool down = workload.observed().size == 0U;
+  const bool absent = workload.synced() && !workload.observed().size;
+  // One that rouse finds running, or that joins later, holds nobody up.
+  if (stage_ == Stage::unknown && (workload.synced() || !roll.first)) {
+    stage_ = roll.first && workload.starts.until() && lifecycle::cold(workload.lifecycle)
+                 ? Stage::expected
+                 : Stage::up;
+  }
+  if (roll.closed || (down && !excused())) {
+    stage_ = Stage::expected;
+  }
+  const bool serves = workload.size() > 0 && workload.synced() &&
+                      (!is_awaited(workload) || workload.members.any(&MemberState::serving));
+  if (parked || absent || (serves && !roll.closed)) {
+    stage_ = Stage::up;
+  }
+  if (settled() || !roll.waking_since) {
+    return end_of_time;
+  }
+  const Instant deadline = after(*roll.waking_since, longest_wait_for(workload));
+  if (has_failed_to_start(workload) || workload.now() >= deadline) {
+    stage_ = Stage::excused;
+    return end_of_time;
+  }
+  return deadline;
+}
+
+bool Attendance::taken_down(const WorkloadState& workload, bool closed) {
+  if (closed && workload.size() > 0) {
+    doomed_until_ = workload.now() + latest_sight_of_a_stop;
+  }
+  if (!std::exchange(was_up_, workload.size() > 0) || workload.observed().size != 0U) {
+    return false;
+  }
+  return std::exchange(doomed_until_, {}) < workload.now();
+}
+
+}  // namespace rouse::activator

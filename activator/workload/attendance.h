@@ -1,0 +1,39 @@
+#pragma once
+
+#include "activator/state/workload_state.h"
+
+namespace rouse::activator {
+
+// Where one workload stands in the wake of its environment.
+class Attendance {
+ public:
+  // What is the same for all members.
+  struct Roll {
+    bool first = false;   // The environment has let no request through yet.
+    bool closed = false;  // It is being put to sleep.
+    std::optional<Instant> waking_since;
+  };
+
+  // Tells when to come again.
+  Instant update(const WorkloadState& workload, bool parked, const Roll& roll);
+  // Whether someone else has just set the size to 0. `closed` is as in Roll.
+  bool taken_down(const WorkloadState& workload, bool closed);
+
+  // The wake waits for it no longer.
+  [[nodiscard]] bool settled() const { return stage_ == Stage::up || excused(); }
+  [[nodiscard]] bool excused() const { return stage_ == Stage::excused; }
+  // The next wake waits for it, however the last one went.
+  void expect() { stage_ = excused() ? Stage::expected : stage_; }
+
+ private:
+  enum class Stage : uint8_t { unknown, expected, up, excused };
+
+  Stage stage_ = Stage::unknown;
+  bool was_up_ = false;
+  Instant doomed_until_;  // A size of 0 that shows by then may be rouse's own doing.
+};
+
+// Whether a Service selects its pods, so that requests wait for them.
+bool is_awaited(const WorkloadState& workload);
+
+}  // namespace rouse::activator

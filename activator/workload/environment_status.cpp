@@ -1,0 +1,164 @@
+// How an Environment tells where it stands. None of this changes what it does.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "activator/members/gather.h"
+#include "activator/workload/environment.h"
+#include "activator/workload/workload.h"
+#include "config/model/service.h"
+
+namespace rouse::activator {
+namespace {
+
+constexpr size_t most_cron_jobs_named = 5;
+
+std::string name_suspended(const std::vector<std::string>& names) {
+  if (names.size() > most_cron_jobs_named) {
+    return fmt::format("{} CronJobs are suspended", names.size());
+  }
+  return names.size() == 1 ? fmt::format("CronJob {} is suspended", names.front())
+                           : fmt::format("CronJobs {} are suspended", fmt::join(names, ", "));
+}
+
+std::string what_holds_back(const Workload& workload) {
+  const WorkloadState& state = workload.state();
+  const MemberState* hindered =
+      state.members.find([](const MemberState& member) { return !member.obstacle.empty(); });
+  for (const std::string& obstacle :
+       {state.size() == 0 ? state.needs_obstacle() : "", workload.waker().pool_obstacle(),
+        state.observed().failure.value_or(Failure{}).cause,
+        hindered != nullptr ? hindered->obstacle : state.observed().obstacle}) {
+    if (!obstacle.empty()) {
+      return fmt::format("{} ({})", workload.title(), obstacle);
+    }
+  }
+  return workload.title();
+}
+
+// `keeper` is the outlook of the member that stays longest.
+std::string when_the_whole_sleeps(const Status& whole, const Outlook& keeper) {
+  if (whole.leader) {
+    return whole.leader->empty()
+               ? "; it stays up while no replica is the leader"
+               : fmt::format("; replica {} decides when it sleeps", *whole.leader);
+  }
+  if (keeper.idle_at == end_of_time) {
+    return "";
+  }
+  if (keeper.idle_at > whole.time) {
+    return "; it sleeps in " + describe(keeper.idle_at - whole.time);
+  }
+  return whole.holdback.empty() ? "; it is about to sleep"
+                                : "; it stays up for now: " + whole.holdback;
+}
+
+}  // namespace
+
+void Environment::inspect(Audience audience, std::function<void(Status)> callback) {
+  audience_ = inspectors_.empty() || audience == Audience::person ? audience : audience_;
+  inspectors_.push_back(std::move(callback));
+  survey_timer_.start_soon();
+}
+
+void Environment::survey() {
+  if (empty()) {
+    all_.sweep_soon();
+  }
+  const auto keeper = std::make_shared<Outlook>(Outlook{.idle_at = kept_until_});
+  const auto take =
+      gather(seats_.size() + 1, [keeper, outlined = outline(), going = closed(),
+                                 inspectors = std::exchange(inspectors_, {})](const Usage& usage) {
+        Status whole = outlined;
+        whole.usage = usage;
+        whole.usage.backends.clear();
+        whole.usage.waking = whole.usage.waking || whole.state == State::waking;
+        if (whole.state == State::awake && !going) {
+          const Outlook longest =
+              whole.kept_up_by.empty() ? *keeper : Outlook{end_of_time, whole.kept_up_by};
+          if (longest.idle_at != end_of_time) {
+            whole.sleeps_at = longest.idle_at;
+          }
+          whole.about_environment.insert(
+              0, fmt::format("awake: {}{}", longest.cause, when_the_whole_sleeps(whole, longest)));
+        }
+        for (const auto& inspector : inspectors) {
+          inspector(whole);
+        }
+      });
+  for (const Seat& seat : seats_) {
+    seat.workload->look_ahead(audience_, [keeper, take](const Usage& usage,
+                                                        const Outlook& outlook) {
+      if (!outlook.cause.empty() && (keeper->cause.empty() || outlook.idle_at > keeper->idle_at)) {
+        *keeper = {std::max(outlook.idle_at, keeper->idle_at), outlook.cause};
+      }
+      take(usage);
+    });
+  }
+  take({});
+}
+
+// What needs no poll. For one that is awake, `about_environment` still lacks its beginning.
+Status Environment::outline() const {
+  Status whole{.settings = std::make_shared<const config::Service>(config::Service{.name = name_}),
+               .time = now(),
+               .state = State::awake,
+               .since = changed_at_,
+               .scaled = true};
+  whole.environment = name_;
+  whole.is_environment = true;
+  std::string failed;
+  for (const Seat& seat : seats_) {
+    const WorkloadState& workload = seat.workload->state();
+    whole.desired += workload.size() > 0 ? 1U : 0U;
+    whole.ready += workload.any_ready() && open_ ? 1U : 0U;
+    if (const KeepAwake::Reason* pin = workload.keep_awake.find(KeepAwake::Kind::pin)) {
+      whole.pinned_until = std::max(whole.pinned_until, std::optional(pin->until));
+    }
+    if (const std::string& holdback = seat.workload->holdback(); !holdback.empty()) {
+      whole.holdback = fmt::format("{}: {}", seat.workload->title(), holdback);
+    }
+    if (seat.attendance.excused() && failed.empty()) {
+      failed = "; requests no longer wait for " + what_holds_back(*seat.workload);
+    }
+  }
+  if (!leading()) {
+    whole.leader = all_.peers->leader();
+  }
+  if (const std::string* job = running_job()) {
+    whole.kept_up_by = fmt::format("Job {} is running", *job);
+  } else if (const auto objected = leading() ? objection() : std::nullopt) {
+    whole.kept_up_by = objected->message;
+  }
+  std::string& text = whole.about_environment;
+  if (closed()) {
+    whole.state = State::stopping;
+    text = "going to sleep" + (whole.holdback.empty() ? "" : ": " + whole.holdback);
+  } else if (!any_up() && !wanted_up()) {
+    whole.state = State::asleep;
+    text = terminating_ ? "asleep: its namespace is being deleted"
+                        : "asleep: the next request wakes all of it";
+  } else if (const std::string awaited = awaited_member(); !open_ && !awaited.empty()) {
+    whole.state = State::waking;
+    text = fmt::format("waking for {}: it waits for {}",
+                       describe(now() - waking_since_.value_or(now())), awaited);
+  }
+  text += failed;
+  if (!jobs().suspended.empty()) {
+    whole.still_down = name_suspended(jobs().suspended);
+    text += "; " + whole.still_down;
+  }
+  text += jobs().obstacle.empty() ? "" : "; " + jobs().obstacle;
+  return whole;
+}
+
+std::string Environment::awaited_member() const {
+  const auto awaited = std::ranges::find_if(seats_, [](const Seat& seat) {
+    return !seat.attendance.settled() && is_awaited(seat.workload->state());
+  });
+  return awaited == seats_.end() ? "" : what_holds_back(*awaited->workload);
+}
+
+}  // namespace rouse::activator
