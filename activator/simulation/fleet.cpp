@@ -18,6 +18,9 @@ void cut_requests(Pod& pod, Event end) {
   for (const auto& [number, guest] : std::exchange(pod.guests, {})) {
     guest.cut(end);
   }
+  for (const auto& [number, hang_up] : std::exchange(pod.calls, {})) {
+    hang_up();
+  }
   pod.work.clear();
   pod.read_as_busy_by.clear();
 }
@@ -111,6 +114,7 @@ Intent Fleet::intent_of(const std::string& peer, const Sighting& seen, unsigned 
     return pod->ready() && pod->ready_at < world_.caught_up_at();
   });
   stops.add_rights(intent);
+  on_intent(from, to, intent);
   for (const Replica& replica : seen.scale.replicas) {
     if (!replica.started) {
       intent.starting.insert(replica.key);
@@ -128,6 +132,7 @@ Intent Fleet::intent_of(const std::string& peer, const Sighting& seen, unsigned 
 void Fleet::set_size(unsigned size, const Intent& intent) {
   const unsigned before = std::exchange(size_, size);
   stops.note_size(before, size, intent);
+  has_served_ = has_served_ && size > 0;
   sized_by_rouse_ = intent.by_rouse;
   sized_version_ = version_ + 1;
   sizer_ = intent.in_doubt ? "" : intent.peer;
@@ -288,6 +293,7 @@ void Fleet::end_start(const std::shared_ptr<Pod>& pod) {
     pod->phase = Pod::Phase::ready;
     pod->ready_at = world_.now();
     pod->started = true;
+    has_served_ = size_ > 0;
     fill();
   } else if (world_.dice.one_in(3)) {
     world_.note("pod hangs", "{}", pod->key);

@@ -46,6 +46,7 @@ class Fleet : NonCopyable {
   [[nodiscard]] const std::vector<std::shared_ptr<Pod>>& pods() const { return pods_; }
   [[nodiscard]] std::shared_ptr<Pod> find(const std::string& key) const;
   [[nodiscard]] bool any_ready() const;
+  [[nodiscard]] bool has_served() const { return has_served_; }  // Since its size was last 0.
   // Whether a resize is under way, or some peer has yet to see the latest change.
   [[nodiscard]] bool in_flux() const;
   [[nodiscard]] unsigned backends_held(const Intent& grant) const;  // Of its pool.
@@ -68,6 +69,7 @@ class Fleet : NonCopyable {
   std::list<Watcher> watchers;
   std::list<const ScaleTarget*> targets;  // Those of a cluster, on all peers.
   std::function<void(const Intent&)> on_growth;
+  std::function<void(unsigned from, unsigned to, Intent&)> on_intent = [](auto, auto, auto&) {};
   Instant write_rests_until;  // rouse may wait until then after its last write.
   Instant backs_off_until;    // On some peer, at the latest.
   std::string command;        // The version that a process starts with.
@@ -102,6 +104,7 @@ class Fleet : NonCopyable {
   uint64_t sized_version_ = 0;
   std::string sizer_;  // The peer that has set the size, if it knows that.
   bool sized_by_rouse_ = false;
+  bool has_served_ = false;
   StoredState stored_;
 };
 

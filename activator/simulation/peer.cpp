@@ -6,6 +6,7 @@
 #include "activator/simulation/cluster_driver.h"
 #include "activator/simulation/process_driver.h"
 #include "activator/simulation/work_check.h"
+#include "activator/workload/environment.h"
 #include "config/model/service.h"
 
 namespace rouse::activator::simulation {
@@ -28,11 +29,12 @@ Settings services_of(const std::string& workload, Settings all) {
 
 }  // namespace
 
-Peer::Peer(World& world, const Plan& plan, Fleets& fleets, Mesh& mesh, std::string name,
-           uint16_t port)
+Peer::Peer(World& world, const Plan& plan, Fleets& fleets, Mesh& mesh, Jobs& jobs,
+           const EnvironmentJudge* environment, std::string name, uint16_t port)
     : world_(world),
       plan_(plan),
       fleets_(fleets),
+      environment_(environment),
       port_(port),
       control_(world, std::move(name)),
       watches_(watch_all(world, control_, fleets, plan.watch_lag)),
@@ -61,6 +63,7 @@ Peer::Peer(World& world, const Plan& plan, Fleets& fleets, Mesh& mesh, std::stri
     }
     return checks;
   };
+  workloads_.open_jobs = [this, &jobs](const std::string&) { return jobs.open(control_); };
   if (plan.peers > 1) {
     const auto answer = [this](auto body, const auto& reply) { peers_->answer(body, reply); };
     workloads_.peers =
@@ -133,7 +136,7 @@ void Peer::receive(const RequestPlan& wanted) {
     const Worker::Route route = worker.routes[wanted.service];
     Request& request = requests_.emplace_back(world_, worker.thread, name(),
                                               fleets_.at(workload_of(wanted.service)), refusals_,
-                                              route.service, route.gate, wanted);
+                                              environment_, route.service, route.gate, wanted);
     request.on_answered = [this] { std::ranges::for_each(requests_, &Request::hear_of_an_answer); };
   });
 }
@@ -154,24 +157,34 @@ void Peer::order_wake(const std::string& service, std::optional<Duration> pin) {
 
 void Peer::order_sleep(const std::string& service, bool force) {
   control_.post([this, service, force] {
-    Service* found = registry_.find(service);
-    if (found == nullptr) {
-      return;
+    if (Environment* whole = workloads_.find_environment(Plan::environment_name)) {
+      whole->sleep(force, await_sleep(service, force));
+    } else if (Service* found = registry_.find(service)) {
+      found->sleep(force, await_sleep(service, force));
     }
-    world_.note("order to sleep", "{} on {}{}", service, name(), force ? ", by force" : "");
-    ++open_calls_;
-    found->sleep(
-        force, [this, service, answered = std::make_shared<bool>(),
-                licence = fleets_.at(workload_of(service)).stops.note_order_to_sleep(force)](
-                   const std::optional<OrderRefusal>& refusal) {
-          world_.note(refusal ? Event("order is refused") : Event("order is carried out"), "{}: {}",
-                      service, refusal ? refusal->message : "asleep");
-          world_.require(!std::exchange(*answered, true), "an order is answered twice");
-          --open_calls_;
-          // Without the holder's answer, it may have the order all the same.
-          licence->open = refusal && refusal->message == "no replica is the leader just now";
-        });
   });
+}
+
+OnOrderDone Peer::await_sleep(const std::string& service, bool force) {
+  world_.note("order to sleep", "{} on {}{}", service, name(), force ? ", by force" : "");
+  ++open_calls_;
+  std::vector<std::shared_ptr<Licence>> licences;
+  for (auto& [workload, fleet] : fleets_) {
+    if (plan_.environment || workload == workload_of(service)) {
+      licences.push_back(fleet.stops.note_order_to_sleep(force));
+    }
+  }
+  return [this, service, licences,
+          answered = std::make_shared<bool>()](const std::optional<OrderRefusal>& refusal) {
+    world_.note(refusal ? Event("order is refused") : Event("order is carried out"), "{}: {}",
+                service, refusal ? refusal->message : "asleep");
+    world_.require(!std::exchange(*answered, true), "an order is answered twice");
+    --open_calls_;
+    // Without the holder's answer, it may have the order all the same.
+    for (const auto& licence : licences) {
+      licence->open = refusal && refusal->message == "no replica is the leader just now";
+    }
+  };
 }
 
 void Peer::read_status(Audience audience) {

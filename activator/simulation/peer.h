@@ -20,7 +20,9 @@ namespace rouse::activator::simulation {
 // One run of rouse: the real activator on simulated threads, wired as Activator and app/ do it.
 class Peer : NonCopyable {
  public:
-  Peer(World& world, const Plan& plan, Fleets& fleets, Mesh& mesh, std::string name, uint16_t port);
+  // `environment` is null unless the plan has one.
+  Peer(World& world, const Plan& plan, Fleets& fleets, Mesh& mesh, Jobs& jobs,
+       const EnvironmentJudge* environment, std::string name, uint16_t port);
 
   [[nodiscard]] const std::string& name() const { return control_.name(); }
   [[nodiscard]] uint16_t port() const { return port_; }
@@ -60,11 +62,13 @@ class Peer : NonCopyable {
   void configure();
   void tell_judges(const Settings& settings);
   std::shared_ptr<EndpointSource> open_source(const config::Service& settings);
+  OnOrderDone await_sleep(const std::string& service, bool force);
   void judge_status(const Status& status);
 
   World& world_;
   const Plan& plan_;
   Fleets& fleets_;
+  const EnvironmentJudge* environment_;
   uint16_t port_;
   Thread control_;
   std::list<Worker> workers_;

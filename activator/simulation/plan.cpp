@@ -44,11 +44,17 @@ Plan::Plan(Dice& dice)
   // Processes are each peer's own, and end with it.
   const bool local = peers == 1 && dice.one_in(2);
   faults = draw_faults(dice, peers > 1, local);
-  const bool pooled = dice.one_in(3);
-  for (unsigned left = pooled ? 2 + dice.below(2) : 1 + dice.below(2); left > 0; --left) {
+  environment = !local && dice.one_in(4);
+  tight_limits = tight_limits && !environment;
+  const bool pooled = !environment && dice.one_in(3);
+  for (unsigned left = pooled || environment ? 2 + dice.below(2) : 1 + dice.below(2); left > 0;
+       --left) {
     add_workload(dice, pooled, local);
   }
   add_needs(dice);
+  if (environment) {
+    form_environment(dice);
+  }
   for (config::Service& service : services) {
     service.scale = scale_for(dice, service);
   }
@@ -91,6 +97,28 @@ void Plan::add_needs(Dice& dice) {
   }
 }
 
+void Plan::form_environment(Dice& dice) {
+  for (WorkloadPlan& workload : workloads) {
+    const bool needed = std::ranges::any_of(services, [&workload](const config::Service& service) {
+      return std::ranges::count(service.needs, workload.name) > 0;
+    });
+    workload.awaited = &workload == &workloads.front() || !dice.one_in(3);
+    workload.has_max = workload.awaited && dice.one_in(4);
+    workload.size = !workload.awaited && !needed && dice.one_in(4) ? 0 : 1 + dice.below(3);
+  }
+  for (config::Service& service : services) {
+    const bool awaited = workload_for(service).awaited;
+    service.tenancy = {.opted_in = true,
+                       .routed = awaited && !dice.one_in(3),
+                       .environment = std::string(environment_name),
+                       .awaited = awaited};
+  }
+}
+
+const WorkloadPlan& Plan::workload_for(const config::Service& service) const {
+  return *std::ranges::find(workloads, workload_of(service.name), &WorkloadPlan::name);
+}
+
 config::Service Plan::service_for(Dice& dice, const WorkloadPlan& workload) const {
   config::Service service{.name = workload.name, .driver = config::Kubernetes{}};
   if (workload.kind == WorkloadPlan::Kind::process) {
@@ -113,6 +141,12 @@ config::Service Plan::service_for(Dice& dice, const WorkloadPlan& workload) cons
 }
 
 config::Scale Plan::scale_for(Dice& dice, const config::Service& service) const {
+  if (environment) {
+    return {.max = workload_for(service).has_max ? std::optional(largest_max) : std::nullopt,
+            .wake_to = std::nullopt,
+            .target = 1,
+            .retention = dice.one_of<Duration>({0ms, 300ms, 1s, 4s})};
+  }
   // What keeps more than its share of a pool for ever would rightly starve the others.
   const bool has_needs = std::ranges::any_of(services, [](auto& s) { return !s.needs.empty(); });
   const bool modest = service.pool && has_needs;
@@ -163,6 +197,10 @@ std::string Plan::text() const {
     text += fmt::format("\n  workload {}: {}, starts in {}, stops in {}, {} gpus", workload.name,
                         kinds.at(static_cast<size_t>(workload.kind)), describe(workload.start_time),
                         describe(workload.stop_time), workload.gpus);
+    if (environment) {
+      text += fmt::format(", a member of size {}{}", workload.size,
+                          workload.awaited ? "" : " without a Service");
+    }
   }
   for (const config::Service& service : services) {
     text += "\n  service " + summary_of(service);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "activator/simulation/dice.h"
@@ -40,6 +41,11 @@ struct WorkloadPlan {
   bool checked = false;
   Duration check_lag{};
   unsigned gpus = 0;  // Of the pool, for each backend.
+
+  // In an environment.
+  bool awaited = true;  // It has a Service. Otherwise it gets no request.
+  bool has_max = false;
+  unsigned size = 0;  // That it had before its first sleep.
 };
 
 using Settings = std::vector<std::shared_ptr<const config::Service>>;
@@ -49,6 +55,11 @@ struct Plan {
   static constexpr unsigned largest_max = 4;
   static constexpr size_t request_bytes = 100;
 
+  static constexpr std::string_view environment_name = "env";
+
+  // What has become of an environment.
+  enum class Fate : uint8_t { none, released, deleted };
+
   explicit Plan(Dice& dice);
 
   // As a file would have them now.
@@ -56,6 +67,7 @@ struct Plan {
   [[nodiscard]] std::vector<config::Pool> pools() const;
   // Gives one of the services other settings, which its running backends can follow.
   void vary(Dice& dice, config::Service& service) const;
+  [[nodiscard]] const WorkloadPlan& workload_for(const config::Service& service) const;
   [[nodiscard]] std::string text() const;
 
   unsigned peers = 1;
@@ -66,6 +78,8 @@ struct Plan {
   bool tight_limits = false;  // Of holding, and of a wake's time.
   size_t held_bytes = size_t{1} << 20;
   unsigned gpus = 0;
+  bool environment = false;  // All workloads are members of one.
+  Fate fate = Fate::none;
   Faults faults;
   std::vector<WorkloadPlan> workloads;
   std::vector<config::Service> services;  // By name.
@@ -74,6 +88,7 @@ struct Plan {
  private:
   void add_workload(Dice& dice, bool pooled, bool local);
   void add_needs(Dice& dice);
+  void form_environment(Dice& dice);
   [[nodiscard]] config::Service service_for(Dice& dice, const WorkloadPlan& workload) const;
   [[nodiscard]] config::Scale scale_for(Dice& dice, const config::Service& service) const;
 };

@@ -23,10 +23,15 @@ struct Pod {
   struct Guest {
     std::string limited_by;  // The peer and service whose `limit` it counts against, if any.
     std::function<void(Event)> cut;
+    bool member = false;  // It comes from its own environment.
   };
 
   [[nodiscard]] bool live() const { return phase != Phase::stopping; }
   [[nodiscard]] bool ready() const { return phase == Phase::ready; }
+  [[nodiscard]] bool has_guest(bool member) const {
+    return std::ranges::any_of(guests,
+                               [=](const auto& each) { return each.second.member == member; });
+  }
   [[nodiscard]] bool works_at(Instant time) const {
     return std::ranges::any_of(
         work, [time](const auto& span) { return span.first <= time && time < span.second; });
@@ -46,7 +51,8 @@ struct Pod {
   bool started = false;
   bool outdated = false;  // A rollout is to replace it.
   bool replaced = false;  // Its platform puts another beside it, which no pool can prevent.
-  std::map<unsigned, Guest> guests;  // By the request's number.
+  std::map<unsigned, Guest> guests;                 // By the request's number.
+  std::map<unsigned, std::function<void()>> calls;  // Hangs up each that it has made.
   Instant last_request_end;
   std::vector<std::pair<Instant, Instant>> work;  // Begun by requests, and outlasting them.
   Instant unreadable_until;

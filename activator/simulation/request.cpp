@@ -27,11 +27,13 @@ Event event_of(Refusal refusal) {
 }  // namespace
 
 Request::Request(World& world, Thread& worker, std::string peer, Fleet& fleet,
-                 RefusalJudge& refusals, const Service* service, Gate* gate, RequestPlan plan)
+                 RefusalJudge& refusals, const EnvironmentJudge* environment,
+                 const Service* service, Gate* gate, RequestPlan plan)
     : world_(world),
       peer_(std::move(peer)),
       fleet_(fleet),
       refusals_(refusals),
+      environment_(environment),
       service_(service),
       gate_(gate),
       plan_(std::move(plan)),
@@ -45,11 +47,17 @@ Request::Request(World& world, Thread& worker, std::string peer, Fleet& fleet,
     return;
   }
   departure_.start(plan_.timeout);
-  if (!plan_.quiet) {
+  Ticket::Kind kind = Ticket::Kind::ordinary;
+  if (plan_.caller) {
+    kind = Ticket::Kind::member;
+    plan_.caller->calls[number()] = [this] { departure_.start_soon(); };
+    departure_.start(plan_.caller->live() ? never : 0s);
+  } else if (plan_.quiet) {
+    kind = Ticket::Kind::quiet;
+  } else {
     gate_->note_visit(arrival_, Ip::loopback_v4(), "GET", "/", "");
   }
-  ticket_.emplace(*gate_, static_cast<Ticket::Holder&>(*this), arrival_,
-                  plan_.quiet ? Ticket::Kind::quiet : Ticket::Kind::ordinary);
+  ticket_.emplace(*gate_, static_cast<Ticket::Holder&>(*this), arrival_, kind);
   enter();
 }
 
@@ -79,6 +87,9 @@ void Request::on_admitted(Backend& backend) {
   world_.note("request gets a backend", "#{}: {}", number(), backend.identity().replica);
   judge_wait();
   refusals_.waiting.erase(number());
+  if (environment_ != nullptr && !plan_.caller) {
+    environment_->judge_admission(number());
+  }
   pod_ = fleet_.find(backend.identity().replica);
   state_ = pod_ && pod_->ready() ? State::connecting : State::misdirected;
   if (state_ == State::connecting && !plan_.quiet) {
@@ -90,11 +101,14 @@ void Request::on_admitted(Backend& backend) {
 void Request::occupy_pod() {
   const std::optional<unsigned> limit = gate_->settings().scale.limit;
   const std::string limited_by = limit ? peer_ + plan_.service : "";
-  pod_->guests[number()] = {.limited_by = limited_by, .cut = [this](Event how) {
-                              outcome_ = how;
-                              state_ = State::in_flight;
-                              next_step_.start_soon();
-                            }};
+  pod_->guests[number()] = {.limited_by = limited_by,
+                            .cut =
+                                [this](Event how) {
+                                  outcome_ = how;
+                                  state_ = State::in_flight;
+                                  next_step_.start_soon();
+                                },
+                            .member = plan_.caller != nullptr};
   if (plan_.work > 0s) {
     pod_->work.emplace_back(world_.now(), world_.now() + plan_.length + plan_.work);
   }
@@ -136,7 +150,7 @@ void Request::on_refused(Refusal refusal, Duration /*retry_after*/) {
   judge_wait();
   if (plan_.quiet) {
     refusals_.judge_quiet(number(), gate_->settings(), refusal);
-  } else {
+  } else if (!plan_.caller || refusal != Refusal::asleep) {
     refusals_.judge(number(), gate_->settings(), refusal, world_.now() - arrival_);
   }
   end(event_of(refusal));
@@ -151,8 +165,11 @@ void Request::end(Event how) {
   world_.note(how, "#{}", number());
   world_.require(std::exchange(state_, State::ended) != State::ended, "request #{} ends twice",
                  number());
-  if (pod_ && pod_->guests.erase(number()) > 0) {
+  if (pod_ && pod_->guests.erase(number()) > 0 && !plan_.caller) {
     pod_->last_request_end = world_.now();
+  }
+  if (plan_.caller) {
+    plan_.caller->calls.erase(number());
   }
   refusals_.waiting.erase(number());
   next_step_.stop();

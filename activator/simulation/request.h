@@ -7,6 +7,7 @@
 
 #include "activator/gate/ticket.h"
 #include "activator/service/service.h"
+#include "activator/simulation/environment_judge.h"
 #include "activator/simulation/refusal_judge.h"
 
 namespace rouse::activator::simulation {
@@ -20,6 +21,7 @@ struct RequestPlan {
   Duration timeout = never;  // Until the client leaves.
   bool fickle = false;       // It leaves just as another request makes room for it.
   bool quiet = false;
+  std::shared_ptr<Pod> caller{};  // Set for a call from a member of the same environment.
 };
 
 // Plays the proxy's part for one request, and judges how its gate treats it. It outlives its end,
@@ -28,7 +30,8 @@ class Request final : Ticket::Holder, NonCopyable {
  public:
   // `service` is null if there is no route to it.
   Request(World& world, Thread& worker, std::string peer, Fleet& fleet, RefusalJudge& refusals,
-          const Service* service, Gate* gate, RequestPlan plan);
+          const EnvironmentJudge* environment, const Service* service, Gate* gate,
+          RequestPlan plan);
   virtual ~Request() = default;
 
   [[nodiscard]] bool ended() const { return state_ == State::ended; }
@@ -55,6 +58,7 @@ class Request final : Ticket::Holder, NonCopyable {
   std::string peer_;
   Fleet& fleet_;
   RefusalJudge& refusals_;
+  const EnvironmentJudge* environment_;  // Null outside one.
   const Service* service_;
   Gate* gate_;
   RequestPlan plan_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <list>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -28,6 +29,9 @@ class Scenario : NonCopyable {
     for (const WorkloadPlan& workload : plan_.workloads) {
       Fleet& fleet = fleets_.try_emplace(workload.name, world, plan_, workload).first->second;
       fleet.on_growth = [this, &fleet](const Intent& grant) { judge_pool(fleet, grant); };
+    }
+    if (plan_.environment) {
+      environment_.emplace(world, plan_, fleets_, jobs_);
     }
     for (unsigned left = plan_.peers; left > 0; --left) {
       start_peer(++last_port_).takes_traffic = true;
@@ -59,10 +63,13 @@ class Scenario : NonCopyable {
     settle();
     // Whatever is stuck shows when it is needed again.
     if (const Settings settings = plan_.settings(); !settings.empty()) {
-      world_.later(longest_back_off, [this, service = dice_.among(settings)->name] {
+      world_.later(longest_back_off, [this, service = routed(*dice_.among(settings))] {
         send({.service = service, .length = 1ms});
       });
       settle();
+    }
+    if (environment_) {
+      end_environment();
     }
   }
 
@@ -78,6 +85,8 @@ class Scenario : NonCopyable {
     };
     some(true, 8, &Scenario::send_burst);
     some(dice_.one_in(30), 1, &Scenario::send_stream);
+    some(plan_.environment, 12, &Scenario::call_a_member);
+    some(plan_.environment, 6, &Scenario::run_job);
     some(faults.crashes, 3, &Scenario::kill_pod);
     some(faults.lost_watches, 3, &Scenario::lose_watch);
     some(faults.outsiders, 2, &Scenario::resize_from_outside);
@@ -91,8 +100,13 @@ class Scenario : NonCopyable {
     some(faults.status_reads, 12, &Scenario::read_status);
   }
 
+  // The name of that service, or of the first if nothing leads to it.
+  [[nodiscard]] std::string routed(const config::Service& service) const {
+    return plan_.workload_for(service).awaited ? service.name : plan_.services.front().name;
+  }
+
   void send_burst() {
-    const std::string& service = dice_.among(plan_.services).name;
+    const std::string service = routed(dice_.among(plan_.services));
     for (unsigned left = dice_.one_in(2) ? 1 : 1 + dice_.below(5); left > 0; --left) {
       const RequestPlan wanted{.service = service,
                                .length = dice_.mostly_up_to(300ms, 2500ms),
@@ -106,8 +120,43 @@ class Scenario : NonCopyable {
 
   // It may outlast an order's drain, and the drain of an eviction.
   void send_stream() {
-    const std::string& service = dice_.among(plan_.services).name;
+    const std::string service = routed(dice_.among(plan_.services));
     send({.service = service, .length = dice_.up_to(70s)});
+  }
+
+  // One in three is a connection that stays open for as long as its pod runs.
+  void call_a_member() {
+    const std::string service = routed(dice_.among(plan_.services));
+    const Duration length = dice_.one_in(3) ? never : dice_.up_to(3s);
+    if (const auto& pods = any_fleet().pods(); !pods.empty()) {
+      const std::shared_ptr<Pod> caller = dice_.among(pods);
+      world_.note("member calls", "{} from {}", service, caller->key);
+      send({.service = service, .length = length, .caller = caller});
+    }
+  }
+
+  void run_job() { dice_.one_in(8) ? jobs_.start(false) : jobs_.tick(); }
+
+  // A namespace that is deleted loses its objects one by one.
+  void end_environment() {
+    plan_.fate = dice_.one_of({Plan::Fate::released, Plan::Fate::deleted});
+    if (plan_.fate == Plan::Fate::deleted) {
+      world_.note("environment is deleted", "");
+      for (config::Service& service : plan_.services) {
+        service.tenancy->terminating = true;
+      }
+      reload_peers();
+      world_.run_for(2s);
+      send({.service = plan_.services.front().name, .timeout = 1s});
+      world_.run_for(2s);
+    } else {
+      world_.note("environment is released", "");
+    }
+    for (const config::Service& service : plan_.services) {
+      plan_.removed.insert(service.name);
+    }
+    reload_peers();
+    settle();
   }
 
   void send(RequestPlan wanted) {
@@ -148,7 +197,7 @@ class Scenario : NonCopyable {
     Fleet& fleet = fleets_.at(workload_of(service.name));
     if (plan_.removed.erase(service.name) > 0) {
       world_.note("reload adds a service", "{}", service.name);
-    } else if (dice_.one_in(3)) {
+    } else if (!plan_.environment && dice_.one_in(3)) {
       world_.note("reload removes a service", "{}", service.name);
       plan_.removed.insert(service.name);
       fleet.counted = fleet.local();
@@ -187,7 +236,7 @@ class Scenario : NonCopyable {
 
   void give_order() {
     Peer* peer = any_peer();
-    const std::string& service = dice_.among(plan_.services).name;
+    const std::string service = routed(dice_.among(plan_.services));
     if (peer != nullptr && dice_.one_in(3)) {
       peer->order_wake(service, dice_.one_in(2) ? std::optional(dice_.up_to(4s)) : std::nullopt);
     } else if (peer != nullptr) {
@@ -249,7 +298,9 @@ class Scenario : NonCopyable {
   }
 
   Peer& start_peer(uint16_t port) {
-    return peers_.emplace_back(world_, plan_, fleets_, mesh_, fmt::format("r{}", ++runs_), port);
+    return peers_.emplace_back(world_, plan_, fleets_, mesh_, jobs_,
+                               environment_ ? &*environment_ : nullptr, fmt::format("r{}", ++runs_),
+                               port);
   }
 
   // Unless it has gone by then.
@@ -303,6 +354,9 @@ class Scenario : NonCopyable {
       }
       fleet.counted = fleet.counted || fleet.size() == 0;
     }
+    if (environment_) {
+      environment_->judge_rest();
+    }
     world_.note("all is at rest", "");
   }
 
@@ -311,6 +365,8 @@ class Scenario : NonCopyable {
   Plan plan_;
   Fleets fleets_;
   Mesh mesh_;
+  Jobs jobs_{world_, plan_.watch_lag};
+  std::optional<EnvironmentJudge> environment_;
   std::list<Peer> peers_;
   uint16_t last_port_ = 0;
   unsigned runs_ = 0;

@@ -39,6 +39,10 @@ bool StopJudge::ordered() const {
   return std::ranges::any_of(licences_, [](const auto& licence) { return licence->open; });
 }
 
+bool StopJudge::ever_forced() const {
+  return std::ranges::any_of(licences_, [](const auto& licence) { return licence->force; });
+}
+
 void StopJudge::add_rights(Intent& intent) const {
   intent.need_not_be_idle = cause_to_fail_at_ >= woken_at_ || (local() && removed_);
   for (const auto& licence : licences_) {
@@ -77,8 +81,23 @@ void StopJudge::judge(const Pod& pod, unsigned size, bool in_rollout, const Inte
                  "{} is put to sleep within its retention", pod.key);
 }
 
+void StopJudge::judge_fellow(const Pod& pod, const std::string& member) const {
+  Intent rights;
+  add_rights(rights);
+  const auto require = [&](bool holds, std::string_view state) {
+    world_.require(holds || !pod.live(), "{} is put to sleep while {} {}", member, pod.key, state);
+  };
+  require(!pod.has_guest(false) || rights.may_cut, "has a request");
+  require(!workload_.checked || !pod.works_at(world_.now()) || rights.forced, "works");
+  require(world_.now() - pod.last_request_end >= retention_ || ordered(), "is in its retention");
+}
+
 void StopJudge::judge_work(const Pod& pod, const Intent& intent) const {
-  world_.require(pod.guests.empty() || intent.may_cut, "{} is stopped under a request", pod.key);
+  world_.require(!pod.has_guest(false) || intent.may_cut, "{} is stopped under a request", pod.key);
+  if (pod.has_guest(true)) {
+    world_.note("member's call is cut", "on {}", pod.key);
+    world_.require(intent.may_cut || intent.may_cut_calls, "{} is stopped under a call", pod.key);
+  }
   const bool works = workload_.checked && pod.works_at(world_.now());
   const bool read_as_busy = intent.read_as_busy.contains({pod.key, pod.run});
   if (!intent.forced) {

@@ -42,6 +42,7 @@ struct Intent {
   bool need_not_be_idle = false;  // After an order, a failed wake or the removal of a process.
   bool forced = false;            // Busy checks do not count.
   bool may_cut = false;           // Nor do requests.
+  bool may_cut_calls = false;     // Those from members of its environment.
   bool pinned = false;
 };
 
@@ -62,9 +63,13 @@ class StopJudge : NonCopyable {
   void note_rollout() { rollout_began_ = world_.now(); }
 
   [[nodiscard]] bool ordered() const;  // To sleep, by an order that is still open.
+  [[nodiscard]] bool ever_forced() const;
+  [[nodiscard]] bool has_had_cause_to_fail() const { return cause_to_fail_at_.has_value(); }
   void add_rights(Intent& intent) const;
   // `size` is the one that the pod is stopped for.
   void judge(const Pod& pod, unsigned size, bool in_rollout, const Intent& intent) const;
+  // Another member of its environment is being put to sleep.
+  void judge_fellow(const Pod& pod, const std::string& member) const;
   // Whether it is a process whose command has been edited since it started.
   [[nodiscard]] bool superseded(const Pod& pod) const { return pod.command != command_; }
 
