@@ -46,8 +46,9 @@ TEST(AtAStop, AnEventStreamEndsOnceItIsSilentUnlessItAnswersAPost) {
     fixture.pass(1s);
     fixture.send(fixture.backends.at(0), "2\r\n:\n\r\n");
   }
-  EXPECT_EQ(fixture.time_until_closed(subscriber), 2250ms);
-  EXPECT_THAT(subscriber.input, testing::EndsWith("\r\n0\r\n\r\n"));
+  EXPECT_EQ(fixture.time_until([&] { return subscriber.input.ends_with("\r\n0\r\n\r\n"); }),
+            2250ms);
+  EXPECT_EQ(fixture.time_until_closed(subscriber), drain_grace);
   fixture.pass(20s);
   EXPECT_FALSE(asker.input_ended);
 }
