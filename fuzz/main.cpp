@@ -52,6 +52,7 @@ constexpr auto targets = std::to_array<Target>({
     {"kubeconfig", kubeconfig},
     {"manifests", manifests},
     {"metrics", metrics},
+    {"network_policy", network_policy},
     {"nginx", nginx},
     {"origin", origin},
     {"path", path},
