@@ -215,6 +215,7 @@ TEST_F(Acme, ASlowCaHoldsUpNoUpgradeAndARefusalNoOtherHost) {
   ASSERT_TRUE(rouse.logs("ordering a certificate for guarded.test"));
   EXPECT_THAT(status_of(rouse), HasSubstr("an order is under way"));
   ASSERT_EQ(rouse.admin({.method = "POST", .target = "/v1/upgrade"}).status, 200);
+  ASSERT_TRUE(rouse.logs("from before an upgrade, has finished"));
 
   pebble_->signal(SIGCONT);
   EXPECT_EQ(visit("guarded.test"), "403");
