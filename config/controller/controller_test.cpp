@@ -340,8 +340,8 @@ TEST_F(IngressController, FollowsAnOpaqueSecretAndLeavesTheStatusAloneUntilItIsR
 
 TEST_F(IngressController, WaitsForAnEnvironmentsWorkloadsAndIgnoresTheirSizes) {
   const auto worker = [](int size, const std::string& annotations) {
-    return fmt::format(R"({{"metadata":{{"name":"worker","namespace":"a","annotations":{{{}}}}},)"
-                       R"("spec":{{"replicas":{}}}}})",
+    return fmt::format(R"({{"metadata":{{"name":"worker","namespace":"a","resourceVersion":"2",)"
+                       R"("annotations":{{{}}}}},"spec":{{"replicas":{}}}}})",
                        annotations, size);
   };
   const std::string deployments = "namespaces/a/deployments";
@@ -365,9 +365,10 @@ TEST_F(IngressController, WaitsForAnEnvironmentsWorkloadsAndIgnoresTheirSizes) {
 
 TEST_F(IngressController, InterceptsWithoutAClassOrTheRightToNamespaces) {
   const auto service = [](const std::string& selector) {
-    return fmt::format(R"({{"metadata":{{"name":"db","namespace":"a","uid":"u"}},)"
-                       R"("spec":{{"selector":{{"app":"db"{}}},"ports":[{{"port":1}}]}}}})",
-                       selector);
+    return fmt::format(
+        R"({{"metadata":{{"name":"db","namespace":"a","uid":"u","resourceVersion":"2"}},)"
+        R"("spec":{{"selector":{{"app":"db"{}}},"ports":[{{"port":1}}]}}}})",
+        selector);
   };
   items["services"] = service(R"(,"rouse/intercept":"true")");
   failures["namespaces"] = 403;

@@ -15,6 +15,7 @@
 #include "config/cluster/routes/layers.h"
 #include "config/cluster/services/choices.h"
 #include "config/diagnostics.h"
+#include "config/formats/auth_url.h"
 
 namespace rouse::config {
 namespace {
@@ -185,6 +186,12 @@ RouteEntry Interceptor::route_for(const Target& target) {
     standing = Standing::not_served;
   } else if (const std::string fault = fault_in_auth_url(options, ""); !fault.empty()) {
     report_closed(service, "of the URL for its authentication: " + fault);
+    standing = Standing::not_served;
+  } else if (options.auth && options.auth->forward &&
+             !parse_auth_url(options.auth->forward->url, "").server) {
+    report_closed(service,
+                  "a caller inside the cluster chooses its own $host; name the auth service in the "
+                  "URL, or put rouse/auth on the Ingress");
     standing = Standing::not_served;
   } else if (options.auth) {
     standing = fill_auth_secrets(*options.auth, round_.secrets, owner);

@@ -143,6 +143,7 @@ TEST(Interception, TheServicesOwnOptionsBindAndFailClosed) {
            {"alow", "10.0.0.0/8", refuse},
            {"auth.client_certificate.ca_secret", "ca", refuse},
            {"auth.forward.url", "http://$host/auth", refuse},
+           {"auth.forward.url", "http://sso.$host/auth", refuse},
            {"auth.keys.secret", "unread", no_backend}}) {
     annotations = {{key, value}};
     EXPECT_EQ(cluster.route_of("a/web:80").action, action) << key;

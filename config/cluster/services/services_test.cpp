@@ -58,7 +58,7 @@ TEST(NeededWorkload, ThatCannotBeMetIsLeftOut) {
   add_dependant(
       cluster,
       "[deploy/gone, deploy/web, deploy/worker, b/db, rollouts.argoproj.io/x, sts/worker]");
-  cluster.workload("a", "worker").annotations = {{"needs", "['web:admin']"}};
+  cluster.workload("a", "worker").annotations = {{"needs", "[deploy/web]"}};
   EXPECT_THAT(cluster.problems(),
               testing::UnorderedElementsAre(HasSubstr("\"deploy/gone\" does not exist"),
                                             HasSubstr("\"sts/worker\" does not exist"),

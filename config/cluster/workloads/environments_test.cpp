@@ -177,8 +177,8 @@ TEST(EnvironmentSettings, AreUnderAMembersOwnAndNeverChooseItsSize) {
                                               HasSubstr("Namespace a NoEffect: rouse/ready.path"),
                                               HasSubstr("Namespace a NoEffect: rouse/scale")));
 
-  cluster.services.front().annotations = {{"scale.max", "2"}};
-  EXPECT_EQ(cluster.settings_of("a/web:80").scale.max, 2);
+  cluster.services.front().annotations = {{"scale.max", "4"}};
+  EXPECT_EQ(cluster.settings_of("a/web:80").scale.max, 4);
   EXPECT_EQ(cluster.settings_of("a/web:80").scale.retention, 9min);
 }
 
