@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -16,6 +17,37 @@ namespace rouse::config {
 namespace {
 
 constexpr size_t longest_quotation = 80;
+constexpr size_t unrelated = SIZE_MAX;
+constexpr std::string_view word_breaks = "-_./:";
+
+// Whether `part` begins `whole`, or one of its words: "dir" in "work_directory".
+bool begins_a_word_of(std::string_view part, std::string_view whole) {
+  for (size_t at = whole.find(part); part.size() > 2 && at != std::string_view::npos;
+       at = whole.find(part, at + 1)) {
+    if (at == 0 || word_breaks.find(whole[at - 1]) != std::string_view::npos) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// A slip of the fingers is nearest, and then a name that is cut short or has more around it.
+size_t remoteness_of(std::string_view written, std::string_view name) {
+  // A section or a namespace in common does not make the rest alike.
+  const auto same = static_cast<size_t>(std::ranges::mismatch(written, name).in1 - written.begin());
+  const size_t shared = written.substr(0, same).find_last_of(word_breaks) + 1;
+  written.remove_prefix(shared);
+  name.remove_prefix(shared);
+  const auto [shorter, longer] = std::minmax({written.size(), name.size()});
+  const size_t slips = shared > 0 && longer == 2 ? 1 : std::min<size_t>(longer / 3, 2);
+  if (longer - shorter <= slips) {
+    if (const size_t edits = edit_distance(written, name); edits <= slips) {
+      return edits;
+    }
+  }
+  return begins_a_word_of(written, name) || begins_a_word_of(name, written) ? 3 + longer - shorter
+                                                                            : unrelated;
+}
 
 }  // namespace
 
@@ -70,21 +102,17 @@ bool is_misspelling_of(std::string_view written, std::string_view word) {
 
 std::string suggest(std::string_view word, std::span<const std::string_view> names) {
   const std::string lower = to_lower(word.substr(0, longest_quotation));
-  // The share of letters to change, so that short names do not win by being short. A name that
-  // holds the word, or lies in it, is near however much is missing.
   const auto remoteness = [&lower](std::string_view name) {
-    const bool nested =
-        std::min(name.size(), lower.size()) > 2 &&
-        (name.find(lower) != std::string_view::npos || lower.find(name) != std::string_view::npos);
-    return edit_distance(lower, name) * (nested ? 50 : 100) / std::max(lower.size(), name.size());
+    return remoteness_of(lower, to_lower(name));
   };
-  const std::string_view nearest = std::ranges::min(names, {}, remoteness);
-  if (remoteness(nearest) <= 50) {
-    return fmt::format("did you mean \"{}\"?", nearest);
+  const auto nearest = std::ranges::min_element(names, {}, remoteness);
+  if (nearest != names.end() && remoteness(*nearest) != unrelated) {
+    return fmt::format("; did you mean \"{}\"?", *nearest);
   }
   constexpr size_t few_names = 6;
-  return names.size() <= few_names ? fmt::format("the valid ones are {}", fmt::join(names, ", "))
-                                   : fmt::format("the nearest valid one is \"{}\"", nearest);
+  return names.empty() || names.size() > few_names
+             ? ""
+             : fmt::format("; the valid ones are {}", fmt::join(names, ", "));
 }
 
 }  // namespace rouse::config

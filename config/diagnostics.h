@@ -52,7 +52,7 @@ size_t edit_distance(std::string_view a, std::string_view b);
 // Whether as few edits as a slip of the fingers makes lie between the two, in any letter case.
 bool is_misspelling_of(std::string_view written, std::string_view word);
 
-// What to tell someone who wrote `word` in place of one of `names`.
+// Ends a message about `word`: "; did you mean" a close name, or a list of a few, or nothing.
 std::string suggest(std::string_view word, std::span<const std::string_view> names);
 
 }  // namespace rouse::config

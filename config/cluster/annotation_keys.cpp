@@ -117,7 +117,7 @@ std::string advice_on(std::string_view path) {
     std::vector<std::string_view> keys(matcher_keys.begin(), matcher_keys.end());
     std::ranges::copy_if(settings_open_to_tenants(), std::back_inserter(keys),
                          [](std::string_view open) { return !open.starts_with(path_of_routes); });
-    return "; " + suggest(path, keys);
+    return suggest(path, keys);
   }
   for (const auto& [file, secret] :
        {std::pair<std::string_view, std::string_view>{".file", ".secret"}, {".ca", ".ca_secret"}}) {

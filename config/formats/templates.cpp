@@ -83,8 +83,8 @@ Template::Part template_part_named(std::string_view written, std::span<const Ali
   }
   throw BadValue(
       "$" + std::string(written),
-      fmt::format(R"(is not a variable (write $$ for a plain "$"); {})",
-                  is_digit(name.front()) ? "the groups are $1 to $9" : suggest(name, names)));
+      fmt::format(R"(is not a variable (write $$ for a plain "$"){})",
+                  is_digit(name.front()) ? "; the groups are $1 to $9" : suggest(name, names)));
 }
 
 std::string name_of_template_part(const Template::Part& part) {

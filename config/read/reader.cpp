@@ -291,7 +291,7 @@ class Reader {
     for (const auto& [key, entry] : node_.entries) {
       if (std::ranges::count(keys_, key) == 0 && !context_.diagnostics.full()) {
         fail(entry.key_position, path_,
-             fmt::format("unknown key {}; {}", quote(key), hint_for(key, field)));
+             fmt::format("unknown key {}{}", quote(key), hint_for(key, field)));
         has_stray_key_ = true;
       }
     }
@@ -313,12 +313,12 @@ class Reader {
       }
     }
     if (!homes.empty()) {
-      return fmt::format("did you mean \"{}\"?", fmt::join(homes, "\" or \""));
+      return fmt::format("; did you mean \"{}\"?", fmt::join(homes, "\" or \""));
     }
     if constexpr (std::is_same_v<Field, Config> || std::is_same_v<Field, Listener> ||
                   std::is_same_v<Field, Route>) {
       if (service_settings().contains(key)) {
-        return "it belongs on a service";
+        return "; it belongs on a service";
       }
     }
     return suggest(key, keys_);

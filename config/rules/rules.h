@@ -21,8 +21,7 @@ template <typename Named>
 std::string no_such(const std::string& kind, std::string_view name, const std::vector<Named>& all) {
   std::vector<std::string_view> names(all.size());
   std::ranges::transform(all, names.begin(), &Named::name);
-  return "there is no " + kind + " " + quote(name) +
-         (names.empty() ? "" : "; " + suggest(name, names));
+  return "there is no " + kind + " " + quote(name) + suggest(name, names);
 }
 
 // Gives a route's path the form that it has in the model.

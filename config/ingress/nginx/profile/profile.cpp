@@ -37,9 +37,9 @@ void remark_on_unknown(Draft& draft, std::string_view name) {
     return all;
   }();
   if (stake_of(name) == Stake::none) {
-    draft.differ(name, "is unknown, and has no effect; " + suggest(name, names));
+    draft.differ(name, "is unknown, and has no effect" + suggest(name, names));
   } else {
-    draft.close(name, "is unknown, and may be meant to restrict access; " + suggest(name, names));
+    draft.close(name, "is unknown, and may be meant to restrict access" + suggest(name, names));
   }
 }
 
