@@ -16,6 +16,8 @@
 
 namespace rouse::activator {
 
+class OutputHistory;
+
 // A running replica's port, which may be given requests. One that is stopping, or that its platform
 // says must not serve, is not listed.
 struct Endpoint {
@@ -73,6 +75,9 @@ class EndpointSource : public Observable<ObservedEndpoints> {
   // What sizes the workload that observed() names now. It is asked for once for each workload,
   // however many services lead there, and stays with that workload. Null if nothing can be sized.
   virtual std::shared_ptr<ScaleTarget> open_target() { return nullptr; }
+
+  // Null unless rouse runs the backends, and so reads what they print.
+  virtual OutputHistory* output() { return nullptr; }
 };
 
 }  // namespace rouse::activator

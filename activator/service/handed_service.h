@@ -1,9 +1,11 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "activator/drivers/local/handed_backends.h"
+#include "activator/drivers/local/output_history.h"
 #include "activator/workload/handed_workload.h"
 #include "base/net/address.h"
 
@@ -15,6 +17,7 @@ struct HandedService {
   HandedWorkload workload;
   // By Endpoint::id. They are not probed again, since one that is at work may not answer.
   std::map<std::string, SocketAddress> ready;
+  std::optional<OutputHistory::Excerpt> output;
 };
 
 }  // namespace rouse::activator

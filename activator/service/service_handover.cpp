@@ -13,12 +13,16 @@ HandedService Service::hand_over() {
   handed.workload.last_use = std::max(handed.workload.last_use, gates_.departed().last_end);
   if (const auto driver = std::dynamic_pointer_cast<LocalDriver>(source_)) {
     handed.backends = driver->hand_over();
+    handed.output = driver->output()->since({});
   }
   return handed;
 }
 
 void Service::take_over(const HandedService& handed) {
   if (const auto driver = std::dynamic_pointer_cast<LocalDriver>(source_)) {
+    if (handed.output) {
+      *driver->output() = OutputHistory(*handed.output);
+    }
     driver->take_over(handed.backends);
   }
   readiness_.update(source_->observed().endpoints, scaled());

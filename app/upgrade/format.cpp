@@ -24,6 +24,12 @@ void keys(auto& v, activator::HandedOutput& output) {
   v("open_line", output.open_line);
 }
 
+void keys(auto& v, activator::OutputHistory::Excerpt& output) {
+  v("id", output.end.history);
+  v("end", output.end.line);
+  v("lines", output.lines);
+}
+
 void keys(auto& v, activator::HandedProcess& process) {
   v("id", process.id);
   v("state", process.state);
@@ -80,6 +86,7 @@ void keys(auto& v, Handover::Service& service) {
   v("settings", service.settings);
   v("backends", service.state.backends);
   v("ready", service.state.ready);
+  v("output", service.state.output);
   activator::HandedWorkload& workload = service.state.workload;
   v("last_use", workload.last_use);
   v("pinned_until", workload.pinned_until);

@@ -33,6 +33,7 @@ constexpr const char* handover_version_1 = R"({
        {"id": "3", "state": "stopping", "port": 61000, "socket_folder": "/tmp/s", "supervisor": 70,
         "command": 71, "link": 4, "output": {"pipe": 5, "recent": "up\n", "open_line": "lo"}}]},
      "ready": {"3": {"path": "/tmp/s/socket", "listener": 1000}},
+     "output": {"id": 8, "end": 30, "lines": ["up"]},
      "last_use": 5000000000, "pinned_until": 6000000000, "starting_since": 7000000000,
      "wake_ordered": true, "last_size": 2},
     {"name": "db",

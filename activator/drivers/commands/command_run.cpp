@@ -17,14 +17,15 @@ constexpr Duration time_to_obey_a_signal = 2s;
 
 }  // namespace
 
-CommandRun::CommandRun(Loop& loop, const Log& log, Order order, OnEnd on_end)
+CommandRun::CommandRun(Loop& loop, const Log& log, OutputHistory& history, Order order,
+                       OnEnd on_end)
     : log_(log),
       order_(std::move(order)),
       on_end_(std::move(on_end)),
       loop_(loop),
       began_(loop.now()),
       output_(
-          loop, [this](std::string_view line) { log_.info("{}", line); },
+          loop, history, [this](std::string_view line) { log_.info("{}", line); },
           order_.command.secret_filter()),
       timer_(loop, [this] { process_ ? escalate() : finish(); }) {
   try {
@@ -41,8 +42,8 @@ CommandRun::CommandRun(Loop& loop, const Log& log, Order order, OnEnd on_end)
   }
 }
 
-CommandRun::CommandRun(Loop& loop, const Log& log, Order order, const HandedCommand& handed,
-                       OnEnd on_end)
+CommandRun::CommandRun(Loop& loop, const Log& log, OutputHistory& history, Order order,
+                       const HandedCommand& handed, OnEnd on_end)
     : log_(log),
       order_(std::move(order)),
       on_end_(std::move(on_end)),
@@ -50,7 +51,7 @@ CommandRun::CommandRun(Loop& loop, const Log& log, Order order, const HandedComm
       role_(handed.report >= 0 ? Role::heir : Role::over),
       cut_short_(handed.cut_short),
       output_(
-          loop, [this](std::string_view line) { log_.info("{}", line); },
+          loop, history, [this](std::string_view line) { log_.info("{}", line); },
           order_.command.secret_filter()),
       output_relay_(handed.relay),
       report_(handed.report),

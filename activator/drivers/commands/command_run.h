@@ -25,9 +25,10 @@ class CommandRun : NonCopyable {
   using OnEnd = std::function<void(const std::optional<Failure>&)>;
 
   // `on_end` is called once, never from the constructor, and may destroy the CommandRun.
-  CommandRun(Loop& loop, const Log& log, Order order, OnEnd on_end);
+  CommandRun(Loop& loop, const Log& log, OutputHistory& history, Order order, OnEnd on_end);
   // Goes on with a run that an earlier rouse began. That process times it, and reports its end.
-  CommandRun(Loop& loop, const Log& log, Order order, const HandedCommand& handed, OnEnd on_end);
+  CommandRun(Loop& loop, const Log& log, OutputHistory& history, Order order,
+             const HandedCommand& handed, OnEnd on_end);
 
   // As in LocalDriver. After let_go(), `on_end` only says that nothing is left to do here.
   [[nodiscard]] HandedCommand hand_over();

@@ -151,11 +151,11 @@ class CommandsDriver final : public LocalDriver {
     stop_fault_ = handed->stop_fault;
     stop_failures_ = handed->stop_failures;
     if (handed->start) {
-      start_.emplace(loop_, log_, start_order(), *handed->start,
+      start_.emplace(loop_, log_, *output(), start_order(), *handed->start,
                      std::bind_front(&CommandsDriver::on_start_ended, this));
     }
     if (handed->stop) {
-      stop_.emplace(loop_, log_, stop_order(), *handed->stop,
+      stop_.emplace(loop_, log_, *output(), stop_order(), *handed->stop,
                     std::bind_front(&CommandsDriver::on_stop_ended, this));
     }
     resume(value_named<Phase>(command_phases, handed->phase), handed->addresses);
@@ -346,7 +346,7 @@ class CommandsDriver final : public LocalDriver {
   void start(Origin origin) {
     origin_ = origin;
     enter(Phase::starting);
-    start_.emplace(loop_, log_, start_order(),
+    start_.emplace(loop_, log_, *output(), start_order(),
                    [this](const std::optional<Failure>& failure) { on_start_ended(failure); });
   }
 
@@ -499,7 +499,7 @@ class CommandsDriver final : public LocalDriver {
     enter(Phase::stopping);
     origin_ = Origin::started;  // What survives this is rouse's to stop again.
     silent_since_.reset();
-    stop_.emplace(loop_, log_, stop_order(),
+    stop_.emplace(loop_, log_, *output(), stop_order(),
                   [this](const std::optional<Failure>& failure) { on_stop_ended(failure); });
     publish_state();
   }

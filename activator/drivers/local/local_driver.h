@@ -8,6 +8,7 @@
 
 #include "activator/drivers/endpoint_source.h"
 #include "activator/drivers/local/handed_backends.h"
+#include "activator/drivers/local/output_history.h"
 #include "activator/drivers/scale_target.h"
 #include "base/event/background.h"
 
@@ -19,6 +20,7 @@ class LocalDriver : public EndpointSource,
                     public std::enable_shared_from_this<LocalDriver> {
  public:
   std::shared_ptr<ScaleTarget> open_target() final { return shared_from_this(); }
+  OutputHistory* output() final { return &output_; }
 
   // An upgrade may fail until let_go(), so neither of these two touches a backend. take_over()
   // comes before the loop has run. Each throws std::runtime_error.
@@ -42,6 +44,7 @@ class LocalDriver : public EndpointSource,
   }
 
  private:
+  OutputHistory output_;
   std::optional<Background<std::optional<std::string>>> preflight_;
 };
 

@@ -12,6 +12,7 @@ void OutputLog::add(std::string_view data) {
     report_dropped();
     second_ends_ = now + 1s;
     lines_this_second_ = 0;
+    bytes_this_second_ = 0;
   }
   for (const char c : data) {
     // A progress bar ends its lines with a carriage return alone.
@@ -46,7 +47,9 @@ void OutputLog::end_line() {
     return;
   }
   line_ = secrets_.hide(line_);
-  if (++lines_this_second_ <= lines_a_second) {
+  history_.add(line_);
+  bytes_this_second_ += line_.size();
+  if (++lines_this_second_ <= lines_a_second && bytes_this_second_ <= bytes_a_second) {
     write_(line_);
   } else {
     ++dropped_;
@@ -60,7 +63,8 @@ void OutputLog::end_line() {
 
 void OutputLog::report_dropped() {
   if (const size_t count = std::exchange(dropped_, 0)) {
-    write_(fmt::format("left out {} lines of output, past {} a second", count, lines_a_second));
+    write_(fmt::format("left out {} lines of output, past {} lines or {} MiB a second", count,
+                       lines_a_second, bytes_a_second >> 20U));
   }
 }
 

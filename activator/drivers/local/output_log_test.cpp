@@ -14,7 +14,8 @@ class OutputLogTest : public testing::Test {
  protected:
   FakeClock clock;
   std::vector<std::string> lines;
-  OutputLog log{clock, [this](std::string_view line) { lines.emplace_back(line); }};
+  OutputHistory history;
+  OutputLog log{clock, history, [this](std::string_view line) { lines.emplace_back(line); }};
 };
 
 TEST_F(OutputLogTest, GivesTheSameLinesHoweverTheBytesArrive) {
@@ -49,6 +50,45 @@ TEST_F(OutputLogTest, CountsAFloodAndStillKeepsItsTail) {
   clock.advance(1s);
   log.add("calm\n");
   EXPECT_THAT(lines, testing::ElementsAre(testing::StartsWith("left out 500 lines"), "calm"));
+}
+
+TEST_F(OutputLogTest, CountsAFloodOfLongLinesByItsBytes) {
+  log.add(std::string(2 * OutputLog::bytes_a_second, 'a') + "last\n");
+  EXPECT_EQ(lines.size(), OutputLog::bytes_a_second / OutputLog::line_bytes);
+  clock.advance(1s);
+  log.add("calm\n");
+  EXPECT_THAT(lines.at(lines.size() - 2), testing::StartsWith("left out 65 lines"));
+  const std::vector<std::string> kept = history.since({}).lines;
+  ASSERT_EQ(kept.size(), OutputHistory::most_bytes / OutputLog::line_bytes + 1);
+  EXPECT_EQ(kept.at(kept.size() - 2), "last");
+}
+
+TEST(OutputHistoryTest, AReaderGetsOrIsToldOfEachLineOnceAcrossUpgrades) {
+  std::mt19937 random(1);
+  OutputHistory history;
+  OutputHistory::Cursor cursor = history.since({}).end;
+  uint64_t written = 0;
+  uint64_t read = 0;
+  for (int round = 0; round < 30; ++round) {
+    const std::string padding(random() % 300, ' ');
+    for (auto count = random() % 1500; count > 0; --count) {
+      history.add(std::to_string(written++) + padding);
+    }
+    history = OutputHistory(history.since({}));
+    const OutputHistory::Excerpt excerpt = history.since(cursor);
+    read += excerpt.missed;
+    size_t bytes = 0;
+    for (const std::string& line : excerpt.lines) {
+      ASSERT_EQ(line, std::to_string(read++) + padding);
+      bytes += line.size();
+    }
+    ASSERT_EQ(read, written);
+    ASSERT_LE(bytes, OutputHistory::most_bytes);
+    ASSERT_LE(excerpt.lines.size(), OutputHistory::most_lines);
+    cursor = excerpt.end;
+  }
+  ++cursor.history;
+  EXPECT_EQ(history.since(cursor).lines, history.since({}).lines);
 }
 
 }  // namespace

@@ -129,7 +129,7 @@ class ProcessDriver final : public LocalDriver {
         : id(std::to_string(++driver.runs_started_)),
           port(driver.settings_.port),
           socket(driver.on_socket_ ? LocalSocket(driver.settings_.user.account) : LocalSocket()),
-          tree(driver.loop_, driver.log_,
+          tree(driver.loop_, driver.log_, *driver.output(),
                invocation_of(driver.settings_.command, driver.settings_, port.number(),
                              socket.path()),
                driver.order_for(socket), callbacks_to(driver)) {
@@ -140,7 +140,7 @@ class ProcessDriver final : public LocalDriver {
         : id(handed.id),
           port(LocalPort::Taken{handed.port}),
           socket(handed.socket),
-          tree(driver.loop_, driver.log_,
+          tree(driver.loop_, driver.log_, *driver.output(),
                invocation_of(driver.settings_.command, driver.settings_, port.number(),
                              socket.path()),
                driver.order_for(socket), handed, callbacks_to(driver)) {}

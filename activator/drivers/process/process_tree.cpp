@@ -36,7 +36,7 @@ std::string explain_exit(ExitStatus status) {
 
 }  // namespace
 
-ProcessTree::ProcessTree(Loop& loop, const Log& log, Invocation command,
+ProcessTree::ProcessTree(Loop& loop, const Log& log, OutputHistory& history, Invocation command,
                          const SupervisorOrder& order, Callbacks callbacks)
     : loop_(loop),
       log_(log),
@@ -44,14 +44,15 @@ ProcessTree::ProcessTree(Loop& loop, const Log& log, Invocation command,
       order_(order),
       callbacks_(std::move(callbacks)),
       output_(
-          loop, [this](std::string_view line) { log_.info("{}", line); }, command_.secret_filter()),
+          loop, history, [this](std::string_view line) { log_.info("{}", line); },
+          command_.secret_filter()),
       pipe_(loop, [this](std::string_view data) { output_.add(data); }),
       supervisor_(launch_under_supervisor(command_, pipe_, order_)),
       notes_(loop, supervisor_.link.get(), [this](int /*events*/) { read_notes(); }) {
   notes_.watch(UV_READABLE);
 }
 
-ProcessTree::ProcessTree(Loop& loop, const Log& log, Invocation command,
+ProcessTree::ProcessTree(Loop& loop, const Log& log, OutputHistory& history, Invocation command,
                          const SupervisorOrder& order, const HandedProcess& handed,
                          Callbacks callbacks)
     : loop_(loop),
@@ -60,7 +61,8 @@ ProcessTree::ProcessTree(Loop& loop, const Log& log, Invocation command,
       order_(order),
       callbacks_(std::move(callbacks)),
       output_(
-          loop, [this](std::string_view line) { log_.info("{}", line); }, command_.secret_filter()),
+          loop, history, [this](std::string_view line) { log_.info("{}", line); },
+          command_.secret_filter()),
       pipe_(loop, Descriptor(handed.output.pipe),
             [this](std::string_view data) { output_.add(data); }),
       supervisor_{.pid = handed.supervisor, .link = Descriptor(handed.link)},

@@ -29,11 +29,11 @@ class ProcessTree : NonCopyable {
   };
 
   // Throws std::system_error. The callbacks come from the loop.
-  ProcessTree(Loop& loop, const Log& log, Invocation command, const SupervisorOrder& order,
-              Callbacks callbacks);
+  ProcessTree(Loop& loop, const Log& log, OutputHistory& history, Invocation command,
+              const SupervisorOrder& order, Callbacks callbacks);
   // Goes on with a run that an earlier rouse began in that way.
-  ProcessTree(Loop& loop, const Log& log, Invocation command, const SupervisorOrder& order,
-              const HandedProcess& handed, Callbacks callbacks);
+  ProcessTree(Loop& loop, const Log& log, OutputHistory& history, Invocation command,
+              const SupervisorOrder& order, const HandedProcess& handed, Callbacks callbacks);
 
   // All but its id, its port and its socket.
   [[nodiscard]] HandedProcess hand_over() const;
