@@ -20,6 +20,8 @@ constexpr Duration unseen_victims_limit = 2s;
 constexpr Duration recovery_grace = 2s;
 // Trial cordons hold requests for at most this share of the time.
 constexpr int trial_pause_factor = 20;
+// A restart has time for one trial, so that is a long one.
+constexpr Duration restart_trial = 10s;
 
 // The backends' counts include those calls, and the totals do not.
 Usage without_member_calls(Usage usage) {
@@ -374,7 +376,7 @@ void Drain::act_on(const ShrinkPlan& plan, const Usage& usage) {
     if (usage.closing == 0) {
       stop(plan.step, usage);
     }
-  } else if (reason() == DrainReason::outdated) {
+  } else if (reason() == DrainReason::outdated || (reason() == DrainReason::restart && !forced())) {
     seek_quiet_moment(plan, usage);
   } else {
     cordon(plan);
@@ -393,8 +395,9 @@ void Drain::seek_quiet_moment(const ShrinkPlan& plan, const Usage& usage) {
     } else if (now < cordoned->trial_ends) {
       next_poll_ = std::min(next_poll_, cordoned->trial_ends);
     }
-  } else if (plan.goal_is_idle || (now >= next_trial_ && usage.last_end > now - 1s)) {
-    const Duration length = trials_.next();
+  } else if (plan.goal_is_idle || (now >= next_trial_ && (order_ || usage.last_end > now - 1s))) {
+    const Duration length =
+        order_ ? std::min(restart_trial, workload_.policy.first->hold.timeout / 2) : trials_.next();
     next_trial_ = now + trial_pause_factor * length;
     polls_.reset();
     cordon(plan, now + length);
@@ -442,7 +445,8 @@ void Drain::cordon(const ShrinkPlan& plan, Instant trial_ends) {
 
 void Drain::stop(const Cut& cut, const Usage& usage) {
   if (forced() && usage.in_flight > 0) {
-    workload_.log().warn("rouse sleep --force cuts {} request{}", usage.in_flight,
+    workload_.log().warn("rouse {} --force cuts {} request{}",
+                         reason() == DrainReason::restart ? "restart" : "sleep", usage.in_flight,
                          usage.in_flight == 1 ? "" : "s");
   }
   const bool some_unseen =
@@ -519,7 +523,7 @@ void Drain::end_order(const std::optional<OrderRefusal>& refusal) {
 std::vector<Candidate> Drain::candidates(const Usage& usage) const {
   const Instant now = workload_.now();
   const DrainReason why = reason();
-  const bool overdue = why == DrainReason::person && order_->force && now >= order_->deadline;
+  const bool overdue = why != DrainReason::removal && forced() && now >= order_->deadline;
   const Scrutiny checks = scrutiny();
   const auto& staying = cordons_.in_force().all_but;
   std::vector<Candidate> all;
@@ -560,7 +564,8 @@ bool Drain::wake_has_failed() const {
 
 bool Drain::seems_unused() const {
   const DrainReason why = reason();
-  const bool takes_all_as_they_are = why == DrainReason::outdated || why >= DrainReason::person;
+  const bool takes_all_as_they_are =
+      why == DrainReason::outdated || why == DrainReason::restart || why >= DrainReason::person;
   return wake_has_failed() || (takes_all_as_they_are && lifecycle::cold(workload_.lifecycle));
 }
 

@@ -17,14 +17,9 @@ bool is_kept_by_settings(const DrainFindings& found) {
   return is_kept_by(found, KeepAwake::Kind::min) || is_kept_by(found, KeepAwake::Kind::schedule);
 }
 
-Objection objection_to_person(const SleepOrder& order, const DrainFindings& found) {
-  constexpr auto needs_force = OrderRefusal::Code::needs_force;
-  if (found.usage.needed) {
-    return {{"another service needs it"}};
-  }
-  if (is_kept_by_settings(found)) {
-    return {{"its settings keep it up"}};
-  }
+constexpr auto needs_force = OrderRefusal::Code::needs_force;
+
+Objection objection_of_work(const SleepOrder& order, const DrainFindings& found) {
   if (found.busy) {
     return {{"a backend is busy, and only --force would stop it", needs_force}};
   }
@@ -32,6 +27,24 @@ Objection objection_to_person(const SleepOrder& order, const DrainFindings& foun
     return {{"its requests have not ended, and only --force would cut them", needs_force}};
   }
   return std::nullopt;
+}
+
+Objection objection_to_person(const SleepOrder& order, const DrainFindings& found) {
+  if (found.usage.needed) {
+    return {{"another service needs it"}};
+  }
+  if (is_kept_by_settings(found)) {
+    return {{"its settings keep it up"}};
+  }
+  return objection_of_work(order, found);
+}
+
+// A dependant may call it directly, and rouse can neither see nor hold those calls.
+Objection objection_to_restart(const SleepOrder& order, const DrainFindings& found) {
+  if (found.usage.relied_on && !order.force) {
+    return {{"a service that needs it is running, and only --force would stop it", needs_force}};
+  }
+  return objection_of_work(order, found);
 }
 
 Objection objection_to_eviction(const SleepOrder& order, const DrainFindings& found) {
@@ -64,6 +77,8 @@ std::optional<OrderRefusal> objection_to(DrainReason reason, const SleepOrder& o
   switch (reason) {
     case DrainReason::person:
       return objection_to_person(order, found);
+    case DrainReason::restart:
+      return objection_to_restart(order, found);
     case DrainReason::eviction:
       return objection_to_eviction(order, found);
     case DrainReason::outdated:

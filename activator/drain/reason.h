@@ -13,13 +13,14 @@ enum class DrainReason : uint8_t {
   idle,          // The scaler wants fewer.
   outdated,      // All, for new settings, at a moment when that cuts nothing.
   unresponsive,  // Those that have stopped answering.
+  restart,       // All, to start again. As for new settings, but a person waits for it.
   eviction,      // All, for room in a pool. It is given up at its deadline.
   person,        // All. It is given up at its deadline, unless it has force.
   removal,       // All, since their service or rouse is ending.
 };
 
 struct SleepOrder {
-  DrainReason reason = DrainReason::person;  // Or eviction.
+  DrainReason reason = DrainReason::person;  // Or restart, or eviction.
   bool force = false;  // Passes over busy checks, and cuts requests at the deadline.
   Instant deadline;
 };
@@ -33,8 +34,8 @@ struct DrainFindings {
   Instant now;
 };
 
-// What stands against a drain for that reason. `order` is that of an eviction or a person. Where
-// only some replicas go, each is weighed by itself, and this finds nothing.
+// What stands against a drain for that reason. `order` is that of a restart, an eviction or a
+// person. Where only some replicas go, each is weighed by itself, and this finds nothing.
 std::optional<OrderRefusal> objection_to(DrainReason reason, const SleepOrder& order,
                                          const DrainFindings& found);
 

@@ -47,7 +47,10 @@ void Service::open_source() {
   if (source_) {
     source_->on_change([] {});
   }
-  source_ = context_.open_source(settings());
+  const auto former = std::exchange(source_, context_.open_source(settings()));
+  if (former && former->output() != nullptr && source_->output() != nullptr) {
+    *source_->output() = *former->output();
+  }
   source_->on_change([this] { join_timer_.start_soon(); });
 }
 
@@ -135,6 +138,14 @@ void Service::sleep(bool force, OnOrderDone on_done) {
     on_done(OrderRefusal{"rouse is exiting"});
   } else {
     workload_->sleep(force, std::move(on_done));
+  }
+}
+
+void Service::restart(bool force, OnOrderDone on_done) {
+  if (closed()) {
+    on_done(OrderRefusal{"rouse is exiting"});
+  } else {
+    workload_->restart(force, std::move(on_done));
   }
 }
 

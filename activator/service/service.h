@@ -35,6 +35,9 @@ class Service final : public Member {
   // Each as in Workload.
   std::optional<OrderRefusal> wake(const Visit& visit, std::optional<Duration> pin);
   void sleep(bool force, OnOrderDone on_done);
+  void restart(bool force, OnOrderDone on_done);
+  // As in EndpointSource.
+  [[nodiscard]] const OutputHistory* output() const { return source_->output(); }
 
   // As in Status.
   void set_about_callers(std::string text) { about_callers_ = std::move(text); }

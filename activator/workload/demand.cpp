@@ -67,6 +67,9 @@ Demand::Want Demand::want_beside_requests() const {
   if (!wakeable() || !workload_.observed().size) {
     return {};
   }
+  if (restart_ == DrainReason::restart) {
+    return because(urgent, "rouse restart");
+  }
   if (restart_) {
     return because(urgent, restart_ == DrainReason::outdated ? "its new settings"
                                                              : "a backend that stopped answering");

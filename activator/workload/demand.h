@@ -29,7 +29,7 @@ class Demand : NonCopyable {
   [[nodiscard]] bool wakeable() const;
 
   void note_peer_waits();
-  // Its replicas go in order to start again. `why` is outdated or unresponsive.
+  // Its replicas go in order to start again. `why` is outdated, unresponsive or restart.
   void note_restart(DrainReason why) { restart_ = why; }
   [[nodiscard]] bool restarting() const { return restart_.has_value(); }
   // The wake that the two above asked for is over. A restart outlasts it while settings wait.

@@ -290,8 +290,9 @@ void Workload::resize(unsigned to, const std::vector<std::string>& victims) {
 }
 
 void Workload::shrink(const Cut& cut) {
-  if (const DrainReason why = drain_.reason();
-      why == DrainReason::outdated || why == DrainReason::unresponsive) {
+  if (const DrainReason why = drain_.reason(); why == DrainReason::outdated ||
+                                               why == DrainReason::unresponsive ||
+                                               why == DrainReason::restart) {
     demand_.note_restart(why);
   }
   if (cut.size == 0) {
@@ -315,6 +316,8 @@ std::string Workload::sleep_cause() const {
       return "its settings have changed";
     case DrainReason::unresponsive:
       return "it has stopped answering";
+    case DrainReason::restart:
+      return drain_.forced() ? "rouse restart --force, without busy checks" : "rouse restart";
     case DrainReason::eviction:
       return "evicted to make room for " + pool_.successor();
     case DrainReason::person:
@@ -445,6 +448,27 @@ void Workload::sleep(bool force, OnOrderDone on_done) {
     }
     schedule();
   }
+}
+
+void Workload::restart(bool force, OnOrderDone on_done) {
+  if (!state_.policy.scaled || !state_.traits().owned) {
+    on_done(OrderRefusal{"rouse does not run its backends"});
+    return;
+  }
+  if (drain_.ordered() && drain_.reason() != DrainReason::restart) {
+    on_done(OrderRefusal{"it is being stopped"});
+    return;
+  }
+  drain_.order_sleep({.reason = DrainReason::restart,
+                      .force = force,
+                      .deadline = after(state_.now(), all_.drain_timeout)},
+                     [this, on_done = std::move(on_done)](const auto& refusal) {
+                       if (!refusal) {  // It may have been down, or on its way there.
+                         demand_.note_restart(DrainReason::restart);
+                       }
+                       on_done(refusal);
+                     });
+  forgive();
 }
 
 void Workload::complete(Status status, Audience audience, std::function<void(Status)> callback) {

@@ -49,6 +49,8 @@ class Workload : NonCopyable {
   std::optional<OrderRefusal> wake(const WakeCause& cause, std::optional<Duration> pin);
   // Calls back, perhaps at once, when its replicas have been told to stop.
   void sleep(bool force, OnOrderDone on_done);
+  // The same, and it then wakes with its pin. One that is asleep just wakes.
+  void restart(bool force, OnOrderDone on_done);
   // Calls back once the status has the workload's part.
   void complete(Status status, Audience audience, std::function<void(Status)> callback);
 
