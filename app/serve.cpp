@@ -1,5 +1,7 @@
 #include "app/serve.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <csignal>
 #include <iterator>
@@ -81,6 +83,7 @@ class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonC
           [](uv_signal_t* handle, int got) { static_cast<Rouse*>(handle->data)->on_signal(got); },
           number);
     }
+    admin_.on_reload([this](const Reply& reply) { reload_and_tell(reply); });
     admin_.on_upgrade([this](const Reply& reply) {
       succession_.upgrade([reply](const message::Ready& ready, const auto& failure) {
         reply(failure ? json_error(409, *failure) : json_upgraded(ready.pid, ready.release));
@@ -287,6 +290,20 @@ class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonC
     } else if (!shutdown_.begun()) {
       Log().warn("SIGHUP reloads nothing, since there is no configuration file to read again");
     }
+  }
+
+  void reload_and_tell(const Reply& reply) {
+    reopen_access_log();
+    if (!reloader_) {
+      reply(json_error(409, shutdown_.begun() ? "rouse is exiting"
+                                              : "rouse has no configuration file to read again"));
+      return;
+    }
+    reloader_->reload_now([reply](const Reloader::Outcome& outcome) {
+      reply(outcome.errors.empty()
+                ? json_reloaded(outcome.summary, outcome.warnings)
+                : json_error(409, fmt::to_string(fmt::join(outcome.errors, "\n"))));
+    });
   }
 
   [[nodiscard]] const config::Timeouts& timeouts() const override {

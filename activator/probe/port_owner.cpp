@@ -54,16 +54,18 @@ std::vector<inet_diag_msg> ask_for_sockets(const DiagRequest& request) {
   return sockets;
 }
 
-// Of the socket that a connection to `address` would reach.
-std::optional<uint32_t> listener_inode(SocketAddress address) {
+// The socket that a packet from `remote` to `local` would reach: a connection, or else a listener.
+std::optional<inet_diag_msg> socket_at(SocketAddress local, SocketAddress remote = {}) {
+  const size_t size = local.ip.is_v4() ? 4 : 16;
   DiagRequest request;
-  request.body.sdiag_family = address.ip.is_v4() ? AF_INET : AF_INET6;
-  request.body.id.idiag_sport = htons(address.port);
-  const auto ip = std::span(address.ip.bytes()).last(address.ip.is_v4() ? 4 : 16);
-  std::memcpy(request.body.id.idiag_src, ip.data(), ip.size());
+  request.body.sdiag_family = local.ip.is_v4() ? AF_INET : AF_INET6;
+  request.body.id.idiag_sport = htons(local.port);
+  request.body.id.idiag_dport = htons(remote.port);
+  std::memcpy(request.body.id.idiag_src, std::span(local.ip.bytes()).last(size).data(), size);
+  std::memcpy(request.body.id.idiag_dst, std::span(remote.ip.bytes()).last(size).data(), size);
   std::ranges::fill(request.body.id.idiag_cookie, INET_DIAG_NOCOOKIE);
   const std::vector<inet_diag_msg> found = ask_for_sockets(request);
-  return found.empty() ? std::nullopt : std::optional(found.front().idiag_inode);
+  return found.empty() ? std::nullopt : std::optional(found.front());
 }
 
 SocketAddress local_address_of(const inet_diag_msg& socket) {
@@ -131,11 +133,11 @@ std::string_view why_foreign(const ProcessTable& table, const ProcessEntry& hold
 }  // namespace
 
 std::string foreign_listener(SocketAddress address, pid_t supervisor) {
-  const std::optional<uint32_t> inode = listener_inode(address);
-  const auto holds = [&inode](const ProcessEntry& process) {
-    return sockets_of(process.pid).contains(*inode);
+  const std::optional<inet_diag_msg> listener = socket_at(address);
+  const auto holds = [&listener](const ProcessEntry& process) {
+    return sockets_of(process.pid).contains(listener->idiag_inode);
   };
-  if (!inode || std::ranges::any_of(read_descendants(supervisor), holds)) {
+  if (!listener || std::ranges::any_of(read_descendants(supervisor), holds)) {
     return {};
   }
   const ProcessTable table = ProcessTable::read();
@@ -169,6 +171,15 @@ std::vector<SocketAddress> listeners_under(pid_t supervisor) {
     }
   }
   return found;
+}
+
+std::optional<uid_t> user_of_client(SocketAddress client, SocketAddress server) {
+  const std::optional<inet_diag_msg> socket = socket_at(client, server);
+  // One that its program has closed has no inode, and the kernel may then call it root's.
+  if (!socket || socket->idiag_state == TCP_LISTEN || socket->idiag_inode == 0) {
+    return std::nullopt;
+  }
+  return socket->idiag_uid;
 }
 
 }  // namespace rouse::activator

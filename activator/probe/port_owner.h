@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,5 +23,8 @@ std::string foreign_listener(SocketAddress address, pid_t supervisor);
 
 // Where the backend under `supervisor` listens for TCP. This reads /proc too.
 std::vector<SocketAddress> listeners_under(pid_t supervisor);
+
+// The user who has opened a TCP connection, if its client is on this machine and still has it.
+std::optional<uid_t> user_of_client(SocketAddress client, SocketAddress server);
 
 }  // namespace rouse::activator

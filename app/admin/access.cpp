@@ -6,6 +6,7 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
+#include "activator/probe/port_owner.h"
 #include "app/admin/status_json.h"
 #include "base/text/text.h"
 
@@ -89,6 +90,12 @@ AdminAccess::Verdict AdminAccess::check_token(const proxy::Head& request, Instan
         json_error(421, "the request was for " + audience + ", but reached another address");
   }
   return verdict;
+}
+
+std::optional<uid_t> AdminAccess::user_of(const SocketAddress& client) const {
+  return activator::user_of_client(
+      client,
+      {.ip = address_.ip.is_unspecified() ? client.ip : address_.ip, .port = address_.port});
 }
 
 bool AdminAccess::listens_at(const std::string& authority) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <optional>
 #include <string>
 #include <utility>
@@ -11,7 +13,7 @@
 
 namespace rouse::app {
 
-// Who may use /v1.
+// Who may use /v1 at all. Without a token, some of it is only for operators too.
 class AdminAccess {
  public:
   struct Verdict {
@@ -22,8 +24,11 @@ class AdminAccess {
 
   void set_token(std::optional<std::string> token) { token_ = std::move(token); }
   void set_address(const SocketAddress& address) { address_ = address; }
+  [[nodiscard]] bool has_token() const { return token_.has_value(); }
 
   [[nodiscard]] Verdict check(const proxy::Head& request, Instant now);
+  // Unset unless the client is on this machine.
+  [[nodiscard]] std::optional<uid_t> user_of(const SocketAddress& client) const;
 
  private:
   [[nodiscard]] Verdict check_token(const proxy::Head& request, Instant now);

@@ -1,16 +1,27 @@
 #include "app/admin/admin.h"
 
+#include <fmt/core.h>
+
 #include "activator/peers/peers.h"
 #include "app/admin/dashboard.h"
 #include "app/admin/status_json.h"
 #include "config/model/config.h"
 
 namespace rouse::app {
+namespace {
+
+// Whatever is not known to change nothing. Messages between peers are not people's orders.
+bool is_order(const proxy::Head& request) {
+  return request.method != "GET" && request.method != "HEAD" &&
+         request.path() != activator::wire::exchange_path;
+}
+
+}  // namespace
 
 // One request. Its answer may come after the client has left.
 class Admin::Call final : public DeferredDeletable, public proxy::RequestHandler {
  public:
-  Call(Admin& admin, proxy::StreamPtr stream, const Ip& client)
+  Call(Admin& admin, proxy::StreamPtr stream, const SocketAddress& client)
       : admin_(admin), stream_(std::move(stream)), client_(client) {}
   virtual ~Call() = default;
 
@@ -18,21 +29,46 @@ class Admin::Call final : public DeferredDeletable, public proxy::RequestHandler
   void on_head(proxy::Head&& head) override {
     request_ = std::move(head);
     if (admin_.superseded_ && request_.path() != "/healthz" && request_.path() != "/readyz") {
-      proxy::LocalResponse again{.status = 307};  // Its next connection leads to the new process.
-      again.fields.add("Location", request_.target);
-      finish(std::move(again));
+      send_to_successor();
       return;
     }
-    AdminAccess::Verdict verdict;
-    if (request_.path().starts_with("/v1/")) {
-      verdict = admin_.access_.check(request_, admin_.control_.now());
+    if (!request_.path().starts_with("/v1/")) {
+      answer();
+      return;
     }
+    AdminAccess::Verdict verdict = admin_.access_.check(request_, admin_.control_.now());
     signature_ = std::move(verdict.signature);
     if (verdict.refusal) {
-      finish(std::move(*verdict.refusal));
+      refuse(std::move(*verdict.refusal));
     } else if (request_.path() != activator::wire::exchange_path) {
-      answer();  // No other body is of any use.
+      answering_ = true;  // No other body is of any use.
+      admin_.identify(request_, client_, [this](const Requester& found) { on_identified(found); });
     }
+  }
+
+  void refuse(proxy::LocalResponse refusal) {
+    // Whoever signs an order has first sent it bare, to be given a challenge.
+    if (is_order(request_) &&
+        (refusal.status != 401 || request_.fields.find(proxy::FieldKind::authorization))) {
+      admin_.orders_.note_refused(request_, client_.ip.text(), admin_.control_.now());
+    }
+    finish(std::move(refusal));
+  }
+
+  void on_identified(const Requester& requester) {
+    if (admin_.superseded_) {
+      send_to_successor();
+    } else if (auto refusal = admin_.admit(request_, requester)) {
+      finish(std::move(*refusal));
+    } else {
+      answer(requester);
+    }
+  }
+
+  void send_to_successor() {
+    proxy::LocalResponse again{.status = 307};  // Its next connection leads to the new process.
+    again.fields.add("Location", request_.target);
+    finish(std::move(again));
   }
 
   void on_data(std::string_view data) override {
@@ -70,7 +106,7 @@ class Admin::Call final : public DeferredDeletable, public proxy::RequestHandler
 
   void on_hangup() override {}
 
-  void answer() {
+  void answer(const Requester& requester = {}) {
     answering_ = true;
     if (request_.path() == "/metrics" && !admin_.stopped_ &&
         (request_.method == "GET" || request_.method == "HEAD")) {
@@ -78,7 +114,7 @@ class Admin::Call final : public DeferredDeletable, public proxy::RequestHandler
                       [this] { admin_.calls_.retire(*this); });
       return;
     }
-    admin_.answer(request_, client_, body_,
+    admin_.answer(request_, requester, client_.ip, body_,
                   [this](proxy::LocalResponse response) { finish(std::move(response)); });
   }
 
@@ -107,7 +143,7 @@ class Admin::Call final : public DeferredDeletable, public proxy::RequestHandler
 
   Admin& admin_;
   proxy::StreamPtr stream_;
-  Ip client_;
+  SocketAddress client_;
   proxy::Head request_;
   std::string body_;
   std::optional<activator::Signature> signature_;
@@ -160,20 +196,57 @@ void Admin::make_way(std::function<void()> on_drained) {
 }
 
 proxy::RequestHandler& Admin::accept(proxy::StreamPtr stream, proxy::ClientInfo& client_info) {
-  return calls_.add(*this, std::move(stream), client_info.ip);
+  return calls_.add(*this, std::move(stream),
+                    SocketAddress{.ip = client_info.ip, .port = client_info.port});
 }
 
-void Admin::answer(const proxy::Head& request, const Ip& client, std::string_view body,
-                   const Reply& reply) {
+void Admin::identify(const proxy::Head& request, const SocketAddress& client,
+                     const LocalUsers::Callback& callback) {
+  const bool has_token = access_.has_token();
+  // With the token, only the log wants to know.
+  const auto user = has_token && !is_order(request) ? std::nullopt : access_.user_of(client);
+  if (user) {
+    users_.look_up(*user, [has_token, callback](const Requester& found) {
+      callback({.name = found.name + (has_token ? ", with the token" : ""),
+                .is_operator = has_token || found.is_operator});
+    });
+  } else if (has_token) {
+    callback({.name = client.ip.text() + ", with the token", .is_operator = true});
+  } else {
+    callback({.name = "a user whom the kernel does not name"});
+  }
+}
+
+std::optional<proxy::LocalResponse> Admin::admit(const proxy::Head& request,
+                                                 const Requester& requester) {
+  const bool order = is_order(request);
+  if (order && requester.is_operator) {
+    OrderLog::note_admitted(request, requester.name);
+  } else if (order) {
+    orders_.note_refused(request, requester.name, control_.now());
+  }
+  if (requester.is_operator || !(order || ServiceApi::asks_for_output(request.path()))) {
+    return std::nullopt;
+  }
+  return json_error(
+      403, fmt::format("without admin.token_file, only root and rouse's own user or group may {}, "
+                       "and this is {}",
+                       order ? "give orders" : "read a backend's output", requester.name));
+}
+
+void Admin::answer(const proxy::Head& request, const Requester& requester, const Ip& client,
+                   std::string_view body, const Reply& reply) {
   const std::string_view path = request.path();
   // One service can be shown without the workers, so `rouse why` tells what an exit waits for.
   const bool asks_why = request.method == "GET" && path.starts_with("/v1/services/");
   if (path == activator::wire::exchange_path && request.method == "POST") {
     answer_peer(body, reply);
-  } else if (path == "/v1/upgrade" && !stopped_) {
-    request.method == "POST" ? upgrade_(reply) : reply(json_wrong_method("POST"));
+  } else if ((path == "/v1/reload" || path == "/v1/upgrade") && !stopped_) {
+    const auto& obey = path == "/v1/reload" ? reload_ : upgrade_;
+    request.method == "POST" ? obey(reply) : reply(json_wrong_method("POST"));
   } else if ((!stopped_ || asks_why) && ServiceApi::serves(path)) {
-    services_.answer(request, client, reply);
+    services_.answer(request, client,
+                     requester.is_operator ? BackendOutput::shown : BackendOutput::withheld, reply);
   } else if (request.method != "GET" && request.method != "HEAD" && !stopped_) {
     reply(json_wrong_method("GET, HEAD"));
   } else if (path == "/healthz") {
@@ -189,7 +262,7 @@ void Admin::answer(const proxy::Head& request, const Ip& client, std::string_vie
   } else {
     reply(json_error(404,
                      "the paths are /, /healthz, /readyz, /metrics, /v1/certificates, "
-                     "/v1/services, /v1/services/NAME and /v1/upgrade"));
+                     "/v1/services, /v1/services/NAME, /v1/reload and /v1/upgrade"));
   }
 }
 

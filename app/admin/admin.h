@@ -8,6 +8,8 @@
 
 #include "activator/activator.h"
 #include "app/admin/access.h"
+#include "app/admin/local_users.h"
+#include "app/admin/order_log.h"
 #include "app/admin/service_api.h"
 #include "app/metrics/exporter.h"
 #include "config/model/fwd.h"
@@ -27,7 +29,8 @@ class Admin final : proxy::Acceptor, NonCopyable {
   // The first comes before listen().
   void configure(std::shared_ptr<const config::Config> config, std::optional<std::string> token);
   void listen(std::shared_ptr<const Descriptor> socket, const SocketAddress& address);
-  // It is called for POST /v1/upgrade.
+  // They are called for POST /v1/reload and POST /v1/upgrade.
+  void on_reload(std::function<void(const Reply&)> callback) { reload_ = std::move(callback); }
   void on_upgrade(std::function<void(const Reply&)> callback) { upgrade_ = std::move(callback); }
   // Leaves the port to the process that has taken over, and sends there those who are connected.
   void make_way(std::function<void()> on_drained);
@@ -45,8 +48,11 @@ class Admin final : proxy::Acceptor, NonCopyable {
   class Call;
 
   proxy::RequestHandler& accept(proxy::StreamPtr stream, proxy::ClientInfo& client_info) override;
-  void answer(const proxy::Head& request, const Ip& client, std::string_view body,
-              const Reply& reply);
+  void identify(const proxy::Head& request, const SocketAddress& client,
+                const LocalUsers::Callback& callback);
+  std::optional<proxy::LocalResponse> admit(const proxy::Head& request, const Requester& requester);
+  void answer(const proxy::Head& request, const Requester& requester, const Ip& client,
+              std::string_view body, const Reply& reply);
   [[nodiscard]] proxy::LocalResponse readiness() const;
   void answer_peer(std::string_view body, const Reply& reply);
 
@@ -55,6 +61,7 @@ class Admin final : proxy::Acceptor, NonCopyable {
   const std::atomic<bool>& ready_;
   std::shared_ptr<const config::Config> config_;
   AdminAccess access_;
+  OrderLog orders_;
   ServiceApi services_;
   proxy::CutLog& cuts_;
   Quota connections_;
@@ -63,6 +70,8 @@ class Admin final : proxy::Acceptor, NonCopyable {
   certs::acme::StatusSource certificates_;
   Exporter exporter_;
   DeferredDeleteSet<Call> calls_;
+  LocalUsers users_{control_};
+  std::function<void(const Reply&)> reload_;
   std::function<void(const Reply&)> upgrade_;
   bool stopped_ = false;
   bool superseded_ = false;

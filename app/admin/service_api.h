@@ -14,20 +14,28 @@ namespace rouse::app {
 class ServiceApi {
  public:
   ServiceApi(Executor& control, activator::Activator& activator)
-      : control_(control), activator_(activator), list_(control, activator) {}
+      : control_(control),
+        activator_(activator),
+        full_list_(control, activator, BackendOutput::shown),
+        public_list_(control, activator, BackendOutput::withheld) {}
 
   static bool serves(std::string_view path);
-  void answer(const proxy::Head& request, const Ip& client, const Reply& reply);
+  static bool asks_for_output(std::string_view path);
+  void answer(const proxy::Head& request, const Ip& client, BackendOutput output,
+              const Reply& reply);
 
  private:
-  void show(const std::string& name, const Reply& reply);
-  void wake(activator::Service& service, const proxy::Head& request, const Ip& client,
-            const Reply& reply);
-  void sleep(activator::Service& service, const proxy::Head& request, const Reply& reply);
+  void show(const std::string& name, BackendOutput output, const Reply& reply);
+  // For a Service or an Environment.
+  template <typename Subject>
+  void wake_or_sleep(Subject& subject, const proxy::Head& request, const Ip& client,
+                     const Reply& reply);
+  activator::OnOrderDone show_when_done(const std::string& name, const Reply& reply);
 
   Executor& control_;
   activator::Activator& activator_;
-  ServiceList list_;
+  ServiceList full_list_;
+  ServiceList public_list_;
   Lifeline lifeline_;
 };
 

@@ -13,8 +13,8 @@ namespace rouse::app {
 // services at a time, and all who ask during one round share the next.
 class ServiceList {
  public:
-  ServiceList(Executor& control, const activator::Activator& activator)
-      : control_(control), activator_(activator) {}
+  ServiceList(Executor& control, const activator::Activator& activator, BackendOutput output)
+      : control_(control), activator_(activator), output_(output) {}
 
   void ask(Reply reply);
 
@@ -24,6 +24,7 @@ class ServiceList {
 
   Executor& control_;
   const activator::Activator& activator_;
+  BackendOutput output_;
   std::vector<Reply> this_round_;
   std::vector<Reply> next_round_;
   std::vector<activator::Status> statuses_;

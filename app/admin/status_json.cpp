@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <variant>
 
 #include "config/model/service.h"
 
@@ -118,6 +119,8 @@ Json describe_as_json(const activator::Status& status) {
   json["pinned_until"] = or_null(status.pinned_until);
   json["kept_up_by"] = status.kept_up_by.empty() ? Json() : Json(status.kept_up_by);
   json["pool"] = status.settings->pool ? Json(*status.settings->pool) : Json();
+  const auto* kubernetes = std::get_if<config::Kubernetes>(&status.settings->driver);
+  json["namespace"] = kubernetes != nullptr ? Json(kubernetes->namespace_name) : Json();
   json["environment"] = status.environment.empty() ? Json() : Json(status.environment);
   json["parked"] = status.parked;
   json["still_down"] = status.still_down.empty() ? Json() : Json(status.still_down);
@@ -139,6 +142,13 @@ proxy::LocalResponse json_response(unsigned status, const Json& body) {
 
 }  // namespace
 
+activator::Status with_output(BackendOutput output, activator::Status status) {
+  if (output == BackendOutput::withheld && status.last_failure) {
+    status.last_failure->failure.output.clear();
+  }
+  return status;
+}
+
 proxy::LocalResponse json_service(const activator::Status& status) {
   Json json = describe_as_json(status);
   Json& wakes = json["recent_wakes"] = Json::array();
@@ -150,6 +160,18 @@ proxy::LocalResponse json_service(const activator::Status& status) {
 
 std::string json_list_entry(const activator::Status& status) {
   return json_text(describe_as_json(status), -1);
+}
+
+proxy::LocalResponse json_output(const activator::OutputHistory::Excerpt& excerpt) {
+  return json_response(200,
+                       {{"lines", excerpt.lines},
+                        {"missed", excerpt.missed},
+                        {"cursor", fmt::format("{}-{}", excerpt.end.history, excerpt.end.line)}});
+}
+
+proxy::LocalResponse json_reloaded(std::string_view summary,
+                                   const std::vector<std::string>& warnings) {
+  return json_response(200, {{"summary", summary}, {"warnings", warnings}});
 }
 
 proxy::LocalResponse json_upgraded(int pid, std::string_view version) {

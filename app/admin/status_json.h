@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "activator/drivers/local/output_history.h"
 #include "activator/status/status.h"
 #include "certs/acme/status.h"
 #include "proxy/http/local_response.h"
@@ -14,11 +16,18 @@ namespace rouse::app {
 
 using Reply = std::function<void(proxy::LocalResponse)>;
 
+// What a backend has printed may hold anything, so not everyone may read it.
+enum class BackendOutput : uint8_t { shown, withheld };
+activator::Status with_output(BackendOutput output, activator::Status status);
+
 proxy::LocalResponse json_service(const activator::Status& status);
 // For the list: on one line, and without the recent wakes.
 std::string json_list_entry(const activator::Status& status);
 proxy::LocalResponse json_certificates(const std::vector<certs::acme::Status>& certificates);
 
+proxy::LocalResponse json_output(const activator::OutputHistory::Excerpt& excerpt);
+proxy::LocalResponse json_reloaded(std::string_view summary,
+                                   const std::vector<std::string>& warnings);
 proxy::LocalResponse json_upgraded(int pid, std::string_view version);
 
 proxy::LocalResponse json_error(unsigned status, std::string_view message);

@@ -6,15 +6,14 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "app/cli/service_filter.h"
 #include "base/text/url_path.h"
-#include "config/diagnostics.h"
 
 namespace rouse::app {
 namespace {
 
 using Answer = nlohmann::ordered_json;
 
-constexpr Duration answer_timeout = 30s;
 constexpr size_t longest_answer = size_t{256} << 20;
 constexpr int deepest_answer = 16;
 
@@ -71,17 +70,27 @@ ServiceView view_of(const Answer& json) {
     view.last_wake =
         fmt::format("{} ({})", describe_seconds(wake.at("seconds")), fmt::join(phases, ", "));
   }
-  if (const Answer& until = json.at("pinned_until"); !until.is_null()) {
-    until.get_to(view.pinned_until);
-  }
-  if (const Answer interception = json.value("interception", Answer()); !interception.is_null()) {
-    interception.get_to(view.interception);
+  view.parked = json.value("parked", false);
+  // Each may be null, or unknown to an older rouse.
+  for (const auto& [key, text] :
+       {std::pair{"pinned_until", &view.pinned_until},
+        std::pair{"interception", &view.interception}, std::pair{"namespace", &view.namespace_name},
+        std::pair{"environment", &view.environment}, std::pair{"still_down", &view.still_down}}) {
+    if (const Answer value = json.value(key, Answer()); !value.is_null()) {
+      value.get_to(*text);
+    }
   }
   if (const Answer& failure = json.at("last_failure"); !failure.is_null()) {
     failure.at("cause").get_to(view.failure);
     failure.at("output").get_to(view.failure_output);
   }
   return view;
+}
+
+std::vector<ServiceView> views_of(const Answer& json) {
+  std::vector<ServiceView> views(json.at("services").size());
+  std::transform(json.at("services").begin(), json.at("services").end(), views.begin(), view_of);
+  return views;
 }
 
 std::string error_in(const HttpResponse& response, const HostPort& address) {
@@ -91,17 +100,21 @@ std::string error_in(const HttpResponse& response, const HostPort& address) {
 
 }  // namespace
 
-std::vector<ServiceView> AdminClient::services() {
-  return read_answer(list(), address_, [](const Answer& json) {
-    std::vector<ServiceView> views(json.at("services").size());
-    std::transform(json.at("services").begin(), json.at("services").end(), views.begin(), view_of);
-    return views;
-  });
+std::vector<ServiceView> AdminClient::services(Duration timeout) {
+  return read_answer(list(timeout), address_, views_of);
 }
 
-std::string AdminClient::services_as_json(bool on_one_line) {
-  return read_answer(list(), address_, [on_one_line](const Answer& json) {
-    return Answer{{"services", json.at("services")}}.dump(on_one_line ? -1 : 2, ' ', true);
+std::string AdminClient::services_as_json(const ServiceFilter& filter, bool on_one_line) {
+  return read_answer(list(answer_timeout), address_, [&filter, on_one_line](const Answer& json) {
+    const std::vector<ServiceView> views = views_of(json);
+    filter.check_names(views);
+    Answer chosen = Answer::array();
+    for (size_t place = 0; place < views.size(); ++place) {
+      if (filter.admits(views[place])) {
+        chosen.push_back(json.at("services").at(place));
+      }
+    }
+    return Answer{{"services", std::move(chosen)}}.dump(on_one_line ? -1 : 2, ' ', true);
   });
 }
 
@@ -122,31 +135,47 @@ std::vector<std::string> AdminClient::certificate_troubles() {
 }
 
 ServiceView AdminClient::service(const std::string& name) {
-  return ask_about(name, {.timeout = answer_timeout}, "");
+  return read_answer(ask_about(name, {.timeout = answer_timeout}, ""), address_, view_of);
+}
+
+OutputView AdminClient::output(const std::string& name, const std::string& cursor) {
+  const std::string body = ask_about(
+      name, {.timeout = answer_timeout},
+      cursor.empty() ? "/logs" : "/logs?after=" + percent_encode(cursor), "has no output here");
+  return read_answer(body, address_, [](const Answer& json) {
+    return OutputView{
+        .lines = json.at("lines"), .missed = json.at("missed"), .cursor = json.at("cursor")};
+  });
 }
 
 ServiceView AdminClient::wake(const std::string& name, const std::optional<std::string>& pin) {
-  return ask_about(name, {.method = "POST", .timeout = answer_timeout},
-                   pin ? "/wake?for=" + percent_encode(*pin) : "/wake");
+  const std::string body =
+      ask_about(name, {.method = "POST", .timeout = answer_timeout},
+                pin ? "/wake?for=" + percent_encode(*pin) : "/wake", "cannot be woken");
+  return read_answer(body, address_, view_of);
 }
 
 // It takes up to `timeouts.drain`, which only rouse knows.
 ServiceView AdminClient::sleep(const std::string& name, bool force) {
-  return ask_about(name, {.method = "POST"}, force ? "/sleep?force=true" : "/sleep");
+  const std::string body = ask_about(
+      name, {.method = "POST"}, force ? "/sleep?force=true" : "/sleep", "cannot be put to sleep");
+  return read_answer(body, address_, view_of);
+}
+
+ServiceView AdminClient::restart(const std::string& name, bool force) {
+  const std::string body = ask_about(
+      name, {.method = "POST"}, force ? "/restart?force=true" : "/restart", "cannot be restarted");
+  return read_answer(body, address_, view_of);
+}
+
+ReloadView AdminClient::reload() {
+  return read_answer(order("/v1/reload"), address_, [](const Answer& json) {
+    return ReloadView{.summary = json.at("summary"), .warnings = json.at("warnings")};
+  });
 }
 
 std::string AdminClient::upgrade() {
-  const HttpResponse response = send({.method = "POST"}, "/v1/upgrade");
-  if (response.status == 409) {
-    throw Refusal(error_in(response, address_));
-  }
-  if (response.status == 404) {
-    throw Refusal("the running release cannot hand over; restart it instead");
-  }
-  if (response.status != 200) {
-    fail(response);
-  }
-  return read_answer(response.body, address_, [](const Answer& json) {
+  return read_answer(order("/v1/upgrade"), address_, [](const Answer& json) {
     return fmt::format("rouse {} has taken over, as process {}",
                        json.at("version").get<std::string>(), json.at("pid").get<int>());
   });
@@ -188,34 +217,44 @@ HttpResponse AdminClient::send_once(HttpRequest request, const std::string& path
   return response;
 }
 
-std::string AdminClient::list() {
-  HttpResponse response = send({.timeout = answer_timeout}, "/v1/services");
+std::string AdminClient::list(Duration timeout) {
+  HttpResponse response = send({.timeout = timeout}, "/v1/services");
   if (response.status != 200) {
     fail(response);
   }
   return std::move(response.body);
 }
 
-ServiceView AdminClient::ask_about(const std::string& name, const HttpRequest& request,
-                                   std::string_view action) {
-  const HttpResponse response =
-      send(request, fmt::format("/v1/services/{}{}", percent_encode(name), action));
+std::string AdminClient::ask_about(const std::string& name, const HttpRequest& request,
+                                   std::string_view action, std::string_view if_refused) {
+  const auto ask = [&](std::string_view service) {
+    return send(request, fmt::format("/v1/services/{}{}", percent_encode(service), action));
+  };
+  HttpResponse response = ask(name);
   if (response.status == 404) {
-    const std::vector<ServiceView> all = services();
-    std::vector<std::string_view> names(all.size());
-    std::ranges::transform(all, names.begin(), &ServiceView::name);
-    throw Refusal(fmt::format("no service is called {}; {}", config::quote(name),
-                              names.empty() ? "rouse has none" : config::suggest(name, names)));
+    response = ask(full_name_of(name, services()));
   }
   if (response.status == 409) {
-    throw Refusal(fmt::format("{} cannot {}: {}", name,
-                              action.starts_with("/wake") ? "be woken" : "be put to sleep",
-                              error_in(response, address_)));
+    throw Refusal(fmt::format("{} {}: {}", name, if_refused, error_in(response, address_)));
   }
   if (response.status != 200) {
     fail(response);
   }
-  return read_answer(response.body, address_, view_of);
+  return std::move(response.body);
+}
+
+std::string AdminClient::order(const std::string& path) {
+  HttpResponse response = send({.method = "POST"}, path);
+  if (response.status == 409) {
+    throw Refusal(error_in(response, address_));
+  }
+  if (response.status == 404 || response.status == 405) {
+    throw Refusal("the running release is too old for this command; restart it instead");
+  }
+  if (response.status != 200) {
+    fail(response);
+  }
+  return std::move(response.body);
 }
 
 void AdminClient::fail(const HttpResponse& response) const {

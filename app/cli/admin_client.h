@@ -16,6 +16,8 @@ namespace rouse::app {
 // What the commands need of the admin API's SERVICE. Its text is as it came, controls and all.
 struct ServiceView {
   std::string name;
+  std::string namespace_name;
+  std::string environment;
   std::string state;
   std::string why;
   unsigned desired = 0;
@@ -27,6 +29,8 @@ struct ServiceView {
   bool wake_pending = false;
   bool overdue = false;
   bool workload_at_zero = false;
+  bool parked = false;
+  std::string still_down;
   uint64_t good_wakes = 0;
   std::string last_wake;     // "1.4 s (request 2 ms, ...)", if there was one and it did not fail.
   std::string pinned_until;  // A timestamp, or empty.
@@ -34,6 +38,19 @@ struct ServiceView {
   std::string failure;
   std::string failure_output;
 };
+
+struct OutputView {
+  std::vector<std::string> lines;
+  uint64_t missed = 0;
+  std::string cursor;
+};
+
+struct ReloadView {
+  std::string summary;
+  std::vector<std::string> warnings;
+};
+
+struct ServiceFilter;
 
 // The commands' side of the admin port. Each call blocks, and throws std::runtime_error with a
 // message for the user.
@@ -50,23 +67,33 @@ class AdminClient {
     }
   }
 
-  std::vector<ServiceView> services();
-  std::string services_as_json(bool on_one_line);
+  std::vector<ServiceView> services(Duration timeout = answer_timeout);
+  std::string services_as_json(const ServiceFilter& filter, bool on_one_line);
   // A sentence on each certificate from ACME that is missing or failing.
   std::vector<std::string> certificate_troubles();
+  // Here and below, a name may leave out a port that is the only one.
   ServiceView service(const std::string& name);
+  // What follows the cursor, or all if that is empty.
+  OutputView output(const std::string& name, const std::string& cursor);
   ServiceView wake(const std::string& name, const std::optional<std::string>& pin);
-  // Returns once the service has drained.
+  // Each returns once the service has drained.
   ServiceView sleep(const std::string& name, bool force);
+  ServiceView restart(const std::string& name, bool force);
+  // The message of a Refusal from these two may have several lines.
+  ReloadView reload();
   // Returns once the new process has taken over, with a sentence that says so.
   std::string upgrade();
 
  private:
+  static constexpr Duration answer_timeout = 30s;
+
   HttpResponse send(const HttpRequest& request, const std::string& path);
   HttpResponse send_once(HttpRequest request, const std::string& path);
-  std::string list();
-  ServiceView ask_about(const std::string& name, const HttpRequest& request,
-                        std::string_view action);
+  std::string list(Duration timeout);
+  // These two give the body of a success.
+  std::string ask_about(const std::string& name, const HttpRequest& request,
+                        std::string_view action, std::string_view if_refused = {});
+  std::string order(const std::string& path);
   [[noreturn]] void fail(const HttpResponse& response) const;
 
   HostPort address_;

@@ -25,7 +25,7 @@ struct BadUsage : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Unset once it has answered --help or --version on `out`. Throws BadUsage.
+// Unset if they ask only for some text, which it has printed on `out`. Throws BadUsage.
 std::optional<Arguments> parse_arguments(const std::vector<std::string>& arguments,
                                          std::string_view version, std::ostream& out);
 

@@ -8,6 +8,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "app/cli/commands.h"
+#include "base/text/text.h"
 #include "certs/issue.h"
 #include "certs/pem.h"
 #include "config/model/config.h"
@@ -56,6 +58,23 @@ TEST_F(CommandLine, PrintsVersionAndHelp) {
   EXPECT_THAT(out_.str(), HasSubstr("check"));
   EXPECT_EQ(status_of({"run", "--help"}), exit_success);
   EXPECT_THAT(out_.str(), HasSubstr("--retention DURATION"));
+}
+
+TEST_F(CommandLine, EveryCommandHasHelpAndTakesTheOptionsThatItsFormsShow) {
+  for (const Subcommand& command : subcommands()) {
+    EXPECT_EQ(status_of({"help", std::string(command.name)}), exit_success);
+    const std::string help = out_.str();
+    EXPECT_THAT(help, StartsWith(std::string(command.summary)));
+    EXPECT_EQ(status_of({std::string(command.name), "--nonsense", "-h"}), exit_success);
+    EXPECT_EQ(out_.str(), help);
+    for (std::string_view form : command.forms) {
+      while (!form.empty()) {
+        std::string word(take_until(form, ' '));
+        std::erase_if(word, [](char c) { return c == '[' || c == ']'; });
+        EXPECT_TRUE(!word.starts_with("--") || word == "--" || command.option(word)) << word;
+      }
+    }
+  }
 }
 
 TEST_F(CommandLine, RunCatchesSighupFromItsStart) {
@@ -112,7 +131,17 @@ TEST_F(CommandLine, BadUsageSaysWhatToDo) {
       {{"run", "--"}, "a command must follow"},
       {{"run", "--retention", "5", "--", "a"}, "rouse: --retention: \"5\" needs a unit"},
       {{"stauts"}, "did you mean \"status\"?"},
-      {{"status", "web"}, "unexpected argument \"web\""},
+      {{"restrat", "web"}, "did you mean \"restart\"?"},
+      {{"uninstall"}, "did you mean \"can-uninstall\"?"},
+      {{"help", "upgade"}, "did you mean \"upgrade\"?"},
+      {{"tail"}, "unknown command \"tail\"\n"},
+      {{"logs", "web", "--folow"}, "did you mean \"--follow\"?"},
+      {{"status", "--all"}, "unknown option \"--all\"\n"},
+      {{"status", "--state", "up"}, "the valid ones are asleep, waking, awake, stopping, failing"},
+      {{"reload", "web"}, "unexpected argument \"web\""},
+      {{"restart"}, "name a service"},
+      {{"completion"}, "name a shell"},
+      {{"completion", "ksh"}, "unknown shell"},
       {{"status", "--admin", "9901"}, "--admin: \"9901\""},
       {{"status", "--token-file", "none"}, "cannot read none"},
       {{"why"}, "name a service"},

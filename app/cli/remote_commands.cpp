@@ -27,6 +27,8 @@ namespace rouse::app {
 namespace {
 
 constexpr Duration watch_interval = 1s;
+constexpr Duration follow_interval = 100ms;
+constexpr Duration time_for_completion = 2s;
 // rouse reads a service's busy checks when someone looks, so they show only in a later look.
 constexpr Duration time_for_busy_checks = 300ms;
 constexpr Duration time_for_sizes = 1min;
@@ -123,36 +125,46 @@ class Console {
         err_(err) {}
 
   ExitCode run() {
-    using enum RemoteCommand::Verb;
     on_interruption([](int /*signal*/) { std::_Exit(exit_failure); });
     switch (command_.verb) {
-      case status:
+      case Verb::status:
         if (command_.watch) {
           watch();
         }
         return print(status_lines());
-      case why:
+      case Verb::why:
         return explain(*command_.service);
-      case wake:
-        return command_.all ? wake_all() : wake_one(*command_.service);
-      case can_uninstall:
-        return check_uninstall(rouse_, out_, err_);
-      case upgrade:
+      case Verb::logs:
+        return show_logs(rouse_.service(*command_.service).name);
+      case Verb::wake:
+        return command_.all ? wake_all() : wake_one(rouse_.service(*command_.service));
+      case Verb::sleep:
+        return put_to_sleep(rouse_.service(*command_.service));
+      case Verb::restart:
+        return restart_one(rouse_.service(*command_.service));
+      case Verb::reload:
+        return reload_rouse();
+      case Verb::upgrade:
         return upgrade_rouse();
-      case sleep:
-        break;
+      default:
+        return check_uninstall(rouse_, out_, err_);
     }
-    return put_to_sleep(*command_.service);
   }
 
  private:
   std::vector<std::string> status_lines() {
     if (command_.json) {
-      return {rouse_.services_as_json(command_.watch)};
+      return {rouse_.services_as_json(command_.filter, command_.watch)};
     }
-    std::vector<std::string> lines = status_table(rouse_.services(), Terminal::at(STDOUT_FILENO));
-    for (const std::string& trouble : rouse_.certificate_troubles()) {
-      lines.push_back("ACME: " + printable(trouble));
+    std::vector<ServiceView> services = rouse_.services();
+    command_.filter.check_names(services);
+    std::erase_if(services,
+                  [this](const ServiceView& each) { return !command_.filter.admits(each); });
+    std::vector<std::string> lines = status_table(services, Terminal::at(STDOUT_FILENO));
+    if (command_.filter.admits_all()) {
+      for (const std::string& trouble : rouse_.certificate_troubles()) {
+        lines.push_back("ACME: " + printable(trouble));
+      }
     }
     return lines;
   }
@@ -190,7 +202,7 @@ class Console {
     ServiceView service = rouse_.service(name);
     if (service.has_busy_checks && service.ready > 0) {
       std::this_thread::sleep_for(time_for_busy_checks);
-      service = rouse_.service(name);
+      service = rouse_.service(service.name);
     }
     out_ << printable(service.why) << '\n';
     if (service.state == "failing") {
@@ -199,15 +211,55 @@ class Console {
     return print({});
   }
 
-  ExitCode wake_one(const std::string& name) {
-    const ServiceView before = rouse_.service(name);
+  // With --follow it outlasts an upgrade or a restart of rouse, and names each trouble once.
+  ExitCode show_logs(const std::string& name) {
+    std::string cursor = print_lines(rouse_.output(name, ""));
+    on_interruption([](int /*signal*/) { std::_Exit(exit_success); });
+    for (std::string trouble; command_.watch;) {
+      std::this_thread::sleep_for(trouble.empty() ? follow_interval : watch_interval);
+      OutputView output{.cursor = cursor};
+      try {
+        output = rouse_.output(name, cursor);
+        trouble.clear();
+      } catch (const std::runtime_error& error) {
+        if (std::exchange(trouble, error.what()) != error.what()) {
+          err_ << "rouse: " << printable(trouble) << '\n';
+        }
+      }
+      cursor = print_lines(output);
+    }
+    return exit_success;
+  }
+
+  // Gives the cursor after them.
+  std::string print_lines(const OutputView& output) {
+    if (output.missed > 0) {
+      err_ << "rouse: left out " << output.missed << " lines that came too fast\n";
+    }
+    for (const std::string& line : output.lines) {
+      out_ << printable(line, /*keep_tabs=*/true) << '\n';
+    }
+    print({});
+    return output.cursor;
+  }
+
+  ExitCode wake_one(const ServiceView& before) {
     const bool always_up = !before.scaled && before.state == "awake";
-    const ServiceView service = wait_while(
-        always_up ? before : rouse_.wake(name, command_.pin), [](const ServiceView& now) {
-          // An awake service has no backend in its rotation while it drains.
-          return now.state == "awake" ? now.ready == 0
-                                      : now.wake_pending || (now.state == "waking" && !now.overdue);
-        });
+    return await_wake(before, always_up ? before : rouse_.wake(before.name, command_.pin));
+  }
+
+  ExitCode restart_one(const ServiceView& before) {
+    warn_of_drain(before);
+    return await_wake(before, rouse_.restart(before.name, command_.force));
+  }
+
+  ExitCode await_wake(const ServiceView& before, const ServiceView& ordered) {
+    const std::string& name = before.name;
+    const ServiceView service = wait_while(ordered, [](const ServiceView& now) {
+      // An awake service has no backend in its rotation while it drains.
+      return now.state == "awake" ? now.ready == 0
+                                  : now.wake_pending || (now.state == "waking" && !now.overdue);
+    });
     // With a short retention it may be asleep again already.
     if (service.good_wakes > before.good_wakes && !service.last_wake.empty()) {
       return print({printable(fmt::format("{} is ready after {}", name, service.last_wake))});
@@ -230,7 +282,7 @@ class Console {
     std::set<std::string> at_zero;
     for (const ServiceView& service : rouse_.services()) {
       try {
-        if (service.scaled) {
+        if (service.scaled && !service.parked) {
           tell(rouse_.wake(service.name, shortens_pin_of(service) ? std::nullopt : command_.pin));
           at_zero.insert(service.name);
         }
@@ -240,8 +292,12 @@ class Console {
     }
     const std::vector<ServiceView> stranded = left_at_zero(std::move(at_zero));
     for (const ServiceView& service : stranded) {
-      err_ << printable(fmt::format("rouse: the workload of {} still has a size of 0: it is {}",
-                                    service.name, service.why))
+      err_ << printable(
+                  service.workload_at_zero
+                      ? fmt::format("rouse: the workload of {} still has a size of 0: it is {}",
+                                    service.name, service.why)
+                      : fmt::format("rouse: {} is not all up: {}", service.name,
+                                    service.still_down))
            << '\n';
     }
     return print({}) == exit_success && stranded.empty() ? exit_success : exit_failure;
@@ -255,29 +311,37 @@ class Console {
            service.pinned_until > timestamp(std::chrono::system_clock::now() + pin);
   }
 
-  // Those of the named whose size has not been raised by the time that their wakes give up.
+  // Those of the named whose size has not been raised by the time that their wakes give up, or
+  // whose environment is not all up in time.
   std::vector<ServiceView> left_at_zero(std::set<std::string> names) {
     const Instant deadline = std::chrono::steady_clock::now() + time_for_sizes;
     for (Backoff waits(20ms, 500ms);; std::this_thread::sleep_for(waits.next())) {
       std::vector<ServiceView> left = rouse_.services();
       std::erase_if(left, [&names](const ServiceView& service) {
-        if (!service.workload_at_zero) {
+        if (!service.workload_at_zero && service.still_down.empty()) {
           names.erase(service.name);
         }
         return !names.contains(service.name);
       });
-      if (std::ranges::none_of(left, &ServiceView::wake_pending) ||
-          std::chrono::steady_clock::now() > deadline) {
+      const auto may_come_up = [](const ServiceView& service) {
+        return service.wake_pending || !service.still_down.empty();
+      };
+      if (std::ranges::none_of(left, may_come_up) || std::chrono::steady_clock::now() > deadline) {
         return left;
       }
     }
   }
 
-  ExitCode put_to_sleep(const std::string& name) {
-    if (const ServiceView before = rouse_.service(name); before.scaled && before.in_flight > 0) {
-      err_ << printable(name) << " has " << before.in_flight
+  void warn_of_drain(const ServiceView& service) {
+    if (service.scaled && service.in_flight > 0) {
+      err_ << printable(service.name) << " has " << service.in_flight
            << " in flight, which may take up to timeouts.drain\n";
     }
+  }
+
+  ExitCode put_to_sleep(const ServiceView& before) {
+    const std::string& name = before.name;
+    warn_of_drain(before);
     const ServiceView service =
         wait_while(rouse_.sleep(name, command_.force), [](const ServiceView& now) {
           // A replica that does not lead may not have seen the new size yet.
@@ -292,16 +356,32 @@ class Console {
     return print({printable(name) + " is asleep"});
   }
 
+  ExitCode reload_rouse() {
+    try {
+      const ReloadView reloaded = rouse_.reload();
+      for (const std::string& warning : reloaded.warnings) {
+        err_ << printable(warning) << '\n';
+      }
+      return print({printable(reloaded.summary)});
+    } catch (const AdminClient::Refusal& refusal) {
+      return complain("the reload has failed, and rouse keeps its settings:\n", refusal.what());
+    }
+  }
+
   ExitCode upgrade_rouse() {
     try {
       return print({printable(rouse_.upgrade())});
     } catch (const AdminClient::Refusal& refusal) {
-      err_ << "rouse: the upgrade has failed, and nothing has changed: ";
-      for (std::string_view rest = refusal.what(); !rest.empty();) {
-        err_ << printable(take_until(rest, '\n')) << '\n';
-      }
-      return exit_failure;
+      return complain("the upgrade has failed, and nothing has changed: ", refusal.what());
     }
+  }
+
+  ExitCode complain(std::string_view lead, std::string_view lines) {
+    err_ << "rouse: " << lead;
+    while (!lines.empty()) {
+      err_ << printable(take_until(lines, '\n')) << '\n';
+    }
+    return exit_failure;
   }
 
   ServiceView wait_while(ServiceView service, bool (*goes_on)(const ServiceView&)) {
@@ -351,6 +431,13 @@ ExitCode run_remote_command(const RemoteCommand& command, std::ostream& out, std
     err << "rouse: " << printable(error.what()) << '\n';
     return console ? exit_failure : exit_bad_usage;
   }
+}
+
+std::vector<ServiceView> services_if_at_hand(const RemoteCommand& command) try {
+  return AdminClient(admin_address_of(command), admin_token_of(command))
+      .services(time_for_completion);
+} catch (const std::runtime_error&) {
+  return {};
 }
 
 }  // namespace rouse::app

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "config/cluster/annotations.h"
 #include "config/model/config.h"
@@ -27,6 +28,25 @@ void add_clause(std::vector<std::string>& clauses, std::string_view verb,
   names.resize(names.size() - more);
   clauses.push_back(fmt::format("{} {}{}", verb, fmt::join(names, ", "),
                                 more == 0 ? "" : fmt::format(" and {} more", more)));
+}
+
+std::vector<std::string_view> changed_sections(const config::Config& before,
+                                               const config::Config& after) {
+  std::vector<std::string_view> names;
+  const auto compare = [&](std::string_view name, auto section) {
+    if (before.*section != after.*section) {
+      names.push_back(name);
+    }
+  };
+  compare("listeners", &config::Config::listeners);
+  compare("admin", &config::Config::admin);
+  compare("log", &config::Config::log);
+  compare("trusted_proxies", &config::Config::trusted_proxies);
+  compare("limits", &config::Config::limits);
+  compare("timeouts", &config::Config::timeouts);
+  compare("cluster", &config::Config::cluster);
+  compare("pools", &config::Config::pools);
+  return names;
 }
 
 }  // namespace
@@ -86,6 +106,7 @@ std::string describe_changes(const config::Config& before, const config::Config&
   add_clause(clauses, "added", std::move(added));
   add_clause(clauses, "changed", std::move(changed));
   add_clause(clauses, "removed", std::move(removed));
+  add_clause(clauses, "new settings in", changed_sections(before, after));
   return fmt::to_string(fmt::join(clauses, "; "));
 }
 

@@ -21,7 +21,8 @@ bool needs_new_gpu_metrics(const config::Config& config, const config::Defaults&
 // Whether the backends of some service would be replaced.
 bool replaces_backends(const config::Config& before, const config::Config& after);
 
-// "added a, b; changed c", of the services. Empty if they are the same.
+// "added a, b; changed c; new settings in log", where a, b and c are services. Empty if all is the
+// same.
 std::string describe_changes(const config::Config& before, const config::Config& after);
 
 }  // namespace rouse::app

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "app/reload/changes.h"
@@ -44,7 +46,13 @@ Reloader::Reloader(Loop& loop, std::shared_ptr<ConfigFile> file, Reading first, 
   }
 }
 
-void Reloader::reload_now() {
+Reloader::~Reloader() {
+  std::ranges::move(awaiting_read_, std::back_inserter(awaiting_outcome_));
+  report({.errors = {"rouse is exiting, or has been upgraded"}});
+}
+
+void Reloader::reload_now(OnOutcome on_outcome) {
+  awaiting_read_.push_back(std::move(on_outcome));
   ordered_ = true;
   if (!busy_) {
     timer_.start_soon();
@@ -57,6 +65,8 @@ void Reloader::read() {
     poll_->watch(0);
   }
   const bool ordered = std::exchange(ordered_, false);
+  std::ranges::move(awaiting_read_, std::back_inserter(awaiting_outcome_));
+  awaiting_read_.clear();
   reading_.emplace(
       loop_,
       [file = file_, running = target_.settings(), has_cluster = target_.has_cluster(), ordered,
@@ -88,8 +98,8 @@ void Reloader::on_read(std::optional<Reading> reading, bool ordered) {
     }
     candidate_ = std::move(reading);
   }
-  if (candidate_ && (ordered || refused_ || candidate_->contents.hashes != in_use_ ||
-                     !candidate_->errors.empty())) {
+  if (candidate_ && (ordered || !awaiting_outcome_.empty() || refused_ ||
+                     candidate_->contents.hashes != in_use_ || !candidate_->errors.empty())) {
     let_settle(ordered);
   } else {
     candidate_.reset();
@@ -178,10 +188,18 @@ void Reloader::on_prepared(Prepared prepared, bool ordered) {
   }
   const std::string changes =
       describe_changes(*target_.settings().config, *candidate_->settings.config);
+  const std::string news = changes.empty() && candidate_->contents.hashes != in_use_
+                               ? "files have changed, but no setting"
+                               : changes;
   try {
-    target_.apply(std::move(*prepared.setup), lifeline_.guard([this, changes] {
+    target_.apply(std::move(*prepared.setup), lifeline_.guard([this, changes, news,
+                                                               warnings = candidate_->warnings] {
       Log().info("reloaded {}{}{}", file_->path().string(), changes.empty() ? "" : ": ", changes);
       ++tally_.applied;
+      if (!news.empty()) {
+        last_changes_.emplace(loop_.now(), news);
+      }
+      report({.summary = news.empty() ? no_news() : news, .warnings = warnings});
       rest();
     }));
   } catch (const std::runtime_error& error) {
@@ -197,6 +215,20 @@ void Reloader::on_prepared(Prepared prepared, bool ordered) {
   candidate_.reset();
 }
 
+// Whoever saves the file and then orders a reload is slower than the watch.
+std::string Reloader::no_news() const {
+  return last_changes_
+             ? fmt::format("nothing has changed since the reload {} ago: {}",
+                           describe(loop_.now() - last_changes_->first), last_changes_->second)
+             : "nothing has changed";
+}
+
+void Reloader::report(const Outcome& outcome) {
+  for (const OnOutcome& callback : std::exchange(awaiting_outcome_, {})) {
+    callback(outcome);
+  }
+}
+
 void Reloader::read_again(bool ordered) {
   ordered_ = ordered_ || ordered;
   timer_.start(gathering_time);
@@ -208,6 +240,7 @@ void Reloader::refuse(const std::vector<std::string>& errors) {
   }
   Log().error("refused to reload {}, and kept the running configuration", file_->path().string());
   ++tally_.refused;
+  report({.errors = errors});
   refused_ = std::move(candidate_->contents);
   candidate_.reset();
   renewing_.emplace(

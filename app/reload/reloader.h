@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "app/metrics/catalogue.h"
@@ -34,13 +35,21 @@ class Reloader : NonCopyable {
     ~Target() = default;
   };
 
+  struct Outcome {
+    std::string summary;
+    std::vector<std::string> errors;  // With any, nothing has changed.
+    std::vector<std::string> warnings;
+  };
+  using OnOutcome = std::function<void(const Outcome&)>;
+
   // `first` is the reading of `file` that is running.
   Reloader(Loop& loop, std::shared_ptr<ConfigFile> file, ConfigFile::Reading first, Target& target,
            ReloadTally& tally);
+  ~Reloader();
 
   // Takes the files changed or not, with no time to settle. Log rotation orders this too, so a file
   // that may be half written must still be closed, and must not break off in a line.
-  void reload_now();
+  void reload_now(OnOutcome on_outcome = [](const Outcome& /*outcome*/) {});
 
  private:
   using Reading = ConfigFile::Reading;
@@ -57,6 +66,8 @@ class Reloader : NonCopyable {
   void let_settle(bool ordered);
   void act(bool ordered);
   void on_prepared(Prepared prepared, bool ordered);
+  [[nodiscard]] std::string no_news() const;
+  void report(const Outcome& outcome);
   void read_again(bool ordered);
   void refuse(const std::vector<std::string>& errors);
   void on_renewed(ConfigFile::Renewal renewal);
@@ -76,9 +87,13 @@ class Reloader : NonCopyable {
   Instant candidate_since_;
   std::string logged_wait_;
   std::string logged_unwatched_;
+  std::optional<std::pair<Instant, std::string>> last_changes_;
 
   bool busy_ = false;  // From read() until rest().
   bool ordered_ = false;
+  // An order is answered by a reading that began after it.
+  std::vector<OnOutcome> awaiting_read_;
+  std::vector<OnOutcome> awaiting_outcome_;
   std::optional<Poll> poll_;
   Timer timer_{loop_, [this] { read(); }};
   std::optional<Background<std::optional<Reading>>> reading_;

@@ -1,0 +1,139 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <string>
+
+#include "conformance/support/harness/reloading.h"
+
+// rouse logs, reload and restart, and who may give orders.
+namespace rouse::conformance {
+namespace {
+
+Outcome tell_rouse(const Rouse& rouse, Arguments words) {
+  words.insert(words.begin(), rouse_program());
+  return run(words, {{"ROUSE_ADMIN", rouse.admin_address().text()}});
+}
+
+// A service whose backend runs `script` before it serves.
+std::string printing_service(const std::string& script) {
+  return one_service(
+      process_driver({"sh", "-c", script + "; exec " + backend_program() + " >/dev/null 2>&1"}));
+}
+
+TEST(Logs, AreTextAndAreFollowedOnceThroughARestartAndAnUpgrade) {
+  Rouse rouse(printing_service(R"(echo >>runs; printf "run\t%s\033[2J\n" $(wc -l <runs))"));
+  EXPECT_EQ(tell_rouse(rouse, {"logs", "web"}).output, "");
+  EXPECT_EQ(rouse.service().state, "asleep");
+  Child follower({rouse_program(), "logs", "web", "-f", "--admin", rouse.admin_address().text()});
+  std::string expected;
+  for (int number = 1; number <= 3; ++number) {
+    if (number == 3) {
+      ASSERT_EQ(tell_rouse(rouse, {"upgrade"}).status, 0);
+    }
+    EXPECT_THAT(tell_rouse(rouse, {"restart", "web"}).output, StartsWith("web is ready after "));
+    expected += fmt::format("run\t{}\\x1b[2J\n", number);
+    EXPECT_TRUE(eventually([&] { return follower.output().ends_with(expected); }));
+  }
+  EXPECT_EQ(tell_rouse(rouse, {"logs", "web"}).output, expected);
+  follower.signal(SIGINT);
+  EXPECT_EQ(follower.wait(), 0);
+  EXPECT_EQ(follower.output(), expected);
+}
+
+TEST(ReloadCommand, PrintsWhatChangedOrTheErrors) {
+  const std::string before = printing_service("echo first");
+  const Rouse rouse(before);
+  ASSERT_EQ(verdict(rouse.fetch()), "200");
+  EXPECT_EQ(tell_rouse(rouse, {"reload"}).output, "nothing has changed\n");
+
+  replace_file(rouse.folder(), "rouse.yaml", whole_file(before + "\nlimit: 1\ntimeout: 2"));
+  const Outcome refused = tell_rouse(rouse, {"reload"});
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_THAT(refused.errors, testing::ContainsRegex("\"limits\"\\?\n.*\"timeouts\"\\?\n"));
+
+  replace_file(rouse.folder(), "rouse.yaml",
+               whole_file(printing_service("echo second") + "\ntimeouts: {drain: 7s}"));
+  const std::string changes = "changed web; new settings in timeouts\n";
+  EXPECT_THAT(tell_rouse(rouse, {"reload"}).output, testing::EndsWith(changes));
+  EXPECT_THAT(tell_rouse(rouse, {"reload"}).output,
+              testing::AllOf(StartsWith("nothing has changed since"), testing::EndsWith(changes)));
+  EXPECT_TRUE(
+      eventually([&] { return tell_rouse(rouse, {"logs", "web"}).output == "first\nsecond\n"; }));
+}
+
+TEST(RestartCommand, IsNotForBackendsThatOthersRun) {
+  const Served stage;
+  for (const char* verb : {"restart", "logs"}) {
+    const Outcome outcome = tell_rouse(stage.rouse, {verb, "web"});
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.errors, HasSubstr("rouse does not run its backends"));
+  }
+}
+
+TEST(CompletionScript, GivesBashThePartOfANameThatItReplaces) {
+  const Served stage;
+  const auto reply = [&stage](const std::string& line, const std::string& word) {
+    const std::string script = R"(source <("$0" completion bash)
+COMP_LINE=$1 COMP_POINT=${#1} _rouse "$0" "$2"; echo "${COMPREPLY[*]}")";
+    return run({"bash", "-c", script, rouse_program(), line, word},
+               {{"ROUSE_ADMIN", stage.rouse.admin_address().text()}})
+        .output;
+  };
+  EXPECT_EQ(reply("rouse re", "re"), "reload restart\n");
+  EXPECT_EQ(reply("rouse logs ", ""), "web\n");
+  EXPECT_EQ(reply("rouse status --state=f", "f"), "failing\n");
+}
+
+class Orders : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (::geteuid() != 0) {
+      GTEST_SKIP() << "only root can run a command as another user";
+    }
+  }
+
+  // The body and then the status. `who` are arguments of setpriv.
+  static std::string ask_as(Arguments who, const Rouse& rouse, const std::string& method,
+                            const std::string& path) {
+    who.insert(who.begin(), "setpriv");
+    who.insert(who.end(), {"curl", "-qs", "--noproxy", "*", "-w", "%{http_code}", "-X", method,
+                           "http://" + rouse.admin_address().text() + "/v1/" + path});
+    return run(who).output;
+  }
+
+  // Its group is that of the user nobody, and it has one more.
+  const Launch launch{.prefix = {"setpriv", "--regid=65534", "--groups=54340", "--pdeathsig=keep"}};
+};
+
+TEST_F(Orders, AreRefusedToStrangersWhoAlsoSeeNoOutput) {
+  const Rouse rouse(printing_service("echo private; exit 3"), launch);
+  ASSERT_EQ(tell_rouse(rouse, {"wake", "web"}).status, 1);
+  EXPECT_TRUE(rouse.logs("order from root (uid 0): POST /v1/services/web/wake"));
+  EXPECT_EQ(rouse.service().all.at("last_failure.output"), "private");
+
+  const Arguments stranger{"--reuid=54331", "--regid=54340", "--clear-groups"};
+  for (const std::string path : {"services/web/wake", "services/web/sleep?force=true",
+                                 "services/web/restart", "reload", "upgrade"}) {
+    EXPECT_THAT(ask_as(stranger, rouse, "POST", path), testing::EndsWith("403"));
+    EXPECT_TRUE(rouse.logs("refused an order from uid 54331: POST /v1/" + path));
+  }
+  EXPECT_THAT(ask_as(stranger, rouse, "GET", "services/web/logs"), testing::EndsWith("403"));
+  for (const char* path : {"services", "services/web"}) {
+    EXPECT_THAT(ask_as(stranger, rouse, "GET", path),
+                testing::AllOf(testing::EndsWith("200"), Not(HasSubstr("private"))));
+  }
+}
+
+TEST_F(Orders, AreTakenFromRousesGroupAsListedOrAsHeld) {
+  const Rouse rouse(printing_service("true"), launch);
+  for (const Arguments& member : {Arguments{"--reuid=65534", "--regid=54332", "--clear-groups"},
+                                  Arguments{"--reuid=54332", "--regid=54332", "--groups=65534"},
+                                  Arguments{"--reuid=54333", "--regid=65534", "--clear-groups"}}) {
+    EXPECT_THAT(ask_as(member, rouse, "POST", "services/web/sleep"), testing::EndsWith("200"));
+  }
+  EXPECT_TRUE(rouse.logs("order from nobody (uid 65534): POST /v1/services/web/sleep"));
+}
+
+}  // namespace
+}  // namespace rouse::conformance
