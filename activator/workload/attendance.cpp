@@ -60,6 +60,11 @@ Instant Attendance::update(const WorkloadState& workload, bool parked, const Rol
   return deadline;
 }
 
+bool Attendance::leaving(const WorkloadState& workload) const {
+  return !workload.leading() && workload.now() < doomed_until_ && workload.size() > 0 &&
+         !workload.members.any(&MemberState::serving);
+}
+
 bool Attendance::taken_down(const WorkloadState& workload, bool closed) {
   if (closed && workload.size() > 0) {
     doomed_until_ = workload.now() + latest_sight_of_a_stop;

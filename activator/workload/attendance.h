@@ -19,6 +19,9 @@ class Attendance {
   // Whether someone else has just set the size to 0. `closed` is as in Roll.
   bool taken_down(const WorkloadState& workload, bool closed);
 
+  // Whether the leader seems to have stopped it, though its size does not show that here yet.
+  [[nodiscard]] bool leaving(const WorkloadState& workload) const;
+
   // The wake waits for it no longer.
   [[nodiscard]] bool settled() const { return stage_ == Stage::up || excused(); }
   [[nodiscard]] bool excused() const { return stage_ == Stage::excused; }

@@ -24,7 +24,7 @@ Environment::Environment(Workloads& all, std::string name, std::unique_ptr<JobCo
 void Environment::add(Workload& workload) {
   workload.follow(terms_for(seats_.emplace_back(Seat{.workload = &workload})));
   if (descent_) {
-    descent_->refusal = {"its members have changed"};
+    descent_->refusal = OrderRefusal{"its members have changed"};
   }
   schedule();
 }

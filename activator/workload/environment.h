@@ -102,7 +102,7 @@ class Environment : NonCopyable {
   // In environment_status.cpp.
   void survey();
   [[nodiscard]] Status outline() const;
-  [[nodiscard]] std::string awaited_member() const;
+  void add_state(Status& whole) const;
 
   [[nodiscard]] Instant now() const;
   [[nodiscard]] bool leading() const;

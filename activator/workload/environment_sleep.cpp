@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "activator/members/gather.h"
@@ -87,7 +88,7 @@ std::optional<OrderRefusal> Environment::objection() const {
   }
   for (const Seat& seat : seats_) {
     if (std::string bar = what_bars_a_stop(*seat.workload); !bar.empty()) {
-      return {{std::move(bar)}};
+      return OrderRefusal{std::move(bar)};
     }
   }
   if (!jobs().synced || jobs().stale) {
@@ -97,7 +98,7 @@ std::optional<OrderRefusal> Environment::objection() const {
     return {{"another replica decides when it sleeps"}};
   }
   if (const std::string* job = running_job()) {
-    return {{fmt::format("Job {} is running", *job), OrderRefusal::Code::needs_force}};
+    return OrderRefusal{fmt::format("Job {} is running", *job), OrderRefusal::Code::needs_force};
   }
   return std::nullopt;
 }
@@ -136,7 +137,8 @@ void Environment::sleep(bool force, OnOrderDone on_done) {
         *descent.order, descent.lifeline.guard([this, &descent, title = seat.workload->title()](
                                                    const std::optional<OrderRefusal>& refusal) {
           if (refusal && !descent.refusal) {
-            descent.refusal = {fmt::format("{}: {}", title, refusal->message), refusal->code};
+            descent.refusal =
+                OrderRefusal{fmt::format("{}: {}", title, refusal->message), refusal->code};
           }
           schedule();
         }));
@@ -217,9 +219,9 @@ void Environment::poll_closure(Descent& descent) {
   descent.next_poll = end_of_time;
   const auto on_answer = descent.lifeline.guard([this, &descent](const Usage& usage) {
     if (!usage.doubt.empty()) {
-      descent.refusal = {usage.doubt};
+      descent.refusal = OrderRefusal{usage.doubt};
     } else if (!descent.order && (usage.active() || usage.waking)) {
-      descent.refusal = {"it is in use"};
+      descent.refusal = OrderRefusal{"it is in use"};
       kept_until_ = after(now(), retention_);
     }
     descent.confirmed = true;
@@ -229,7 +231,8 @@ void Environment::poll_closure(Descent& descent) {
   const auto take = gather(all_.peers != nullptr ? 2 : 1, on_answer);
   poll_usage(take);
   if (all_.peers != nullptr) {
-    all_.peers->poll_usage(std::string(peer_prefix) + name_, {.all_but{std::in_place}}, take);
+    all_.peers->poll_usage(std::string(peer_prefix) + name_, {.all_but = std::set<std::string>()},
+                           take);
   }
 }
 

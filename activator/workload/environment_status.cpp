@@ -109,7 +109,6 @@ Status Environment::outline() const {
                .scaled = true};
   whole.environment = name_;
   whole.is_environment = true;
-  std::string failed;
   for (const Seat& seat : seats_) {
     const WorkloadState& workload = seat.workload->state();
     whole.desired += workload.size() > 0 ? 1U : 0U;
@@ -120,9 +119,6 @@ Status Environment::outline() const {
     if (const std::string& holdback = seat.workload->holdback(); !holdback.empty()) {
       whole.holdback = fmt::format("{}: {}", seat.workload->title(), holdback);
     }
-    if (seat.attendance.excused() && failed.empty()) {
-      failed = "; requests no longer wait for " + what_holds_back(*seat.workload);
-    }
   }
   if (!leading()) {
     whole.leader = all_.peers->leader();
@@ -132,33 +128,45 @@ Status Environment::outline() const {
   } else if (const auto objected = leading() ? objection() : std::nullopt) {
     whole.kept_up_by = objected->message;
   }
+  add_state(whole);
+  if (!jobs().suspended.empty()) {
+    whole.still_down = name_suspended(jobs().suspended);
+    whole.about_environment += "; " + whole.still_down;
+  }
+  if (!jobs().obstacle.empty()) {
+    whole.about_environment += "; " + jobs().obstacle;
+  }
+  return whole;
+}
+
+void Environment::add_state(Status& whole) const {
+  const auto leaving = [](const Seat& seat) {
+    return seat.attendance.leaving(seat.workload->state());
+  };
+  const auto awaited = std::ranges::find_if(seats_, [](const Seat& seat) {
+    return !seat.attendance.settled() && is_awaited(seat.workload->state());
+  });
+  const auto failed =
+      std::ranges::find_if(seats_, [](const Seat& seat) { return seat.attendance.excused(); });
   std::string& text = whole.about_environment;
-  if (closed()) {
+  if (closed() || (!open_ && !wanted_up() && std::ranges::any_of(seats_, leaving))) {
     whole.state = State::stopping;
     text = "going to sleep" + (whole.holdback.empty() ? "" : ": " + whole.holdback);
   } else if (!any_up() && !wanted_up()) {
     whole.state = State::asleep;
     text = terminating_ ? "asleep: its namespace is being deleted"
                         : "asleep: the next request wakes all of it";
-  } else if (const std::string awaited = awaited_member(); !open_ && !awaited.empty()) {
+  } else if (awaited != seats_.end()) {
     whole.state = State::waking;
     text = fmt::format("waking for {}: it waits for {}",
-                       describe(now() - waking_since_.value_or(now())), awaited);
+                       describe(now() - waking_since_.value_or(now())),
+                       what_holds_back(*awaited->workload));
+  } else if (failed != seats_.end() && whole.ready == 0) {
+    whole.state = State::failing;
+    text = "failing: no member is ready, such as " + what_holds_back(*failed->workload);
+  } else if (failed != seats_.end()) {
+    text = "; requests no longer wait for " + what_holds_back(*failed->workload);
   }
-  text += failed;
-  if (!jobs().suspended.empty()) {
-    whole.still_down = name_suspended(jobs().suspended);
-    text += "; " + whole.still_down;
-  }
-  text += jobs().obstacle.empty() ? "" : "; " + jobs().obstacle;
-  return whole;
-}
-
-std::string Environment::awaited_member() const {
-  const auto awaited = std::ranges::find_if(seats_, [](const Seat& seat) {
-    return !seat.attendance.settled() && is_awaited(seat.workload->state());
-  });
-  return awaited == seats_.end() ? "" : what_holds_back(*awaited->workload);
 }
 
 }  // namespace rouse::activator
