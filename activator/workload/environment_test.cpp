@@ -155,7 +155,8 @@ TEST(Environment, SleepsAsAWholeAndOneRequestBringsAllBackAtTheirSizes) {
   shop.pass(2900ms);
   EXPECT_TRUE(at_start_up.in_flight());
   EXPECT_FALSE(page.in_flight());
-  EXPECT_THAT(shop.why("web"), HasSubstr("its environment shop is waking for 2s: it waits for db"));
+  EXPECT_THAT(shop.why("web"),
+              HasSubstr("its environment shop is waking for 2.9 s: it waits for db"));
   EXPECT_THAT(shop.jobs.suspended, ElementsAre("report"));
   shop.pass(100ms);
   EXPECT_TRUE(page.in_flight());
@@ -311,7 +312,7 @@ TEST(Environment, OrdersTakeTheWholeOrNothing) {
   Shop shop;
   EXPECT_FALSE(shop.whole().wake({}, 1h));
   shop.pass(1min, 1s);
-  EXPECT_THAT(shop.why(), HasSubstr("is kept up by its pin; it sleeps in 59m"));
+  EXPECT_THAT(shop.why(), HasSubstr("is kept up by its pin; it sleeps in 59 min"));
   shop.registry->find("web")->sleep(
       true, [&shop](const auto& refusal) { shop.answer = refusal ? refusal->message : ""; });
   EXPECT_EQ(shop.answer, "it sleeps only with its environment: rouse sleep shop");
