@@ -5,7 +5,7 @@
 
 #include "base/log/log.h"
 #include "config/model/config.h"
-#include "config/ports/numbering.h"
+#include "config/ports/record.h"
 
 namespace rouse::app {
 namespace {

@@ -46,6 +46,9 @@ Controller::Controller(kube::Cluster& cluster, const Config& config, const Defau
   if (scope_names_.empty()) {
     scope_names_.insert("");
   }
+  if (!config.cluster.advertise) {
+    slice_holders_.emplace();
+  }
   if (config.cluster.ingress_class) {
     ingresses_.emplace(cluster, config.cluster, scope_names_, [this] { note_change(); });
   }
@@ -119,7 +122,10 @@ void Controller::refresh() {
 // None until all has been listed, since a part could give a host to the wrong namespace, or show a
 // member without its environment. A namespace that refuses does not hold up the others.
 std::optional<Snapshot> Controller::take_snapshot() {
-  Snapshot snapshot{.slice_holders = slice_holders_, .home = home_};
+  if (!slice_holders_) {
+    return std::nullopt;
+  }
+  Snapshot snapshot{.slice_holders = *slice_holders_, .home = home_};
   bool all_answered = !ingresses_ || ingresses_->fill(snapshot);
   bool any_listed = false;
   for (Scope& scope : scopes_) {

@@ -32,6 +32,8 @@ class Controller : NonCopyable {
   [[nodiscard]] bool synced() const { return synced_; }
   // Only the leader among peers writes Events, status and the record of hosts.
   void set_leading(bool leading);
+  // With `cluster.advertise` it tells of nothing before this, or it could take over a Service that
+  // another installation serves.
   void set_slice_holders(SliceHolders holders);
 
  private:
@@ -54,7 +56,7 @@ class Controller : NonCopyable {
   std::string home_;
   std::function<void(const Routing&)> on_change_;
   Translator translator_;
-  SliceHolders slice_holders_;
+  std::optional<SliceHolders> slice_holders_;
 
   Timer timer_;
   Instant rested_at_;

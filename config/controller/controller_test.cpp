@@ -376,6 +376,9 @@ TEST_F(IngressController, InterceptsWithoutAClassOrTheRightToNamespaces) {
   loaded = load_text("cluster: {advertise: 10.0.0.1}", test_file);
   controller.emplace(cluster, *loaded.config, loaded.defaults, test_secret_readers,
                      [this](const Routing& routing) { routings.push_back(routing); });
+  wait_until([this] { return watches.contains("services"); });
+  EXPECT_THAT(routings, IsEmpty());
+  controller->set_slice_holders({});
   sync();
   ASSERT_THAT(routings.back().private_ports, SizeIs(1));
   EXPECT_FALSE(watches.contains("ingresses"));

@@ -43,6 +43,9 @@ class Numbering {
     std::map<ObjectName, Shortage> shortages;
     std::set<PortKey> wanted;
     for (const auto& [name, service] : view_.services) {
+      if (service.handed_back) {
+        continue;
+      }
       for (const kube::Port& port : service.ports) {
         const PortKey& key = *wanted.insert({name.namespace_name, service.uid, port.name}).first;
         if (const auto shortage = provide(name, key)) {
@@ -145,7 +148,7 @@ class Numbering {
     for (auto& [number, assignment] : record_.numbers) {
       const bool needed = assignment.state == State::current && wanted.contains(assignment.port);
       if (assignment.state != State::released && !needed && !listings_.contains(number) &&
-          !view_.unknown_namespaces.contains(assignment.port.namespace_name)) {
+          view_.knows(assignment.port.namespace_name)) {
         assignment.state = State::released;
         assignment.released_at = now_;
       }

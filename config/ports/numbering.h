@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <cstddef>
 #include <cstdint>
 #include <map>
 
@@ -10,8 +9,6 @@
 
 namespace rouse::config::ports {
 
-// With the longest names, this many fill a ConfigMap.
-inline constexpr size_t most_numbers = 5000;
 // How long a number rests between two ports.
 inline constexpr std::chrono::seconds number_rest = std::chrono::minutes(10);
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/log/log.h"
+#include "config/controller/watch_health.h"
 #include "config/ports/slice_format.h"
 #include "config/ports/sockets.h"
 
@@ -16,6 +17,8 @@ namespace {
 constexpr Duration grace_without_service = 1s;
 // A Service that has opted out gets its ports back once it is known to have a slice.
 constexpr Duration grace_without_ports = 10s;
+// A connection may bring one more request after its port has closed.
+constexpr Duration routes_linger = 2 * port_linger;
 
 }  // namespace
 
@@ -75,9 +78,8 @@ std::vector<const kube::Watch*> Observer::watches() const {
 }
 
 bool Observer::answered() const {
-  return std::ranges::all_of(watches(), [](const kube::Watch* watch) {
-    return watch->health().listed || watch->health().refused;
-  });
+  return std::ranges::all_of(watches(),
+                             [](const kube::Watch* watch) { return has_answered(*watch); });
 }
 
 bool Observer::up_to_date() const {
@@ -88,6 +90,10 @@ bool Observer::up_to_date() const {
 
 Observer::Scope& Observer::scope_of(const std::string& namespace_name) {
   return scopes_.at(scopes_.contains("") ? "" : namespace_name);
+}
+
+const kube::Service* Observer::find_service(const ObjectName& name) {
+  return scope_of(name.namespace_name).services.find(name.namespace_name, name.name);
 }
 
 Observer::Findings Observer::observe(const std::vector<PrivatePort>& ports) {
@@ -132,14 +138,16 @@ bool Observer::add_slice(const kube::EndpointSlice& slice, Findings& findings) {
   if (name.name.empty()) {
     return false;
   }
+  const kube::Service* service = find_service(name);
   const std::string installation = installation_of(slice);
   if (installation.empty() || installation == installation_) {
     const auto added = findings.view.slices.emplace(name, read_slice(slice)).first;
-    findings.holders.own.insert(added->second.content.service_uid);
+    // Whoever may write a slice could name another namespace's Service in it.
+    if (service != nullptr && service->uid == added->second.content.service_uid) {
+      findings.holders.own.insert(service->uid);
+    }
     return true;
   }
-  const kube::Service* service =
-      scope_of(name.namespace_name).services.find(name.namespace_name, name.name);
   if (service != nullptr && service->intercepted) {
     findings.holders.foreign.insert(service->uid);
     findings.problems.add(
@@ -156,7 +164,7 @@ void Observer::add_port(const PrivatePort& port, Findings& findings) {
   View& view = findings.view;
   if (!view.services.contains(name)) {
     const Scope& scope = scope_of(name.namespace_name);
-    const kube::Service* service = scope.services.find(name.namespace_name, name.name);
+    const kube::Service* service = find_service(name);
     if (service == nullptr || service->uid != port.service_uid || !scope.slices.health().listed ||
         !can_serve(*service, findings.problems)) {
       return;
@@ -174,8 +182,9 @@ void Observer::add_port(const PrivatePort& port, Findings& findings) {
                       owner_name_));
     }
     awaits_pods_ = awaits_pods_ || port.leaving;
-    view.services[name] = {.uid = port.service_uid,
-                           .handed_back = port.leaving && has_ready_pod(name)};
+    view.services[name] = {
+        .uid = port.service_uid,
+        .handed_back = port.leaving && (!view.slices.contains(name) || has_ready_pod(name))};
   }
   view.services.at(name).ports.push_back(
       {.name = port.port_name, .app_protocol = port.app_protocol});
@@ -227,8 +236,7 @@ Instant Observer::mark_abandoned(View& view) {
       continue;
     }
     unwanted_since_.insert(earlier.extract(name));
-    const kube::Service* service =
-        scope_of(name.namespace_name).services.find(name.namespace_name, name.name);
+    const kube::Service* service = find_service(name);
     const bool is_its_own = service != nullptr && service->uid == slice.content.service_uid;
     const Instant due = unwanted_since_.try_emplace(name, now).first->second +
                         (is_its_own ? grace_without_ports : grace_without_service);
@@ -239,12 +247,11 @@ Instant Observer::mark_abandoned(View& view) {
   return next;
 }
 
-// A Service keeps its routes, and so its sockets, until every node knows that its slice has gone.
-// Returns when the next one loses them.
+// A Service keeps its routes for a while after its slice. Returns when the next one loses them.
 Instant Observer::add_former_holders(SliceHolders& holders) {
   const Instant now = loop_.now();
   for (auto& [uid, until] : held_until_) {
-    until = std::min(until, now + port_linger);
+    until = std::min(until, now + routes_linger);
   }
   for (const std::string& uid : holders.own) {
     held_until_[uid] = end_of_time;

@@ -61,6 +61,7 @@ class Observer : NonCopyable {
 
   [[nodiscard]] std::vector<const kube::Watch*> watches() const;
   [[nodiscard]] Scope& scope_of(const std::string& namespace_name);
+  const kube::Service* find_service(const ObjectName& name);
   View::Owner find_owner();
   void add_port(const PrivatePort& port, Findings& findings);
   bool can_serve(const kube::Service& service, Problems& problems) const;

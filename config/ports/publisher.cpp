@@ -94,8 +94,7 @@ void Publisher::reconcile() {
     }
     Observer::Findings findings = observer_.observe(ports_);
     if (findings.holders != holders_) {
-      holders_ = std::move(findings.holders);
-      callbacks_.on_holders_change(holders_);
+      callbacks_.on_holders_change(holders_.emplace(std::move(findings.holders)));
     }
     take_part(findings.view, findings.problems);
     report(std::move(findings.problems));
@@ -233,9 +232,9 @@ void Publisher::on_slice_refused(const SliceChange& change, const kube::Error& e
   if (!change.content || error.message.find("being terminated") != std::string::npos) {
     return;
   }
-  std::erase_if(slice_refusals_, [this](const auto& entry) {
-    return slice_refusals_.size() > most_numbers && !holders_.own.contains(entry.first);
-  });
+  if (slice_refusals_.size() > most_numbers) {
+    slice_refusals_.clear();  // Some are of Services that have gone.
+  }
   const std::string& uid = change.content->service_uid;
   if (std::exchange(slice_refusals_[uid], error.message) != error.message) {
     Log().warn("Service {}: {}", change.service.text(), error.message);

@@ -83,7 +83,7 @@ class Publisher : NonCopyable {
   Replica self_;
   bool in_record_ = false;
   bool short_of_numbers_ = false;
-  SliceHolders holders_;
+  std::optional<SliceHolders> holders_;                // As last told.
   std::map<std::string, std::string> slice_refusals_;  // By the Service's uid.
   Problems reported_;
   std::string obstacle_;  // As last logged.

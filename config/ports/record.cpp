@@ -57,6 +57,9 @@ std::optional<Numbers> numbers_in_runs(std::string_view text) {
     if (!first || !last || (!numbers.empty() && *first <= *numbers.rbegin())) {
       return std::nullopt;
     }
+    if (*last < *first || numbers.size() + *last - *first >= most_numbers) {
+      return std::nullopt;
+    }
     for (unsigned number = *first; number <= *last; ++number) {
       numbers.insert(numbers.end(), static_cast<uint16_t>(number));
     }

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <compare>
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -13,6 +14,9 @@
 #include "config/model/private_port.h"
 
 namespace rouse::config::ports {
+
+// With the longest names, this many fill a ConfigMap.
+inline constexpr size_t most_numbers = 5000;
 
 using Numbers = std::set<uint16_t>;
 

@@ -71,6 +71,10 @@ void SliceWriter::write(SliceChange change) {
 
 void SliceWriter::on_reply(const SliceChange& sent, const kube::Reply& reply) {
   const std::optional<kube::Error>& error = reply.error;
+  if (!error && (!sent.content || sent.version.empty())) {
+    Log().info("Service {}: its calls {} come to rouse", sent.service.text(),
+               sent.content ? "now" : "no longer");
+  }
   if (!error || error->status == 404 || error->status == 409) {
     outage_waits_.reset();  // The watch will bring what has become of the slice.
   } else {

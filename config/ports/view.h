@@ -27,7 +27,7 @@ struct View {
   struct Service {
     std::string uid;
     std::vector<kube::Port> ports;  // Without numbers.
-    bool handed_back = false;       // It has opted out, and Kubernetes lists a ready pod.
+    bool handed_back = false;       // It has opted out, and needs rouse's slice no more.
   };
 
   struct FoundSlice {
@@ -48,9 +48,13 @@ struct View {
 
   std::map<ObjectName, Service> services;
   std::map<ObjectName, FoundSlice> slices;   // This installation's.
-  std::set<std::string> unknown_namespaces;  // They could not be listed.
+  std::set<std::string> unknown_namespaces;  // They could not be listed. An empty name is all.
   Owner owner;
   kube::IpFamily family = kube::IpFamily::v4;
+
+  [[nodiscard]] bool knows(const std::string& namespace_name) const {
+    return !unknown_namespaces.contains("") && !unknown_namespaces.contains(namespace_name);
+  }
 };
 
 }  // namespace rouse::config::ports
