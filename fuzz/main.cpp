@@ -57,6 +57,7 @@ constexpr auto targets = std::to_array<Target>({
     {"origin", origin},
     {"path", path},
     {"peers", peers},
+    {"port_record", port_record},
     {"proxy_protocol", proxy_protocol},
     {"tunnel", tunnel},
     {"watch", watch},

@@ -27,6 +27,7 @@ void nginx(std::string_view input);
 void origin(std::string_view input);
 void path(std::string_view input);
 void peers(std::string_view input);
+void port_record(std::string_view input);
 void proxy_protocol(std::string_view input);
 void tunnel(std::string_view input);
 void watch(std::string_view input);
