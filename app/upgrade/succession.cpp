@@ -130,10 +130,10 @@ Parcel Succession::pack() {
 void Succession::end_upgrade(Successor::Outcome outcome) {
   successor_.reset();
   if (outcome.failure) {
-    Log().error("the upgrade has failed, and nothing has changed: {}", *outcome.failure);
-    std::string line = outcome.failure->substr(0, 1000);
+    std::string line = *outcome.failure;
     std::ranges::replace(line, '\n', ' ');
-    origin_.systemd.notify("READY=1\nSTATUS=the upgrade has failed: " + line);
+    Log().error("the upgrade has failed, and nothing has changed: {}", line);
+    origin_.systemd.notify("READY=1\nSTATUS=the upgrade has failed: " + line.substr(0, 1000));
   } else {
     Log().info("process {} (rouse {}) has taken over; process {} finishes its requests",
                outcome.ready.pid, outcome.ready.release, ::getpid());
