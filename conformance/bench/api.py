@@ -7,7 +7,7 @@ import json
 import os
 import re
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,21 +43,22 @@ class Api:
     def create(self, path: str, name: str, **members: object) -> None:
         self.call("POST", path, {"metadata": {"name": name}} | members)
 
-    def count_requests(
-        self, name: str, namespace: str, resources: Sequence[str] = ("*",), precedence: int = 1000
-    ) -> None:
-        """Has the server count those of the account `rouse` apart, by a flow schema."""
+    def count_requests(self, name: str, namespace: str, only: Mapping[str, object] = {}) -> None:
+        """Has the server count those of the account `rouse` apart, by a flow schema.
+
+        `only` narrows its rule, and takes those requests away from a schema without.
+        """
         account = {"name": "rouse", "namespace": namespace}
-        scope = {"verbs": ["*"], "apiGroups": ["*"], "namespaces": ["*"], "clusterScope": True}
+        everything = {key: ["*"] for key in ["verbs", "apiGroups", "resources", "namespaces"]}
         rule: dict[str, object] = {
             "subjects": [{"kind": "ServiceAccount", "serviceAccount": account}],
-            "resourceRules": [scope | {"resources": resources}],
+            "resourceRules": [{**everything, **only, "clusterScope": True}],
         }
-        if "*" in resources:
+        if not only:
             rule["nonResourceRules"] = [{"verbs": ["*"], "nonResourceURLs": ["*"]}]
         spec = {
             "priorityLevelConfiguration": {"name": "workload-low"},
-            "matchingPrecedence": precedence,
+            "matchingPrecedence": 900 if only else 1000,
             "rules": [rule],
         }
         self.create("/apis/flowcontrol.apiserver.k8s.io/v1/flowschemas", name, spec=spec)

@@ -26,7 +26,13 @@ SERVICES = 1000
 NAMESPACES = 50
 MORE_ADDRESSES = IPv4Network("10.97.0.0/20")  # The test cluster has too few of its own.
 IDLE_S = 20
+SETTLING_S = 5  # The replicas strike those that have gone from their record.
 ADMIN_PORT = 9901
+COUNTS: dict[str, tuple[str, dict[str, object]]] = {  # By flow schema.
+    "rouse-lease": ("for the Lease", {"resources": ["leases"]}),
+    "rouse-watch": ("to renew a watch", {"verbs": ["watch"]}),
+    "rouse": ("for anything else", {}),
+}
 REPLICAS = "/api/v1/namespaces/rouse/pods?labelSelector=app.kubernetes.io/component%3Dproxy"
 
 
@@ -117,12 +123,12 @@ class Release:
         most = max(metric(each, "process_resident_memory_bytes") for each in self.replicas())
         return f"{most / 2**20:.1f}"
 
-    def requests_while_idle(self) -> list[str]:
+    def requests_while_idle(self) -> dict[str, int]:
         progress("idling")
-        names = ["rouse", "rouse-lease"]
-        before = {name: self.api.requests_counted(name) for name in names}
+        time.sleep(SETTLING_S)
+        before = {name: self.api.requests_counted(name) for name in COUNTS}
         time.sleep(IDLE_S)
-        return [str(self.api.requests_counted(name) - before[name]) for name in names]
+        return {name: self.api.requests_counted(name) - before[name] for name in COUNTS}
 
     def update(self) -> None:
         """Ends when the old replicas have gone, and every slice lists just the new ones."""
@@ -156,23 +162,21 @@ def run(setting: Setting) -> Table:
         rows.append([what, figure])
 
     with running_cluster(setting) as cluster, calling_api(cluster, setting) as api:
-        api.count_requests("rouse", "rouse")
-        api.count_requests("rouse-lease", "rouse", ["leases"], precedence=900)
+        for name, (_, only) in COUNTS.items():
+            api.count_requests(name, "rouse", only)
         create_app(api, "default", "api")
         install_chart(cluster, setting)
         release = Release(cluster, api, Slices(api))
         release.await_slices(1)
-        first_call = "from when the pod could answer until a first call's answer, ms"
-        note(f"1 Service: {first_call}", release.time_first_calls(setting.rounds))
-        note("1 Service: the larger replica, resident MiB", release.largest_resident_mib())
-
+        note("the larger replica with 1 Service, resident MiB", release.largest_resident_mib())
         release.grow()
-        many = f"{SERVICES:,} Services"
-        note(f"{many}: {first_call}", release.time_first_calls(setting.rounds))
-        note(f"{many}: the larger replica, resident MiB", release.largest_resident_mib())
-        note(f"{many}: a rolling update of rouse, s", f"{release.time_update():.0f}")
-        others, for_lease = release.requests_while_idle()
-        note(f"{many}: the larger replica after that, resident MiB", release.largest_resident_mib())
-        note(f"{many}: API requests of both replicas in {IDLE_S} idle s, for the Lease", for_lease)
-        note(f"{many}: all their other API requests meanwhile", others)
-    return Table(["what", "measured"], rows)
+        note(
+            "from when the pod could answer until a first call's answer, ms",
+            release.time_first_calls(setting.rounds),
+        )
+        note("the larger replica, resident MiB", release.largest_resident_mib())
+        note("a rolling update of rouse, s", f"{release.time_update():.0f}")
+        for name, count in release.requests_while_idle().items():
+            note(f"API requests of both replicas in {IDLE_S} idle s {COUNTS[name][0]}", str(count))
+        note("the larger replica after the update, resident MiB", release.largest_resident_mib())
+    return Table([f"with {SERVICES:,} Services", "measured"], rows)

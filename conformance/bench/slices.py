@@ -4,36 +4,45 @@ import contextlib
 import http.client
 import json
 import threading
+from collections.abc import Mapping
+from typing import Any
 
 from .api import Api
 from .processes import accepts
 from .report import BenchError
 
-WATCH = (
+SLICES = (
     "/apis/discovery.k8s.io/v1/endpointslices"
-    "?watch=true&labelSelector=endpointslice.kubernetes.io/managed-by%3Drouse"
+    "?labelSelector=endpointslice.kubernetes.io/managed-by%3Drouse"
 )
 HTTP_PORT = 8080  # A replica closes this together with its private ports.
 
 
+def ready_in(listing: Mapping[str, Any]) -> frozenset[str]:
+    endpoints = listing.get("endpoints") or []
+    return frozenset(each["addresses"][0] for each in endpoints if each["conditions"]["ready"])
+
+
 class Slices:
-    """Its watch ends with the cluster."""
+    """The ready addresses in each slice, by its uid. The watch ends with the cluster."""
 
     def __init__(self, api: Api) -> None:
-        self.ready: dict[str, frozenset[str]] = {}  # The addresses in each slice, by its uid.
-        self.thread = threading.Thread(target=self.follow, args=[api.port], daemon=True)
+        first = json.loads(api.call("GET", SLICES))
+        self.ready = {each["metadata"]["uid"]: ready_in(each) for each in first["items"]}
+        watch = f"{SLICES}&watch=true&resourceVersion={first['metadata']['resourceVersion']}"
+        self.thread = threading.Thread(target=self.follow, args=[api.port, watch], daemon=True)
         self.thread.start()
 
-    def follow(self, port: int) -> None:
+    def follow(self, port: int, watch: str) -> None:
         client = http.client.HTTPConnection("127.0.0.1", port)
         with contextlib.closing(client), contextlib.suppress(OSError, http.client.HTTPException):
-            client.request("GET", WATCH)
+            client.request("GET", watch)
             for line in client.getresponse():
                 event = json.loads(line)
-                endpoints = [] if event["type"] == "DELETED" else event["object"]["endpoints"]
-                self.ready[event["object"]["metadata"]["uid"]] = frozenset(
-                    each["addresses"][0] for each in endpoints or [] if each["conditions"]["ready"]
-                )
+                if event["type"] == "ERROR":
+                    raise BenchError(event["object"]["message"])
+                ready = frozenset() if event["type"] == "DELETED" else ready_in(event["object"])
+                self.ready[event["object"]["metadata"]["uid"]] = ready
 
     def now(self) -> dict[str, frozenset[str]]:
         if not self.thread.is_alive():
