@@ -49,10 +49,12 @@ class Api:
         `only` narrows its rule, and takes those requests away from a schema without.
         """
         account = {"name": "rouse", "namespace": namespace}
-        everything = {key: ["*"] for key in ["verbs", "apiGroups", "resources", "namespaces"]}
+        everything: dict[str, object] = {
+            key: ["*"] for key in ["verbs", "apiGroups", "resources", "namespaces"]
+        }
         rule: dict[str, object] = {
             "subjects": [{"kind": "ServiceAccount", "serviceAccount": account}],
-            "resourceRules": [{**everything, **only, "clusterScope": True}],
+            "resourceRules": [everything | dict(only, clusterScope=True)],
         }
         if not only:
             rule["nonResourceRules"] = [{"verbs": ["*"], "nonResourceURLs": ["*"]}]
