@@ -5,8 +5,9 @@
 function(install_output path)
   set(file "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/share/${path}")
   message(STATUS "Installing: ${file}")
-  cmake_path(GET file PARENT_PATH folder)
-  file(INSTALL DESTINATION "${folder}" TYPE DIRECTORY FILES "")
+  cmake_path(GET path PARENT_PATH folder)
+  # This adds DESTDIR by itself.
+  file(INSTALL DESTINATION "${CMAKE_INSTALL_PREFIX}/share/${folder}" TYPE DIRECTORY FILES "")
   set(filter "")
   if(path MATCHES "\\.gz$")
     set(filter COMMAND gzip -9n)
