@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <filesystem>
 #include <stdexcept>
 #include <string_view>
@@ -47,13 +48,16 @@ bool runs_only_with_group(uid_t user, gid_t group) {
     } catch (const std::system_error&) {
       continue;  // It has just gone.
     }
-    if (std::ranges::count(numbers_in_status(status, "Uid"), user) > 0) {
-      if (std::ranges::count(numbers_in_status(status, "Gid"), group) == 0 &&
-          std::ranges::count(numbers_in_status(status, "Groups"), group) == 0) {
-        return false;
-      }
-      runs = true;
+    // Real, effective, saved and for files. A setuid or setgid program has only some of them.
+    constexpr int ids_of_a_kind = 4;
+    if (std::ranges::count(numbers_in_status(status, "Uid"), user) < ids_of_a_kind) {
+      continue;
     }
+    if (std::ranges::count(numbers_in_status(status, "Gid"), group) < ids_of_a_kind &&
+        std::ranges::count(numbers_in_status(status, "Groups"), group) == 0) {
+      return false;
+    }
+    runs = true;
   }
   return runs && !error;
 }

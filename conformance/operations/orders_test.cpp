@@ -4,6 +4,7 @@
 #include <csignal>
 #include <string>
 
+#include "conformance/support/harness/daemon.h"
 #include "conformance/support/harness/reloading.h"
 
 // rouse logs, reload and restart, and who may give orders.
@@ -60,6 +61,15 @@ TEST(ReloadCommand, PrintsWhatChangedOrTheErrors) {
               testing::AllOf(StartsWith("nothing has changed since"), testing::EndsWith(changes)));
   EXPECT_TRUE(
       eventually([&] { return tell_rouse(rouse, {"logs", "web"}).output == "first\nsecond\n"; }));
+}
+
+TEST(RestartCommand, RunsTheStopAndStartCommandsWhoseOutputIsKept) {
+  const Daemon daemon;
+  const Rouse rouse(one_service(daemon.driver({.stop = "echo stopping; " + Daemon::halt()})));
+  ASSERT_EQ(verdict(rouse.fetch()), "200");
+  EXPECT_THAT(tell_rouse(rouse, {"restart", "web"}).output, StartsWith("web is ready after "));
+  EXPECT_EQ(daemon.calls(), "start stop start ");
+  EXPECT_THAT(tell_rouse(rouse, {"logs", "web"}).output, HasSubstr("stopping\n"));
 }
 
 TEST(RestartCommand, IsNotForBackendsThatOthersRun) {
@@ -132,6 +142,9 @@ TEST_F(Orders, AreTakenFromRousesGroupAsListedOrAsHeld) {
                                   Arguments{"--reuid=54333", "--regid=65534", "--clear-groups"}}) {
     EXPECT_THAT(ask_as(member, rouse, "POST", "services/web/sleep"), testing::EndsWith("200"));
   }
+  EXPECT_THAT(ask_as({"--reuid=54334", "--rgid=54334", "--egid=65534", "--clear-groups"}, rouse,
+                     "POST", "reload"),
+              testing::EndsWith("403"));
   EXPECT_TRUE(rouse.logs("order from nobody (uid 65534): POST /v1/services/web/sleep"));
 }
 
