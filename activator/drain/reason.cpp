@@ -17,14 +17,16 @@ bool is_kept_by_settings(const DrainFindings& found) {
   return is_kept_by(found, KeepAwake::Kind::min) || is_kept_by(found, KeepAwake::Kind::schedule);
 }
 
-constexpr auto needs_force = OrderRefusal::Code::needs_force;
+Objection unless_forced(const char* message) {
+  return {{message, OrderRefusal::Code::needs_force}};
+}
 
 Objection objection_of_work(const SleepOrder& order, const DrainFindings& found) {
   if (found.busy) {
-    return {{"a backend is busy, and only --force would stop it", needs_force}};
+    return unless_forced("a backend is busy, and only --force would stop it");
   }
   if (!order.force && found.now >= order.deadline && found.usage.in_flight > 0) {
-    return {{"its requests have not ended, and only --force would cut them", needs_force}};
+    return unless_forced("its requests have not ended, and only --force would cut them");
   }
   return std::nullopt;
 }
@@ -42,7 +44,7 @@ Objection objection_to_person(const SleepOrder& order, const DrainFindings& foun
 // A dependant may call it directly, and rouse can neither see nor hold those calls.
 Objection objection_to_restart(const SleepOrder& order, const DrainFindings& found) {
   if (found.usage.relied_on && !order.force) {
-    return {{"a service that needs it is running, and only --force would stop it", needs_force}};
+    return unless_forced("a service that needs it is running, and only --force would stop it");
   }
   return objection_of_work(order, found);
 }

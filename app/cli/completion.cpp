@@ -54,7 +54,9 @@ function __rouse_complete
     set words[1] (string replace -r '^~' $HOME -- $words[1])
     set -l lines ($words[1] __complete $words[2..] "$word" 2>/dev/null)
     if test "$lines" = :files
-        __fish_complete_path "$word" ''
+        set -l flag (string match -r -- '^--[^=]*=' "$word")
+        set -l path (string replace -r -- '^--[^=]*=' '' "$word")
+        string join \n -- "$flag"(__fish_complete_path "$path" '')
     else
         string join \n -- $lines
     end

@@ -14,6 +14,7 @@
 
 #include "app/cli/admin_client.h"
 #include "app/cli/can_uninstall.h"
+#include "app/cli/logs.h"
 #include "app/cli/status_table.h"
 #include "base/files/file.h"
 #include "base/text/printable.h"
@@ -27,7 +28,6 @@ namespace rouse::app {
 namespace {
 
 constexpr Duration watch_interval = 1s;
-constexpr Duration follow_interval = 100ms;
 constexpr Duration time_for_completion = 2s;
 // rouse reads a service's busy checks when someone looks, so they show only in a later look.
 constexpr Duration time_for_busy_checks = 300ms;
@@ -211,36 +211,12 @@ class Console {
     return print({});
   }
 
-  // With --follow it outlasts an upgrade or a restart of rouse, and names each trouble once.
   ExitCode show_logs(const std::string& name) {
-    std::string cursor = print_lines(rouse_.output(name, ""));
-    on_interruption([](int /*signal*/) { std::_Exit(exit_success); });
-    for (std::string trouble; command_.watch;) {
-      std::this_thread::sleep_for(trouble.empty() ? follow_interval : watch_interval);
-      OutputView output{.cursor = cursor};
-      try {
-        output = rouse_.output(name, cursor);
-        trouble.clear();
-      } catch (const std::runtime_error& error) {
-        if (std::exchange(trouble, error.what()) != error.what()) {
-          err_ << "rouse: " << printable(trouble) << '\n';
-        }
-      }
-      cursor = print_lines(output);
+    if (command_.watch) {
+      on_interruption([](int /*signal*/) { std::_Exit(exit_success); });
     }
-    return exit_success;
-  }
-
-  // Gives the cursor after them.
-  std::string print_lines(const OutputView& output) {
-    if (output.missed > 0) {
-      err_ << "rouse: left out " << output.missed << " lines that came too fast\n";
-    }
-    for (const std::string& line : output.lines) {
-      out_ << printable(line, /*keep_tabs=*/true) << '\n';
-    }
-    print({});
-    return output.cursor;
+    print_logs(rouse_, name, command_.watch, out_, err_);
+    return print({});
   }
 
   ExitCode wake_one(const ServiceView& before) {
