@@ -229,8 +229,8 @@ std::optional<proxy::LocalResponse> Admin::admit(const proxy::Head& request,
     return std::nullopt;
   }
   return json_error(
-      403, fmt::format("without admin.token_file, only root and rouse's own user or group may {}, "
-                       "and this is {}",
+      403, fmt::format("without admin.token_file, only root and rouse's own user or group may {}; "
+                       "you are {}",
                        order ? "give orders" : "read a backend's output", requester.name));
 }
 
