@@ -41,7 +41,9 @@ std::vector<std::string> Invocation::environment() const {
   for (char* const* inherited = environ; *inherited != nullptr; ++inherited) {
     const std::string entry = *inherited;
     const std::string name = entry.substr(0, entry.find('='));
-    if (!env.contains(name) && !(for_another_user && belongs_to_a_login(name))) {
+    // With JOURNAL_STREAM, a program may take its output to be the journal, or write there instead.
+    if (!env.contains(name) && name != "JOURNAL_STREAM" &&
+        !(for_another_user && belongs_to_a_login(name))) {
       entries.push_back(entry);
     }
   }

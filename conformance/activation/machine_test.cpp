@@ -150,7 +150,7 @@ class AnotherUser : public testing::Test {
 
 TEST_F(AnotherUser, RunsEveryCommandWithoutAnyOfRousesRights) {
   home.write("report", R"(
-{ id -u; id -G; echo "$HOME $USER $LOGNAME [$XDG_STATE_HOME] $A"
+{ id -u; id -G; echo "$HOME $USER $LOGNAME [$XDG_STATE_HOME$JOURNAL_STREAM] $A"
   grep -E '^Cap(Inh|Prm|Amb)' /proc/self/status | cut -f2 | sort -u; } > "$1"
 echo reopened > /dev/stdout)");
   const Rouse rouse(
@@ -158,7 +158,8 @@ echo reopened > /dev/stdout)");
                               "command: 'sh report main && exec ./backend --socket ${{SOCKET}}'}}",
                               home.path().native()),
                   "ready: {command: [sh, report, ready]}"),
-      {.prefix = {"setpriv", "--groups=7", "--inh-caps=+kill", "--ambient-caps=+kill"}});
+      {.prefix = {"env", "JOURNAL_STREAM=1:2", "setpriv", "--groups=7", "--inh-caps=+kill",
+                  "--ambient-caps=+kill"}});
   ASSERT_EQ(verdict(rouse.fetch()), "200");
   const std::string expected = "54321\n54322\n/ 54321 54321 [] a\n0000000000000000\n";
   EXPECT_EQ(home.read("main"), expected);
