@@ -56,7 +56,9 @@ cd package
 for needed in libc6 'libssl3[^ ]*' 'libcurl4[^ ]*' ca-certificates tzdata; do
     expect grep -q "^Depends:.* $needed\\b" DEBIAN/control
 done
-for file in usr/lib/systemd/system/rouse.service usr/share/doc/rouse/{copyright,rouse.schema.json}; do
+for file in usr/lib/systemd/system/rouse.service usr/share/doc/rouse/{copyright,rouse.schema.json} \
+    usr/share/{man/man1/rouse.1.gz,bash-completion/completions/rouse} \
+    usr/share/{zsh/vendor-completions/_rouse,fish/vendor_completions.d/rouse.fish}; do
     expect test -s "$file"
 done
 expect test "$(find etc -type f -printf '/%p\n')" = "$(cat DEBIAN/conffiles)"
