@@ -194,7 +194,7 @@ void Publisher::give_numbers(Record& record, const View& view, Problems& problem
                              "comes free {} after its last use",
                              shortage == Shortage::share ? "its namespace has used up its share"
                                                          : "there is no free number",
-                             range_.first, range_.last, describe(number_rest)));
+                             range_.first, range_.last, rouse::describe(number_rest)));
   }
 }
 

@@ -39,7 +39,7 @@ std::string runs_of(const Numbers& numbers) {
   for (auto number = numbers.begin(); number != numbers.end();) {
     const uint16_t first = *number;
     uint16_t last = first;
-    while (++number != numbers.end() && *number == last + 1) {
+    for (++number; number != numbers.end() && *number == last + 1; ++number) {
       last = *number;
     }
     text += fmt::format("{}{}", text.empty() ? "" : ",", first);
