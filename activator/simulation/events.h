@@ -71,6 +71,7 @@ inline constexpr auto event_names = std::to_array<std::string_view>({
     "order to wake",
     "order to pin",
     "order to sleep",
+    "order to restart",
     "order is carried out",
     "order is refused",
     "status is read",

@@ -165,19 +165,35 @@ void Peer::order_sleep(const std::string& service, bool force) {
   });
 }
 
+void Peer::order_restart(const std::string& service, bool force) {
+  control_.post([this, service, force] {
+    if (Service* found = registry_.find(service)) {
+      world_.note("order to restart", "{} on {}{}", service, name(), force ? ", by force" : "");
+      refusals_.note_order_to_wake(workload_of(service));
+      StopJudge& stops = fleets_.at(workload_of(service)).stops;
+      found->restart(force, await_order(service, {stops.note_order_to_stop(force)}));
+    }
+  });
+}
+
 OnOrderDone Peer::await_sleep(const std::string& service, bool force) {
   world_.note("order to sleep", "{} on {}{}", service, name(), force ? ", by force" : "");
-  ++open_calls_;
   std::vector<std::shared_ptr<Licence>> licences;
   for (auto& [workload, fleet] : fleets_) {
     if (plan_.environment || workload == workload_of(service)) {
       licences.push_back(fleet.stops.note_order_to_sleep(force));
     }
   }
+  return await_order(service, licences);
+}
+
+OnOrderDone Peer::await_order(const std::string& service,
+                              const std::vector<std::shared_ptr<Licence>>& licences) {
+  ++open_calls_;
   return [this, service, licences,
           answered = std::make_shared<bool>()](const std::optional<OrderRefusal>& refusal) {
     world_.note(refusal ? Event("order is refused") : Event("order is carried out"), "{}: {}",
-                service, refusal ? refusal->message : "asleep");
+                service, refusal ? refusal->message : "stopped");
     world_.require(!std::exchange(*answered, true), "an order is answered twice");
     --open_calls_;
     // Without the holder's answer, it may have the order all the same.

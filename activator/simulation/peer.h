@@ -12,6 +12,7 @@
 #include "activator/service/registry.h"
 #include "activator/simulation/mesh.h"
 #include "activator/simulation/request.h"
+#include "activator/simulation/stop_judge.h"
 #include "activator/simulation/watch.h"
 #include "config/model/fwd.h"
 
@@ -32,6 +33,7 @@ class Peer : NonCopyable {
   void reload();
   void order_wake(const std::string& service, std::optional<Duration> pin);
   void order_sleep(const std::string& service, bool force);
+  void order_restart(const std::string& service, bool force);
   void read_status(Audience audience);
   void step_down();
 
@@ -63,6 +65,8 @@ class Peer : NonCopyable {
   void tell_judges(const Settings& settings);
   std::shared_ptr<EndpointSource> open_source(const config::Service& settings);
   OnOrderDone await_sleep(const std::string& service, bool force);
+  OnOrderDone await_order(const std::string& service,
+                          const std::vector<std::shared_ptr<Licence>>& licences);
   void judge_status(const Status& status);
 
   World& world_;

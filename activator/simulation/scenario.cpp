@@ -239,6 +239,8 @@ class Scenario : NonCopyable {
     const std::string service = routed(dice_.among(plan_.services));
     if (peer != nullptr && dice_.one_in(3)) {
       peer->order_wake(service, dice_.one_in(2) ? std::optional(dice_.up_to(4s)) : std::nullopt);
+    } else if (peer != nullptr && dice_.one_in(4)) {
+      peer->order_restart(service, dice_.one_in(3));
     } else if (peer != nullptr) {
       peer->order_sleep(service, dice_.one_in(3));
     }

@@ -18,6 +18,10 @@ void StopJudge::note_settings(const Settings& services) {
 
 std::shared_ptr<Licence> StopJudge::note_order_to_sleep(bool force) {
   pin_.reset();
+  return note_order_to_stop(force);
+}
+
+std::shared_ptr<Licence> StopJudge::note_order_to_stop(bool force) {
   return licences_.emplace_back(std::make_shared<Licence>(
       Licence{.cuts_from = world_.now() + plan_.drain_timeout, .force = force}));
 }

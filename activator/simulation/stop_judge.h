@@ -15,7 +15,7 @@
 
 namespace rouse::activator::simulation {
 
-// An order to sleep. While it is open, a workload may go that is not idle.
+// An order to sleep or to restart. While it is open, a workload may go that is not idle.
 struct Licence {
   Instant cuts_from;  // When `timeouts.drain` has passed.
   bool force = false;
@@ -55,6 +55,7 @@ class StopJudge : NonCopyable {
   // `services` are those of this workload that a peer has just been given.
   void note_settings(const Settings& services);
   std::shared_ptr<Licence> note_order_to_sleep(bool force);
+  std::shared_ptr<Licence> note_order_to_stop(bool force);  // The same, but a pin stays.
   void note_pin(const std::string& peer, Duration length);
   void note_cause_to_fail() {
     cause_to_fail_at_ = world_.now();
