@@ -14,6 +14,7 @@
 #include <span>
 
 #include "base/descriptor.h"
+#include "base/net/relay_mark.h"
 #include "base/process/process_table.h"
 #include "base/text/printable.h"
 #include "base/text/text.h"
@@ -26,11 +27,27 @@ struct DiagRequest {
   nlmsghdr header{.nlmsg_len = sizeof(DiagRequest),
                   .nlmsg_type = SOCK_DIAG_BY_FAMILY,
                   .nlmsg_flags = NLM_F_REQUEST};
-  inet_diag_req_v2 body{.sdiag_protocol = IPPROTO_TCP};
+  inet_diag_req_v2 body{.sdiag_protocol = IPPROTO_TCP, .idiag_ext = 1U << (INET_DIAG_TOS - 1U)};
 };
 
-std::vector<inet_diag_msg> ask_for_sockets(const DiagRequest& request) {
-  std::vector<inet_diag_msg> sockets;
+struct DiagSocket : inet_diag_msg {
+  std::optional<uint8_t> tos;
+};
+
+std::optional<uint8_t> tos_among(std::span<const char> attributes) {
+  nlattr head{};
+  for (size_t at = 0; at + sizeof(head) < attributes.size();
+       at += NLMSG_ALIGN(std::max<size_t>(head.nla_len, sizeof(head)))) {
+    std::memcpy(&head, &attributes[at], sizeof(head));
+    if (head.nla_type == INET_DIAG_TOS) {
+      return static_cast<uint8_t>(attributes[at + sizeof(head)]);
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<DiagSocket> ask_for_sockets(const DiagRequest& request) {
+  std::vector<DiagSocket> sockets;
   const Descriptor kernel(::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
   if (!kernel || ::send(kernel.get(), &request, sizeof(request), 0) < 0) {
     return sockets;
@@ -48,14 +65,15 @@ std::vector<inet_diag_msg> ask_for_sockets(const DiagRequest& request) {
       if (answer.header.nlmsg_type != SOCK_DIAG_BY_FAMILY) {
         return sockets;
       }
-      sockets.push_back(answer.body);
+      const auto message = std::span(space).subspan(at, answer.header.nlmsg_len);
+      sockets.push_back({answer.body, tos_among(message.subspan(sizeof(answer)))});
     }
   }
   return sockets;
 }
 
 // The socket that a packet from `remote` to `local` would reach: a connection, or else a listener.
-std::optional<inet_diag_msg> socket_at(SocketAddress local, SocketAddress remote = {}) {
+std::optional<DiagSocket> socket_at(SocketAddress local, SocketAddress remote = {}) {
   const size_t size = local.ip.is_v4() ? 4 : 16;
   DiagRequest request;
   request.body.sdiag_family = local.ip.is_v4() ? AF_INET : AF_INET6;
@@ -64,7 +82,7 @@ std::optional<inet_diag_msg> socket_at(SocketAddress local, SocketAddress remote
   std::memcpy(request.body.id.idiag_src, std::span(local.ip.bytes()).last(size).data(), size);
   std::memcpy(request.body.id.idiag_dst, std::span(remote.ip.bytes()).last(size).data(), size);
   std::ranges::fill(request.body.id.idiag_cookie, INET_DIAG_NOCOOKIE);
-  const std::vector<inet_diag_msg> found = ask_for_sockets(request);
+  const std::vector<DiagSocket> found = ask_for_sockets(request);
   return found.empty() ? std::nullopt : std::optional(found.front());
 }
 
@@ -133,7 +151,7 @@ std::string_view why_foreign(const ProcessTable& table, const ProcessEntry& hold
 }  // namespace
 
 std::string foreign_listener(SocketAddress address, pid_t supervisor) {
-  const std::optional<inet_diag_msg> listener = socket_at(address);
+  const std::optional<DiagSocket> listener = socket_at(address);
   const auto holds = [&listener](const ProcessEntry& process) {
     return sockets_of(process.pid).contains(listener->idiag_inode);
   };
@@ -164,7 +182,7 @@ std::vector<SocketAddress> listeners_under(pid_t supervisor) {
     request.header.nlmsg_flags |= NLM_F_DUMP;
     request.body.sdiag_family = static_cast<uint8_t>(family);
     request.body.idiag_states = 1U << TCP_LISTEN;
-    for (const inet_diag_msg& socket : ask_for_sockets(request)) {
+    for (const DiagSocket& socket : ask_for_sockets(request)) {
       if (held.contains(socket.idiag_inode)) {
         found.push_back(local_address_of(socket));
       }
@@ -174,9 +192,10 @@ std::vector<SocketAddress> listeners_under(pid_t supervisor) {
 }
 
 std::optional<uid_t> user_of_client(SocketAddress client, SocketAddress server) {
-  const std::optional<inet_diag_msg> socket = socket_at(client, server);
+  const std::optional<DiagSocket> socket = socket_at(client, server);
   // One that its program has closed has no inode, and the kernel may then call it root's.
-  if (!socket || socket->idiag_state == TCP_LISTEN || socket->idiag_inode == 0) {
+  if (!socket || socket->idiag_state == TCP_LISTEN || socket->idiag_inode == 0 ||
+      socket->tos.value_or(relay_mark) == relay_mark) {
     return std::nullopt;
   }
   return socket->idiag_uid;

@@ -25,6 +25,7 @@ std::string foreign_listener(SocketAddress address, pid_t supervisor);
 std::vector<SocketAddress> listeners_under(pid_t supervisor);
 
 // The user who has opened a TCP connection, if its client is on this machine and still has it.
+// Unset for one that rouse has opened for somebody else.
 std::optional<uid_t> user_of_client(SocketAddress client, SocketAddress server);
 
 }  // namespace rouse::activator

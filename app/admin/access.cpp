@@ -3,11 +3,14 @@
 #include <ifaddrs.h>
 #include <openssl/crypto.h>
 
+#include <algorithm>
+#include <array>
 #include <memory>
 #include <nlohmann/json.hpp>
 
 #include "activator/probe/port_owner.h"
 #include "app/admin/status_json.h"
+#include "base/net/relay_mark.h"
 #include "base/text/text.h"
 
 namespace rouse::app {
@@ -45,7 +48,20 @@ bool is_from_this_machine(const proxy::Head& request) {
          (!origin || equal_ignoring_case(*origin, "http://" + request.authority));
 }
 
+bool has_passed_a_proxy(const proxy::Head& request) {
+  using enum proxy::FieldKind;
+  return request.fields.find("via") ||
+         std::ranges::any_of(
+             std::array{forwarded_for, forwarded_host, forwarded_proto, forwarding},
+             [&request](proxy::FieldKind kind) { return request.fields.find(kind).has_value(); });
+}
+
 }  // namespace
+
+void AdminAccess::set_address(const SocketAddress& address) {
+  address_ = address;
+  mark_connections_to(address.port);
+}
 
 AdminAccess::Verdict AdminAccess::check(const proxy::Head& request, Instant now) {
   if (token_) {
@@ -92,10 +108,12 @@ AdminAccess::Verdict AdminAccess::check_token(const proxy::Head& request, Instan
   return verdict;
 }
 
-std::optional<uid_t> AdminAccess::user_of(const SocketAddress& client) const {
-  return activator::user_of_client(
+std::optional<uid_t> AdminAccess::user_of(const proxy::Head& request,
+                                          const SocketAddress& client) const {
+  const std::optional<uid_t> user = activator::user_of_client(
       client,
       {.ip = address_.ip.is_unspecified() ? client.ip : address_.ip, .port = address_.port});
+  return user == unmapped_user_ || has_passed_a_proxy(request) ? std::nullopt : user;
 }
 
 bool AdminAccess::listens_at(const std::string& authority) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "activator/peers/signature.h"
+#include "app/admin/local_users.h"
 #include "base/net/address.h"
 #include "proxy/http/head.h"
 #include "proxy/http/local_response.h"
@@ -23,12 +24,13 @@ class AdminAccess {
   };
 
   void set_token(std::optional<std::string> token) { token_ = std::move(token); }
-  void set_address(const SocketAddress& address) { address_ = address; }
+  void set_address(const SocketAddress& address);
   [[nodiscard]] bool has_token() const { return token_.has_value(); }
 
   [[nodiscard]] Verdict check(const proxy::Head& request, Instant now);
-  // Unset unless the client is on this machine.
-  [[nodiscard]] std::optional<uid_t> user_of(const SocketAddress& client) const;
+  // Unset unless the client is a known user of this machine, who speaks for nobody else.
+  [[nodiscard]] std::optional<uid_t> user_of(const proxy::Head& request,
+                                             const SocketAddress& client) const;
 
  private:
   [[nodiscard]] Verdict check_token(const proxy::Head& request, Instant now);
@@ -36,6 +38,7 @@ class AdminAccess {
 
   std::optional<std::string> token_;
   SocketAddress address_;
+  std::optional<uid_t> unmapped_user_ = id_of_the_unmapped("uid");
   std::string own_authority_;  // The last for which listens_at() held.
   activator::ReplayGuard replays_;
 };

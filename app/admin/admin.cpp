@@ -204,7 +204,8 @@ void Admin::identify(const proxy::Head& request, const SocketAddress& client,
                      const LocalUsers::Callback& callback) {
   const bool has_token = access_.has_token();
   // With the token, only the log wants to know.
-  const auto user = has_token && !is_order(request) ? std::nullopt : access_.user_of(client);
+  const auto user =
+      has_token && !is_order(request) ? std::nullopt : access_.user_of(request, client);
   if (user) {
     users_.look_up(*user, [has_token, callback](const Requester& found) {
       callback({.name = found.name + (has_token ? ", with the token" : ""),
@@ -213,7 +214,7 @@ void Admin::identify(const proxy::Head& request, const SocketAddress& client,
   } else if (has_token) {
     callback({.name = client.ip.text() + ", with the token", .is_operator = true});
   } else {
-    callback({.name = "a user whom the kernel does not name"});
+    callback({.name = "someone behind a proxy, or whom the kernel does not name"});
   }
 }
 

@@ -72,11 +72,29 @@ Requester read_local_user(uid_t user, gid_t operators) {
   } catch (const std::runtime_error&) {
     found.name = fmt::format("uid {}", user);
   }
-  found.is_operator = found.is_operator || runs_only_with_group(user, operators);
+  found.is_operator = found.is_operator || (operators != id_of_the_unmapped("gid") &&
+                                            runs_only_with_group(user, operators));
   return found;
 }
 
 }  // namespace
+
+std::optional<uint32_t> id_of_the_unmapped(std::string_view kind) {
+  const auto read_or = [](const std::string& path, const char* otherwise) -> std::string {
+    try {
+      return read_file(path);
+    } catch (const std::system_error&) {
+      return otherwise;
+    }
+  };
+  // A map's last column is a count. A kernel without user namespaces has no map.
+  constexpr const char* maps_all = " 4294967295\n";
+  if (read_or(fmt::format("/proc/self/{}_map", kind), maps_all).ends_with(maps_all)) {
+    return std::nullopt;
+  }
+  return parse_number<uint32_t>(trim(read_or(fmt::format("/proc/sys/kernel/overflow{}", kind), "")))
+      .value_or(65534);
+}
 
 void LocalUsers::look_up(uid_t user, Callback callback) {
   // These two keep their say while the list of users cannot be read.

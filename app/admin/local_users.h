@@ -2,10 +2,12 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/event/background.h"
@@ -18,6 +20,10 @@ struct Requester {
   // It may give orders, and read what backends print.
   bool is_operator = false;
 };
+
+// In a user namespace, the kernel shows all users or groups from outside it under this one ID,
+// usually 65534, which therefore proves nothing. `kind` is "uid" or "gid".
+std::optional<uint32_t> id_of_the_unmapped(std::string_view kind);
 
 // Finds out who a user of this machine is. The operators are root, rouse's own user, and the
 // members of its primary group. Its other groups, such as `video`, are shared with strangers.

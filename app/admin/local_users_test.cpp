@@ -21,12 +21,12 @@ TEST(LocalUser, IsKnownOnlyWhileItsProgramHasTheConnection) {
   ASSERT_EQ(::getsockname(client.get(), native.get(), &native.size), 0);
   const SocketAddress from = SocketAddress::from_native(native.get());
 
-  EXPECT_EQ(access.user_of(from), ::geteuid());
+  EXPECT_EQ(access.user_of({}, from), ::geteuid());
   ::shutdown(client.get(), SHUT_WR);
-  EXPECT_EQ(access.user_of(from), ::geteuid());
+  EXPECT_EQ(access.user_of({}, from), ::geteuid());
   client = {};
-  EXPECT_EQ(access.user_of(from), std::nullopt);
-  EXPECT_EQ(access.user_of(address), std::nullopt);  // A listener's owner has called nobody.
+  EXPECT_EQ(access.user_of({}, from), std::nullopt);
+  EXPECT_EQ(access.user_of({}, address), std::nullopt);  // A listener's owner has called nobody.
 }
 
 }  // namespace

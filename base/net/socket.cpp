@@ -12,6 +12,7 @@
 #include <random>
 #include <system_error>
 
+#include "base/net/relay_mark.h"
 #include "base/net/shortage.h"
 #include "base/net/unix_socket.h"
 #include "base/time/backoff.h"
@@ -43,6 +44,9 @@ Descriptor start_tcp_connect(const SocketAddress& peer) {
     const int error = errno;
     socket = {};
     errno = error;
+  }
+  if (socket) {
+    mark_if_wanted(socket.get(), peer);
   }
   return socket;
 }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "conformance/support/harness/daemon.h"
+#include "conformance/support/harness/load.h"
 #include "conformance/support/harness/reloading.h"
 
 // rouse logs, reload and restart, and who may give orders.
@@ -81,6 +82,28 @@ TEST(RestartCommand, IsNotForBackendsThatOthersRun) {
   }
 }
 
+TEST(ProxiedOrder, IsNotTakenForThatOfTheProxysUser) {
+  const std::string listeners = "listeners: [{address: '127.0.0.1:0'}";
+  const Rouse rouse(listeners + "]\n" + printing_service("true"));
+  const std::string driver =
+      fmt::format("static: {{endpoints: ['{}']}}", rouse.admin_address().text());
+  replace_file(rouse.folder(), "rouse.yaml",
+               whole_file(fmt::format("{}, {{address: '127.0.0.2:0', tcp: raw}}]\nservices:\n"
+                                      "  web: {{{}, routes: [{{path: /}}]}}\n  raw: {{{}}}\n",
+                                      listeners, driver, driver)));
+  ASSERT_EQ(tell_rouse(rouse, {"reload"}).status, 0);
+  for (const SocketAddress& published : {rouse.address(0), rouse.address(1)}) {
+    EXPECT_EQ(tell_rouse(rouse, {"status", "--admin", published.text()}).status, 0);
+    EXPECT_THAT(tell_rouse(rouse, {"reload", "--admin", published.text()}).errors,
+                HasSubstr("you are someone behind a proxy"));
+  }
+  for (const char* name : {"X-Forwarded-For", "Forwarded", "X-Real-IP", "Via"}) {
+    EXPECT_EQ(
+        rouse.admin({.method = "POST", .target = "/v1/reload", .headers = {{name, "a"}}}).status,
+        403);
+  }
+}
+
 TEST(CompletionScript, GivesBashThePartOfANameThatItReplaces) {
   const Served stage;
   const auto reply = [&stage](const std::string& line, const std::string& word) {
@@ -133,6 +156,14 @@ TEST_F(Orders, AreRefusedToStrangersWhoAlsoSeeNoOutput) {
     EXPECT_THAT(ask_as(stranger, rouse, "GET", path),
                 testing::AllOf(testing::EndsWith("200"), Not(HasSubstr("private"))));
   }
+}
+
+TEST_F(Orders, AreRefusedToUsersFromOutsideRousesUserNamespace) {
+  if (run({"unshare", "--map-user=65534", "true"}).status != 0) {
+    GTEST_SKIP() << "this machine allows no user namespace";
+  }
+  const Rouse rouse(printing_service("true"), {.prefix = {"unshare", "--map-user=65534"}});
+  EXPECT_THAT(ask_as({"--reuid=54331"}, rouse, "POST", "reload"), testing::EndsWith("403"));
 }
 
 TEST_F(Orders, AreTakenFromRousesGroupAsListedOrAsHeld) {
