@@ -55,4 +55,8 @@ void ReadyCommand::try_again(std::string result) {
   next_try_.start(std::clamp<Duration>((loop_.now() - began_) / 20, 10ms, 1s));
 }
 
+std::string_view before_ready_output(std::string_view sentence) {
+  return sentence.substr(0, sentence.find(": ", sentence.find("ready.command ")));
+}
+
 }  // namespace rouse::activator

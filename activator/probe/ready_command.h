@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/event/loop.h"
 #include "base/process/child.h"
@@ -31,5 +32,8 @@ class ReadyCommand : NonCopyable {
   std::optional<Child> child_;
   Timer next_try_;
 };
+
+// A sentence that may hold such a result, cut off where it begins to quote the command.
+std::string_view before_ready_output(std::string_view sentence);
 
 }  // namespace rouse::activator

@@ -123,8 +123,8 @@ void ServiceApi::answer(const proxy::Head& request, const Ip& client, BackendOut
 }
 
 void ServiceApi::show(const std::string& name, BackendOutput output, const Reply& reply) {
-  const auto send = [output, reply](activator::Status status) {
-    reply(json_service(with_output(output, std::move(status))));
+  const auto send = [output, reply](const activator::Status& status) {
+    reply(json_service(status, output));
   };
   if (activator::Service* service = activator_.find(name)) {
     service->inspect(activator::Audience::person, send);

@@ -30,8 +30,8 @@ void ServiceList::begin_round() {
 void ServiceList::write_some() {
   const size_t end = std::min(written_ + services_listed_in_a_turn, statuses_.size());
   for (; written_ < end; ++written_) {
-    const activator::Status status = with_output(output_, std::move(statuses_[written_]));
-    body_.append(written_ == 0 ? "\n" : ",\n").append(json_list_entry(status));
+    body_.append(written_ == 0 ? "\n" : ",\n")
+        .append(json_list_entry(statuses_[written_], output_));
   }
   if (written_ < statuses_.size()) {
     control_.post(lifeline_.guard([this] { write_some(); }));

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <variant>
 
+#include "activator/probe/ready_command.h"
 #include "config/model/service.h"
 
 namespace rouse::app {
@@ -93,8 +94,19 @@ void add_totals(Json& json, const activator::Status& status) {
   }
 }
 
+void withhold_output(Json& service) {
+  const auto cut = [](Json& text) {
+    text = std::string(activator::before_ready_output(text.get_ref<const std::string&>()));
+  };
+  cut(service["why"]);
+  if (Json& failure = service["last_failure"]; !failure.is_null()) {
+    cut(failure["cause"]);
+    failure["output"] = "";
+  }
+}
+
 // Member by member, which copies less than a list in braces does.
-Json describe_as_json(const activator::Status& status) {
+Json describe_as_json(const activator::Status& status, BackendOutput output) {
   const auto& wakes = status.wakes.recent;
   Json json = Json::object();
   json.get_ref<Json::object_t&>().reserve(32);
@@ -128,6 +140,9 @@ Json describe_as_json(const activator::Status& status) {
   json["load"] = status.scaled && status.scale.max ? Json(to_six_decimals(status.load)) : Json();
   json["last_wake"] = wakes.empty() ? Json() : describe_as_json(wakes.back());
   add_totals(json, status);
+  if (output == BackendOutput::withheld) {
+    withhold_output(json);
+  }
   return json;
 }
 
@@ -142,15 +157,8 @@ proxy::LocalResponse json_response(unsigned status, const Json& body) {
 
 }  // namespace
 
-activator::Status with_output(BackendOutput output, activator::Status status) {
-  if (output == BackendOutput::withheld && status.last_failure) {
-    status.last_failure->failure.output.clear();
-  }
-  return status;
-}
-
-proxy::LocalResponse json_service(const activator::Status& status) {
-  Json json = describe_as_json(status);
+proxy::LocalResponse json_service(const activator::Status& status, BackendOutput output) {
+  Json json = describe_as_json(status, output);
   Json& wakes = json["recent_wakes"] = Json::array();
   for (const activator::Wake& wake : status.wakes.recent) {
     wakes.push_back(describe_as_json(wake));
@@ -158,8 +166,8 @@ proxy::LocalResponse json_service(const activator::Status& status) {
   return json_response(200, json);
 }
 
-std::string json_list_entry(const activator::Status& status) {
-  return json_text(describe_as_json(status), -1);
+std::string json_list_entry(const activator::Status& status, BackendOutput output) {
+  return json_text(describe_as_json(status, output), -1);
 }
 
 proxy::LocalResponse json_output(const activator::OutputHistory::Excerpt& excerpt) {

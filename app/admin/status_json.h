@@ -18,11 +18,10 @@ using Reply = std::function<void(proxy::LocalResponse)>;
 
 // What a backend has printed may hold anything, so not everyone may read it.
 enum class BackendOutput : uint8_t { shown, withheld };
-activator::Status with_output(BackendOutput output, activator::Status status);
 
-proxy::LocalResponse json_service(const activator::Status& status);
+proxy::LocalResponse json_service(const activator::Status& status, BackendOutput output);
 // For the list: on one line, and without the recent wakes.
-std::string json_list_entry(const activator::Status& status);
+std::string json_list_entry(const activator::Status& status, BackendOutput output);
 proxy::LocalResponse json_certificates(const std::vector<certs::acme::Status>& certificates);
 
 proxy::LocalResponse json_output(const activator::OutputHistory::Excerpt& excerpt);

@@ -158,6 +158,22 @@ TEST_F(Orders, AreRefusedToStrangersWhoAlsoSeeNoOutput) {
   }
 }
 
+TEST_F(Orders, StrangersAreNotToldWhatAReadyCommandPrints) {
+  const Rouse rouse(one_service(process_driver({backend_program()}),
+                                "ready: {command: 'echo private; exit 3', timeout: 1s}"));
+  Child waking({rouse_program(), "wake", "web", "--admin", rouse.admin_address().text()});
+  const auto is_told_status = [&rouse](const char* path) {
+    const std::string told =
+        ask_as({"--reuid=54331", "--regid=54331", "--clear-groups"}, rouse, "GET", path);
+    EXPECT_THAT(told, Not(HasSubstr("private")));
+    return told.find("ready.command exited with status 3") != std::string::npos;
+  };
+  EXPECT_TRUE(eventually([&] { return is_told_status("services"); }));
+  EXPECT_EQ(waking.wait(), 1);
+  EXPECT_TRUE(is_told_status("services/web"));
+  EXPECT_THAT(waking.errors(), HasSubstr("status 3: private"));
+}
+
 TEST_F(Orders, AreRefusedToUsersFromOutsideRousesUserNamespace) {
   if (run({"unshare", "--map-user=65534", "true"}).status != 0) {
     GTEST_SKIP() << "this machine allows no user namespace";
