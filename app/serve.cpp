@@ -268,7 +268,10 @@ class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonC
   void on_signal(int number) override {
     if (OldGeneration* old = succession_.old_generation()) {
       old->on_signal(number);
-    } else if (number == SIGUSR2) {
+      return;
+    }
+    OrderLog::note_signal(number);
+    if (number == SIGUSR2) {
       succession_.upgrade([](const auto&... /*outcome*/) {});
     } else if (number == SIGHUP) {
       reload();

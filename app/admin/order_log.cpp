@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
 #include <string>
 
+#include "base/log/audit.h"
 #include "base/log/log.h"
 #include "base/text/secrets.h"
 #include "base/text/url_path.h"
@@ -21,7 +23,11 @@ std::string describe_order(const proxy::Head& order) {
 }  // namespace
 
 void OrderLog::note_admitted(const proxy::Head& order, std::string_view who) {
-  Log().info("order from {}: {}", who, describe_order(order));
+  log_for_audit(fmt::format("order from {}: {}", who, describe_order(order)));
+}
+
+void OrderLog::note_signal(int number) {
+  log_for_audit(fmt::format("order by the signal SIG{}", ::sigabbrev_np(number)));
 }
 
 void OrderLog::note_refused(const proxy::Head& order, std::string_view who, Instant now) {

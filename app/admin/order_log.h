@@ -11,6 +11,8 @@ namespace rouse::app {
 class OrderLog {
  public:
   static void note_admitted(const proxy::Head& order, std::string_view who);
+  // The kernel has let only root and rouse's own user send it.
+  static void note_signal(int number);
   // Anybody can cause these, so a flood of them is cut short.
   void note_refused(const proxy::Head& order, std::string_view who, Instant now);
 

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <nlohmann/json.hpp>
 
+#include "base/log/audit.h"
 #include "base/log/line_writer.h"
 #include "base/text/printable.h"
 #include "base/time/time.h"
@@ -47,6 +48,21 @@ std::string log_line(LogFormat format, LogLevel level, std::string_view service,
       /*keep_tabs=*/true);
 }
 
+void send_log_line(Destination* to, const std::string& line) {
+  if (!to->writer.write(line)) {
+    ++to->dropped;
+  } else if (const size_t dropped = to->dropped.exchange(0)) {
+    const auto notice = fmt::format("dropped {} log lines that were not read in time", dropped);
+    if (!to->writer.write(log_line(to->format, LogLevel::warn, "", notice))) {
+      to->dropped += dropped;
+    }
+  }
+  if (const size_t lost = to->writer.error() == 0 ? to->writer.take_count_of_lost() : 0) {
+    const auto notice = fmt::format("lost {} log lines that could not be written", lost);
+    to->writer.write(log_line(to->format, LogLevel::warn, "", notice));
+  }
+}
+
 }  // namespace
 
 LogOutput::LogOutput(LogLevel level, LogFormat format) {
@@ -61,21 +77,14 @@ void LogOutput::configure(LogLevel level, LogFormat format) {
 }
 
 void Log::write(LogLevel level, fmt::string_view format, fmt::format_args args) const {
-  Destination* to = destination();
-  if (to == nullptr || level < to->level) {
-    return;
+  if (Destination* to = destination(); to != nullptr && level >= to->level) {
+    send_log_line(to, log_line(to->format, level, service_, fmt::vformat(format, args)));
   }
-  if (!to->writer.write(log_line(to->format, level, service_, fmt::vformat(format, args)))) {
-    ++to->dropped;
-  } else if (const size_t dropped = to->dropped.exchange(0)) {
-    const auto notice = fmt::format("dropped {} log lines that were not read in time", dropped);
-    if (!to->writer.write(log_line(to->format, LogLevel::warn, "", notice))) {
-      to->dropped += dropped;
-    }
-  }
-  if (const size_t lost = to->writer.error() == 0 ? to->writer.take_count_of_lost() : 0) {
-    const auto notice = fmt::format("lost {} log lines that could not be written", lost);
-    to->writer.write(log_line(to->format, LogLevel::warn, "", notice));
+}
+
+void log_for_audit(std::string_view message) {
+  if (Destination* to = destination()) {
+    send_log_line(to, log_line(to->format, LogLevel::info, "", message));
   }
 }
 

@@ -82,6 +82,17 @@ TEST(RestartCommand, IsNotForBackendsThatOthersRun) {
   }
 }
 
+TEST(OrderLog, HasEveryOrderAtAnyLevel) {
+  Rouse rouse(printing_service("true"));
+  replace_file(rouse.folder(), "rouse.yaml",
+               whole_file(printing_service("true") + "\nlog: {level: error}"));
+  ASSERT_EQ(tell_rouse(rouse, {"reload"}).status, 0);
+  ASSERT_EQ(tell_rouse(rouse, {"sleep", "web"}).status, 0);
+  EXPECT_TRUE(rouse.logs("POST /v1/services/web/sleep"));
+  rouse.signal(SIGHUP);
+  EXPECT_TRUE(rouse.logs("order by the signal SIGHUP"));
+}
+
 TEST(ProxiedOrder, IsNotTakenForThatOfTheProxysUser) {
   const std::string listeners = "listeners: [{address: '127.0.0.1:0'}";
   const Rouse rouse(listeners + "]\n" + printing_service("true"));
