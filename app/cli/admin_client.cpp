@@ -105,7 +105,7 @@ std::vector<ServiceView> AdminClient::services(Duration timeout) {
 }
 
 std::string AdminClient::services_as_json(const ServiceFilter& filter, bool on_one_line) {
-  return read_answer(list(answer_timeout), address_, [&filter, on_one_line](const Answer& json) {
+  return read_answer(list(answer_timeout), address_, [&](const Answer& json) {
     const std::vector<ServiceView> views = views_of(json);
     filter.check_names(views);
     Answer chosen = Answer::array();
@@ -114,16 +114,23 @@ std::string AdminClient::services_as_json(const ServiceFilter& filter, bool on_o
         chosen.push_back(json.at("services").at(place));
       }
     }
-    return Answer{{"services", std::move(chosen)}}.dump(on_one_line ? -1 : 2, ' ', true);
+    Answer all{{"services", std::move(chosen)}};
+    if (filter.admits_all()) {
+      all["certificates"] = read_answer(
+          certificates(), address_, [](const Answer& found) { return found.at("certificates"); });
+    }
+    return all.dump(on_one_line ? -1 : 2, ' ', true);
   });
 }
 
+std::string AdminClient::certificates() {
+  HttpResponse response = send({.timeout = answer_timeout}, "/v1/certificates");
+  // It may be an older rouse, or be exiting.
+  return response.status == 200 ? std::move(response.body) : R"({"certificates": []})";
+}
+
 std::vector<std::string> AdminClient::certificate_troubles() {
-  const HttpResponse response = send({.timeout = answer_timeout}, "/v1/certificates");
-  if (response.status != 200) {  // It may be an older rouse, or be exiting.
-    return {};
-  }
-  return read_answer(response.body, address_, [](const Answer& json) {
+  return read_answer(certificates(), address_, [](const Answer& json) {
     std::vector<std::string> troubles;
     for (const Answer& certificate : json.at("certificates")) {
       if (certificate.at("state") != "valid") {

@@ -90,6 +90,7 @@ class AdminClient {
   HttpResponse send(const HttpRequest& request, const std::string& path);
   HttpResponse send_once(HttpRequest request, const std::string& path);
   std::string list(Duration timeout);
+  std::string certificates();
   // These two give the body of a success.
   std::string ask_about(const std::string& name, const HttpRequest& request,
                         std::string_view action, std::string_view if_refused = {});

@@ -226,6 +226,9 @@ TEST_F(Acme, ASlowCaHoldsUpNoUpgradeAndARefusalNoOtherHost) {
   EXPECT_THAT(series_with("rouse_acme_failing", scrape(rouse)),
               testing::ElementsAre(testing::Pair(HasSubstr("guarded.test"), 0),
                                    testing::Pair(HasSubstr("refused.test"), 1)));
+  EXPECT_THAT(
+      run({rouse_program(), "status", "--json", "--admin", rouse.admin_address().text()}).output,
+      HasSubstr("rejectedIdentifier"));
 }
 
 // The guard that keeps every test from the default directory, tried on a name that is still local.
