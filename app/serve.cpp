@@ -23,6 +23,7 @@
 #include "base/net/resolver.h"
 #include "base/process/limits.h"
 #include "base/time/backoff.h"
+#include "certs/acme/challenges.h"
 #include "certs/acme/manager.h"
 #include "certs/keyring.h"
 #include "config/model/config.h"
@@ -102,6 +103,7 @@ class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonC
     open_admin_port(setup.settings.config->admin.address, handover);
     if (handover != nullptr) {
       succession_.take_over_services(*handover);
+      keyring_->acme_challenges().take_over(handover->acme_answers);
     }
     put_in_force(std::move(setup));
     admin_.listen(admin_port_.socket, admin_port_.bound);
@@ -370,7 +372,8 @@ class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonC
     return {};
   }
 
-  void add_listeners_to(Handover& handover) const override {
+  void add_own_part_to(Handover& handover) const override {
+    handover.acme_answers = keyring_->acme_challenges().hand_over();
     listeners_.add_to(handover);
     handover.admin = {.asked = admin_port_.asked,
                       .bound = admin_port_.bound,

@@ -113,6 +113,7 @@ void keys(auto& v, Handover& handover) {
   v("activated", handover.activated);
   v("admin", handover.admin);
   v("services", handover.services);
+  v("acme_answers", handover.acme_answers);
   v("predecessors", handover.predecessors);
   v("sender", handover.sender);
 }

@@ -43,6 +43,7 @@ constexpr const char* handover_version_1 = R"({
                   "start": {"output": {"pipe": 6, "recent": "", "open_line": ""}, "relay": 7,
                             "report": 8, "cut_short": true},
                   "stop": {"output": {"recent": "", "open_line": ""}, "cut_short": false}}}],
+  "acme_answers": {"token": "token.print", "ended": ""},
   "predecessors": [{"pid": 50, "link": 9, "stands_in": true, "done": true}],
   "sender": {"pid": 60, "stands_in": false, "done": false}})";
 

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -52,6 +53,7 @@ struct Handover {
   std::vector<HandedListener> activated;  // All that systemd has passed, in use or not.
   HandedListener admin;
   std::vector<Service> services;
+  std::map<std::string, std::string> acme_answers;  // As in Challenges::hand_over().
   std::vector<HandedPredecessor> predecessors;
   HandedPredecessor sender;  // Its link is the one that this comes by.
 };

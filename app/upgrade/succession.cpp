@@ -114,7 +114,7 @@ bool Succession::stands_in() const {
 Parcel Succession::pack() {
   Handover handover{.predecessors = predecessors_.hand_over(),
                     .sender = {.pid = ::getpid(), .stands_in = stands_in()}};
-  target_.add_listeners_to(handover);
+  target_.add_own_part_to(handover);
   for (activator::Service* service : activator_.all()) {
     Handover::Service& handed = handover.services.emplace_back(
         Handover::Service{.name = service->settings().name, .state = service->hand_over()});

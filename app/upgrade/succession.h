@@ -33,7 +33,8 @@ class Succession : NonCopyable {
    public:
     // Why there can be no upgrade, or empty.
     [[nodiscard]] virtual std::string objection_to_upgrade() const = 0;
-    virtual void add_listeners_to(Handover& handover) const = 0;
+    // What is not the services': the sockets, and the answers to ACME's challenges.
+    virtual void add_own_part_to(Handover& handover) const = 0;
     virtual void on_signal(int number) = 0;
     // Begins a plain stop, unless one is under way.
     virtual void stop() = 0;

@@ -12,12 +12,38 @@ Challenges::Posted::Posted(Challenges& challenges, Answer answer) : challenges_(
 }
 
 Challenges::Posted::~Posted() {
-  constexpr size_t most_withdrawn = 64;
   const std::lock_guard lock(challenges_.mutex_);
-  auto& withdrawn = challenges_.withdrawn_tokens_;
-  withdrawn.push_front(place_->second.token);
-  withdrawn.resize(std::min(withdrawn.size(), most_withdrawn));
+  challenges_.remember(place_->second.token, "");
   challenges_.answers_.erase(place_);
+}
+
+void Challenges::remember(const std::string& token, const std::string& body) {
+  constexpr size_t most_remembered = 64;
+  former_.emplace_front(token, body);
+  former_.resize(std::min(former_.size(), most_remembered));
+}
+
+std::map<std::string, std::string> Challenges::hand_over() const {
+  const std::lock_guard lock(mutex_);
+  std::map<std::string, std::string> bodies;
+  for (const auto& [key, answer] : answers_) {
+    if (!answer.identity) {
+      bodies.emplace(answer.token, answer.key_authorization);
+    }
+  }
+  bodies.insert(former_.begin(), former_.end());
+  return bodies;
+}
+
+void Challenges::take_over(const std::map<std::string, std::string>& bodies) {
+  const std::lock_guard lock(mutex_);
+  for (const bool ended : {true, false}) {  // If there are too many, the ended ones go.
+    for (const auto& [token, body] : bodies) {
+      if (body.empty() == ended) {
+        remember(token, body);
+      }
+    }
+  }
 }
 
 std::optional<std::string> Challenges::key_authorization_of(std::string_view token) const {
@@ -26,8 +52,10 @@ std::optional<std::string> Challenges::key_authorization_of(std::string_view tok
   if (found != answers_.end() && !found->second.identity) {
     return found->second.key_authorization;
   }
-  if (std::ranges::count(withdrawn_tokens_, token) > 0) {
-    return "";
+  for (const auto& [former_token, body] : former_) {
+    if (former_token == token) {
+      return body;
+    }
   }
   return std::nullopt;
 }

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/non_copyable.h"
 #include "certs/identity.h"
@@ -51,12 +52,19 @@ class Challenges : NonCopyable {
   }
   [[nodiscard]] std::shared_ptr<const Identity> identity_for(std::string_view host) const;
 
+  // For an upgrade: what body_for() gives for each token. The CA may come before the new process
+  // has resumed the order.
+  [[nodiscard]] std::map<std::string, std::string> hand_over() const;
+  void take_over(const std::map<std::string, std::string>& bodies);
+
  private:
+  void remember(const std::string& token, const std::string& body);
   [[nodiscard]] std::optional<std::string> key_authorization_of(std::string_view token) const;
 
   mutable std::mutex mutex_;
   std::multimap<std::string, Answer, std::less<>> answers_;  // By what the CA asks with.
-  std::deque<std::string> withdrawn_tokens_;
+  // The tokens that no order here has now, each with its body. The latest is first.
+  std::deque<std::pair<std::string, std::string>> former_;
 };
 
 }  // namespace rouse::certs::acme

@@ -204,6 +204,20 @@ class AcmeManager : public testing::Test {
   std::optional<Manager> manager_;
 };
 
+TEST(AcmeChallenges, AreStillAnsweredAfterTwoUpgrades) {
+  Challenges first;
+  const Challenges::Posted open(first, {.token = "open", .key_authorization = "open.print"});
+  for (int count = 0; count < 100; ++count) {
+    const Challenges::Posted ended(first, {.token = "t" + std::to_string(count)});
+  }
+  Challenges second;
+  second.take_over(first.hand_over());
+  Challenges third;
+  third.take_over(second.hand_over());
+  EXPECT_EQ(third.body_for("/.well-known/acme-challenge/open"), "open.print");
+  EXPECT_EQ(third.body_for("/.well-known/acme-challenge/t99"), "");
+}
+
 TEST_F(AcmeManager, OrdersOnceAndSleepsUntilTheRenewal) {
   start({"a.test"}, 0s);
   EXPECT_TRUE(served().awaited && certificates_.awaits_any());

@@ -229,6 +229,11 @@ TEST_F(Acme, ASlowCaHoldsUpNoUpgradeAndARefusalNoOtherHost) {
   EXPECT_THAT(
       run({rouse_program(), "status", "--json", "--admin", rouse.admin_address().text()}).output,
       HasSubstr("rejectedIdentifier"));
+
+  ASSERT_EQ(rouse.admin({.method = "POST", .target = "/v1/upgrade"}).status, 200);
+  const std::string late =
+      "/.well-known/acme-challenge/" + logged_by_pebble("/acme-challenge/").at(0);
+  EXPECT_EQ(rouse.fetch({.target = late, .headers = {{"Host", "guarded.test"}}}).status, 404);
 }
 
 // The guard that keeps every test from the default directory, tried on a name that is still local.
