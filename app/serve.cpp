@@ -381,14 +381,14 @@ class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonC
   }
 
   void make_way(std::function<void()> on_drained) override {
+    const auto count = countdown(workers_.size() + 1, std::move(on_drained));
+    admin_.make_way(count);  // First, so that it passes on a reload that is broken off.
     stop_managing();
     listeners_ = {};
     admin_port_ = {};
-    const auto count = countdown(workers_.size() + 1, std::move(on_drained));
     for (proxy::Worker& worker : workers_) {
       worker.make_way([this, count] { control_.post(count); });
     }
-    admin_.make_way(count);
   }
 
   void stop_workers() {

@@ -28,14 +28,12 @@ class Admin::Call final : public DeferredDeletable, public proxy::RequestHandler
  private:
   void on_head(proxy::Head&& head) override {
     request_ = std::move(head);
-    if (admin_.superseded_ && request_.path() != "/healthz" && request_.path() != "/readyz") {
-      send_to_successor();
+    if (const std::string_view path = request_.path(); !path.starts_with("/v1/")) {
+      const bool is_probe = path == "/healthz" || path == "/readyz";
+      !is_probe&& admin_.superseded_ ? send_to_successor() : answer();
       return;
     }
-    if (!request_.path().starts_with("/v1/")) {
-      answer();
-      return;
-    }
+    // Even after an upgrade: a caller that signs follows a redirection only if that is signed too.
     AdminAccess::Verdict verdict = admin_.access_.check(request_, admin_.control_.now());
     signature_ = std::move(verdict.signature);
     if (verdict.refusal) {
@@ -114,8 +112,10 @@ class Admin::Call final : public DeferredDeletable, public proxy::RequestHandler
                       [this] { admin_.calls_.retire(*this); });
       return;
     }
-    admin_.answer(request_, requester, client_.ip, body_,
-                  [this](proxy::LocalResponse response) { finish(std::move(response)); });
+    admin_.answer(request_, requester, client_.ip, body_, [this](proxy::LocalResponse response) {
+      const bool broken_off_by_upgrade = response.status == 409 && admin_.superseded_;
+      broken_off_by_upgrade ? send_to_successor() : finish(std::move(response));
+    });
   }
 
   void finish(proxy::LocalResponse response) {

@@ -82,6 +82,25 @@ TEST(RestartCommand, IsNotForBackendsThatOthersRun) {
   }
 }
 
+TEST(RestartCommand, GoesOnInTheProcessThatTakesOver) {
+  const Journal journal;
+  const Folder secrets;
+  secrets.write("token", "a-long-enough-token");
+  const std::string token = secrets.path() / "token";
+  const Rouse rouse(one_service(journal.driver()) +
+                    fmt::format("\nadmin: {{address: '127.0.0.1:0', token_file: {}}}", token));
+  LongRequest running(rouse, journal);
+  Child restart({rouse_program(), "restart", "web", "--token-file", token, "--admin",
+                 rouse.admin_address().text()});
+  ASSERT_TRUE(rouse.logs("POST /v1/services/web/restart"));
+  Connection next = rouse.send();
+  ASSERT_EQ(tell_rouse(rouse, {"upgrade", "--token-file", token}).status, 0);
+  running.finish();
+  EXPECT_EQ(restart.wait(), 0) << restart.errors();
+  EXPECT_EQ(verdict(next.read_response()), "200");
+  EXPECT_EQ(journal.count("start"), 2U);
+}
+
 TEST(OrderLog, HasEveryOrderAtAnyLevel) {
   Rouse rouse(printing_service("true"));
   replace_file(rouse.folder(), "rouse.yaml",
