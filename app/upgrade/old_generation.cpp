@@ -23,6 +23,7 @@ OldGeneration::OldGeneration(Loop& control, activator::Activator& activator, Des
               if (!successor_exits_) {
                 Log().error("the process that took over has died, so this one stops too");
               }
+              give_up_waiting();
               stop_alone();
               await_exit();
             }),
@@ -47,7 +48,11 @@ void OldGeneration::follow(const std::string& name, Followed& followed) {
   gates.redirect(
       {.on_demand =
            [this, name, &followed, &gates] {
-             link_.send(message::Demand{name, followed.serial, *gates.demand()});
+             if (link_.closed()) {
+               refuse_requests(name);
+             } else {
+               link_.send(message::Demand{name, followed.serial, *gates.demand()});
+             }
            },
        .on_load = [this, name](const auto& step) { link_.send(message::Load{name, step}); },
        .on_trouble =
@@ -106,6 +111,22 @@ void OldGeneration::refuse_requests(const std::string& service) {
   if (activator::EndpointSnapshot snapshot = gates.published(); snapshot.backends.empty()) {
     snapshot.refuse_until = control_.now() + 1s;
     gates.post(std::move(snapshot));
+  }
+}
+
+// Nobody is left to wake a backend, and those of a `process` service are being stopped.
+void OldGeneration::give_up_waiting() {
+  if (stage_ == Stage::done) {
+    return;
+  }
+  for (const auto& [name, followed] : services_) {
+    if (std::holds_alternative<config::Process>(followed.service->settings().driver)) {
+      activator::Gates& gates = followed.service->gates();
+      activator::EndpointSnapshot snapshot = gates.published();
+      snapshot.backends.clear();
+      gates.post(std::move(snapshot));
+    }
+    refuse_requests(name);
   }
 }
 

@@ -53,6 +53,7 @@ class OldGeneration : NonCopyable {
   void take(message::Any news);
   static void take_snapshot(Followed& followed, activator::EndpointSnapshot snapshot);
   void refuse_requests(const std::string& service);
+  void give_up_waiting();
   void report(const std::string& service, uint64_t id, std::function<void()> on_sent = [] {});
   void stop();
   void stop_alone();

@@ -8,8 +8,10 @@
 #include <atomic>
 #include <csignal>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "conformance/support/harness/daemon.h"
@@ -201,6 +203,27 @@ TEST(Handover, AStopWaitsBeyondTheDrainForEveryGenerationsRequestsToABusyBackend
   ASSERT_TRUE(rouse.logs("has finished its requests"));
   rouse.signal(SIGTERM);
   EXPECT_EQ(rouse.wait(), 0);
+}
+
+TEST(Handover, AfterACrashOfTheNewestProcessHeldRequestsAreRefusedAtOnce) {
+  const Journal slow;
+  const Journal full;
+  Rouse rouse(
+      fmt::format("timeouts: {{drain: 1h}}\nservices:\n  web: {{{}, scale: {{limit: 1}}}}\n"
+                  "  slow: {{{}, routes: [{{host: slow}}]}}\n",
+                  full.driver(), slow.driver({"--listen-after", "gate"})));
+  std::optional<LongRequest> running(std::in_place, rouse, full);
+  Connection for_a_slot = rouse.send();
+  Connection for_a_wake = rouse.send({.headers = {{"Host", "slow"}}});
+  slow.wait_for("start");
+  ASSERT_TRUE(rouse.holds(1));
+  ::kill(upgraded(rouse), SIGKILL);
+  EXPECT_EQ(verdict(for_a_wake.read_response()), "503 wake_failed");
+  EXPECT_EQ(verdict(for_a_slot.read_response()), "503 wake_failed");
+  running.reset();
+  for_a_wake.close();
+  for_a_slot.close();
+  EXPECT_EQ(rouse.wait(), 1);
 }
 
 // systemd takes no new main process during a stop, so the successor would be left running.
