@@ -24,7 +24,7 @@ inline HttpRequest backend_request(const SocketAddress& address, bool tls,
                                          path.starts_with('/') ? "" : "/", path),
                       .tls = {.verify = false}};
   if (address.path) {
-    request.unix_socket = address.path.text();
+    request.unix_socket = address.path;
   } else {
     request.connect_to = address.text();
   }

@@ -13,6 +13,7 @@
 
 #include "base/event/poll.h"
 #include "base/net/address.h"
+#include "base/net/unix_socket.h"
 #include "base/text/secrets.h"
 #include "base/text/text.h"
 
@@ -44,14 +45,6 @@ long curl_milliseconds(Duration limit) {
 CURLM* new_curl_multi() {
   [[maybe_unused]] static const CURLcode once = curl_global_init(CURL_GLOBAL_DEFAULT);
   return curl_multi_init();
-}
-
-// libcurl's own sockets would be inherited by child processes.
-curl_socket_t open_curl_socket(void* /*unused*/, curlsocktype /*purpose*/, curl_sockaddr* address) {
-  const int fd = ::socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
-  const int limit = dead_peer_limit.count();
-  ::setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &limit, sizeof(limit));
-  return fd;
 }
 
 HttpResponse::Error kind_of_failure(CURLcode result, std::string_view text) {
@@ -127,9 +120,23 @@ class HttpClient::Transfer : NonCopyable, public std::enable_shared_from_this<Tr
     return (static_cast<Transfer*>(self)->*take)({data, size}) ? size : 0;
   }
 
+  // libcurl's own sockets would be inherited by child processes.
+  static curl_socket_t open_socket(void* self, curlsocktype /*purpose*/, curl_sockaddr* address) {
+    const int fd = ::socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+    const int limit = dead_peer_limit.count();
+    ::setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &limit, sizeof(limit));
+    static_cast<Transfer*>(self)->last_socket_ = fd;
+    return fd;
+  }
+
   static int before_sending(void* self, char* /*remote_ip*/, char* /*local_ip*/,
                             int /*remote_port*/, int /*local_port*/) {
     auto& transfer = *static_cast<Transfer*>(self);
+    if (const UnixPath path = transfer.unix_socket_;
+        path && !has_rightful_listener(transfer.last_socket_, path)) {
+      transfer.fail(HttpResponse::Error::refused, "the socket is another user's");
+      return CURL_PREREQFUNC_ABORT;
+    }
     transfer.response_.resent = std::exchange(transfer.sent_, true);
     return CURL_PREREQFUNC_OK;
   }
@@ -150,6 +157,8 @@ class HttpClient::Transfer : NonCopyable, public std::enable_shared_from_this<Tr
   size_t response_limit_ = 0;
   std::chrono::seconds longest_retry_after_{};
   std::vector<std::string> wanted_headers_;
+  UnixPath unix_socket_;
+  int last_socket_ = -1;  // libcurl owns it.
 
   HttpResponse response_;
   std::optional<std::string> streamed_;  // Not yet delivered.
@@ -277,7 +286,8 @@ void HttpClient::Transfer::set_connection(const HttpRequest& request) {
   set(CURLOPT_PROTOCOLS_STR, "http,https");
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_QUICK_EXIT, 1L);  // Or a cancelled call would wait for its DNS answer.
-  set(CURLOPT_OPENSOCKETFUNCTION, &open_curl_socket);
+  set(CURLOPT_OPENSOCKETFUNCTION, &open_socket);
+  set(CURLOPT_OPENSOCKETDATA, this);
   set(CURLOPT_CONNECTTIMEOUT_MS, curl_milliseconds(request.connect_timeout));
   set(CURLOPT_TIMEOUT_MS, curl_milliseconds(request.timeout));
   set(CURLOPT_TCP_KEEPALIVE, 1L);
@@ -288,13 +298,14 @@ void HttpClient::Transfer::set_connection(const HttpRequest& request) {
     set(CURLOPT_PROXY, request.proxy.c_str());
     set(CURLOPT_NOPROXY, "");
   }
-  if (!request.unix_socket.empty()) {
-    set(CURLOPT_UNIX_SOCKET_PATH, request.unix_socket.c_str());
+  if (request.unix_socket) {
+    unix_socket_ = request.unix_socket;
+    set(CURLOPT_UNIX_SOCKET_PATH, unix_socket_.text().c_str());
   } else if (!request.connect_to.empty()) {
     append_to(connect_to_, "::" + request.connect_to);
     set(CURLOPT_CONNECT_TO, connect_to_.get());
   }
-  if (request.status_only || request.own_connection) {
+  if (request.status_only || request.own_connection || request.unix_socket) {
     set(CURLOPT_HTTP_VERSION,
         long{request.http2 ? CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE : CURL_HTTP_VERSION_1_1});
     set(CURLOPT_FRESH_CONNECT, 1L);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/event/loop.h"
+#include "base/net/address.h"
 
 namespace rouse {
 
@@ -27,9 +28,9 @@ struct HttpRequest {
   std::string body;
 
   Tls tls;
-  std::string connect_to;   // "HOST:PORT" to dial, if not the URL's.
-  std::string unix_socket;  // A path to dial in place of either.
-  std::string proxy;        // A URL.
+  std::string connect_to;  // "HOST:PORT" to dial, if not the URL's.
+  UnixPath unix_socket;    // To dial in place of either, on a connection of its own.
+  std::string proxy;       // A URL.
   bool proxy_from_environment = false;
 
   // On a connection of its own, which is closed as soon as the status is known.

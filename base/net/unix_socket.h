@@ -9,4 +9,7 @@ namespace rouse {
 // the listener's backlog is full, and EPERM if it is not the user's that `path` asks for.
 Descriptor connect_unix(UnixPath path);
 
+// Whether the peer of a connected socket is the user that `path` asks for, if it asks for one.
+bool has_rightful_listener(int socket, UnixPath path);
+
 }  // namespace rouse

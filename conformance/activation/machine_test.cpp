@@ -195,6 +195,22 @@ TEST_F(AnotherUser, CannotLeadRouseToASocketThatIsNotItsOwn) {
   client.reset();
 }
 
+TEST_F(AnotherUser, CannotLeadALaterCheckToASocketThatIsNotItsOwn) {
+  const UnixListener private_socket(1024);
+  const Rouse rouse(one_service(fmt::format("process: {{user: '54321:54321', directory: '{}', "
+                                            "command: [./backend, --socket, '${{SOCKET}}']}}",
+                                            home.path().native()),
+                                "busy: {path: /busy, interval: 50ms}", "timeouts: {drain: 100ms}"));
+  ASSERT_EQ(verdict(rouse.fetch()), "200");
+  const std::filesystem::path socket = socket_of_replica(rouse);
+  remove(socket);
+  create_symlink(private_socket.path.text(), socket);
+  EXPECT_TRUE(eventually([&] {
+    return rouse.service().why.find("the socket is another user's") != std::string::npos;
+  }));
+  EXPECT_TRUE(private_socket.accept().ends());
+}
+
 TEST_F(AnotherUser, IsRefusedAtTheStartWithoutTheRightToStopIt) {
   home.write("rouse.yaml",
              whole_file(one_service("process: {user: '54321:1', command: [/bin/sh]}")));
