@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text/printable.h"
 #include "base/text/text.h"
 #include "config/formats/formats.h"
 
@@ -87,6 +88,9 @@ class DotenvParser {
     std::string value = take_value();
     if (value.find('\0') != std::string::npos) {
       throw format::BadValue("the value has a NUL byte, which no variable can hold");
+    }
+    if (!is_utf8(value)) {
+      throw format::BadValue("the value is not UTF-8; save the file as UTF-8");
     }
     if (parsed_.variables.size() == Dotenv::max_variables) {
       throw format::BadValue(fmt::format("the file has over {} variables", Dotenv::max_variables));

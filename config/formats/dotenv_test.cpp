@@ -72,6 +72,7 @@ TEST(Dotenv, SaysWhatIsWrongWithoutQuotingIt) {
       {"\nA=\"hunter2\nB=1", "2: the value's quote is never closed"},
       {"A='it'hunter2'", "1: the value goes on after its closing quote"},
       {R"(A="hunter2\0000")", "1: the value has a NUL byte"},
+      {"# \xE9\nA=hunter2\xE9", "2: the value is not UTF-8"},
       {"A=${NO:?hunter2}", "requires"},
       {"A=${hunter2", "never closed"},
       {"A=${hunter2/a}", "neither"},
