@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -18,6 +19,8 @@ namespace rouse::kube {
 template <typename Object>
 class Store final : public Watch {
   using Label = Labels::value_type;
+  template <typename Value>
+  using Index = std::map<Label, std::set<Value>>;
 
  public:
   // The objects that a selector selects. `on_change` comes when one of them or the health changes,
@@ -30,18 +33,22 @@ class Store final : public Watch {
     Selection(Store& store, const std::string& namespace_name, Labels selector,
               std::function<void()> on_change)
         : store_(store),
-          selector_(std::move(selector)),
-          demanded_(store.within(namespace_name, selector_)),
+          demanded_(store.within(namespace_name, std::move(selector))),
           on_change_(std::move(on_change)),
-          filed_under_(rarest(store_.selections_, demanded_)) {
-      store_.selections_[filed_under_].insert(this);
+          filed_under_(
+              store_.selections_.try_emplace(rarest(store_.selections_, demanded_)).first) {
+      filed_under_->second.insert(this);
     }
     ~Selection() {
       remove(store_.selections_, filed_under_, this);
       store_.on_unselected();
     }
 
-    [[nodiscard]] const Labels& selector() const { return selector_; }
+    [[nodiscard]] Labels selector() const {
+      Labels labels = demanded_;
+      labels.erase(namespace_key);
+      return labels;
+    }
     [[nodiscard]] const Watch& watch() const { return store_; }
 
     // By namespace and name. They are valid until the loop next runs.
@@ -49,8 +56,9 @@ class Store final : public Watch {
       std::vector<const Object*> selected;
       const auto candidates = store_.names_.find(rarest(store_.names_, demanded_));
       if (candidates != store_.names_.end()) {
-        for (const std::string& name : candidates->second) {
-          if (const Object& object = store_.objects_.at(name); selects(demanded_, object.labels)) {
+        for (const std::string_view name : candidates->second) {
+          if (const Object& object = store_.objects_.find(name)->second;
+              selects(demanded_, object.labels)) {
             selected.push_back(&object);
           }
         }
@@ -61,10 +69,9 @@ class Store final : public Watch {
    private:
     friend class Store;
     Store& store_;
-    Labels selector_;
     Labels demanded_;
     std::function<void()> on_change_;
-    Label filed_under_;
+    typename Index<Selection*>::iterator filed_under_;
   };
 
   Store(Client& client, Resource resource, std::string namespace_name, Timing timing = {})
@@ -81,8 +88,7 @@ class Store final : public Watch {
   std::function<void()> on_unselected = [] {};
 
  private:
-  template <typename Value>
-  using Index = std::map<Label, std::set<Value>>;
+  static constexpr const char* namespace_key = "/";  // No label has it.
 
   template <typename Value>
   static Label rarest(const Index<Value>& index, const Labels& labels) {
@@ -94,18 +100,17 @@ class Store final : public Watch {
   }
 
   template <typename Value>
-  static void remove(Index<Value>& index, const Label& label, const Value& value) {
-    const auto entry = index.find(label);
+  static void remove(Index<Value>& index, typename Index<Value>::iterator entry, Value value) {
     entry->second.erase(value);
     if (entry->second.empty()) {
       index.erase(entry);
     }
   }
 
-  // Objects are filed under their namespace too, with a key that no label has.
+  // Objects are filed under their namespace too.
   [[nodiscard]] Labels within(const std::string& namespace_name, Labels labels) const {
     if (spans_namespaces() && !namespace_name.empty() && !labels.empty()) {
-      labels.emplace("/", namespace_name);
+      labels[namespace_key] = namespace_name;
     }
     return labels;
   }
@@ -152,7 +157,7 @@ class Store final : public Watch {
     }
   }
 
-  using Objects = std::map<std::string, Object>;
+  using Objects = std::map<std::string, Object, std::less<>>;
 
   void put(const std::string& key, Object object) {
     if (const auto old = objects_.find(key); old != objects_.end()) {
@@ -161,16 +166,16 @@ class Store final : public Watch {
       }
       erase(old);
     }
-    for (const Label& label : object.labels) {
-      names_[label].insert(key);
+    const auto& [kept_key, kept] = *objects_.emplace(key, std::move(object)).first;
+    for (const Label& label : kept.labels) {
+      names_[label].insert(kept_key);
     }
-    announce(object);
-    objects_.emplace(key, std::move(object));
+    announce(kept);
   }
 
   typename Objects::iterator erase(typename Objects::iterator entry) {
     for (const Label& label : entry->second.labels) {
-      remove(names_, label, entry->first);
+      remove<std::string_view>(names_, names_.find(label), entry->first);
     }
     announce(entry->second);
     return objects_.erase(entry);
@@ -190,8 +195,8 @@ class Store final : public Watch {
 
   Objects objects_;
   Objects listed_;
-  Index<std::string> names_;
-  Index<Selection*> selections_;  // Each under one label of its selector.
+  Index<std::string_view> names_;  // The keys of `objects_`.
+  Index<Selection*> selections_;   // Each under one label of its selector.
 };
 
 }  // namespace rouse::kube

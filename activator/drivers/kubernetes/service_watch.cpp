@@ -171,7 +171,8 @@ void ServiceWatch::add_own_pods(ServiceView& view) {
     return;
   }
   if (!own_pods_) {
-    own_pods_.emplace(watches_, name, view.watched_resource, "", on_change_);
+    own_pods_ =
+        std::make_unique<WorkloadWatch>(watches_, name, view.watched_resource, "", on_change_);
   }
   WorkloadView own = own_pods_->observe();
   view.pods = std::move(own.pods);

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <list>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -67,7 +68,7 @@ class ServiceWatch : NonCopyable {
   Selection<kube::EndpointSlice> slices_;
   std::optional<Selection<kube::Pod>> pods_;
   std::list<Selection<kube::Workload>> workloads_;  // One for each kind that it could be.
-  std::optional<WorkloadWatch> own_pods_;           // While it does without a Service.
+  std::unique_ptr<WorkloadWatch> own_pods_;         // While it does without a Service.
   std::string argo_template_;                       // The uid of a Deployment.
 };
 
