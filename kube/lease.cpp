@@ -15,7 +15,19 @@ std::string micro_time() {
   return text.insert(text.size() - 1, "000");
 }
 
+Resource leases_resource(std::string fields = {}) {
+  return {.group = "coordination.k8s.io",
+          .version = "v1",
+          .plural = "leases",
+          .fields = std::move(fields)};
+}
+
 }  // namespace
+
+Lease::News::News(Lease& lease)
+    : Watch(lease.client_, leases_resource("metadata.name=" + lease.name_), lease.namespace_name_,
+            {}),
+      lease_(lease) {}
 
 Lease::Lease(Client& client, std::string namespace_name, std::string name, std::string identity,
              std::function<void()> on_change, Timing timing)
@@ -37,6 +49,16 @@ void Lease::step() {
     call_ =
         client_.send(request(Request::Verb::get), [this](const Reply& reply) { on_read(reply); });
   }
+}
+
+// News only moves the next read, so a watch that is late, silent or refused changes no outcome.
+void Lease::on_news(const Json& lease) {
+  if (!next_step_.running() || holder_ == identity_ ||
+      lease["spec"]["holderIdentity"].text() == identity_) {
+    return;
+  }
+  learn(lease);
+  next_step_.start(holder().empty() ? Duration::zero() : 2 * timing_.retry);
 }
 
 void Lease::on_read(const Reply& reply) {
@@ -137,7 +159,7 @@ void Lease::release() {
 
 Request Lease::request(Request::Verb verb) const {
   return {.verb = verb,
-          .resource = {.group = "coordination.k8s.io", .version = "v1", .plural = "leases"},
+          .resource = leases_resource(),
           .namespace_name = namespace_name_,
           .name = verb == Request::Verb::create ? "" : name_,
           .timeout = released_ ? timing_.retry : timing_.renew_deadline / 2};

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "kube/client.h"
+#include "kube/watch.h"
 
 namespace rouse::kube {
 
@@ -30,7 +31,24 @@ class Lease : NonCopyable {
   [[nodiscard]] bool releasing() const { return released_ && call_ != nullptr; }
 
  private:
+  // Brings another holder's renewals, so that they need not be asked for.
+  class News final : public Watch {
+   public:
+    explicit News(Lease& lease);
+
+   private:
+    void on_list_begin() override {}
+    void on_list_item(const Json& /*object*/) override {}
+    void on_list_end() override {}
+    void on_put(const Json& object) override { lease_.on_news(object); }
+    void on_erase(const Json& /*object*/) override {}
+    void on_health_change() override {}
+
+    Lease& lease_;
+  };
+
   void step();
+  void on_news(const Json& lease);
   void on_read(const Reply& reply);
   void write(Request::Verb verb);
   void learn(const Json& lease);
@@ -58,6 +76,7 @@ class Lease : NonCopyable {
   Client::Call call_;
   Timer next_step_{client_.loop(), [this] { step(); }};
   Timer expiry_{client_.loop(), [this] { hold_until({}); }};
+  News news_{*this};
 };
 
 }  // namespace rouse::kube

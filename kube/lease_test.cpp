@@ -2,6 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include <optional>
+#include <string>
+
 #include "kube/testing.h"
 
 namespace rouse::kube {
@@ -9,11 +12,23 @@ namespace {
 
 class LeaseTest : public testing::Test, protected ScriptedApi {
  protected:
-  static std::string held_by(std::string_view holder, int version) {
+  LeaseTest() {
+    handle = [this](const Exchange& exchange) {
+      const bool follows = exchange.target.find("fieldSelector=") != std::string::npos;
+      if (exchange.target.find("watch=") != std::string::npos) {
+        watch = exchange;
+      } else if (follows) {
+        exchange.reply(200, list("1"));
+      }
+      return follows;
+    };
+  }
+
+  static std::string held_by(std::string_view holder, int version, int seconds = 1) {
     return fmt::format(
         R"({{"metadata":{{"resourceVersion":"{0}"}},"spec":{{"holderIdentity":"{1}",)"
-        R"("leaseDurationSeconds":1,"renewTime":"{0}"}}}})",
-        version, holder);
+        R"("leaseDurationSeconds":{2},"renewTime":"{0}"}}}})",
+        version, holder, seconds);
   }
 
   // `retry` is also the time limit of each call that releases the Lease.
@@ -32,6 +47,7 @@ class LeaseTest : public testing::Test, protected ScriptedApi {
   }
 
   Client client{loop, http, {.server = server.url()}};
+  std::optional<Exchange> watch;
 };
 
 TEST_F(LeaseTest, IsTakenOnlyOnceItsHolderHasBeenSilentForItsDuration) {
@@ -47,6 +63,20 @@ TEST_F(LeaseTest, IsTakenOnlyOnceItsHolderHasBeenSilentForItsDuration) {
   EXPECT_THAT(request.body, testing::HasSubstr(R"("resourceVersion":"2")"));
   EXPECT_FALSE(lease.held());
   request.reply(200, held_by("me", 3));
+  wait_until([&] { return lease.held(); });
+}
+
+TEST_F(LeaseTest, AFollowerLearnsOfRenewalsAndOfAReleaseWithoutAsking) {
+  const Lease lease = start(1h);
+  next().reply(200, held_by("other", 1, 60));
+  wait_until([&] { return watch && lease.holder() == "other"; });
+  watch.value().begin_stream();
+  watch.value().chunk(event("MODIFIED", held_by("third", 2, 60)));
+  wait_until([&] { return lease.holder() == "third"; });
+  EXPECT_THAT(requests, testing::IsEmpty());
+  watch.value().chunk(event("MODIFIED", held_by("", 3)));
+  next().reply(200, held_by("", 3));
+  next().reply(200, held_by("me", 4));
   wait_until([&] { return lease.held(); });
 }
 

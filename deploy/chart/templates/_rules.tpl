@@ -57,7 +57,7 @@
 {{/* In rouse's own namespace. */}}
 {{- define "rouse.ownRules" -}}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
-- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ include "rouse.name" . }}-peers], verbs: [get, patch]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ include "rouse.name" . }}-peers], verbs: [get, list, watch, patch]}
 - {apiGroups: [""], resources: [configmaps], verbs: [create]}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [rouse.workloads, {{ include "rouse.name" . }}-peers-hosts], verbs: [list, watch, patch]}
 {{- if include "rouse.intercepts" . }}
