@@ -23,7 +23,7 @@ void network_policy(std::string_view input) {
   directory.pods.index.put(pod("web", "10.0.0.1"));
   directory.pods.index.put(pod("api", "10.0.0.2"));
   const auto admits = [&directory](std::string_view caller) {
-    return directory.judge("port", Ip::parse(caller).value_or(Ip())).standing ==
+    return directory.judge("port", 20000, Ip::parse(caller).value_or(Ip())).standing ==
            activator::CallerCheck::Standing::admitted;
   };
 

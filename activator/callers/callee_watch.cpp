@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text/text.h"
 #include "config/formats/formats.h"
 
 namespace rouse::activator::callers {
@@ -65,13 +66,13 @@ std::set<std::string> WorkloadSelection::members() const {
   return names;
 }
 
-CalleeWatch::CalleeWatch(kube::Watches& watches, const config::PrivatePort& port,
+CalleeWatch::CalleeWatch(kube::Watches& watches, const config::Kubernetes& driver,
                          std::function<void()> on_change)
     : watches_(watches),
-      port_name_(port.port_name),
+      number_(parse_number<uint16_t>(driver.port.value_or("")).value_or(0)),
       on_change_(std::move(on_change)),
-      service_(watches.store<kube::Service>(kube::resources::services, port.service.namespace_name),
-               port.service.namespace_name, kube::named(port.service.name), on_change_) {}
+      service_(watches.store<kube::Service>(kube::resources::services, driver.namespace_name),
+               driver.namespace_name, kube::named(driver.service), on_change_) {}
 
 std::optional<Callee> CalleeWatch::observe() {
   const std::vector<const kube::Service*> found = service_.objects();
@@ -83,7 +84,7 @@ std::optional<Callee> CalleeWatch::observe() {
     selector_ = service.selector;
     workloads_.emplace(watches_, service.namespace_name, selector_, on_change_);
   }
-  const auto port = std::ranges::find(service.ports, port_name_, &kube::Port::name);
+  const auto port = std::ranges::find(service.ports, number_, &kube::Port::number);
   if (port == service.ports.end() || !workloads_->synced()) {
     return std::nullopt;
   }
@@ -92,7 +93,8 @@ std::optional<Callee> CalleeWatch::observe() {
       .selector = selector_,
       .port = port->target.empty() ? std::to_string(port->number) : port->target,
       .templates = workloads_->templates(),
-      .exposed = service.type != kube::Service::Type::cluster_ip || service.has_external_ips};
+      .exposed = service.type != kube::Service::Type::cluster_ip || service.has_external_ips,
+      .addresses = service.addresses};
 }
 
 }  // namespace rouse::activator::callers

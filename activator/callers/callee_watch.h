@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <list>
 #include <optional>
@@ -8,7 +9,7 @@
 #include <vector>
 
 #include "activator/callers/directory.h"
-#include "config/model/private_port.h"
+#include "config/model/driver.h"
 #include "kube/objects.h"
 #include "kube/watches.h"
 
@@ -30,10 +31,10 @@ class WorkloadSelection {
   std::list<kube::Store<kube::Workload>::Selection> kinds_;
 };
 
-// Follows what one private port leads to. `on_change` must only schedule work.
+// Follows the pods behind one port of a Service. `on_change` must only schedule work.
 class CalleeWatch : NonCopyable {
  public:
-  CalleeWatch(kube::Watches& watches, const config::PrivatePort& port,
+  CalleeWatch(kube::Watches& watches, const config::Kubernetes& driver,
               std::function<void()> on_change);
 
   // Unset while it is not known.
@@ -41,7 +42,7 @@ class CalleeWatch : NonCopyable {
 
  private:
   kube::Watches& watches_;
-  std::string port_name_;
+  uint16_t number_;
   std::function<void()> on_change_;
   kube::Store<kube::Service>::Selection service_;
   kube::Labels selector_;

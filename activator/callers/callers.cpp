@@ -2,17 +2,22 @@
 
 #include <algorithm>
 #include <functional>
+#include <list>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
 #include <utility>
+#include <variant>
+#include <vector>
 
 #include "activator/callers/callee_watch.h"
 #include "activator/callers/caller_reporter.h"
 #include "activator/callers/feed.h"
+#include "activator/callers/own_address_watch.h"
 #include "activator/drivers/kubernetes/jobs.h"
 #include "config/model/cluster.h"
+#include "config/model/route_options.h"
 #include "config/model/service.h"
 #include "config/route_set.h"
 #include "kube/cluster.h"
@@ -21,18 +26,50 @@ namespace rouse::activator {
 namespace callers {
 namespace {
 
-bool is_in_environment(const config::RouteSet& routes, const std::string& service) {
-  const auto found = std::ranges::lower_bound(routes.services, service, {}, &config::Service::name);
-  return found != routes.services.end() && (*found)->name == service && (*found)->tenancy &&
-         !(*found)->tenancy->environment.empty();
+const config::Service* service_named(const config::RouteSet& routes, const std::string& name) {
+  const auto found = std::ranges::lower_bound(routes.services, name, {}, &config::Service::name);
+  return found != routes.services.end() && (*found)->name == name ? found->get() : nullptr;
+}
+
+bool is_in_environment(const config::Service* service) {
+  return service != nullptr && service->tenancy && !service->tenancy->environment.empty();
+}
+
+// By private port: the port of its own Service, and then those of its split and mirror.
+std::map<std::string, std::vector<config::Kubernetes>> destinations_in(
+    const config::RouteSet& routes) {
+  std::map<std::string, std::vector<config::Kubernetes>> destinations;
+  const auto add = [&](const std::string& port, const std::string& name) {
+    if (const config::Service* service = service_named(routes, name)) {
+      destinations[port].push_back(std::get<config::Kubernetes>(service->driver));
+    }
+  };
+  for (const config::PrivatePort& port : routes.private_ports) {
+    add(port.name, port.target);
+  }
+  for (const config::RouteEntry& entry : routes.routes) {
+    const config::RouteOptions& options = *entry.route.options;
+    if (!destinations.contains(entry.scope)) {
+      continue;
+    }
+    if (options.split) {
+      for (const auto& [name, weight] : options.split->weights) {
+        add(entry.scope, name);
+      }
+    }
+    if (options.mirror) {
+      add(entry.scope, options.mirror->service);
+    }
+  }
+  return destinations;
 }
 
 class ClusterCallers final : public Callers {
  public:
   ClusterCallers(kube::Cluster& cluster, const config::Cluster& settings, Callbacks callbacks)
       : cluster_(cluster),
-        advertise_(*settings.advertise),
-        reporter_(cluster, *directory_, advertise_, std::move(callbacks)),
+        own_addresses_(cluster, settings, settings.advertise.value_or(Ip()), *directory_),
+        reporter_(cluster, *directory_, settings.advertise.value_or(Ip()), std::move(callbacks)),
         pods_(cluster.client,
               {.version = "v1",
                .plural = "pods",
@@ -44,30 +81,25 @@ class ClusterCallers final : public Callers {
                     &Directory::namespaces, review_),
         policies_(cluster.client,
                   {.group = "networking.k8s.io", .version = "v1", .plural = "networkpolicies"},
-                  *directory_, &Directory::policies, review_) {
-    if (settings.peers) {
-      const auto& [namespace_name, name] = settings.peers->service;
-      peers_.emplace(cluster.watches.store<kube::EndpointSlice>(kube::resources::endpoint_slices,
-                                                                namespace_name),
-                     namespace_name, kube::Labels{{kube::EndpointSlice::service_label, name}},
-                     [this] { sync_timer_.start_soon(); });
-    }
-  }
+                  *directory_, &Directory::policies, review_) {}
 
   void configure(const config::RouteSet& routes) override {
     std::map<std::string, Port> before = std::exchange(ports_, {});
-    std::map<std::string, bool> is_environment;  // By namespace.
-    for (const config::PrivatePort& port : routes.private_ports) {
-      const auto old = before.find(port.name);
-      if (old != before.end() && old->second.settings == port) {
+    for (auto& [name, destinations] : destinations_in(routes)) {
+      const auto old = before.find(name);
+      if (old != before.end() && old->second.destinations == destinations) {
         ports_.insert(before.extract(old));
       } else {
-        add_port(port);
+        add_port(name, std::move(destinations));
       }
-      is_environment[port.service.namespace_name] |= is_in_environment(routes, port.target);
     }
     for (const auto& [name, port] : before) {
       changed_ports_.insert(name);
+    }
+    std::map<std::string, bool> is_environment;  // By namespace.
+    for (const config::PrivatePort& port : routes.private_ports) {
+      is_environment[port.service.namespace_name] |=
+          is_in_environment(service_named(routes, port.target));
     }
     watch_members(is_environment);
     reporter_.configure(routes.private_ports);
@@ -79,8 +111,25 @@ class ClusterCallers final : public Callers {
 
  private:
   struct Port {
-    config::PrivatePort settings;
-    std::unique_ptr<CalleeWatch> watch;
+    std::vector<config::Kubernetes> destinations;
+    std::list<CalleeWatch> watches;  // One for each.
+
+    // Unset while any is not known.
+    std::optional<Callee> observe() {
+      std::optional<Callee> callee;
+      for (CalleeWatch& watch : watches) {
+        std::optional<Callee> found = watch.observe();
+        if (!found) {
+          return std::nullopt;
+        }
+        if (callee) {
+          callee->shares.push_back(*std::move(found));
+        } else {
+          callee = std::move(found);
+        }
+      }
+      return callee;
+    }
   };
 
   // Any namespace may become an environment, while its pods keep their connections.
@@ -97,10 +146,12 @@ class ClusterCallers final : public Callers {
     };
   }
 
-  void add_port(const config::PrivatePort& port) {
-    ports_[port.name] = {.settings = port,
-                         .watch = std::make_unique<CalleeWatch>(
-                             cluster_.watches, port, marking(changed_ports_, port.name))};
+  void add_port(const std::string& name, std::vector<config::Kubernetes> destinations) {
+    Port& port = ports_[name];
+    port.destinations = std::move(destinations);
+    for (const config::Kubernetes& destination : port.destinations) {
+      port.watches.emplace_back(cluster_.watches, destination, marking(changed_ports_, name));
+    }
   }
 
   void watch_members(const std::map<std::string, bool>& is_environment) {
@@ -127,7 +178,6 @@ class ClusterCallers final : public Callers {
   }
 
   void sync() {
-    sync_own_addresses();
     for (const std::string& name : std::exchange(changed_members_, {})) {
       sync_members(name);
     }
@@ -135,18 +185,6 @@ class ClusterCallers final : public Callers {
       sync_port(name);
     }
     reporter_.review_soon();
-  }
-
-  void sync_own_addresses() {
-    std::set<Ip> addresses{advertise_};
-    if (peers_) {
-      for (const kube::EndpointSlice* slice : peers_->objects()) {
-        for (const kube::EndpointSlice::Endpoint& endpoint : slice->endpoints) {
-          addresses.insert(endpoint.ip);
-        }
-      }
-    }
-    directory_->change([&](Directory& directory) { directory.own_addresses.swap(addresses); });
   }
 
   void sync_members(const std::string& name) {
@@ -166,8 +204,7 @@ class ClusterCallers final : public Callers {
 
   void sync_port(const std::string& name) {
     const auto port = ports_.find(name);
-    std::optional<Callee> callee =
-        port == ports_.end() ? std::nullopt : port->second.watch->observe();
+    std::optional<Callee> callee = port == ports_.end() ? std::nullopt : port->second.observe();
     directory_->change([&](Directory& directory) {
       if (callee) {
         directory.callees[name] = *std::move(callee);
@@ -178,8 +215,8 @@ class ClusterCallers final : public Callers {
   }
 
   kube::Cluster& cluster_;
-  Ip advertise_;
   std::shared_ptr<SharedDirectory> directory_ = std::make_shared<SharedDirectory>();
+  OwnAddressWatch own_addresses_;
   CallerReporter reporter_;
   std::function<void()> review_ = [this] { reporter_.review_soon(); };
   Feed<PodIndex> pods_;
@@ -189,7 +226,6 @@ class ClusterCallers final : public Callers {
   Timer sync_timer_{cluster_.client.loop(), [this] { sync(); }};
   std::set<std::string> changed_ports_;
   std::set<std::string> changed_members_;
-  std::optional<kube::Store<kube::EndpointSlice>::Selection> peers_;
   std::map<std::string, Port> ports_;
   std::map<std::string, Members> members_;  // By namespace.
 };

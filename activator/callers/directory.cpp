@@ -51,7 +51,8 @@ struct ResolvedPort {
 
 }  // namespace
 
-Directory::Verdict Directory::judge(std::string_view private_port, const Ip& caller) const {
+Directory::Verdict Directory::judge(std::string_view private_port, uint16_t number,
+                                    const Ip& caller) const {
   if (std::string fault = missing_right(); !fault.empty()) {
     return {.standing = Standing::refused, .reason = std::move(fault)};
   }
@@ -71,20 +72,27 @@ Directory::Verdict Directory::judge(std::string_view private_port, const Ip& cal
     return judge_pod(callee->second, *pod, caller);
   }
   if (nodes.index.contains(caller)) {
-    return judge_node(callee->second, caller);
+    return judge_node(callee->second, number, caller);
   }
   // Anyone can knock at an exposed Service, and must not get to keep a connection for long.
-  const bool may_take_long = !callee->second.exposed && (pods.behind || pods.index.any_starting());
+  const bool exposed = callee->second.exposed || detours.contains(number);
+  const bool may_take_long = !exposed && (pods.behind || pods.index.any_starting());
   return {.reason = nodes.listed ? "it is not a pod or a node of this cluster"
                                  : "it is not a pod, and " + nodes.refusal,
           .timeout = may_take_long ? slow_news_timeout : new_pod_timeout};
+}
+
+bool Directory::intercepts(const Ip& address) const {
+  return std::ranges::any_of(callees, [text = address.text()](const auto& callee) {
+    return std::ranges::count(callee.second.addresses, text) > 0;
+  });
 }
 
 Directory::Verdict Directory::judge_pod(const Callee& callee, const PodIndex::Entry& caller,
                                         const Ip& address) const {
   const auto& [name, pod] = caller;
   const PodProfile& profile = pod.profile();
-  if (const std::optional<std::string> against = objection(callee, &profile, address)) {
+  if (const std::optional<std::string> against = any_objection(callee, &profile, address)) {
     // A new pod may have its address by now.
     return {.standing = pod.terminating ? Standing::unknown : Standing::refused,
             .reason = fmt::format("it is pod {}, and {}", name, *against),
@@ -97,10 +105,18 @@ Directory::Verdict Directory::judge_pod(const Callee& callee, const PodIndex::En
   return {.standing = is_member ? Standing::member : Standing::admitted};
 }
 
-Directory::Verdict Directory::judge_node(const Callee& callee, const Ip& address) const {
-  const std::optional<std::string> against =
-      callee.exposed ? "calls from outside the cluster reach this Service through nodes"
-                     : objection(callee, nullptr, address);
+Directory::Verdict Directory::judge_node(const Callee& callee, uint16_t number,
+                                         const Ip& address) const {
+  std::optional<std::string> against;
+  if (callee.exposed) {
+    against = "calls from outside the cluster reach this Service through nodes";
+  } else if (const auto detour = detours.find(number); detour != detours.end()) {
+    against =
+        fmt::format("EndpointSlice {} may bring calls from outside the cluster to port {} of rouse",
+                    detour->second, number);
+  } else {
+    against = any_objection(callee, nullptr, address);
+  }
   if (against) {
     return {.standing = Standing::refused, .reason = "it is a node, and " + *against};
   }
@@ -147,6 +163,19 @@ std::vector<const PodProfile*> Directory::profiles_of(const Callee& callee) cons
                   [&](const PodProfile* pod) { return !pod->ports.contains(callee.port); });
   }
   return profiles;
+}
+
+std::optional<std::string> Directory::any_objection(const Callee& callee, const PodProfile* caller,
+                                                    const Ip& address) const {
+  if (auto against = objection(callee, caller, address)) {
+    return against;
+  }
+  for (const Callee& share : callee.shares) {
+    if (const auto against = objection(share, caller, address)) {
+      return *against + ", where the Service's split or mirror leads";
+    }
+  }
+  return std::nullopt;
 }
 
 // The connection may go to any of the Service's pods, so each must allow it.

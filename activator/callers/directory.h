@@ -24,6 +24,8 @@ struct Callee {
   std::vector<PodProfile> templates;  // For while there is no pod.
   // Its Service takes calls from outside, which a node passes on under its own address.
   bool exposed = false;
+  std::vector<std::string> addresses;  // As in kube::Service.
+  std::vector<Callee> shares;          // Where its split or mirror sends requests.
 };
 
 // An index, and whether a watch has filled it.
@@ -54,10 +56,15 @@ struct Directory {
   Watched<PolicyIndex> policies;
   std::set<Ip> own_addresses;                          // rouse's and its peers'.
   std::map<std::string, Callee, std::less<>> callees;  // By private port.
+  // The numbers of private ports that a slice other than rouse's leads to, with that slice's name.
+  // Its Service may take calls from outside.
+  std::map<uint16_t, std::string> detours;
   // For each callee's namespace, the workloads that an environment there has, as in PodProfile.
   std::map<std::string, std::set<std::string>> members;
 
-  [[nodiscard]] Verdict judge(std::string_view private_port, const Ip& caller) const;
+  [[nodiscard]] Verdict judge(std::string_view private_port, uint16_t number,
+                              const Ip& caller) const;
+  [[nodiscard]] bool intercepts(const Ip& address) const;
   // Why no call to the port can succeed through the rouse at `own_address`. Empty if one can.
   [[nodiscard]] std::string obstacle(std::string_view private_port, const Ip& own_address) const;
   [[nodiscard]] bool pending() const {
@@ -68,9 +75,12 @@ struct Directory {
   [[nodiscard]] std::string missing_right() const;
   [[nodiscard]] Verdict judge_pod(const Callee& callee, const PodIndex::Entry& caller,
                                   const Ip& address) const;
-  [[nodiscard]] Verdict judge_node(const Callee& callee, const Ip& address) const;
+  [[nodiscard]] Verdict judge_node(const Callee& callee, uint16_t number, const Ip& address) const;
   [[nodiscard]] std::vector<const PodProfile*> profiles_of(const Callee& callee) const;
-  // `caller` is null for a node.
+  // In both, `caller` is null for a node.
+  [[nodiscard]] std::optional<std::string> any_objection(const Callee& callee,
+                                                         const PodProfile* caller,
+                                                         const Ip& address) const;
   [[nodiscard]] std::optional<std::string> objection(const Callee& callee, const PodProfile* caller,
                                                      const Ip& address) const;
 };

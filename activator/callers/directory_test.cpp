@@ -78,7 +78,7 @@ struct CallerDirectory : testing::Test {
 
   void sleep() { directory.pods.index.erase(pod({"shop", "api"})); }
   [[nodiscard]] CallerCheck::Verdict judge(std::string_view ip) const {
-    return directory.judge("port", Ip::parse(ip).value());
+    return directory.judge("port", 20000, Ip::parse(ip).value());
   }
   // Of web, tool and the node: "w-n" if only tool is refused.
   [[nodiscard]] std::string let_in() const {
@@ -247,6 +247,11 @@ TEST_F(CallerDirectory, NobodyComesInFromOutsideTheCluster) {
   EXPECT_EQ(judge("203.0.113.7").timeout, Directory::new_pod_timeout);
   EXPECT_EQ(judge(rouse).standing, refused);
   EXPECT_EQ(judge("10.244.0.1").standing, admitted);
+  directory.detours = {{20001, "edge/other"}};
+  EXPECT_EQ(let_in(), "wtn");
+  directory.detours = {{20000, "edge/other"}};
+  EXPECT_EQ(let_in(), "wt-");
+  directory.detours.clear();
   callee.exposed = true;
   directory.pods.index.put(pod({"shop", "agent", node, "", "'hostNetwork': true,"}));
   EXPECT_EQ(let_in(), "wt-");

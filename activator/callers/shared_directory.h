@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 
 #include "activator/callers/directory.h"
@@ -22,16 +24,21 @@ class SharedDirectory final : public CallerCheck, NonCopyable {
 
   virtual ~SharedDirectory() = default;
 
-  [[nodiscard]] Verdict judge(std::string_view private_port, const Ip& caller) const override {
+  [[nodiscard]] Verdict judge(std::string_view private_port, uint16_t number,
+                              const Ip& caller) const override {
     const std::scoped_lock lock(mutex_);
     if (verdicts_.size() >= most_verdicts) {
       verdicts_.clear();
     }
-    const auto [known, is_new] = verdicts_.try_emplace({caller, std::string(private_port)});
+    const auto [known, is_new] = verdicts_.try_emplace({caller, number, std::string(private_port)});
     if (is_new) {
-      known->second = directory_.judge(private_port, caller);
+      known->second = directory_.judge(private_port, number, caller);
     }
     return known->second;
+  }
+  [[nodiscard]] bool intercepts(const Ip& address) const override {
+    const std::scoped_lock lock(mutex_);
+    return directory_.intercepts(address);
   }
   void note_refusal(std::string_view private_port, const Ip& caller,
                     std::string_view reason) override {
@@ -61,7 +68,7 @@ class SharedDirectory final : public CallerCheck, NonCopyable {
   mutable std::mutex mutex_;
   Directory directory_;
   // Since the last change, so that one tenant's long policies do not make the others wait.
-  mutable std::map<std::pair<Ip, std::string>, Verdict> verdicts_;
+  mutable std::map<std::tuple<Ip, uint16_t, std::string>, Verdict> verdicts_;
   std::mutex refusal_mutex_;
   OnRefusal on_refusal_;
 };

@@ -25,7 +25,12 @@ class CallerCheck {
     Duration timeout{};  // After which a caller that is still unknown is refused.
   };
 
-  [[nodiscard]] virtual Verdict judge(std::string_view private_port, const Ip& caller) const = 0;
+  // The port is given by both its name and its number.
+  [[nodiscard]] virtual Verdict judge(std::string_view private_port, uint16_t number,
+                                      const Ip& caller) const = 0;
+  // Whether it is the address of an intercepted Service, which rouse itself must not call. A node
+  // sends such a call back under its own address, so judge() could not tell.
+  [[nodiscard]] virtual bool intercepts(const Ip& address) const = 0;
   // The connection has been closed for that reason.
   virtual void note_refusal(std::string_view private_port, const Ip& caller,
                             std::string_view reason) = 0;

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "conformance/cluster/chart_release.h"
+#include "conformance/cluster/chart_traffic.h"
 #include "conformance/cluster/workload_fixture.h"
 #include "conformance/support/harness/manual.h"
 
@@ -81,6 +82,30 @@ spec:
     return outcome;
   }
 
+  // Either call would reach the private port from a node's address, which "api" admits.
+  void expect_no_way_in_through(const ChartRelease& release) const {
+    kubectl({"create", "ingress", "login", "--class=" + release.name(),
+             "--rule=login.test/*=api:80",
+             "--annotation=rouse/auth.forward.url=http://" + ip_of("api")});
+    for (const ChartPod& pod : release.pods()) {
+      const auto status = [&pod] {
+        return connect_to(pod.http()).fetch(request_for("login.test")).status;
+      };
+      EXPECT_TRUE(eventually([&] { return status() != 404; }));
+      // The node sends about half of them back to the replica that they came from.
+      for (int count = 0; count < 8; ++count) {
+        EXPECT_EQ(status(), 500);
+      }
+    }
+
+    release.kubectl({"create", "service", "nodeport", "detour",
+                     "--tcp=80:" + field("endpointslice/api.rouse", ".ports[0].port")});
+    release.kubectl({"set", "selector", "service/detour", "app.kubernetes.io/component=proxy"});
+    const Outcome outside = once_routed(curl_of(fmt::format(
+        "http://{}:{}", node_ip, release.field("service/detour", ".spec.ports[0].nodePort"))));
+    EXPECT_EQ(outside.output, "");
+  }
+
   void expect_refusal_without_a_wake(const Arguments& command) const {
     const std::string generation = field("deployment/api", ".metadata.generation");
     const Outcome outcome = once_routed(command);
@@ -128,6 +153,19 @@ spec: {podSelector: {matchLabels: {app: web}}, policyTypes: [Egress]})");
   EXPECT_EQ(slow.output(), "hello");
   EXPECT_EQ(verdict(visitor.read_response()), "200");
   EXPECT_TRUE(comes_to("0", "deployment/api"));
+
+  apply(service_manifest("vault") + R"(
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: vault}
+spec: {podSelector: {matchLabels: {app: vault}}})");
+  for (const std::string option : {"split={vault: 1}", "mirror.service=vault"}) {
+    kubectl({"annotate", "service/api", "rouse/" + option});
+    EXPECT_TRUE(eventually([&] { return run(call).status != 0; })) << option;
+    kubectl({"annotate", "service/api", "rouse/" + option.substr(0, option.find('=')) + "-"});
+    EXPECT_TRUE(eventually([&] { return run(call).output == "hello"; }));
+  }
 }
 
 TEST_F(ClusterCallers, TheChartServesGrpcAndRedisButNoNodePort) {
@@ -175,6 +213,7 @@ TEST_F(ClusterCallers, TheChartServesGrpcAndRedisButNoNodePort) {
   kubectl({"patch", "service/api", "--patch", "spec: {type: ClusterIP}"});
   const Arguments of_the_node = curl_of(url);
   EXPECT_TRUE(eventually([&] { return run(of_the_node).output == "hello"; }));
+  expect_no_way_in_through(release);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,9 +23,11 @@ struct PrivatePortTest : testing::Test {
   struct ScriptedCallers final : activator::CallerCheck {
     virtual ~ScriptedCallers() = default;
 
-    [[nodiscard]] Verdict judge(std::string_view /*port*/, const Ip& /*caller*/) const override {
+    [[nodiscard]] Verdict judge(std::string_view /*port*/, uint16_t /*number*/,
+                                const Ip& /*caller*/) const override {
       return {.standing = standing, .reason = "why", .timeout = 10s};
     }
+    [[nodiscard]] bool intercepts(const Ip& /*address*/) const override { return false; }
     void note_refusal(std::string_view name, const Ip& caller, std::string_view reason) override {
       refusals.push_back(fmt::format("{} {} {}", name, caller.text(), reason));
     }

@@ -80,8 +80,9 @@ void ProtocolDetector::check_caller() {
   using enum activator::CallerCheck::Standing;
   activator::CallerCheck* callers = server_.acceptor().callers();
   const std::string& port = server_.listener().private_port;
-  const auto verdict = callers != nullptr ? callers->judge(port, client_info_.ip)
-                                          : activator::CallerCheck::Verdict{.standing = refused};
+  const auto verdict = callers != nullptr
+                           ? callers->judge(port, server_.listener().address.port, client_info_.ip)
+                           : activator::CallerCheck::Verdict{.standing = refused};
   const Duration waited = server_.loop().now() - accepted_at_;
   if (verdict.standing == admitted || verdict.standing == member) {
     client_info_.member = verdict.standing == member;

@@ -119,7 +119,8 @@ bool Router::still_admits(ClientInfo& connection, Instant now) const {
   if (port.empty() || !callers || now < connection.admitted_at + caller_verdict_lifetime) {
     return true;
   }
-  const activator::CallerCheck::Verdict verdict = callers->judge(port, connection.ip);
+  const activator::CallerCheck::Verdict verdict =
+      callers->judge(port, connection.listener->address.port, connection.ip);
   if (verdict.standing == refused) {
     callers->note_refusal(port, connection.ip, verdict.reason);
     return false;

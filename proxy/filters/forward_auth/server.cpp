@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "activator/gate/caller_check.h"
 #include "certs/keyring.h"
 #include "proxy/filters/forward_auth/tenant_reach.h"
 #include "proxy/transport/shared_state.h"
@@ -107,13 +108,23 @@ void AuthServer::on_lookup(Lookup::Answer answer) {
     std::erase_if(answer.addresses, [this](const SocketAddress& address) {
       return origin_.of_tenant && !tenant_may_reach(address, worker_.shared().admin_port);
     });
+    const activator::CallerCheck* callers = worker_.acceptor().callers();
+    const size_t intercepted =
+        std::erase_if(answer.addresses, [callers](const SocketAddress& address) {
+          return callers != nullptr && callers->intercepts(address.ip);
+        });
     if (!std::ranges::is_permutation(addresses_, answer.addresses)) {
       addresses_ = std::move(answer.addresses);
       pools_.clear();
     }
-    answer.error = fmt::format(
-        "an Ingress cannot use {}, which is a loopback or link-local address or the admin port",
-        origin_.address.text());
+    answer.error =
+        intercepted > 0
+            ? fmt::format("{} is an intercepted Service, which rouse itself may not call",
+                          origin_.address.text())
+            : fmt::format(
+                  "an Ingress cannot use {}, which is a loopback or link-local address or the "
+                  "admin port",
+                  origin_.address.text());
   }
   while (!queue_.empty() && addresses_.empty()) {
     take_first_caller().on_no_address(answer.error);
