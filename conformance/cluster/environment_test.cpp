@@ -50,9 +50,14 @@ class ClusterEnvironment : public WorkloadTest {
 TEST_F(ClusterEnvironment, SleepsByOneAnnotationAndOnePageLoadBringsAllBackAtTheirSizes) {
   ChartRelease release(namespace_name + "-rouse");
   deploy_shop(release);
-  release.deploy(fmt::format("namespaces: [{}]\nshutdown: {{lingerSeconds: 0}}", namespace_name));
+  release.deploy(fmt::format(R"(
+namespaces: [{}]
+intercept: true
+environments: true
+shutdown: {{lingerSeconds: 0}})",
+                             namespace_name));
   kubectl({"annotate", "namespace", namespace_name, "rouse/scale.retention=1s"});
-  ASSERT_TRUE(eventually([&] { return state() == asleep; }, 2min))
+  ASSERT_TRUE(eventually([&] { return state() == asleep; }, 1min))
       << state() << release.exec({"why", namespace_name});
   EXPECT_THAT(release.exec({"why", namespace_name}), HasSubstr("CronJob report is suspended"));
   kubectl({"annotate", "--overwrite", "namespace", namespace_name, "rouse/scale.retention=1h"});
