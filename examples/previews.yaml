@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../docs/rouse.schema.json
 # rouse as the Ingress controller of preview environments. Each branch's pipeline applies
-# previews/environment.yaml in a namespace of its own.
+# previews/environment.yaml with a namespace and a host of its own.
 listeners:
   - address: ":8080"
 cluster:
