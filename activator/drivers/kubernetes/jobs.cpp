@@ -12,7 +12,7 @@
 
 #include "activator/drivers/kubernetes/watch_health.h"
 #include "base/log/log.h"
-#include "config/formats/formats.h"
+#include "config/cluster/workloads/outline.h"
 #include "kube/cluster.h"
 #include "kube/jobs.h"
 #include "kube/values.h"
@@ -24,13 +24,6 @@ namespace {
 constexpr Duration last_job_wait = 2s;
 constexpr Duration first_rewrite_pause = 250ms;
 constexpr Duration longest_rewrite_pause = 5min;
-
-bool is_left_out(const kube::Annotations& annotations) {
-  const auto scale = annotations.find("scale");
-  using config::format::Boolean;
-  return scale != annotations.end() && Boolean::matches(scale->second) &&
-         !Boolean::parse(scale->second);
-}
 
 class KubernetesJobs final : public JobControl {
   using CronJob = kube::CronJob;
@@ -71,7 +64,7 @@ class KubernetesJobs final : public JobControl {
     health.add(jobs_.watch());
     health.add(cron_jobs_.watch());
     ObservedJobs next{.synced = observed().synced || health.synced,
-                      .stale = !health.synced || !health.outage.empty(),
+                      .stale = health.stale,
                       .settled = health.synced && !call_};
     const std::vector<const CronJob*> cron_jobs = cron_jobs_.objects();
     add_running(cron_jobs, next);
@@ -84,7 +77,7 @@ class KubernetesJobs final : public JobControl {
     review_timer_.start_at(review_at);
     if (!health.refusals.empty()) {
       next.obstacle = health.refusals.front();
-      warn_once("its Jobs and CronJobs may go unnoticed", next.obstacle);
+      warn_once("it stays awake, since a Job may be running", next.obstacle);
     } else if (!health.outage.empty()) {
       next.obstacle = health.outage;
     }
@@ -94,12 +87,13 @@ class KubernetesJobs final : public JobControl {
   void add_running(const std::vector<const CronJob*>& cron_jobs, ObservedJobs& next) const {
     std::set<std::string> left_out;
     for (const CronJob* cron_job : cron_jobs) {
-      if (is_left_out(cron_job->annotations)) {
+      if (config::is_switched_off(cron_job->annotations)) {
         left_out.insert(cron_job->name);
       }
     }
     for (const kube::Job* job : jobs_.objects()) {
-      if (job->running && !is_left_out(job->annotations) && !left_out.contains(job->cron_job)) {
+      if (job->running && !config::is_switched_off(job->annotations) &&
+          !left_out.contains(job->cron_job)) {
         next.running.push_back(job->name);
       }
     }
@@ -144,7 +138,8 @@ class KubernetesJobs final : public JobControl {
   }
 
   [[nodiscard]] bool should_sleep(const CronJob& cron_job) const {
-    return wish_ == Wish::suspended && !cron_job.terminating && !is_left_out(cron_job.annotations);
+    return wish_ == Wish::suspended && !cron_job.terminating &&
+           !config::is_switched_off(cron_job.annotations);
   }
 
   // One that is active and still marked has been resumed by someone else, who has the last word.

@@ -89,6 +89,7 @@ class KubernetesJobsTest : public testing::Test, protected kube::ScriptedApi {
 TEST_F(KubernetesJobsTest, ASuspensionWaitsForAJobThatWasStarting) {
   objects["cronjobs"] =
       cron_job("a") + ',' + cron_job("off", 1, true) + ',' + cron_job("out", 1, false, left_out);
+  objects["cronjobs"] += ',' + cron_job("typo", 1, false, R"("rouse/scale":"flase")");
   objects["jobs"] = job_of("out") + ',' + job_of("lone", left_out);
   const ObservedJobs& observed = open();
   EXPECT_EQ(observed, ObservedJobs{.synced = true});
@@ -156,11 +157,11 @@ TEST_F(KubernetesJobsTest, NeitherAnOwnersResumeNorARefusalIsFought) {
   EXPECT_THAT(requests, testing::IsEmpty());
 }
 
-TEST_F(KubernetesJobsTest, MissingRightsHoldNothingUp) {
+TEST_F(KubernetesJobsTest, JobsThatMayNotBeListedCountAsUnknown) {
   objects.clear();
   const ObservedJobs& observed = open();
   control->wish(Wish::suspended);
-  EXPECT_TRUE(observed.settled && !observed.stale);
+  EXPECT_TRUE(observed.settled && observed.stale);
   EXPECT_THAT(observed.obstacle, testing::HasSubstr("list jobs"));
 }
 
