@@ -77,8 +77,9 @@ void add_other_members(const ServiceDrafts& drafts, Environments& environments,
       if (workload != nullptr && is_exempted(target)) {
         environments.leave_out(*workload);
       }
-      if ((target.callers || !target.traffic.empty()) && !workload_named_in(draft) &&
-          !is_solver(target)) {
+      const bool matters = target.callers || !target.traffic.empty() ||
+                           (target.service != nullptr && describes_workload(*target.service));
+      if (matters && !workload_named_in(draft) && !is_solver(target)) {
         environments.leave_out_if_unclear(*target.service);
       }
     }

@@ -30,6 +30,12 @@ void take_shared_settings(Service& service, const Service& from) {
   service.tenancy = from.tenancy;
 }
 
+bool describes_workload(const kube::Service& service) {
+  return std::ranges::any_of(service.annotations, [](const auto& annotation) {
+    return annotation.first != "intercept" && !is_route_option(annotation.first, annotation.second);
+  });
+}
+
 Environments::Environments(const Snapshot& snapshot, const Round& round)
     : snapshot_(snapshot), round_(round) {
   for (const NamespaceOutline* outline : snapshot.namespaces) {
@@ -38,6 +44,13 @@ Environments::Environments(const Snapshot& snapshot, const Round& round)
     }
     if (asks_to_sleep(*outline)) {
       add(*outline);
+    }
+  }
+  for (const kube::Service* service : snapshot.services) {
+    if (contains(service->namespace_name) && says_not_to_scale(service->annotations)) {
+      for (const WorkloadOutline* workload : possibly_behind(*service)) {
+        leave_out(*workload);
+      }
     }
   }
 }
@@ -75,14 +88,10 @@ const std::vector<Choice>& Environments::annotations_of(std::string_view environ
 }
 
 std::vector<const kube::Service*> Environments::annotated_services() const {
-  const auto is_of_workload = [](const auto& annotation) {
-    return annotation.first != "intercept" && !is_route_option(annotation.first, annotation.second);
-  };
   std::vector<const kube::Service*> found;
   for (const kube::Service* service : snapshot_.services) {
     if (contains(service->namespace_name) && !service->ports.empty() &&
-        service->type != kube::Service::Type::external_name &&
-        std::ranges::any_of(service->annotations, is_of_workload)) {
+        service->type != kube::Service::Type::external_name && describes_workload(*service)) {
       found.push_back(service);
     }
   }
@@ -98,8 +107,7 @@ void Environments::leave_out_if_unclear(const kube::Service& service) {
   if (selected.size() == 1) {
     return;
   }
-  for (const WorkloadOutline* workload :
-       selected.empty() ? round_.workloads.suspected_behind(service) : selected) {
+  for (const WorkloadOutline* workload : possibly_behind(service)) {
     if (members_.erase(workload) > 0) {
       round_.problems.add(
           workload->object, "LeftOut",
@@ -110,6 +118,12 @@ void Environments::leave_out_if_unclear(const kube::Service& service) {
                                        : "selects other workloads too"));
     }
   }
+}
+
+std::span<const WorkloadOutline* const> Environments::possibly_behind(
+    const kube::Service& service) const {
+  const auto selected = round_.workloads.selected_by(service);
+  return selected.empty() ? round_.workloads.suspected_behind(service) : selected;
 }
 
 void Environments::add(const NamespaceOutline& outline) {

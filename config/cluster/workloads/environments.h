@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -12,6 +13,9 @@ namespace rouse::config {
 
 // Copies the settings that a Namespace can give its members. The others describe one app.
 void take_shared_settings(Service& service, const Service& from);
+
+// Whether it has an annotation that is about the workload behind it, and not about routes.
+bool describes_workload(const kube::Service& service);
 
 // Which namespaces sleep as a whole, with which settings and members. It lives for one round.
 class Environments {
@@ -32,10 +36,13 @@ class Environments {
   [[nodiscard]] std::vector<const kube::Service*> annotated_services() const;
 
   void leave_out(const WorkloadOutline& workload) { members_.erase(&workload); }
-  // Unless the Service selects exactly one workload, its requests would neither wake nor keep it.
+  // Unless the Service selects exactly one workload, its requests would neither wake nor keep it,
+  // and its annotations would not protect it.
   void leave_out_if_unclear(const kube::Service& service);
 
  private:
+  [[nodiscard]] std::span<const WorkloadOutline* const> possibly_behind(
+      const kube::Service& service) const;
   void add(const NamespaceOutline& outline);
   std::vector<Choice> choose_shared(const NamespaceOutline& outline);
 

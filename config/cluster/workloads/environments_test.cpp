@@ -114,6 +114,22 @@ TEST(EnvironmentMembers, TakeTheAnnotationsOfAServiceThatNothingLeadsTo) {
   EXPECT_THAT(cluster.unused(), IsEmpty());
 }
 
+TEST(EnvironmentMembers, NeverSleepAgainstTheAnnotationsOfAServiceThatNothingLeadsTo) {
+  PreviewCluster cluster;
+  cluster.workload("a", "blue").labels = {{"app", "db"}};
+  cluster.workload("a", "green").labels = {{"app", "db"}};
+  kube::Service& db = cluster.selecting("a", "db");
+  db.annotations = {{"busy.cpu", "1"}};
+  EXPECT_THAT(cluster.members(), ElementsAre("a/web:80+"));
+  EXPECT_THAT(cluster.problems(), testing::Contains(HasSubstr("a/blue LeftOut")));
+
+  db.annotations = {{"scale", "false"}};
+  EXPECT_THAT(cluster.members(), ElementsAre("a/web:80+"));
+  db.ports.clear();
+  EXPECT_THAT(cluster.members(), ElementsAre("a/web:80+"));
+  EXPECT_THAT(cluster.problems(), IsEmpty());
+}
+
 TEST(EnvironmentMembers, AreNoneWhereAnotherInstallationGetsRequests) {
   PreviewCluster cluster;
   cluster.classes = {{.name = "other", .is_rouses = true}, {.name = "nginx"}};
