@@ -11,6 +11,18 @@ namespace {
 
 // For a write whose answer was lost, seen through a watch that had to list again.
 constexpr Duration latest_sight_of_a_stop = 2min;
+// A Service's address refuses calls until kube-proxy has its pod. By default that syncs at most
+// once a second, and members that start together make it wait.
+constexpr Duration node_routing_delay = 1250ms;
+
+// rouse itself holds the calls to an intercepted Service.
+Duration routing_delay_of(const WorkloadState& workload) {
+  const bool intercepted = workload.members.any([](const MemberState& member) {
+    const auto& tenancy = member.settings->tenancy;
+    return tenancy && tenancy->interception == config::Tenancy::Interception::intercepted;
+  });
+  return is_awaited(workload) && !intercepted ? node_routing_delay : Duration{};
+}
 
 bool has_failed_to_start(const WorkloadState& workload) {
   const auto* backoff = std::get_if<lifecycle::Backoff>(&workload.lifecycle);
@@ -41,18 +53,28 @@ Instant Attendance::update(const WorkloadState& workload, bool parked, const Rol
                  ? Stage::expected
                  : Stage::up;
   }
-  if (roll.closed || (down && !excused())) {
+  if (roll.closed || (down && !excused() && !roll.open)) {
     stage_ = Stage::expected;
   }
   const bool serves = workload.size() > 0 && workload.synced() &&
                       (!is_awaited(workload) || workload.members.any(&MemberState::serving));
-  if (parked || absent || (serves && !roll.closed)) {
+  if (down) {
+    routed_at_ = end_of_time;
+  } else if (serves) {
+    routed_at_ = std::min(routed_at_, workload.now() + routing_delay_of(workload));
+  }
+  if (parked || absent || (serves && !roll.closed && workload.now() >= routed_at_)) {
     stage_ = Stage::up;
   }
   if (settled() || !roll.waking_since) {
     return end_of_time;
   }
-  const Instant deadline = after(*roll.waking_since, longest_wait_for(workload));
+  return std::min(excuse_if_late(workload, *roll.waking_since), serves ? routed_at_ : end_of_time);
+}
+
+// Tells when it will be late.
+Instant Attendance::excuse_if_late(const WorkloadState& workload, Instant waking_since) {
+  const Instant deadline = after(waking_since, longest_wait_for(workload));
   if (has_failed_to_start(workload) || workload.now() >= deadline) {
     stage_ = Stage::excused;
     return end_of_time;
@@ -72,7 +94,11 @@ bool Attendance::taken_down(const WorkloadState& workload, bool closed) {
   if (!std::exchange(was_up_, workload.size() > 0) || workload.observed().size != 0U) {
     return false;
   }
-  return std::exchange(doomed_until_, {}) < workload.now();
+  const bool by_rouse = workload.now() <= std::exchange(doomed_until_, {});
+  if (by_rouse && !excused()) {
+    stage_ = Stage::expected;
+  }
+  return !by_rouse;
 }
 
 }  // namespace rouse::activator

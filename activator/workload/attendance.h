@@ -10,6 +10,7 @@ class Attendance {
   // What is the same for all members.
   struct Roll {
     bool first = false;   // The environment has let no request through yet.
+    bool open = false;    // It is awake, so a member that stops or starts holds nobody up.
     bool closed = false;  // It is being put to sleep.
     std::optional<Instant> waking_since;
   };
@@ -31,9 +32,12 @@ class Attendance {
  private:
   enum class Stage : uint8_t { unknown, expected, up, excused };
 
+  Instant excuse_if_late(const WorkloadState& workload, Instant waking_since);
+
   Stage stage_ = Stage::unknown;
   bool was_up_ = false;
   Instant doomed_until_;  // A size of 0 that shows by then may be rouse's own doing.
+  Instant routed_at_;     // When its Service's address leads to the pods of its latest start.
 };
 
 // Whether a Service selects its pods, so that requests wait for them.

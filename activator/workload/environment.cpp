@@ -21,8 +21,16 @@ Environment::Environment(Workloads& all, std::string name, std::unique_ptr<JobCo
   }
 }
 
+bool Environment::Seat::holds_up_others() const {
+  return !attendance.settled() && is_awaited(workload->state());
+}
+
 void Environment::add(Workload& workload) {
-  workload.follow(terms_for(seats_.emplace_back(Seat{.workload = &workload})));
+  // A namespace is filled one workload at a time, so all that seemed parked may be only the first.
+  for (Seat& seat : seats_) {
+    seat.called = false;
+  }
+  workload.follow(terms_for(seats_.emplace_back(Seat{.workload = &workload, .open = open_})));
   if (descent_) {
     descent_->refusal = OrderRefusal{"its members have changed"};
   }
@@ -72,23 +80,31 @@ Instant Environment::take_attendance() {
     }
   }
   const Attendance::Roll roll{.first = !ever_open_,
+                              .open = open_ && any_up(),
                               .closed = closed(),
                               .waking_since = dormant || closed()
                                                   ? std::nullopt
                                                   : std::optional(waking_since_.value_or(now()))};
   Instant next = end_of_time;
-  bool open = !closed() && !dormant;
   for (Seat& seat : seats_) {
-    const WorkloadState& workload = seat.workload->state();
-    next = std::min(next, seat.attendance.update(workload, parked(seat), roll));
-    open = open && (seat.attendance.settled() || !is_awaited(workload));
+    next = std::min(next, seat.attendance.update(seat.workload->state(), parked(seat), roll));
   }
   waking_since_ = settled() ? std::nullopt : roll.waking_since;
+  sync_openings(!closed() && !dormant);
+  return next;
+}
+
+// A member's own gates know best when it can take a request, so it waits only for the others.
+void Environment::sync_openings(bool may_open) {
+  const auto missing = std::ranges::count_if(seats_, &Seat::holds_up_others);
+  for (Seat& seat : seats_) {
+    seat.open = may_open && missing == (seat.holds_up_others() ? 1 : 0);
+  }
+  const bool open = may_open && missing == 0;
   if (std::exchange(open_, open) != open) {
     changed_at_ = now();
   }
   ever_open_ = ever_open_ || open;
-  return next;
 }
 
 void Environment::give_terms() {
@@ -102,12 +118,15 @@ void Environment::give_terms() {
       terms.passage = EnvironmentTerms::Passage::asleep;
     }
     const bool needed = workload.members.needed_since() != end_of_time;
-    if (wanted && (!parked(seat) || needed)) {
+    // One that has not been observed yet may turn out to be parked.
+    if (wanted && workload.synced() && (!parked(seat) || needed)) {
       const Attendance& attendance = seat.attendance;
       const bool down = workload.observed().size == 0U;
+      // A follower may see a size of 0 before it hears that the member is parked.
+      const bool surely_missed = down && (needed || leading());
       if (attendance.excused()) {
         terms.demand = down ? standing : none;
-      } else if (down || !attendance.settled()) {
+      } else if (!attendance.settled() || surely_missed) {
         terms.demand = urgent;
       }
     }
@@ -118,8 +137,8 @@ void Environment::give_terms() {
 EnvironmentTerms Environment::terms_for(const Seat& seat) const {
   using enum EnvironmentTerms::Passage;
   EnvironmentTerms terms{.name = name_,
-                         .passage = open_ || terminating_ ? open : members_only,
-                         .waking_since = open_ ? std::nullopt : waking_since_,
+                         .passage = seat.open || terminating_ ? open : members_only,
+                         .waking_since = seat.open ? std::nullopt : waking_since_,
                          .closed = closed(),
                          .idle_at = idle_at_,
                          .asked_at = due_since_,

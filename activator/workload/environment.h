@@ -58,6 +58,9 @@ class Environment : NonCopyable {
     Workload* workload = nullptr;
     Attendance attendance{};
     bool called = false;  // It is woken although it is parked, since all are.
+    bool open = false;    // Its requests from outside wait for no other member.
+
+    [[nodiscard]] bool holds_up_others() const;
   };
 
   // The leader's way from awake to asleep.
@@ -81,6 +84,7 @@ class Environment : NonCopyable {
 
   void reconcile();
   Instant take_attendance();
+  void sync_openings(bool may_open);
   void give_terms();
   [[nodiscard]] EnvironmentTerms terms_for(const Seat& seat) const;
   [[nodiscard]] JobControl::Wish wish() const;

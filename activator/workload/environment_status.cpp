@@ -143,9 +143,7 @@ void Environment::add_state(Status& whole) const {
   const auto leaving = [](const Seat& seat) {
     return seat.attendance.leaving(seat.workload->state());
   };
-  const auto awaited = std::ranges::find_if(seats_, [](const Seat& seat) {
-    return !seat.attendance.settled() && is_awaited(seat.workload->state());
-  });
+  const auto awaited = std::ranges::find_if(seats_, &Seat::holds_up_others);
   const auto failed =
       std::ranges::find_if(seats_, [](const Seat& seat) { return seat.attendance.excused(); });
   std::string& text = whole.about_environment;

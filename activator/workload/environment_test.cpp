@@ -13,6 +13,7 @@
 
 #include "activator/service/registry.h"
 #include "activator/testing/check.h"
+#include "activator/testing/peers.h"
 #include "activator/testing/rig.h"
 #include "config/model/service.h"
 
@@ -38,7 +39,8 @@ struct ScriptedJobs final : JobControl {
 
 // An api, a db, a web and a worker that sleep after 10 s. All are up at first.
 struct Shop : TestThreads {
-  Shop() {
+  explicit Shop(PeerGroup* peers = nullptr) {
+    workloads.peers = peers;
     context.open_source = [this](const config::Service& service) {
       return platforms.at(service.name).source();
     };
@@ -152,11 +154,11 @@ TEST(Environment, SleepsAsAWholeAndOneRequestBringsAllBackAtTheirSizes) {
   const TestRequest& page = shop.send("web");
   EXPECT_THAT(shop.sizes(), ElementsAre(2, 1, 1, 3));
   const TestRequest& at_start_up = shop.call("api");
-  shop.pass(2900ms);
+  shop.pass(4200ms);
   EXPECT_TRUE(at_start_up.in_flight());
-  EXPECT_FALSE(page.in_flight());
+  EXPECT_FALSE(page.in_flight()) << "the nodes may not have routed db's Service yet";
   EXPECT_THAT(shop.why("web"),
-              HasSubstr("its environment shop is waking for 2.9 s: it waits for db"));
+              HasSubstr("its environment shop is waking for 4.2 s: it waits for db"));
   EXPECT_THAT(shop.jobs.suspended, ElementsAre("report"));
   shop.pass(100ms);
   EXPECT_TRUE(page.in_flight());
@@ -177,8 +179,21 @@ TEST(Environment, StopsWorkersFirstAndKeepsTheOrderOfNeeds) {
   shop.fall_asleep();
   const TestRequest& page = shop.send("web");
   EXPECT_THAT(shop.sizes(), ElementsAre(0, 1, 1, 3));
-  shop.pass(2s);
+  shop.pass(3250ms);
   EXPECT_TRUE(page.in_flight());
+}
+
+TEST(Environment, ARequestWaitsForNoRouteToItsOwnServiceOrToAnInterceptedOne) {
+  for (const char* slowest : {"web", "db"}) {
+    Shop shop;
+    shop.settings["db"].tenancy->interception = config::Tenancy::Interception::intercepted;
+    shop.configure();
+    shop.fall_asleep();
+    shop.platforms.at(slowest).start_time = 3s;
+    const TestRequest& page = shop.send("web");
+    shop.pass(3s);
+    EXPECT_TRUE(page.in_flight()) << slowest;
+  }
 }
 
 TEST(Environment, AMemberThatFailsOrHangsDelaysTheOthersOnlyOnce) {
@@ -192,7 +207,7 @@ TEST(Environment, AMemberThatFailsOrHangsDelaysTheOthersOnlyOnce) {
       db.extra.failure = Failure{.cause = "it crashes"};
       db.publish();
     }
-    shop.pass(hangs ? config::Hold().timeout / 2 : 1s, 1s);
+    shop.pass(hangs ? config::Hold().timeout / 2 : 3s, 1s);
     EXPECT_TRUE(page.in_flight());
     EXPECT_THAT(shop.why(), HasSubstr("requests no longer wait for db"));
     EXPECT_EQ(db.size(), 1) << "it may yet come up";
@@ -263,7 +278,7 @@ TEST(Environment, ARequestAtAnyMomentOfItsSleepFindsItWhole) {
     Shop shop;
     shop.pass(gap, 100ms);
     const TestRequest& page = shop.send("web");
-    shop.pass(3s, 100ms);
+    shop.pass(4s, 100ms);
     EXPECT_TRUE(page.in_flight()) << describe(gap);
     EXPECT_THAT(shop.sizes(), ElementsAre(2, 1, 1, 3));
     EXPECT_TRUE(shop.jobs.suspended.empty());
@@ -288,6 +303,67 @@ TEST(Environment, WhatItsOwnerHasScaledToZeroStaysThere) {
   shop.pass(5s);
   EXPECT_THAT(shop.sizes(), ElementsAre(0, 1, 1, 3)) << "the annotation has gone";
   EXPECT_TRUE(shop.jobs.suspended.empty());
+}
+
+TEST(Environment, AParkedMemberThatStartsHoldsUpNoOther) {
+  Shop shop;
+  FakePlatform& api = shop.platforms.at("api");
+  api.set_size(0);
+  shop.settle();
+  api.extra.resizing = true;
+  api.publish();
+  shop.settle();
+  EXPECT_TRUE(shop.send("web").in_flight());
+}
+
+TEST(Environment, AFollowerLeavesAMemberAtZeroWhileTheLeaderParksIt) {
+  ScriptedPeers peers;
+  Shop shop(&peers);
+  shop.settings["db"].scale.min = 1;
+  shop.configure();
+  shop.platforms.at("api").set_size(0);
+  shop.settle();
+  EXPECT_TRUE(shop.send("web").in_flight());
+  EXPECT_THAT(shop.sizes(), ElementsAre(0, 1, 1, 3));
+}
+
+TEST(Environment, AFollowerHoldsRequestsFromOutsideWhileTheLeaderHasItClosed) {
+  ScriptedPeers peers;
+  Shop shop(&peers);
+  shop.whole().answer_poll("leader", true, [](const Usage&) {});
+  shop.settle();
+  const TestRequest& page = shop.send("web");
+  EXPECT_FALSE(page.in_flight());
+  EXPECT_TRUE(shop.call("api").in_flight());
+  shop.whole().answer_poll("leader", false, [](const Usage&) {});
+  shop.settle();
+  EXPECT_TRUE(page.in_flight());
+}
+
+TEST(Environment, AMemberThatIsDeployedFirstAndAtZeroStaysThere) {
+  Shop shop;
+  const auto all = std::exchange(shop.settings, {});
+  shop.restart();
+  shop.platforms.at("api").set_size(0);
+  shop.settings["api"] = all.at("api");
+  shop.configure();
+  shop.settings = all;
+  shop.configure();
+  shop.pass(2s);
+  EXPECT_THAT(shop.sizes(), ElementsAre(0, 1, 1, 3));
+}
+
+TEST(Environment, AParkedMemberThatIsObservedLastStaysAtZero) {
+  Shop shop;
+  FakePlatform& api = shop.platforms.at("api");
+  api.set_size(0);
+  shop.settle();
+  api.synced = false;
+  shop.restart();
+  api.synced = true;
+  api.publish();
+  shop.pass(2s);
+  EXPECT_THAT(shop.sizes(), ElementsAre(0, 1, 1, 3));
 }
 
 TEST(Environment, DeletingItsNamespaceStartsNothing) {

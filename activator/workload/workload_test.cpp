@@ -6,6 +6,7 @@
 #include <random>
 
 #include "activator/testing/farm.h"
+#include "activator/testing/peers.h"
 #include "config/model/service.h"
 
 namespace rouse::activator {
@@ -341,24 +342,6 @@ TEST(Workload, ARemovedServiceIsStillWokenForItsRequestsAndSoAreItsNeeds) {
   EXPECT_TRUE(request.in_flight());
   EXPECT_EQ(db_platform.size(), 1);
 }
-
-// Other peers that always give the same answer, and grant nothing.
-struct ScriptedPeers final : PeerGroup {
-  [[nodiscard]] bool leading() const override { return leads; }
-  [[nodiscard]] std::string leader() const override { return "other"; }
-  void share(const std::string& /*workload*/, const Share& /*share*/) override {}
-  void poll_usage(const std::string& /*workload*/, const Cordon& /*cordon*/,
-                  std::function<void(const Usage&)> callback) override {
-    ++usage_polls;
-    callback(answer);
-  }
-  void relay_sleep(const std::string& /*workload*/, bool /*force*/,
-                   OnOrderDone /*on_done*/) override {}
-
-  bool leads = false;
-  Usage answer;
-  unsigned usage_polls = 0;
-};
 
 // Two workloads of one peer among several, in a pool that has room for one.
 struct PeerWithPool : TestThreads {

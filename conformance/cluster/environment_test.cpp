@@ -44,7 +44,7 @@ class ClusterEnvironment : public WorkloadTest {
   }
 
   static constexpr const char* asleep = "0 0 0 0 0 true";
-  static constexpr const char* awake = "2 0 1 1 1";
+  static constexpr const char* awake = "2 0 1 1 1 false";
 };
 
 TEST_F(ClusterEnvironment, SleepsByOneAnnotationAndOnePageLoadBringsAllBackAtTheirSizes) {
