@@ -61,9 +61,20 @@ void EnvironmentJudge::judge_sleep(const Fleet& fleet, Intent& intent) const {
     }
     world_.require(std::ranges::count(service.needs, name) == 0,
                    "{} is put to sleep before {}, which needs it", name, service.name);
+    world_.require(
+        !fleet.workload().awaited || other.workload().awaited || plan_.is_needed(other.workload()),
+        "{} is put to sleep before {}, which may call it", name, service.name);
     for (const auto& pod : other.pods()) {
       other.stops.judge_fellow(*pod, name);
     }
+  }
+}
+
+void EnvironmentJudge::judge_awake() const {
+  world_.require(!jobs_.suspended_at(), "the CronJob stays suspended after a wake");
+  for (const auto& [name, fleet] : fleets_) {
+    world_.require(fleet.any_ready() == (fleet.workload().size > 0) || sized_by_outsiders_,
+                   "{} has a size of {} after a wake", name, fleet.size());
   }
 }
 

@@ -15,6 +15,8 @@ class EnvironmentJudge : NonCopyable {
 
   // A request from outside has been given a backend.
   void judge_admission(unsigned request) const;
+  // A request or a Job has been running for long enough to wake it, with no fault in the way.
+  void judge_awake() const;
   // Once the world is at rest.
   void judge_rest() const;
 

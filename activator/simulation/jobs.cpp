@@ -78,16 +78,17 @@ std::unique_ptr<JobControl> Jobs::open(Thread& control) {
 
 void Jobs::tick() {
   if (!suspended_at_) {
-    world_.later(world_.dice.up_to(cron_controller_lag), [this] { start(true); });
+    world_.later(world_.dice.up_to(cron_controller_lag),
+                 [this] { start(true, world_.dice.up_to(6s)); });
   }
 }
 
-void Jobs::start(bool scheduled) {
+void Jobs::start(bool scheduled, Duration length) {
   const std::string name = fmt::format("job-{}", ++started_);
   world_.note("job starts", "{}{}", name, scheduled ? ", by its schedule" : "");
   running_[name] = {.began = world_.now(), .scheduled = scheduled};
   tell_watchers();
-  world_.later(world_.dice.up_to(6s), [this, name] {
+  world_.later(length, [this, name] {
     world_.note("job ends", "{}", name);
     running_.erase(name);
     tell_watchers();

@@ -26,7 +26,7 @@ class Jobs : NonCopyable {
   std::unique_ptr<JobControl> open(Thread& control);
   // A run of the CronJob is due. Its controller may not have seen a suspension yet.
   void tick();
-  void start(bool scheduled);
+  void start(bool scheduled, Duration length);
 
   [[nodiscard]] const std::map<std::string, Job>& running() const { return running_; }
   [[nodiscard]] std::optional<Instant> suspended_at() const { return suspended_at_; }

@@ -99,12 +99,10 @@ void Plan::add_needs(Dice& dice) {
 
 void Plan::form_environment(Dice& dice) {
   for (WorkloadPlan& workload : workloads) {
-    const bool needed = std::ranges::any_of(services, [&workload](const config::Service& service) {
-      return std::ranges::count(service.needs, workload.name) > 0;
-    });
     workload.awaited = &workload == &workloads.front() || !dice.one_in(3);
     workload.has_max = workload.awaited && dice.one_in(4);
-    workload.size = !workload.awaited && !needed && dice.one_in(4) ? 0 : 1 + dice.below(3);
+    workload.size =
+        !workload.awaited && !is_needed(workload) && dice.one_in(4) ? 0 : 1 + dice.below(3);
   }
   for (config::Service& service : services) {
     const bool awaited = workload_for(service).awaited;
@@ -113,6 +111,12 @@ void Plan::form_environment(Dice& dice) {
                        .environment = std::string(environment_name),
                        .awaited = awaited};
   }
+}
+
+bool Plan::is_needed(const WorkloadPlan& workload) const {
+  return std::ranges::any_of(services, [&workload](const config::Service& service) {
+    return std::ranges::count(service.needs, workload.name) > 0;
+  });
 }
 
 const WorkloadPlan& Plan::workload_for(const config::Service& service) const {

@@ -68,6 +68,7 @@ struct Plan {
   // Gives one of the services other settings, which its running backends can follow.
   void vary(Dice& dice, config::Service& service) const;
   [[nodiscard]] const WorkloadPlan& workload_for(const config::Service& service) const;
+  [[nodiscard]] bool is_needed(const WorkloadPlan& workload) const;
   [[nodiscard]] std::string text() const;
 
   unsigned peers = 1;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <list>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -32,6 +33,11 @@ class Scenario : NonCopyable {
     }
     if (plan_.environment) {
       environment_.emplace(world, plan_, fleets_, jobs_);
+      if (dice_.one_in(3)) {  // rouse finds it running.
+        for (auto& [name, fleet] : fleets_) {
+          fleet.set_size(fleet.workload().size, {});
+        }
+      }
     }
     for (unsigned left = plan_.peers; left > 0; --left) {
       start_peer(++last_port_).takes_traffic = true;
@@ -69,6 +75,7 @@ class Scenario : NonCopyable {
       settle();
     }
     if (environment_) {
+      wake_environment(*environment_);
       end_environment();
     }
   }
@@ -135,7 +142,31 @@ class Scenario : NonCopyable {
     }
   }
 
-  void run_job() { dice_.one_in(8) ? jobs_.start(false) : jobs_.tick(); }
+  void run_job() { dice_.one_in(8) ? jobs_.start(false, dice_.up_to(6s)) : jobs_.tick(); }
+
+  void wake_environment(const EnvironmentJudge& judge) {
+    constexpr Duration time_to_wake = 15s;
+    if (dice_.one_in(2)) {
+      jobs_.start(false, time_to_wake + 1s);
+    } else {
+      send({.service = routed(dice_.among(plan_.services)), .length = time_to_wake + 1s});
+    }
+    world_.later(time_to_wake, [this, &judge] {
+      judge.judge_awake();
+      if (const auto& pods = any_fleet().pods(); !pods.empty()) {
+        poll_from(dice_.among(pods));
+      }
+    });
+    settle();
+  }
+
+  // If that kept the environment awake, the world would never come to rest.
+  void poll_from(const std::shared_ptr<Pod>& caller) {
+    if (caller->live()) {
+      send({.service = plan_.services.front().name, .length = 1ms, .caller = caller});
+      world_.later(250ms, [this, caller] { poll_from(caller); });
+    }
+  }
 
   // A namespace that is deleted loses its objects one by one.
   void end_environment() {
