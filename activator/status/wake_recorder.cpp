@@ -149,7 +149,8 @@ void WakeRecorder::sync(State state, const ObservedScale& observed, const Resour
     return;
   }
   since_ = now;
-  if (state == State::asleep && previous != State::failing) {
+  // It also counts as asleep while its workload is being looked up, after a start or an upgrade.
+  if (state == State::asleep && previous != State::failing && observed.size == 0U) {
     log().info("asleep until the next request");
   }
   if (previous == State::asleep && !open_ && state != State::failing) {

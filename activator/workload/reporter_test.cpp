@@ -2,10 +2,12 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "activator/status/wake_recorder.h"
 #include "activator/testing/farm.h"
 #include "activator/testing/fixture.h"
 #include "base/log/log.h"
@@ -103,6 +105,17 @@ class SleepLog : public testing::Test, protected Fixture {
 TEST_F(SleepLog, NamesTheRetention) {
   EXPECT_THAT(log_of([] {}),
               AllOf(HasSubstr("web: stopping: idle for 1 min"), Not(HasSubstr("warn"))));
+}
+
+TEST(WakeRecorder, TellsOfASleepOnlyAtAKnownSizeOfZero) {
+  for (const auto size : {std::optional<unsigned>(), std::optional(1U), std::optional(0U)}) {
+    const std::string log = logged_during([size] {
+      WakeRecorder recorder("web", Instant());
+      recorder.sync(State::waking, {}, {}, Instant());
+      recorder.sync(State::asleep, {.size = size}, {}, Instant());
+    });
+    EXPECT_EQ(log.find("asleep") != std::string::npos, size == 0U) << log;
+  }
 }
 
 TEST_F(SleepLog, NamesTheCommand) {
