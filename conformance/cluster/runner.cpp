@@ -30,12 +30,14 @@ struct RunningBatch {
   Instant deadline = now() + batch_time_limit;
 };
 
-// GoogleTest's own line for each case, which has its duration.
+// GoogleTest's own line for each case, which has its duration, and what the case has measured.
 void print_verdicts(const std::string& output) {
   std::istringstream lines(output);
   for (std::string line; std::getline(lines, line);) {
-    if ((line.starts_with("[       OK ]") || line.starts_with("[  SKIPPED ]")) &&
-        line.ends_with(" ms)")) {
+    const bool is_verdict =
+        (line.starts_with("[       OK ]") || line.starts_with("[  SKIPPED ]")) &&
+        line.ends_with(" ms)");
+    if (is_verdict || line.starts_with("[ MEASURED ]")) {
       std::cout << line << '\n';
     }
   }

@@ -125,9 +125,9 @@ class ClusterSlices : public WorkloadTest {
         slowest = std::max<Duration>(slowest, now() - began);
         calm_since = changed ? calm_since : now();
       }
-      std::cout << fmt::format("{}: {} calls failed within {} ms; the slowest took {} ms\n", name,
-                               failed, (last_failure - first_failure.value_or(last_failure)) / 1ms,
-                               slowest / 1ms);
+      std::cout << fmt::format(
+          "[ MEASURED ] {}: {} calls failed within {} ms; the slowest took {} ms\n", name, failed,
+          (last_failure - first_failure.value_or(last_failure)) / 1ms, slowest / 1ms);
     });
     change();
     changed = true;
