@@ -207,9 +207,10 @@ std::string environment_clause(const Status& status) {
   if (status.environment.empty()) {
     return "";
   }
-  return fmt::format("; {}its environment {} is {}",
-                     status.parked ? "it was scaled to 0 by someone else, and stays so while " : "",
-                     status.environment, status.about_environment);
+  return fmt::format(
+      "; {}its environment {} is {}",
+      status.parked ? "someone else has scaled it to 0, so it does not wake with the others; " : "",
+      status.environment, status.about_environment);
 }
 
 std::string explain_state(const Status& status) {
