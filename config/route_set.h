@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -36,6 +37,9 @@ struct RouteSet {
   std::vector<std::shared_ptr<const Service>> services;  // By name.
   std::vector<RouteEntry> routes;                        // Of two that match alike, the first wins.
   std::vector<PrivatePort> private_ports;                // By name.
+  // The workloads in environments that are no members, as "shop/Deployment/web". Their calls are
+  // requests from outside.
+  std::set<std::string> left_out{};
 
   bool operator==(const RouteSet&) const = default;
 };

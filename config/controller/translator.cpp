@@ -70,6 +70,7 @@ Translation Translator::translate(const Snapshot& snapshot, const SecretStates& 
   }
   Environments environments(snapshot, round);
   translation.routing.services = service_maker_.make(round, environments);
+  translation.routing.left_out = environments.left_out();
   if (plan) {
     ingresses_->finish(*plan, secrets, translation);
   }

@@ -90,6 +90,7 @@ void add_other_members(const ServiceDrafts& drafts, Environments& environments,
     }
     const Targeter::Found found = round.targeter.add_workload(*member);
     if (const auto* fault = std::get_if<std::string>(&found)) {
+      environments.leave_out(*member);
       round.problems.add(member->object, "TooMany",
                          "it does not sleep with its namespace, because it " + *fault);
     }

@@ -83,6 +83,18 @@ std::vector<const WorkloadOutline*> Environments::members() const {
   return all;
 }
 
+std::set<std::string> Environments::left_out() const {
+  std::set<std::string> names;
+  for (const auto& [name, annotations] : annotations_) {
+    for (const WorkloadOutline& workload : round_.workloads.inventory_of(name)->workloads) {
+      if (!is_member(workload)) {
+        names.insert(fmt::format("{}/{}/{}", name, workload.object.kind, workload.object.name));
+      }
+    }
+  }
+  return names;
+}
+
 const std::vector<Choice>& Environments::annotations_of(std::string_view environment) const {
   return annotations_.at(environment);
 }

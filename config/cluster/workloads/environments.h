@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -29,6 +30,7 @@ class Environments {
   [[nodiscard]] bool is_member(const WorkloadOutline& workload) const;
   // By namespace, kind and name.
   [[nodiscard]] std::vector<const WorkloadOutline*> members() const;
+  [[nodiscard]] std::set<std::string> left_out() const;  // As in RouteSet.
   // Those of an environment's Namespace that have an effect.
   [[nodiscard]] const std::vector<Choice>& annotations_of(std::string_view environment) const;
 

@@ -110,6 +110,7 @@ TEST(EnvironmentMembers, TakeTheAnnotationsOfAServiceThatNothingLeadsTo) {
   EXPECT_THAT(cluster.members(), ElementsAre("a/api:80+", "a/db:80+", "a/web:80+"));
   EXPECT_THAT(cluster.settings_of("a/api:80").needs, ElementsAre("a/db:80"));
   EXPECT_FALSE(cluster.settings_of("a/kept:80").scaled());
+  EXPECT_THAT(cluster.translate().left_out, ElementsAre("a/Deployment/kept"));
   EXPECT_THAT(cluster.problems(), IsEmpty());
   EXPECT_THAT(cluster.unused(), IsEmpty());
 }
