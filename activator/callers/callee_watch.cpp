@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/text/text.h"
-#include "config/formats/formats.h"
+#include "config/cluster/workloads/outline.h"
 
 namespace rouse::activator::callers {
 namespace {
@@ -55,10 +55,7 @@ std::set<std::string> WorkloadSelection::members() const {
   std::set<std::string> names;
   for (const auto& kind : kinds_) {
     for (const kube::Workload* workload : kind.objects()) {
-      const auto scale = workload->annotations.find("scale");
-      if (scale == workload->annotations.end() ||
-          !config::format::Boolean::matches(scale->second) ||
-          config::format::Boolean::parse(scale->second)) {
+      if (!config::is_switched_off(workload->annotations)) {
         names.insert(kind.watch().wanted().kind + "/" + workload->name);
       }
     }

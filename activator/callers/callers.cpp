@@ -101,6 +101,12 @@ class ClusterCallers final : public Callers {
       is_environment[port.service.namespace_name] |=
           is_in_environment(service_named(routes, port.target));
     }
+    if (left_out_ != routes.left_out) {
+      left_out_ = routes.left_out;
+      for (const auto& [name, watched] : members_) {
+        changed_members_.insert(name);
+      }
+    }
     watch_members(is_environment);
     reporter_.configure(routes.private_ports);
     sync();
@@ -194,6 +200,8 @@ class ClusterCallers final : public Callers {
       return;
     }
     std::set<std::string> members = watched->second.workloads->members();
+    std::erase_if(members,
+                  [&](const std::string& each) { return left_out_.contains(name + "/" + each); });
     if (const auto& jobs = watched->second.jobs) {
       for (const std::string& job : jobs->observed().running) {
         members.insert("Job/" + job);
@@ -228,6 +236,7 @@ class ClusterCallers final : public Callers {
   std::set<std::string> changed_members_;
   std::map<std::string, Port> ports_;
   std::map<std::string, Members> members_;  // By namespace.
+  std::set<std::string> left_out_;          // As in RouteSet.
 };
 
 }  // namespace

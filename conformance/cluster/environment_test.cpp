@@ -80,6 +80,15 @@ shutdown: {{lingerSeconds: 0}})",
   EXPECT_EQ(state(), asleep);
   release.exec({"wake", "--all", "--for", "10m"});
   EXPECT_EQ(state(), awake);
+
+  // A workload that only its Service leaves out is no member, so its call wakes the others.
+  deploy({.name = "monitor", .kind = "StatefulSet"});
+  kubectl({"annotate", "service/monitor", "rouse/scale=false"});
+  kubectl({"scale", "statefulset/monitor", "--replicas=1"});
+  kubectl({"rollout", "status", "statefulset/monitor", "--timeout=1m"});
+  ask("sleep", namespace_name);
+  const std::string url = "http://" + field("service/api", ".spec.clusterIP");
+  EXPECT_EQ(run(run_in("monitor-0", {"curl", "--silent", "--noproxy", "*", url})).output, "hello");
 }
 
 }  // namespace
