@@ -71,7 +71,7 @@ class Store final : public Watch {
     Store& store_;
     Labels demanded_;
     std::function<void()> on_change_;
-    typename Index<Selection*>::iterator filed_under_;
+    Index<Selection*>::iterator filed_under_;
   };
 
   Store(Client& client, Resource resource, std::string namespace_name, Timing timing = {})
@@ -100,7 +100,7 @@ class Store final : public Watch {
   }
 
   template <typename Value>
-  static void remove(Index<Value>& index, typename Index<Value>::iterator entry, Value value) {
+  static void remove(Index<Value>& index, Index<Value>::iterator entry, Value value) {
     entry->second.erase(value);
     if (entry->second.empty()) {
       index.erase(entry);
@@ -173,7 +173,7 @@ class Store final : public Watch {
     announce(kept);
   }
 
-  typename Objects::iterator erase(typename Objects::iterator entry) {
+  Objects::iterator erase(Objects::iterator entry) {
     for (const Label& label : entry->second.labels) {
       remove<std::string_view>(names_, names_.find(label), entry->first);
     }

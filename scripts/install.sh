@@ -204,14 +204,15 @@ need_postgresql() {
     need_servers "postgresql-client-$version:$programs/psql" "postgresql-$version:$programs/postgres"
 }
 
-# need_from_conda_forge PROGRAM VERSION: for the few tools that Debian does not have.
+# need_from_conda_forge PROGRAM VERSION [PACKAGE...]: for the few tools that the system does not have.
 need_from_conda_forge() {
-    local prefix=$deps/$1-$2
+    local prefix=$deps/$1-$2 packages=("${@:3}")
+    ((${#packages[@]} > 0)) || packages=("$1")
     has "$1" && return
     if [[ ! -x $prefix/bin/$1 ]]; then
         has micromamba || die "put $1 $2 on the PATH, or micromamba to fetch it"
         say "installing $1 $2 from conda-forge into $prefix"
-        micromamba create -q -y -p "$prefix" -c conda-forge "$1=$2" >/dev/null
+        micromamba create -q -y -p "$prefix" -c conda-forge "${packages[@]/%/=$2}" >/dev/null
     fi
     PATH=$PATH:$prefix/bin
 }
@@ -219,3 +220,8 @@ need_from_conda_forge() {
 need_oauth2_proxy() { need_from_conda_forge oauth2-proxy 7.15.1; }
 need_ruff() { need_from_conda_forge ruff 0.16.9; }
 need_actionlint() { need_from_conda_forge actionlint 1.7.12; }
+
+# From version 22 it skips the libraries' headers, which halves its time. Ubuntu 24.04 has none so new.
+need_clang_tidy() {
+    if is_debian; then need clang-tidy-22; else need_from_conda_forge clang-tidy-22 22.1.0 clang-tools clang-22; fi
+}

@@ -37,7 +37,8 @@ check() {
 dev_lint() {
     need git
     find_sources "$@"
-    need_for_unit_tests clang-format-19 clang-tidy-19 mypy python3 shellcheck "${python_packages[@]:?}"
+    need_for_unit_tests clang-format-19 mypy python3 shellcheck "${python_packages[@]:?}"
+    ((${#cpp_files[@]} == 0)) || need_clang_tidy
     ((${#python_files[@]} == 0)) || need_ruff
     ((${#workflow_files[@]} == 0)) || need_actionlint
     configure lint

@@ -3,7 +3,7 @@
 
     tidy.py BUILD_FOLDER FILE...
 
-Most of clang-tidy's time goes into the library headers, so this is many times faster than a run
+Much of clang-tidy's time goes into parsing the library headers, so this is many times faster than a run
 for each file.
 """
 
@@ -90,7 +90,7 @@ def succeeds(build: Path, unit: Unit, how: Pass) -> bool:
     unified.write_text(
         "".join(f'#include "{s}"  // NOLINT(bugprone-suspicious-include)\n' for s in sources)
     )
-    command = ["clang-tidy-19", "--quiet", f"--checks={how.checks}", str(unified), "--"]
+    command = ["clang-tidy-22", "--quiet", f"--checks={how.checks}", str(unified), "--"]
     command += ["-Xclang", "-analyzer-config", "-Xclang", f"max-nodes={how.analyzer_steps}"]
     command += [word for option in unit.options for word in option]
     began = time.monotonic()

@@ -36,7 +36,7 @@ class IngressWatch : NonCopyable {
 
  private:
   template <typename Object>
-  using Selection = typename kube::Store<Object>::Selection;
+  using Selection = kube::Store<Object>::Selection;
 
   struct Scope {
     Scope(IngressWatch& owner, std::string name);

@@ -67,6 +67,7 @@ TEST_F(NamedFiles, PatternsAreReadInOrderOnceAndWithoutLeftovers) {
   ASSERT_THAT(loaded.messages, testing::IsEmpty());
   EXPECT_EQ(loaded.config->services.size(), 3U);
   std::vector<std::string> read;
+  read.reserve(loaded.sources.size());
   for (const SourceFile& source : loaded.sources) {
     read.push_back(source.path.lexically_relative(folder.path()));
   }

@@ -269,9 +269,11 @@ std::vector<std::shared_ptr<const Service>> ServiceMaker::make(const Round& roun
                                            target.owner_of("tls"));
     }
     const auto known = std::ranges::lower_bound(earlier, target.name, {}, &Service::name);
-    services_.push_back(known != earlier.end() && **known == service
-                            ? *known
-                            : std::make_shared<const Service>(std::move(service)));
+    if (known != earlier.end() && **known == service) {
+      services_.push_back(*known);
+    } else {
+      services_.push_back(std::make_shared<const Service>(std::move(service)));
+    }
   }
   return services_;
 }
