@@ -142,7 +142,7 @@ void Routes::publish() {
       .callers = callers_ ? callers_->check() : nullptr};
   for (size_t number = 0; proxy::Worker & worker : workers_) {
     router.gates.clear();
-    for (activator::Service* service : running) {
+    for (const activator::Service* service : running) {
       router.gates.push_back(&service->gate(number));
     }
     worker.set_router(router);

@@ -92,7 +92,7 @@ class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonC
     });
   }
 
-  virtual ~Rouse() { stop_workers(); }
+  ~Rouse() { stop_workers(); }
 
   // `handover` is null unless it takes over from another process.
   void start(Setup setup, const Handover* handover) {

@@ -32,12 +32,12 @@ Trust::Trust(const std::vector<X509Ptr>& authorities) {
 Trust::Trust(Anyone /*tag*/) { accept_any_certificate(context_.get()); }
 
 void Trust::renew(Trust& newer) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   context_.swap(newer.context_);
 }
 
 SslPtr Trust::new_session() const {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   return SslPtr(SSL_new(context_.get()));
 }
 

@@ -42,7 +42,7 @@ IssuedIdentities::IssuedIdentities(std::shared_ptr<const LocalCa> ca, const Host
 
 bool IssuedIdentities::offer_to(SSL* session, const std::string& name) {
   const WallTime now = clock_();
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   const std::string subject = subject_for(name);
   Leaf& leaf = leaves_[subject];
   // The clock may also have been set back.
@@ -57,7 +57,7 @@ bool IssuedIdentities::offer_to(SSL* session, const std::string& name) {
 }
 
 void IssuedIdentities::set_further_hosts(const std::set<std::string>& hosts) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   std::erase_if(further_hosts_, [&](const std::string& host) {
     return !hosts.contains(host) && leaves_.erase(host) > 0;
   });

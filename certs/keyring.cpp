@@ -181,7 +181,7 @@ void Keyring::adopt(Draft draft) {
   current_.acme = std::move(draft.acme);
   current_.identities = std::move(draft.identities);
 
-  const std::lock_guard lock(trusts_mutex_);
+  const std::scoped_lock lock(trusts_mutex_);
   current_.trusts.merge(draft.trusts);
   // Those that are left were known, and pools of connections hold on to them.
   for (const auto& [ca, newer] : draft.trusts) {
@@ -202,7 +202,7 @@ std::shared_ptr<const Trust> Keyring::trust_for(const config::BackendTls& tls) c
   if (tls.verify && tls.ca_secret.is_named()) {
     return trust_in_secret(tls.ca_secret.text.view());
   }
-  const std::lock_guard lock(trusts_mutex_);
+  const std::scoped_lock lock(trusts_mutex_);
   if (tls.verify) {
     return current_.trusts.at(tls.ca);
   }
@@ -215,7 +215,7 @@ std::shared_ptr<const Trust> Keyring::trust_for(const config::BackendTls& tls) c
 // One that is not known is new, or belongs to a service that has gone but still has requests.
 std::shared_ptr<const Trust> Keyring::trust_in_secret(std::string_view ca_crt) const {
   {
-    const std::lock_guard lock(trusts_mutex_);
+    const std::scoped_lock lock(trusts_mutex_);
     if (const auto known = secret_trusts_.find(ca_crt); known != secret_trusts_.end()) {
       return known->second;
     }
@@ -239,7 +239,7 @@ void Keyring::prepare_secrets_of(
       wanted.emplace(text, trust_in_secret(text));
     }
   }
-  const std::lock_guard lock(trusts_mutex_);
+  const std::scoped_lock lock(trusts_mutex_);
   secret_trusts_.swap(wanted);
 }
 

@@ -40,12 +40,12 @@ std::shared_ptr<const config::KeyPair> read_key_pair(const std::string& certific
 }
 
 void SecretIdentities::replace(config::KeyPairs key_pairs) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   key_pairs_.swap(key_pairs);
 }
 
 std::shared_ptr<const Identity> SecretIdentities::find(const std::string& name) const {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   auto match = key_pairs_.find(name);
   if (match == key_pairs_.end()) {
     match = key_pairs_.find(wildcard_for(name));

@@ -15,7 +15,7 @@ bool fill_at_random(std::span<uint8_t> bytes) {
 
 std::optional<TicketKeys::Key> TicketKeys::for_sealing() {
   const WallTime now = clock_();
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   if (!current_ || std::chrono::abs(now - current_->made) >= period) {
     Key key{.made = now};
     if (!fill_at_random(key.name) || !fill_at_random(key.cipher) || !fill_at_random(key.mac)) {
@@ -28,7 +28,7 @@ std::optional<TicketKeys::Key> TicketKeys::for_sealing() {
 
 std::optional<TicketKeys::Key> TicketKeys::for_opening(std::span<const uint8_t, name_size> name) {
   const WallTime now = clock_();
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   for (const auto& key : {current_, previous_}) {
     if (key && std::ranges::equal(key->name, name) &&
         std::chrono::abs(now - key->made) < 2 * period) {

@@ -3,8 +3,8 @@
 
     tidy.py BUILD_FOLDER FILE...
 
-Much of clang-tidy's time goes into parsing the library headers, so this is many times faster than a run
-for each file.
+Much of clang-tidy's time goes into parsing library headers, so this is many times faster than
+a run for each file.
 """
 
 import json

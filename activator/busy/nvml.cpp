@@ -37,13 +37,13 @@ class NvmlLibrary {
     // ThreadSanitizer sees no order between two attempts that throw, so they get a lock of their
     // own.
     static std::mutex loading;
-    const std::lock_guard lock(loading);
+    const std::scoped_lock lock(loading);
     static NvmlLibrary library;
     return library;
   }
 
   void scan(Duration window, GpuScan& result) {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     // Once only: it can take seconds.
     if (!started_) {
       if (const Status status = start_(); status != success) {

@@ -22,8 +22,6 @@ class SharedDirectory final : public CallerCheck, NonCopyable {
   using OnRefusal =
       std::function<void(std::string_view port, const Ip& caller, std::string_view reason)>;
 
-  virtual ~SharedDirectory() = default;
-
   [[nodiscard]] Verdict judge(std::string_view private_port, uint16_t number,
                               const Ip& caller) const override {
     const std::scoped_lock lock(mutex_);

@@ -53,7 +53,7 @@ class Gate final : Slots::Recipient, NonCopyable {
 
   Gate(Executor& worker, std::shared_ptr<const EndpointSnapshot> snapshot,
        SharedState& shared_state, Callbacks callbacks);
-  virtual ~Gate();
+  ~Gate();
 
   void apply(std::shared_ptr<const EndpointSnapshot> snapshot);
   [[nodiscard]] Usage usage() const;

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include <cerrno>
+#include <utility>
 
 #include "base/net/unix_socket.h"
 
@@ -11,9 +12,10 @@ namespace rouse::activator {
 
 TcpProbe::TcpProbe(SocketAddress address) : address_(address) {
   if (address.path) {
-    socket_ = connect_unix(address.path);
-    // Only a listener has a backlog that can be full, and a server makes its file as it binds.
-    if (!socket_ && errno != EAGAIN) {
+    if (Descriptor connected = connect_unix(address.path)) {
+      socket_ = std::move(connected);
+    } else if (errno != EAGAIN) {
+      // Only a listener has a backlog that can be full, and a server makes its file as it binds.
       result_ = errno == ENOENT ? ECONNREFUSED : errno;
     }
     return;

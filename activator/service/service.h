@@ -24,7 +24,7 @@ class Service final : public Member {
 
   // `on_sync` comes whenever it or its workload may have changed, and must only schedule work.
   Service(Settings settings, const Context& context, std::function<void()> on_sync);
-  virtual ~Service();
+  ~Service();
 
   [[nodiscard]] const config::Service& settings() const { return *state().settings; }
   [[nodiscard]] Gate& gate(size_t worker) const { return gates_.on(worker); }

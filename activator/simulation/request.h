@@ -32,7 +32,6 @@ class Request final : Ticket::Holder, NonCopyable {
   Request(World& world, Thread& worker, std::string peer, Fleet& fleet, RefusalJudge& refusals,
           const EnvironmentJudge* environment, const Service* service, Gate* gate,
           RequestPlan plan);
-  virtual ~Request() = default;
 
   [[nodiscard]] bool ended() const { return state_ == State::ended; }
   [[nodiscard]] unsigned number() const { return plan_.number; }

@@ -22,7 +22,7 @@ bool World::run_for(Duration span) {
   while (violation_.empty()) {
     Instant next = agenda_.empty() ? end_of_time : agenda_.begin()->first;
     due.assign(next <= now_ ? 1 : 0, nullptr);
-    for (Thread* thread : threads_) {
+    for (Thread* thread : threads_) {  // NOLINT(misc-const-correctness): step() changes it
       const Instant time = thread->due();
       next = std::min(next, time);
       if (time <= now_) {

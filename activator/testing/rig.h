@@ -19,7 +19,6 @@ struct TestRequest final : Ticket::Holder {
       : ticket(std::in_place, gate, *this, gate.worker().now(), kind) {
     ticket->enter(100);
   }
-  virtual ~TestRequest() = default;
 
   void on_admitted(Backend& backend) override { port = backend.address().port; }
   void on_refused(Refusal why, Duration /*retry_after*/) override {

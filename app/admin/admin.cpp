@@ -23,7 +23,6 @@ class Admin::Call final : public DeferredDeletable, public proxy::RequestHandler
  public:
   Call(Admin& admin, proxy::StreamPtr stream, const SocketAddress& client)
       : admin_(admin), stream_(std::move(stream)), client_(client) {}
-  virtual ~Call() = default;
 
  private:
   void on_head(proxy::Head&& head) override {

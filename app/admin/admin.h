@@ -24,7 +24,7 @@ class Admin final : proxy::Acceptor, NonCopyable {
   Admin(Loop& control, size_t max_connections, activator::Activator& activator,
         std::list<proxy::Worker>& workers, proxy::SharedState& shared,
         const std::atomic<bool>& ready);
-  virtual ~Admin();
+  ~Admin();
 
   // The first comes before listen().
   void configure(std::shared_ptr<const config::Config> config, std::optional<std::string> token);
@@ -45,7 +45,7 @@ class Admin final : proxy::Acceptor, NonCopyable {
   void report_stopped() { stopped_ = true; }
 
  private:
-  class Call;
+  class Call;  // NOLINT(*-virtual-class-destructor): it is final
 
   proxy::RequestHandler& accept(proxy::StreamPtr stream, proxy::ClientInfo& client_info) override;
   void identify(const proxy::Head& request, const SocketAddress& client,

@@ -17,7 +17,7 @@ TEST(LocalUser, IsKnownOnlyWhileItsProgramHasTheConnection) {
   access.set_address(address);
   Descriptor client(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   NativeAddress native = address.native();
-  ASSERT_EQ(::connect(client.get(), native.get(), native.size), 0);
+  ASSERT_TRUE(client && ::connect(client.get(), native.get(), native.size) == 0);
   ASSERT_EQ(::getsockname(client.get(), native.get(), &native.size), 0);
   const SocketAddress from = SocketAddress::from_native(native.get());
 

@@ -27,7 +27,7 @@ class Predecessors final : activator::RemoteGates, NonCopyable {
       : loop_(loop),
         on_signal_(std::move(on_signal)),
         on_stand_in_lost_(std::move(on_stand_in_lost)) {}
-  virtual ~Predecessors();
+  ~Predecessors();
 
   // It takes their links. `gates` are those of every service, by name.
   void take_over(const std::vector<HandedPredecessor>& handed,

@@ -40,7 +40,7 @@ class Succession : NonCopyable {
     virtual void stop() = 0;
 
    protected:
-    ~Target() = default;
+    ~Target() = default;  // NOLINT(*-shadowing-base-method): the two classes share only a name
   };
 
   // Who has taken over, or else why nobody has.

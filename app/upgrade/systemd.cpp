@@ -48,7 +48,14 @@ void Systemd::notify(std::string_view state) const {
   if (notify_socket_.starts_with('@')) {
     address.sun_path[0] = '\0';
   }
+  const auto warn = [] {
+    Log().warn("cannot notify systemd: {}", std::generic_category().message(errno));
+  };
   const Descriptor socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  if (!socket) {
+    warn();
+    return;
+  }
   // Its queue can be full for a moment, and a lost MAINPID would end the service.
   const timeval timeout{.tv_sec = 5};
   ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
@@ -56,7 +63,7 @@ void Systemd::notify(std::string_view state) const {
                   reinterpret_cast<const sockaddr*>(&address),
                   static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + length)) < 0) {
     if (errno != EINTR) {
-      Log().warn("cannot notify systemd: {}", std::generic_category().message(errno));
+      warn();
       return;
     }
   }

@@ -102,16 +102,17 @@ Socket::Socket(Loop& loop, const SocketAddress& peer, Handler& handler)
 void Socket::dial(Loop& loop, const SocketAddress& peer) {
   poll_.reset();
   fd_ = {};
-  fd_ = is_unix_ ? connect_unix(peer.path) : start_tcp_connect(peer);
-  if (!fd_ && is_unix_ && errno == EAGAIN) {
+  Descriptor dialed = is_unix_ ? connect_unix(peer.path) : start_tcp_connect(peer);
+  if (!dialed && is_unix_ && errno == EAGAIN) {
     return;  // No event tells when the backlog has room, so this is left to redial_.
   }
-  if (!fd_) {
+  if (!dialed) {
     error_ = errno;
     met_shortage_ = is_shortage(error_, peer.ip.is_v4());
     deferred_flush_.start_soon();
     return;
   }
+  fd_ = std::move(dialed);
   poll_.emplace(loop, fd_.get(), [this](int events) { on_events(events); });
   watch(UV_WRITABLE);
 }

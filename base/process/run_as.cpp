@@ -123,14 +123,13 @@ std::optional<Account> account_from_numbers(std::string_view text) {
 
 Account find_account(std::string_view name) {
   const std::string user(trim(take_until(name, ':')));
-  const std::optional<gid_t> chosen_group =
-      name.empty() ? std::nullopt : std::optional(find_group(std::string(trim(name))));
+  const std::string group(trim(name));
   const auto number = account_number(user);
   passwd entry{};
   std::vector<char> space;
   if (number ? look_up_entry(::getpwuid_r, *number, entry, space)
              : look_up_entry(::getpwnam_r, user.c_str(), entry, space)) {
-    const gid_t gid = chosen_group.value_or(entry.pw_gid);
+    const gid_t gid = name.empty() ? entry.pw_gid : find_group(group);
     return {.name = entry.pw_name,
             .uid = entry.pw_uid,
             .gid = gid,
@@ -140,11 +139,11 @@ Account find_account(std::string_view name) {
   if (!number) {
     throw std::runtime_error(fmt::format("this machine has no user \"{}\"", user));
   }
-  if (!chosen_group) {
+  if (name.empty()) {
     throw std::runtime_error(fmt::format(
         R"(this machine does not list user {0}, so give a group too, as in "{0}:{0}")", user));
   }
-  return {.name = user, .uid = *number, .gid = *chosen_group, .home = "/"};
+  return {.name = user, .uid = *number, .gid = find_group(group), .home = "/"};
 }
 
 std::optional<Account> default_account() {

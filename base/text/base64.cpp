@@ -3,6 +3,7 @@
 #include <openssl/evp.h>
 
 #include <cstddef>
+#include <utility>
 
 namespace rouse {
 
@@ -18,7 +19,7 @@ std::optional<std::string> decode_base64(std::string_view text) {
   const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
                                    reinterpret_cast<const unsigned char*>(padded.data()),
                                    static_cast<int>(padded.size()));
-  if (size != static_cast<int>(bytes.size())) {
+  if (std::cmp_not_equal(size, bytes.size())) {
     return std::nullopt;
   }
   bytes.resize(text.size() * 3 / 4);

@@ -7,12 +7,12 @@ namespace rouse::certs::acme {
 
 Challenges::Posted::Posted(Challenges& challenges, Answer answer) : challenges_(challenges) {
   std::string key = answer.identity ? answer.host : answer.token;
-  const std::lock_guard lock(challenges_.mutex_);
+  const std::scoped_lock lock(challenges_.mutex_);
   place_ = challenges_.answers_.emplace(std::move(key), std::move(answer));
 }
 
 Challenges::Posted::~Posted() {
-  const std::lock_guard lock(challenges_.mutex_);
+  const std::scoped_lock lock(challenges_.mutex_);
   challenges_.remember(place_->second.token, "");
   challenges_.answers_.erase(place_);
 }
@@ -24,7 +24,7 @@ void Challenges::remember(const std::string& token, const std::string& body) {
 }
 
 std::map<std::string, std::string> Challenges::hand_over() const {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   std::map<std::string, std::string> bodies;
   for (const auto& [key, answer] : answers_) {
     if (!answer.identity) {
@@ -36,7 +36,7 @@ std::map<std::string, std::string> Challenges::hand_over() const {
 }
 
 void Challenges::take_over(const std::map<std::string, std::string>& bodies) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   for (const bool ended : {true, false}) {  // If there are too many, the ended ones go.
     for (const auto& [token, body] : bodies) {
       if (body.empty() == ended) {
@@ -47,7 +47,7 @@ void Challenges::take_over(const std::map<std::string, std::string>& bodies) {
 }
 
 std::optional<std::string> Challenges::key_authorization_of(std::string_view token) const {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   const auto found = answers_.find(token);
   if (found != answers_.end() && !found->second.identity) {
     return found->second.key_authorization;
@@ -61,7 +61,7 @@ std::optional<std::string> Challenges::key_authorization_of(std::string_view tok
 }
 
 std::shared_ptr<const Identity> Challenges::identity_for(std::string_view host) const {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   const auto found = answers_.find(host);
   return found == answers_.end() ? nullptr : found->second.identity;
 }

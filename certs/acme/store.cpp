@@ -77,8 +77,9 @@ void replace_stored_file(const StorePath& path, std::string_view content) {
     content.remove_prefix(static_cast<size_t>(written));
   }
   require_of_store(::fsync(file.get()) == 0 && ::rename(draft.c_str(), path.c_str()) == 0, path);
-  const Descriptor folder(::open(path.parent_path().c_str(), O_RDONLY | O_CLOEXEC));
-  ::fsync(folder.get());  // Not every file system can.
+  if (const Descriptor folder{::open(path.parent_path().c_str(), O_RDONLY | O_CLOEXEC)}) {
+    ::fsync(folder.get());  // Not every file system can.
+  }
 }
 
 // What `parse` makes of a file, or else what is wrong in it. With neither, there is no such file.

@@ -38,8 +38,8 @@ class ClusterTest : public testing::Test {
   [[nodiscard]] std::string pod_name() const;
 
   // Starts a pod that only waits, and returns its address. `labels` are in flow style.
-  std::string start_caller(const std::string& name,
-                           const std::string& labels = "") const;  // NOLINT(*-use-nodiscard)
+  // NOLINTNEXTLINE(*-use-nodiscard)
+  std::string start_caller(const std::string& name, const std::string& labels = "") const;
   // A command line that runs a program of this machine in the network of that running pod.
   [[nodiscard]] Arguments run_in(const std::string& pod, const Arguments& command) const;
 

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <stdexcept>
 #include <system_error>
+#include <utility>
 
 #include "base/text/text.h"
 #include "conformance/cluster/cluster.h"
@@ -50,7 +51,7 @@ NameServer::NameServer(std::string_view name, const std::string& address)
   own.sin_family = AF_INET;
   own.sin_port = htons(dns_port);
   ::inet_pton(AF_INET, node_ip, &own.sin_addr);
-  if (::bind(socket_.get(), reinterpret_cast<const sockaddr*>(&own), sizeof own) < 0) {
+  if (!socket_ || ::bind(socket_.get(), reinterpret_cast<const sockaddr*>(&own), sizeof own) < 0) {
     throw std::system_error(errno, std::generic_category(), "cannot listen for DNS queries");
   }
   thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
@@ -67,7 +68,7 @@ void NameServer::serve(const std::stop_token& stop) const {
     auto* const from = reinterpret_cast<sockaddr*>(&client);
     socklen_t length = sizeof client;
     const ssize_t size = ::recvfrom(socket_.get(), query.data(), query.size(), 0, from, &length);
-    if (size > static_cast<ssize_t>(dns_header_size)) {
+    if (std::cmp_greater(size, dns_header_size)) {
       const std::string reply = answer({query.data(), static_cast<size_t>(size)});
       ::sendto(socket_.get(), reply.data(), reply.size(), 0, from, length);
     }

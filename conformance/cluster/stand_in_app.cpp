@@ -23,7 +23,7 @@ StandInApp::StandInApp(std::string name, Speaks speaks, Logic logic)
       socket_(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
   certificates_.issue({.name = name_, .hosts = "DNS:self-signed.test", .issuer = name_});
   NativeAddress address = SocketAddress{.ip = Ip::parse(node_ip).value()}.native();
-  if (::bind(socket_.get(), address.get(), address.size) < 0 ||
+  if (!socket_ || ::bind(socket_.get(), address.get(), address.size) < 0 ||
       ::listen(socket_.get(), SOMAXCONN) < 0 ||
       ::getsockname(socket_.get(), address.get(), &address.size) < 0) {
     throw std::system_error(errno, std::generic_category(), "cannot listen on the node");

@@ -1,4 +1,5 @@
 #include <csignal>
+#include <utility>
 
 #include "base/text/text.h"
 #include "conformance/support/harness/stage.h"
@@ -12,7 +13,7 @@ std::vector<Json> access_lines(const Rouse& rouse, size_t at_least) {
   std::string text;
   EXPECT_TRUE(eventually([&] {
     text = rouse.folder().read("access.log");
-    return static_cast<size_t>(std::ranges::count(text, '\n')) >= at_least && text.ends_with('\n');
+    return std::cmp_greater_equal(std::ranges::count(text, '\n'), at_least) && text.ends_with('\n');
   }));
   std::vector<Json> lines;
   for (std::string_view rest = text; !rest.empty();) {

@@ -24,7 +24,7 @@ std::string printing_service(const std::string& script) {
 }
 
 TEST(Logs, AreTextAndAreFollowedOnceThroughARestartAndAnUpgrade) {
-  Rouse rouse(printing_service(R"(echo >>runs; printf "run\t%s\033[2J\n" $(wc -l <runs))"));
+  const Rouse rouse(printing_service(R"(echo >>runs; printf "run\t%s\033[2J\n" $(wc -l <runs))"));
   EXPECT_EQ(tell_rouse(rouse, {"logs", "web"}).output, "");
   EXPECT_EQ(rouse.service().state, "asleep");
   Child follower({rouse_program(), "logs", "web", "-f", "--admin", rouse.admin_address().text()});

@@ -148,7 +148,7 @@ TEST(Handover, ThatFailsSaysWhyAndChangesNothingAndOneThatWorksLeaksNothing) {
   };
   replace_file(rouse.folder(), "rouse.yaml", file + "nonsense: 1\n");
   expect_failure("nonsense");
-  ScriptedBackend squatter;
+  const ScriptedBackend squatter;
   replace_file(
       rouse.folder(), "rouse.yaml",
       whole_file(fmt::format("listeners: [{{address: '{}'}}]\n", squatter.address().text()) +
@@ -273,7 +273,7 @@ TEST(Handover, TellsSystemdWhoseSocketItKeepsAndWhoseVariablesNoBackendGets) {
   const std::string path = folder.path() / "notify";
   const Descriptor manager(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   NativeAddress native = SocketAddress::at(UnixPath(path)).native();
-  ASSERT_EQ(::bind(manager.get(), native.get(), native.size), 0);
+  ASSERT_TRUE(manager && ::bind(manager.get(), native.get(), native.size) == 0);
   std::string notes;
   const auto hears = [&](const std::string& note) {
     return eventually([&] {
@@ -285,7 +285,7 @@ TEST(Handover, TellsSystemdWhoseSocketItKeepsAndWhoseVariablesNoBackendGets) {
   };
   const Descriptor socket(::socket(AF_INET, SOCK_STREAM, 0));
   native = SocketAddress{.ip = Ip::loopback_v4()}.native();
-  ASSERT_EQ(::bind(socket.get(), native.get(), native.size), 0);
+  ASSERT_TRUE(socket && ::bind(socket.get(), native.get(), native.size) == 0);
   ::listen(socket.get(), 1);
   ::getsockname(socket.get(), native.get(), &native.size);
   const SocketAddress address = SocketAddress::from_native(native.get());

@@ -29,7 +29,6 @@ class Minutes final : proxy::http1::Parser::BodySink {
       }
     }
   }
-  virtual ~Minutes() = default;
 
   std::string text;
 

@@ -61,7 +61,6 @@ class TappedStream final : public proxy::Stream {
  public:
   TappedStream(proxy::StreamPtr stream, Testimony& seen, size_t number)
       : stream_(std::move(stream)), seen_(seen), number_(number) {}
-  virtual ~TappedStream() = default;
 
   void send_head(const Head& head) override {
     require(!seen_.response.head, "no head follows a final one");
@@ -115,7 +114,6 @@ class Witness::Tap final : public proxy::RequestHandler {
         seen_(witness.testimonies_.emplace_back(Testimony{.client = client_info.text})),
         stream_(std::move(stream), seen_, number_),
         exchange_(witness.context_.accept(proxy::StreamPtr(&stream_), client_info)) {}
-  virtual ~Tap() = default;
 
   void on_head(Head&& head) override {
     const Head request = std::move(head);

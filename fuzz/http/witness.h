@@ -37,14 +37,14 @@ struct Testimony {
 class Witness final : public proxy::Acceptor, NonCopyable {
  public:
   explicit Witness(proxy::Acceptor& context);
-  virtual ~Witness();
+  ~Witness();
 
   proxy::RequestHandler& accept(proxy::StreamPtr stream, proxy::ClientInfo& client_info) override;
 
   [[nodiscard]] const std::deque<Testimony>& testimonies() const { return testimonies_; }
 
  private:
-  class Tap;
+  class Tap;  // NOLINT(*-virtual-class-destructor): it is final
 
   proxy::Acceptor& context_;
   std::deque<Testimony> testimonies_;

@@ -31,7 +31,6 @@ class Admission final : activator::Ticket::Holder, NonCopyable {
 
   Admission(Request& request, Deadlines& deadlines, Handler& handler)
       : request_(request), deadlines_(deadlines), handler_(handler) {}
-  virtual ~Admission() = default;
 
   // Takes a ticket, unless the request is to get this reply in place of a wake.
   std::optional<LocalReply> begin(activator::Gate& gate);

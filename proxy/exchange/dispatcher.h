@@ -33,7 +33,6 @@ class Dispatcher final : public Pooled, FilterRun::Handler, NonCopyable {
 
   Dispatcher(WorkerContext& context, const Route& route, Request& request, RequestBody& body,
              Handler& handler);
-  virtual ~Dispatcher() = default;
 
   void start() { filters_.proceed(); }
   void end();

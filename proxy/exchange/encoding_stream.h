@@ -16,7 +16,6 @@ class EncodingStream final : public Stream, NonCopyable {
   // It adds what it sends to `bytes_out`.
   static StreamPtr wrap(StreamPtr client, std::unique_ptr<BodyEncoder> encoder, Clock& clock,
                         uint64_t& bytes_out);
-  virtual ~EncodingStream() = default;
 
   void send_head(const Head& head) override { client_->send_head(head); }
   void send_data(std::string_view data) override;

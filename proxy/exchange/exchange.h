@@ -28,7 +28,6 @@ class Exchange final : public Pooled,
                        Upstream::Handler {
  public:
   Exchange(WorkerContext& context, StreamPtr client, ClientInfo& connection);
-  virtual ~Exchange() = default;
 
   // The time for a drain has run out.
   void expire() { time_out(Cut::drain); }

@@ -22,7 +22,7 @@ class FilterRun final : public Pooled, Filter::Context, NonCopyable {
   };
 
   FilterRun(const Route& route, Request& request, WorkerLocals& worker, Handler& handler);
-  virtual ~FilterRun() { end(); }
+  ~FilterRun() { end(); }
 
   // The handler hears of the outcome now or later.
   void proceed();

@@ -13,7 +13,7 @@
 
 namespace rouse::proxy {
 
-class MirrorCall;
+class MirrorCall;  // NOLINT(*-virtual-class-destructor): it is final
 
 // A request's hold on its copy. Either may end first, and nothing ever comes back through it.
 class MirrorFeed : NonCopyable {
@@ -62,7 +62,6 @@ class MirrorCalls : NonCopyable {
 class MirrorCall final : public DeferredDeletable, activator::Ticket::Holder, Upstream::Handler {
  public:
   MirrorCall(MirrorCalls& owner, activator::Gate& gate, const Request& original, MirrorFeed& feed);
-  virtual ~MirrorCall() = default;
 
   void start(const RequestBody& body);
   void send_data(std::string_view data);

@@ -18,7 +18,6 @@ class WorkerContext final : public Acceptor, NonCopyable {
  public:
   WorkerContext(Loop& loop, SharedState& shared, const certs::Keyring& keyring,
                 AccessLog& access_log);
-  virtual ~WorkerContext() = default;
 
   void configure(const config::Config& config);
   void set_router(Router router) { router_ = std::move(router); }

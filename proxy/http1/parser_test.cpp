@@ -14,7 +14,6 @@ using namespace std::string_literals;
 class Transcript final : Parser::BodySink {
  public:
   explicit Transcript(llhttp_type type) : type_(type), parser_(type, 200, *this) {}
-  virtual ~Transcript() = default;
 
   [[nodiscard]] size_t buffered_bytes() const { return parser_.buffered_bytes(); }
 

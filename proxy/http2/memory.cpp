@@ -23,6 +23,7 @@ BlockLabel* label_of(void* memory) { return static_cast<BlockLabel*>(memory) - 1
 void* take_labelled(size_t size, void* count) noexcept {
   const size_t bytes = sizeof(BlockLabel) + size;
   try {
+    // NOLINTNEXTLINE(misc-const-correctness): it overlooks the placement new
     void* block = bytes <= largest_pooled ? take_block(bytes) : ::operator new(bytes);
     *static_cast<size_t*>(count) += bytes <= largest_pooled ? bytes : 0;
     return new (block) BlockLabel{bytes} + 1;

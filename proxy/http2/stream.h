@@ -19,7 +19,7 @@ class Session;
 // and its handler has let go, so what was queued still leaves.
 class Stream : public Pooled, public DeferredDeletable, public proxy::Stream {
  public:
-  virtual ~Stream() = default;
+  virtual ~Stream() = default;  // NOLINT(*-shadowing-base-method): the classes share only a name
 
   void send_data(std::string_view data) override;
   void send_end(const Fields& trailers) override;

@@ -21,8 +21,6 @@ struct PrivatePortTest : testing::Test {
   using enum activator::CallerCheck::Standing;
 
   struct ScriptedCallers final : activator::CallerCheck {
-    virtual ~ScriptedCallers() = default;
-
     [[nodiscard]] Verdict judge(std::string_view /*port*/, uint16_t /*number*/,
                                 const Ip& /*caller*/) const override {
       return {.standing = standing, .reason = "why", .timeout = 10s};

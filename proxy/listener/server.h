@@ -28,7 +28,6 @@ class Server final : public DeferredDeletable, public ListenerContext {
  public:
   Server(Loop& loop, std::shared_ptr<const config::Config> config, ListenSocket listen_socket,
          Quota& quota, Acceptor& acceptor, CutLog& cuts);
-  virtual ~Server() = default;
 
   // Null once it has stopped accepting.
   [[nodiscard]] const Descriptor* socket() const { return listen_socket_.socket.get(); }

@@ -127,7 +127,6 @@ class TlsFromAClient final : public Channel::Handler {
       carry();
     }
   }
-  virtual ~TlsFromAClient() = default;
 
   void check() {
     const bool damaged = one_in(4);

@@ -40,7 +40,6 @@ class Upstream final : StreamHandler, NonCopyable {
 
   Upstream(UpstreamContext& context, Request& request, RequestBody& body, Handler& handler)
       : context_(context), request_(request), body_(body), handler_(handler) {}
-  virtual ~Upstream() = default;
 
   // What the next attempt asks of the gate's choice.
   activator::Preference preference(const activator::Gate& gate);

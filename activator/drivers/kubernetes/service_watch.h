@@ -51,7 +51,7 @@ class ServiceWatch : NonCopyable {
 
  private:
   template <typename Object>
-  using Selection = typename kube::Store<Object>::Selection;
+  using Selection = kube::Store<Object>::Selection;
 
   void select(const kube::Labels& selector);
   void select_workloads();

@@ -37,7 +37,7 @@ class WorkloadWatch : NonCopyable {
 
  private:
   template <typename Object>
-  using Selection = typename kube::Store<Object>::Selection;
+  using Selection = kube::Store<Object>::Selection;
 
   [[nodiscard]] bool is_foreign(const kube::Pod& pod, const kube::Workload& workload) const;
   [[nodiscard]] bool has_made(const kube::Pod& pod) const;

@@ -13,8 +13,8 @@ namespace rouse::activator {
 namespace {
 
 TEST(LocalPort, IsNeverGivenTwiceNorOneThatTheKernelHandsOut) {
-  int first = 0;
-  int last = 0;
+  uint16_t first = 0;
+  uint16_t last = 0;
   ASSERT_TRUE(std::ifstream("/proc/sys/net/ipv4/ip_local_port_range") >> first >> last);
   const bool has_room = first > 20000 || last < 62000;
   std::list<LocalPort> held;

@@ -80,7 +80,7 @@ class Launch : NonCopyable {
     arrange_descriptors();
     restore_descriptor_limit(0);
 
-    char** const own_environment = environ;
+    char* const* const own_environment = environ;
     const pid_t command = spawn_command();
     send_on_link(supervisor_link_fd, SupervisorNote{.kind = Kind::started, .value = command});
 

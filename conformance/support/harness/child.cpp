@@ -19,7 +19,7 @@ namespace {
 std::vector<std::string> environment_lines(Environment environment) {
   // Whatever file a test runs, and however it starts rouse, no public CA hears of it.
   environment["ROUSE_ACME_LOCAL_ONLY"] = "1";
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  for (char* const* entry = environ; *entry != nullptr; ++entry) {
     std::string_view value = *entry;
     const std::string_view name = take_until(value, '=');
     environment.emplace(name, value);

@@ -87,7 +87,7 @@ class FairQueue {
     Duration start{};  // Of its next turn.
   };
 
-  void count_out(Lane& lane, typename Clients::iterator client) {
+  void count_out(Lane& lane, Clients::iterator client) {
     if (client->second.empty()) {
       lane.clients.erase(client);
     }
