@@ -87,18 +87,18 @@ bool Attendance::leaving(const WorkloadState& workload) const {
          !workload.members.any(&MemberState::serving);
 }
 
-bool Attendance::taken_down(const WorkloadState& workload, bool closed) {
-  if (closed && workload.size() > 0) {
+void Attendance::watch_size(const WorkloadState& workload, bool doomed) {
+  const bool down = workload.observed().size == 0U;
+  if (doomed && !down) {
     doomed_until_ = workload.now() + latest_sight_of_a_stop;
   }
-  if (!std::exchange(was_up_, workload.size() > 0) || workload.observed().size != 0U) {
-    return false;
+  taken_down_ = taken_down_ && down;
+  if (std::exchange(was_up_, workload.size() > 0) && down) {
+    taken_down_ = workload.now() > std::exchange(doomed_until_, {});
+    if (!taken_down_ && !excused()) {
+      stage_ = Stage::expected;
+    }
   }
-  const bool by_rouse = workload.now() <= std::exchange(doomed_until_, {});
-  if (by_rouse && !excused()) {
-    stage_ = Stage::expected;
-  }
-  return !by_rouse;
 }
 
 }  // namespace rouse::activator

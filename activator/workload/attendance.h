@@ -17,8 +17,11 @@ class Attendance {
 
   // Tells when to come again.
   Instant update(const WorkloadState& workload, bool parked, const Roll& roll);
-  // Whether someone else has just set the size to 0. `closed` is as in Roll.
-  bool taken_down(const WorkloadState& workload, bool closed);
+  // `doomed` tells that a leader may be stopping it now.
+  void watch_size(const WorkloadState& workload, bool doomed);
+  // Whether someone else was seen to set the size to 0, where it still is.
+  [[nodiscard]] bool taken_down() const { return taken_down_; }
+  void forget_taken_down() { taken_down_ = false; }
 
   // Whether the leader seems to have stopped it, though its size does not show that here yet.
   [[nodiscard]] bool leaving(const WorkloadState& workload) const;
@@ -36,6 +39,7 @@ class Attendance {
 
   Stage stage_ = Stage::unknown;
   bool was_up_ = false;
+  bool taken_down_ = false;
   Instant doomed_until_;  // A size of 0 that shows by then may be rouse's own doing.
   Instant routed_at_;     // When its Service's address leads to the pods of its latest start.
 };

@@ -25,6 +25,10 @@ bool Environment::Seat::holds_up_others() const {
   return !attendance.settled() && is_awaited(workload->state());
 }
 
+bool Environment::Seat::in_view() const {
+  return workload->state().synced() && !workload->state().stale();
+}
+
 void Environment::add(Workload& workload) {
   // A namespace is filled one workload at a time, so all that seemed parked may be only the first.
   for (Seat& seat : seats_) {
@@ -64,18 +68,35 @@ void Environment::reconcile() {
   }
 }
 
-Instant Environment::take_attendance() {
-  const bool dormant = !any_up() && !wanted_up();
-  const bool all_parked = !any_up() && std::ranges::all_of(seats_, [](const Seat& seat) {
-    return seat.workload->parked();
-  });
+// Sizes, stored sizes and the Lease are learnt in any order. So what follows from them is worked
+// out anew in each turn, and every peer keeps what it has seen for when it leads.
+void Environment::sync_parking() {
+  const bool up = any_up();
   for (Seat& seat : seats_) {
-    const WorkloadState& workload = seat.workload->state();
-    if (seat.attendance.taken_down(workload, closed()) && leading() && !terminating_) {
+    seat.attendance.watch_size(seat.workload->state(), !closed_by_.empty() || may_stop(seat));
+    // The leader has judged by then, and it may have been a sleep that this peer was not told of.
+    if (!leading() && (closed() || !up)) {
+      seat.attendance.forget_taken_down();
+    }
+    if (seat.attendance.taken_down() && leading() && !terminating_) {
       seat.workload->park();
     }
-    seat.called = (seat.called || all_parked) && workload.size() == 0 && !descent_;
-    if (dormant) {
+  }
+  // While stored sizes cannot be read, those that sleep look parked too.
+  const bool decides = !up && std::ranges::all_of(seats_, &Seat::in_view);
+  const bool all_parked =
+      std::ranges::all_of(seats_, [](const Seat& seat) { return seat.workload->parked(); });
+  for (Seat& seat : seats_) {
+    seat.called =
+        (decides ? all_parked : seat.called) && seat.workload->state().size() == 0 && !descent_;
+  }
+}
+
+Instant Environment::take_attendance() {
+  sync_parking();
+  const bool dormant = !any_up() && !wanted_up();
+  if (dormant) {
+    for (Seat& seat : seats_) {
       seat.attendance.expect();
     }
   }
@@ -122,11 +143,9 @@ void Environment::give_terms() {
     if (wanted && workload.synced() && (!parked(seat) || needed)) {
       const Attendance& attendance = seat.attendance;
       const bool down = workload.observed().size == 0U;
-      // A follower may see a size of 0 before it hears that the member is parked.
-      const bool surely_missed = down && (needed || leading());
       if (attendance.excused()) {
         terms.demand = down ? standing : none;
-      } else if (!attendance.settled() || surely_missed) {
+      } else if (down || !attendance.settled()) {
         terms.demand = urgent;
       }
     }
@@ -160,9 +179,6 @@ EnvironmentTerms Environment::terms_for(const Seat& seat) const {
 // about to uninstall rouse, and cannot wait for a member that does not start.
 JobControl::Wish Environment::wish() const {
   using enum JobControl::Wish;
-  const auto unknown = [](const Seat& seat) {
-    return !seat.workload->state().synced() || seat.workload->state().stale();
-  };
   const auto pinned = [](const Seat& seat) {
     return seat.workload->state().keep_awake.find(KeepAwake::Kind::pin) != nullptr;
   };
@@ -175,7 +191,7 @@ JobControl::Wish Environment::wish() const {
   if (empty() || (any_up() && open_) || std::ranges::any_of(seats_, pinned)) {
     return resumed;
   }
-  return any_up() || wanted_up() || std::ranges::any_of(seats_, unknown) ? none : suspended;
+  return any_up() || wanted_up() || !std::ranges::all_of(seats_, &Seat::in_view) ? none : suspended;
 }
 
 std::optional<OrderRefusal> Environment::wake(const Visit& visit, std::optional<Duration> pin) {
@@ -222,7 +238,9 @@ bool Environment::settled() const {
   return std::ranges::all_of(seats_, [](const Seat& seat) { return seat.attendance.settled(); });
 }
 
-bool Environment::parked(const Seat& seat) { return !seat.called && seat.workload->parked(); }
+bool Environment::parked(const Seat& seat) {
+  return !seat.called && (seat.attendance.taken_down() || seat.workload->parked());
+}
 
 const ObservedJobs& Environment::jobs() const {
   static const ObservedJobs no_jobs{.synced = true};

@@ -61,6 +61,7 @@ class Environment : NonCopyable {
     bool open = false;    // Its requests from outside wait for no other member.
 
     [[nodiscard]] bool holds_up_others() const;
+    [[nodiscard]] bool in_view() const;  // What is known of it is complete and up to date.
   };
 
   // The leader's way from awake to asleep.
@@ -84,6 +85,7 @@ class Environment : NonCopyable {
 
   void reconcile();
   Instant take_attendance();
+  void sync_parking();
   void sync_openings(bool may_open);
   void give_terms();
   [[nodiscard]] EnvironmentTerms terms_for(const Seat& seat) const;

@@ -366,6 +366,91 @@ TEST(Environment, AParkedMemberThatIsObservedLastStaysAtZero) {
   EXPECT_THAT(shop.sizes(), ElementsAre(0, 1, 1, 3));
 }
 
+TEST(Environment, StoredSizesThatAreSeenLateWakeThoseThatSleptAndNoOther) {
+  for (const bool asked_first : {false, true}) {
+    Shop shop;
+    shop.platforms.at("api").set_size(0);
+    shop.fall_asleep();
+    std::map<std::string, ObservedScale> truth;
+    for (auto& [name, platform] : shop.platforms) {
+      truth[name] = std::exchange(platform.extra, {.stale = asked_first});
+    }
+    shop.restart();
+    if (asked_first) {
+      shop.send("web");
+    }
+    for (auto& [name, platform] : shop.platforms) {
+      platform.extra = truth.at(name);
+      platform.publish();
+      shop.settle();
+    }
+    shop.send("web");
+    EXPECT_THAT(shop.sizes(), ElementsAre(0, 1, 1, 3)) << asked_first;
+  }
+}
+
+TEST(Environment, AWakeStartsAllIfAllAreParked) {
+  Shop shop;
+  for (auto& [name, platform] : shop.platforms) {
+    platform.set_size(0);
+    shop.settle();
+  }
+  shop.send("web");
+  EXPECT_THAT(shop.sizes(), ElementsAre(2, 1, 1, 3));
+}
+
+TEST(Environment, AMemberThatIsParkedWhileNobodyLeadsStaysAtZero) {
+  ScriptedPeers peers;
+  Shop shop(&peers);
+  shop.platforms.at("api").set_size(0);
+  shop.settle();
+  EXPECT_FALSE(shop.whole().wake({}, std::nullopt));
+  EXPECT_THAT(shop.sizes(), ElementsAre(0, 1, 1, 3));
+  peers.leads = true;
+  shop.workloads.start_afresh();
+  shop.settle();
+  shop.restart();
+  EXPECT_THAT(shop.sizes(), ElementsAre(0, 1, 1, 3));
+}
+
+TEST(Environment, ANewLeaderParksNothingForASleepThatItWasNotToldOf) {
+  ScriptedPeers peers;
+  Shop shop(&peers);
+  for (auto& [name, platform] : shop.platforms) {
+    platform.set_size(0);
+    shop.settle();
+  }
+  peers.leads = true;
+  shop.send("web");
+  EXPECT_THAT(shop.sizes(), ElementsAre(2, 1, 1, 3));
+  EXPECT_NE(shop.platforms.at("api").extra.stored.last_size, 0U);
+}
+
+TEST(Environment, ANewLeaderUndoesASleepThatItHeardOfBeforeItSawTheSizes) {
+  ScriptedPeers peers;
+  Shop shop(&peers);
+  FakePlatform& worker = shop.platforms.at("worker");
+  worker.synced = false;
+  shop.restart();
+  shop.whole().answer_poll("leader", true, [](const Usage&) {});
+  shop.whole().answer_poll("leader", false, [](const Usage&) {});
+  peers.leads = worker.synced = true;
+  worker.publish();
+  shop.settle();
+  worker.set_size(0);
+  shop.settle();
+  EXPECT_THAT(shop.sizes(), ElementsAre(2, 1, 1, 3));
+}
+
+TEST(Environment, AMemberCanBeParkedJustAfterASleepWasCalledOff) {
+  Shop shop;
+  shop.db_check.verdicts[1] = Reading::Verdict::busy;
+  EXPECT_THAT(shop.order_sleep(false), HasSubstr("is busy"));
+  shop.platforms.at("api").set_size(0);
+  shop.settle();
+  EXPECT_THAT(shop.sizes(), ElementsAre(0, 1, 1, 3));
+}
+
 TEST(Environment, DeletingItsNamespaceStartsNothing) {
   Shop shop;
   shop.fall_asleep();

@@ -61,6 +61,9 @@ bool Workload::parked() const {
 }
 
 void Workload::park() {
+  if (state_.observed().stored.last_size == 0U) {
+    return;
+  }
   state_.log().info("someone else has scaled it to 0, so it no longer wakes with its environment");
   target_->store({.last_size = 0});
 }
