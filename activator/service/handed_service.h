@@ -6,6 +6,7 @@
 
 #include "activator/drivers/local/handed_backends.h"
 #include "activator/drivers/local/output_history.h"
+#include "activator/gate/usage.h"
 #include "activator/workload/handed_workload.h"
 #include "base/net/address.h"
 
@@ -18,6 +19,9 @@ struct HandedService {
   // By Endpoint::id. They are not probed again, since one that is at work may not answer.
   std::map<std::string, SocketAddress> ready;
   std::optional<OutputHistory::Excerpt> output;
+  std::optional<Instant> awake_since;
+  // As older processes have told this one. Its own workers report to the new process themselves.
+  std::optional<Visit> last_visit;
 };
 
 }  // namespace rouse::activator

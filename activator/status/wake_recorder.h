@@ -46,6 +46,12 @@ class WakeRecorder {
   // `asleep_saves` is what its sleep saves each second.
   void sync(State state, const ObservedScale& observed, const Resources& asleep_saves, Instant now);
 
+  [[nodiscard]] std::optional<Instant> awake_since() const {
+    return state_ == State::awake ? std::optional(since_) : std::nullopt;
+  }
+  // For a service that was awake before this process took it over.
+  void backdate(Instant awake_since) { since_ = state_ == State::awake ? awake_since : since_; }
+
   [[nodiscard]] const std::optional<DatedFailure>& last_failure() const { return last_failure_; }
   // How long a wake has lately taken, if one has succeeded.
   [[nodiscard]] std::optional<Duration> usual_wake() const;

@@ -81,12 +81,22 @@ void keys(auto& v, FormerSettings& settings) {
   v("variables", settings.variables);
 }
 
+void keys(auto& v, activator::Visit& visit) {
+  v("time", visit.time);
+  v("client", visit.client);
+  v("method", visit.method);
+  v("path", visit.path);
+  v("user_agent", visit.user_agent);
+}
+
 void keys(auto& v, Handover::Service& service) {
   v("name", service.name);
   v("settings", service.settings);
   v("backends", service.state.backends);
   v("ready", service.state.ready);
   v("output", service.state.output);
+  v("awake_since", service.state.awake_since);
+  v("last_visit", service.state.last_visit);
   activator::HandedWorkload& workload = service.state.workload;
   v("last_use", workload.last_use);
   v("pinned_until", workload.pinned_until);
@@ -123,14 +133,6 @@ void keys(auto& v, activator::ReadyBackend& backend) {
   v("replica", backend.replica);
   v("address", backend.address);
   v("protocol", backend.protocol);
-}
-
-void keys(auto& v, activator::Visit& visit) {
-  v("time", visit.time);
-  v("client", visit.client);
-  v("method", visit.method);
-  v("path", visit.path);
-  v("user_agent", visit.user_agent);
 }
 
 void keys(auto& v, activator::BackendUsage& usage) {

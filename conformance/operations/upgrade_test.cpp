@@ -135,6 +135,23 @@ TEST(Handover, KeepsPinsAndOldRequestsKeepTheirBackendAndTheirSlot) {
   EXPECT_EQ(journal.count("start"), 1U);
 }
 
+TEST(Handover, LeavesWhyWithTheTimeOfTheWakeAndTheLastRequest) {
+  const Journal journal;
+  const Rouse rouse(one_service(journal.driver(), "scale: {min: 1}"));
+  const auto says = [&](const char* words) {
+    return testing::Value(rouse.service().why, testing::HasSubstr(words));
+  };
+  ASSERT_TRUE(eventually([&] { return says(" s that it has been up"); })) << rouse.service().why;
+  upgraded(rouse);
+  EXPECT_TRUE(says(" s that it has been up")) << rouse.service().why;
+
+  EXPECT_EQ(rouse.get("/last").status, 200);
+  for (int upgrade = 0; upgrade < 3; ++upgrade) {
+    upgraded(rouse);
+    EXPECT_TRUE(eventually([&] { return says("GET /last"); })) << rouse.service().why;
+  }
+}
+
 TEST(Handover, ThatFailsSaysWhyAndChangesNothingAndOneThatWorksLeaksNothing) {
   const Journal journal;
   const std::string file = whole_file(one_service(journal.driver(), "busy: false"));
