@@ -7,23 +7,11 @@
 
 namespace rouse {
 
-// OpenSSL wants whole groups of four, and decodes the padding as zeros.
-std::optional<std::string> decode_base64(std::string_view text) {
-  text = text.substr(0, text.find_last_not_of('=') + 1);
-  if (text.size() % 4 == 1 || text.find('=') != std::string_view::npos) {
-    return std::nullopt;
-  }
-  std::string padded(text);
-  padded.resize((text.size() + 3) / 4 * 4, '=');
-  std::string bytes(padded.size() / 4 * 3, '\0');
+bool decode_base64_groups(std::string_view groups, std::span<char> bytes) {
   const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                                   reinterpret_cast<const unsigned char*>(padded.data()),
-                                   static_cast<int>(padded.size()));
-  if (std::cmp_not_equal(size, bytes.size())) {
-    return std::nullopt;
-  }
-  bytes.resize(text.size() * 3 / 4);
-  return bytes;
+                                   reinterpret_cast<const unsigned char*>(groups.data()),
+                                   static_cast<int>(groups.size()));
+  return std::cmp_equal(size, bytes.size());
 }
 
 std::string encode_base64(std::string_view bytes) {

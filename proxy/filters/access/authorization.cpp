@@ -17,14 +17,13 @@ std::optional<std::string_view> credentials_of(std::string_view authorization,
 
 std::optional<BasicCredentials> parse_basic_credentials(std::string_view authorization) {
   const auto encoded = credentials_of(authorization, "Basic");
-  const auto decoded = encoded ? decode_base64(*encoded) : std::nullopt;
+  const auto decoded = encoded ? decode_base64<Text>(*encoded) : std::nullopt;
   const size_t colon = decoded ? decoded->find(':') : std::string::npos;
   if (colon == std::string::npos) {
     return std::nullopt;
   }
-  const std::string_view both = *decoded;
-  return BasicCredentials{.user = Text(both.substr(0, colon)),
-                          .password = Text(both.substr(colon + 1))};
+  return BasicCredentials{.user = decoded->substr(0, colon),
+                          .password = decoded->substr(colon + 1)};
 }
 
 std::string challenge_for(std::string_view scheme, std::string_view realm) {
