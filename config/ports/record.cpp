@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <iterator>
 #include <string_view>
 #include <utility>
 
@@ -125,9 +124,9 @@ Record::Texts Record::write() const {
   std::string& number_lines = data["numbers"];
   for (const auto& [number, assignment] : numbers) {
     const auto& [port, state, released_at] = assignment;
-    fmt::format_to(std::back_inserter(number_lines), "{} {} {} {} {}", number,
-                   as_word(port.namespace_name), as_word(port.service_uid), as_word(port.port_name),
-                   assignment_state_words.at(static_cast<size_t>(state)));
+    number_lines += fmt::format("{} {} {} {} {}", number, as_word(port.namespace_name),
+                                as_word(port.service_uid), as_word(port.port_name),
+                                assignment_state_words.at(static_cast<size_t>(state)));
     if (state == Assignment::State::released) {
       number_lines += fmt::format(" {}", released_at.time_since_epoch().count());
     }
