@@ -34,7 +34,7 @@ dev_soak() {
     done
     need_for_unit_tests "${load_packages[@]:?}"
     configure release -DBUILD_TESTING=ON
-    cmake --build "$root/build/release" --target soak_test cluster_test >&2
+    cmake --build "$root/build/release" --target rouse soak_test cluster_test >&2
 
     export SOAK_SECONDS=$seconds SOAK_SEED=$seed GTEST_BRIEF=1
     "$programs/soak/soak_test" &

@@ -59,6 +59,8 @@ dev_test() {
             cmake --build --preset debug --target "${black_box_targets[@]}"
             black_box_targets=(rouse)
         fi
+    elif ((${#black_box_targets[@]} > 0)) && [[ -z ${ROUSE_UNDER_TEST:-} ]]; then
+        black_box_targets+=(rouse)
     fi
     configure "$preset" -DBUILD_TESTING=ON
     cmake --build --preset "$preset" --target "${unit_targets[@]}" "${black_box_targets[@]}"

@@ -5,4 +5,5 @@ target_link_libraries(rouse_harness
   PRIVATE OpenSSL::SSL llhttp::llhttp nlohmann_json::nlohmann_json)
 set_source_files_properties(programs.cpp PROPERTIES COMPILE_DEFINITIONS
   "ROUSE_PROGRAM=\"${PROJECT_BINARY_DIR}/rouse\";BACKEND_PROGRAM=\"${PROJECT_BINARY_DIR}/test_backend\";NVML_FOLDER=\"${PROJECT_BINARY_DIR}/nvml\";PEERS_FOLDER=\"${PROJECT_SOURCE_DIR}/conformance/support/peers\"")
-add_dependencies(rouse_harness rouse test_backend nvml_stand_in)
+# Not on rouse, since the tests may drive another build's.
+add_dependencies(rouse_harness test_backend nvml_stand_in)
