@@ -47,6 +47,9 @@ def units_of(build: Path, files: set[Path]) -> list[Unit]:
         if source in files:
             target = re.findall(r"CMakeFiles/([^/]+)\.dir/", entry["command"])[-1]
             name = target.removeprefix("rouse_").removesuffix("_test").removesuffix("_testing")
+            if (name, source.name) == ("simulation", "main.cpp"):
+                # bugprone-exception-escape would take minutes to follow every call from there.
+                name = "simulation_main"
             unit = units.setdefault(name, Unit(name))
             if source not in unit.sources:
                 unit.sources.append(source)
