@@ -1,5 +1,6 @@
 // A slow reader slows the sender down, and costs rouse no memory.
 
+#include <filesystem>
 #include <future>
 
 #include "conformance/support/harness/stage.h"
@@ -61,6 +62,14 @@ TEST_P(Backpressure, PacesAnUploadDuringAWake) {
   const Request upload{.method = "POST", .headers = GetParam(), .body = pattern(size)};
   const std::string bytes = to_http1(upload);
   const Gated stage("", "", without_quarantine());
+  // The code of a first wake takes memory of its own, most of all under a sanitizer.
+  stage.open_gate();
+  ASSERT_EQ(stage.rouse.admin({.method = "POST", .target = "/v1/services/web/wake"}).status, 200);
+  ASSERT_TRUE(stage.rouse.becomes("awake"));
+  ASSERT_EQ(stage.rouse.admin({.method = "POST", .target = "/v1/services/web/sleep"}).status, 200);
+  ASSERT_TRUE(stage.rouse.becomes("asleep"));
+  std::filesystem::remove(stage.rouse.folder().path() / "gate");
+
   Connection client = stage.rouse.connect();
   const size_t before = stage.rouse.peak_memory();
   send_against_pressure(client, bytes, [&] {
