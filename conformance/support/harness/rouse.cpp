@@ -191,7 +191,10 @@ size_t Rouse::process_status(std::string_view key) const {
   throw std::runtime_error("rouse is not running");
 }
 
-Launch without_quarantine() { return {.environment = {{"ASAN_OPTIONS", "quarantine_size_mb=0"}}}; }
+// Returned frames are kept aside too, by default up to 11 MiB for each thread.
+Launch without_quarantine() {
+  return {.environment = {{"ASAN_OPTIONS", "quarantine_size_mb=0:max_uar_stack_size_log=16"}}};
+}
 
 Launch on_a_faulty_machine() {
   const auto folder = std::filesystem::path(backend_program()).parent_path();
