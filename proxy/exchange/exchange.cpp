@@ -101,7 +101,8 @@ void Exchange::on_data(std::string_view data) {
     return;
   }
   body_.keep(data);
-  if (websocket_ && websocket_->from_client(data) && admission_.has_quiet_rule()) {
+  if (websocket_ && websocket_->from_client(data, context_.loop().now()) &&
+      admission_.has_quiet_rule()) {
     admission_.on_websocket_message();
   }
   upstream_.stream().send_data(data);
@@ -203,8 +204,8 @@ void Exchange::on_response_head(Head&& head) {
   client_->send_head(head);
   if (is_open_tunnel() &&
       (admission_.has_quiet_rule() || equal_ignoring_case(request_.head.upgrade, "websocket"))) {
-    websocket_ = std::make_unique<WebSocket>();
-    websocket_->from_client(body_.view());
+    websocket_ = std::make_unique<WebSocket>(context_.loop().now());
+    websocket_->from_client(body_.view(), context_.loop().now());
   }
   if (websocket_ && admission_.has_quiet_rule()) {
     admission_.on_websocket_open();
@@ -235,7 +236,7 @@ void Exchange::filter_response(Head& head) {
 
 void Exchange::on_response_data(std::string_view data) {
   if (websocket_) {
-    data = websocket_->from_backend(data, dismissed());
+    data = websocket_->from_backend(data, dismissed(), context_.loop().now());
   }
   client_->send_data(data);
   on_response_spliced(encoded_ ? 0 : data.size());
@@ -324,7 +325,7 @@ void Exchange::dismiss_if_idle() {
     on_dismissed();
   } else if (response_ != Response::streaming || client_->full()) {
     return;
-  } else if (websocket_ && websocket_->at_rest()) {
+  } else if (websocket_ && websocket_->is_due_to_close(context_.loop().now())) {
     close_websocket();
   } else if (idle_.look()) {
     client_->send_end({});

@@ -14,12 +14,55 @@ void begin_stop(Fixture& fixture) {
   fixture.settle();
 }
 
-TEST(AtAStop, AWebSocketIsClosedOnceNeitherSideIsInsideAFrame) {
+struct OpenWebSocket {
+  static constexpr const char* upgrade = "Connection: Upgrade\r\nUpgrade: WebSocket\r\n\r\n";
+
+  OpenWebSocket() { fixture.send(backend, std::string("HTTP/1.1 101 OK\r\n") + upgrade); }
+
+  void ask() { fixture.send(client, "\x81\x81maskq"); }
+  void answer() { fixture.send(backend, "\x81\x01!"); }
+
   Fixture fixture;
-  const std::string upgrade = "Connection: Upgrade\r\nUpgrade: WebSocket\r\n\r\n";
-  FarEnd& client = fixture.connect("GET / HTTP/1.1\r\nHost: h\r\n" + upgrade);
+  FarEnd& client = fixture.connect(std::string("GET / HTTP/1.1\r\nHost: h\r\n") + upgrade);
   FarEnd& backend = fixture.backends.at(0);
-  fixture.send(backend, "HTTP/1.1 101 OK\r\n" + upgrade + "\x81\x04hi");
+};
+
+TEST(AtAStop, AnIdleWebSocketIsClosedAtOnceWhateverItsPings) {
+  OpenWebSocket socket;
+  socket.ask();
+  socket.fixture.pass(5s);
+  socket.fixture.send(socket.backend, "\x89\x01p");
+  begin_stop(socket.fixture);
+  EXPECT_THAT(socket.client.input, testing::EndsWith("p\x88\x02\x03\xE9"));
+}
+
+TEST(AtAStop, AWebSocketsClientGetsTheAnswerThatItAwaits) {
+  OpenWebSocket socket;
+  socket.ask();
+  begin_stop(socket.fixture);
+  socket.fixture.pass(4500ms);
+  socket.answer();
+  EXPECT_LE(socket.fixture.time_until_closed(socket.client), 250ms);
+  EXPECT_THAT(socket.client.input, testing::EndsWith("!\x88\x02\x03\xE9"));
+}
+
+TEST(AtAStop, AWebSocketThatNeverPausesIsClosedAllTheSame) {
+  for (const bool client_speaks : {false, true}) {
+    OpenWebSocket socket;
+    begin_stop(socket.fixture);
+    Duration lasted = 0s;
+    for (; !socket.client.input_ended && lasted < 20s; lasted += 1s) {
+      client_speaks ? socket.ask() : socket.answer();
+      socket.fixture.pass(1s);
+    }
+    EXPECT_EQ(lasted, client_speaks ? 10s : 4s);
+  }
+}
+
+TEST(AtAStop, AWebSocketIsClosedOnlyWhenNeitherSideIsInsideAFrame) {
+  OpenWebSocket socket;
+  auto& [fixture, client, backend] = socket;
+  fixture.send(backend, "\x81\x04hi");
   fixture.send(client, "\x81\x82maskh");
   begin_stop(fixture);
   fixture.pass(10s);
