@@ -93,6 +93,9 @@ void Exchange::on_data(std::string_view data) {
   if (response_ == Response::flushing) {
     return;
   }
+  if (request_.head.version == Version::tcp && request_.record.bytes_in == 0) {
+    idle_.on_start_of_tunnel(data);
+  }
   if (dispatcher_ && !dispatcher_->accept_data(data)) {
     return;
   }

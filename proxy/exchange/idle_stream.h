@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "proxy/http/head.h"
 
@@ -17,6 +18,13 @@ class IdleStream {
         (!response.length && request.method == "GET" &&
          response.fields.find("Content-Type").value_or("").starts_with("text/event-stream"));
     note(endless ? silent_looks_ : ends_by_itself);
+  }
+  // In TLS the last bytes say nothing: a server sends its session tickets after the first request.
+  void on_start_of_tunnel(std::string_view from_client) {
+    constexpr char tls_handshake_record = 22;
+    if (from_client.starts_with(tls_handshake_record)) {
+      note(ends_by_itself);
+    }
   }
   // A client that has spoken last may be waiting for an answer, as for that to a query.
   void on_client_data() { note(awaits_answer); }

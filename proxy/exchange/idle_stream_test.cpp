@@ -108,5 +108,14 @@ TEST(AtAStop, ATunnelEndsOnceItIsSilentAndOwesNoAnswer) {
   EXPECT_TRUE(fixture.backends.at(0).input_ended);
 }
 
+TEST(AtAStop, ATunnelThatCarriesTlsIsWaitedFor) {
+  Fixture fixture("listeners: [{address: '127.0.0.1:5432', tcp: web}]\n" + web_service());
+  const FarEnd& client = fixture.connect("\x16\x03 a handshake and a request");
+  fixture.send(fixture.backends.at(0), "a ticket");
+  begin_stop(fixture);
+  fixture.pass(20s);
+  EXPECT_FALSE(client.input_ended);
+}
+
 }  // namespace
 }  // namespace rouse::proxy::test
