@@ -103,6 +103,7 @@ void Socket::dial(Loop& loop, const SocketAddress& peer) {
   poll_.reset();
   fd_ = {};
   Descriptor dialed = is_unix_ ? connect_unix(peer.path) : start_tcp_connect(peer);
+  // NOLINTBEGIN(clang-analyzer-unix.Errno): it takes a moved-from Descriptor to be still open
   if (!dialed && is_unix_ && errno == EAGAIN) {
     return;  // No event tells when the backlog has room, so this is left to redial_.
   }
@@ -112,6 +113,7 @@ void Socket::dial(Loop& loop, const SocketAddress& peer) {
     deferred_flush_.start_soon();
     return;
   }
+  // NOLINTEND(clang-analyzer-unix.Errno)
   fd_ = std::move(dialed);
   poll_.emplace(loop, fd_.get(), [this](int events) { on_events(events); });
   watch(UV_WRITABLE);
