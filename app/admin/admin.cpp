@@ -28,8 +28,11 @@ class Admin::Call final : public DeferredDeletable, public proxy::RequestHandler
   void on_head(proxy::Head&& head) override {
     request_ = std::move(head);
     if (const std::string_view path = request_.path(); !path.starts_with("/v1/")) {
-      const bool is_probe = path == "/healthz" || path == "/readyz";
-      !is_probe&& admin_.superseded_ ? send_to_successor() : answer();
+      if (admin_.superseded_ && path != "/healthz" && path != "/readyz") {
+        send_to_successor();
+      } else {
+        answer();
+      }
       return;
     }
     // Even after an upgrade: a caller that signs follows a redirection only if that is signed too.
