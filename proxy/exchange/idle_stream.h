@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "proxy/http/head.h"
+#include "proxy/tls/client_hello.h"
 
 namespace rouse::proxy {
 
@@ -21,7 +22,6 @@ class IdleStream {
   }
   // In TLS the last bytes say nothing: a server sends its session tickets after the first request.
   void on_start_of_tunnel(std::string_view from_client) {
-    constexpr char tls_handshake_record = 22;
     if (from_client.starts_with(tls_handshake_record)) {
       note(ends_by_itself);
     }
