@@ -20,6 +20,7 @@ constexpr bool fits_within(double amount, double capacity) {
 struct Pool {
   std::string name;
   Resources capacity;
+  std::vector<std::string> devices;     // GPUs, as CUDA_VISIBLE_DEVICES names them.
   std::vector<std::string> namespaces;  // Whose annotations may choose it. See NamespacePattern.
 
   bool operator==(const Pool&) const = default;

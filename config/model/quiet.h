@@ -19,6 +19,7 @@ struct Quiet {
   // The answer while no backend is ready.
   uint16_t status = 200;
   std::string body;
+  std::optional<std::string> content_type;
 
   bool operator==(const Quiet&) const = default;
 };

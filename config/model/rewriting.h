@@ -15,6 +15,7 @@ namespace rouse::config {
 struct Rewrite {
   std::optional<Template> path;
   std::optional<Template> host;
+  std::optional<std::string> model;  // In place of the one that the body names.
   // A backend's redirect to `host` gets the client's host, unless this is set.
   bool verbatim_redirects = false;
 

@@ -21,7 +21,9 @@ struct Route {
   std::vector<std::string> methods;  // Sorted. Empty: any.
   std::map<std::string, std::string> headers;  // Names are in lower case, and values trimmed.
   std::map<std::string, std::string> query;    // Decoded.
-  bool passthrough = false;                    // A tunnel for the TLS connections to `host`.
+  // What the body's `model` must be: a name, and then its aliases. Empty: the body is not read.
+  std::vector<std::string> models;
+  bool passthrough = false;  // A tunnel for the TLS connections to `host`.
   // Not a setting. Among routes that are not exact, a higher rank wins over a longer text, as
   // nginx tries its patterns in their order.
   uint16_t rank = 0;

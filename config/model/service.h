@@ -8,6 +8,7 @@
 #include "config/model/awake_hours.h"
 #include "config/model/backend.h"
 #include "config/model/busy.h"
+#include "config/model/doze.h"
 #include "config/model/driver.h"
 #include "config/model/hold.h"
 #include "config/model/pool.h"
@@ -47,6 +48,7 @@ struct Service {
   SharedValue<RouteOptions> route_options;
   Driver driver;
   Scale scale;
+  std::optional<Doze> doze;
   Hold hold;
   Ready ready;
   ServiceTimeouts timeouts;
