@@ -49,6 +49,22 @@ std::string SharedMap::Section::get(std::string_view field) const {
   return {};
 }
 
+SharedMap::Texts SharedMap::Section::get_all(std::string_view stem) const {
+  const std::string start = key(stem);
+  Texts found;
+  for (const Texts* texts : {&map_.unwritten_, &map_.texts_}) {
+    for (auto entry = texts->lower_bound(start);
+         entry != texts->end() && entry->first.starts_with(start); ++entry) {
+      // Another subject's name may begin like this one's keys.
+      if (prefix_of_key(entry->first) == entry_->first) {
+        found.try_emplace(entry->first.substr(start.size()), entry->second);
+      }
+    }
+  }
+  std::erase_if(found, [](const auto& entry) { return entry.second.empty(); });
+  return found;
+}
+
 void SharedMap::Section::set(std::string_view field, const std::string& text) {
   if (get(field) == text) {
     return;

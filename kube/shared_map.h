@@ -31,8 +31,14 @@ class SharedMap final : public Watch {
     // What has been set shows at once, and is written until it has landed.
     [[nodiscard]] std::string get(std::string_view field) const;
     void set(std::string_view field, const std::string& text);
+    // The texts whose fields begin with `stem`, by the rest of the field.
+    [[nodiscard]] Texts get_all(std::string_view stem) const;
     // One of its texts has yet to land, and the last attempt has not failed.
     [[nodiscard]] bool writing() const;
+    // The server has answered a write of what was last set there, if anything was.
+    [[nodiscard]] bool landed(std::string_view field) const {
+      return !map_.unwritten_.contains(key(field));
+    }
     [[nodiscard]] const SharedMap& map() const { return map_; }
 
    private:
@@ -43,6 +49,9 @@ class SharedMap final : public Watch {
   };
 
   SharedMap(Client& client, std::string namespace_name, std::string name);
+
+  // Of the last attempt.
+  [[nodiscard]] const std::optional<Error>& write_error() const { return write_error_; }
 
  private:
   void on_list_begin() override { listed_ = {}; }

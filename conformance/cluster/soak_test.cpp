@@ -163,7 +163,7 @@ TEST_F(ClusterSoak, PodsLoseAndDoubleNoCall) {
       certificates);
 
   while (soak.goes_on()) {
-    std::vector<Soak::Fault> faults{soak.kill(soak.any_service()), soak.doze(soak.any_service())};
+    std::vector<Soak::Fault> faults{soak.kill(soak.any_service()), soak.lull(soak.any_service())};
     if (soak.waves() % 2 == 1) {
       faults.push_back({reloading, [this] { reload(); }});
     }

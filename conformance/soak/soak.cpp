@@ -12,7 +12,7 @@ namespace rouse::conformance {
 namespace {
 
 constexpr const char* killing = "backend killed";
-constexpr const char* dozing = "calls at the moment of sleep";
+constexpr const char* lulling = "calls at the moment of sleep";
 
 uint32_t number_in_environment(const char* name, uint32_t otherwise) {
   const char* value = ::secure_getenv(name);
@@ -49,7 +49,7 @@ Soak::Soak(Site site, const Certificates& certificates)
       random_(seed_),
       ledger_(site_.journals),
       footprints_(site_.spare_descriptors) {
-  site_.faults.insert(site_.faults.begin(), {killing, dozing});
+  site_.faults.insert(site_.faults.begin(), {killing, lulling});
   say(fmt::format("seed {}", seed_));
 }
 
@@ -142,8 +142,8 @@ Soak::Fault Soak::kill(const std::string& service) {
           }};
 }
 
-Soak::Fault Soak::doze(const std::string& service) {
-  return {dozing, [this, service] {
+Soak::Fault Soak::lull(const std::string& service) {
+  return {lulling, [this, service] {
             ledger_.set_paused(service, true);
             await("calls to end", [&] { return ledger_.open_calls(service) == 0; });
             std::this_thread::sleep_for(between(site_.retention * 3 / 4, site_.retention * 5 / 4));

@@ -46,7 +46,7 @@ class Soak : NonCopyable {
     size_t spare_descriptors = 0;
     std::function<std::vector<Replica>()> replicas;
     std::function<pid_t(const SoakBackend&)> process_of;
-    std::vector<std::string> faults;  // Those beyond kill() and doze(). Each must happen.
+    std::vector<std::string> faults;  // Those beyond kill() and lull(). Each must happen.
   };
 
   struct Fault {
@@ -67,7 +67,7 @@ class Soak : NonCopyable {
   // SIGKILL for a backend that has calls.
   Fault kill(const std::string& service);
   // No call for about one retention, so that the next ones come as it is put to sleep.
-  Fault doze(const std::string& service);
+  Fault lull(const std::string& service);
 
   // For other faults. Those that wait throw if it is in vain.
   [[nodiscard]] Ledger& ledger() { return ledger_; }

@@ -61,7 +61,7 @@ services: {})",
     const size_t turn = 2 * (soak.waves() % 2);
     soak.wave({soak.kill(soak_services.at(turn)),
                soak.kill(soak_services.at(turn + 1)),
-               soak.doze(soak.any_service()),
+               soak.lull(soak.any_service()),
                {reloading, turn_over},
                {replacing, replace}});
   }
