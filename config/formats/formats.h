@@ -282,6 +282,21 @@ struct ResourceName : Text {
   static std::string parse(std::string_view text);
 };
 
+// As CUDA_VISIBLE_DEVICES names a card: by its index, or by the UUID of a GPU or of a MIG instance.
+struct Device : Text {
+  static std::string parse(std::string_view text);
+};
+
+// It is compared byte for byte.
+struct ModelName : Text {
+  static std::string parse(std::string_view text);
+};
+
+// A value for Content-Type.
+struct MediaType : Text {
+  static std::string parse(std::string_view text);
+};
+
 // Part of one, in lower case.
 struct UserAgent : Text {
   static std::string parse(std::string_view text);

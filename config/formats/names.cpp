@@ -22,6 +22,7 @@ constexpr size_t longest_label = 63;
 constexpr size_t longest_domain = 253;
 constexpr size_t longest_path = 4096;
 constexpr size_t longest_header = 4096;
+constexpr size_t longest_model = 256;
 
 // They belong to one connection or to a message's framing, and are gone before a route is chosen.
 constexpr std::array<std::string_view, 11> unroutable_headers{
@@ -362,6 +363,44 @@ std::string ResourceName::parse(std::string_view text) {
     throw BadValue(text, "is not the name of a resource, such as memory or nvidia.com/gpu");
   }
   return Keyword::parse(text);
+}
+
+std::string Device::parse(std::string_view text) {
+  const std::string name = Keyword::parse(text);
+  if (const auto index = parse_number<uint16_t>(name)) {
+    return std::to_string(*index);
+  }
+  std::string_view id = name;
+  const std::string_view kind = take_until(id, '-');
+  if ((kind != "gpu" && kind != "mig") || id.empty() || id.size() > longest_label ||
+      id.find_first_not_of("0123456789abcdef-") != std::string_view::npos) {
+    throw BadValue(text,
+                   "is not a card's index, such as 0, or its UUID as `nvidia-smi -L` prints it");
+  }
+  return fmt::format("{}-{}", kind == "gpu" ? "GPU" : "MIG", id);
+}
+
+std::string ModelName::parse(std::string_view text) {
+  const std::string_view name = trim(text);
+  if (name.empty() || name.size() > longest_model || std::ranges::any_of(name, is_control)) {
+    throw BadValue(text,
+                   fmt::format("is not a model's name: 1 to {} bytes, without control characters",
+                               longest_model));
+  }
+  return std::string(name);
+}
+
+std::string MediaType::parse(std::string_view text) {
+  std::string value = HeaderValue::parse(text);
+  std::string_view parameters = value;
+  std::string_view subtype = trim(take_until(parameters, ';'));
+  const std::string_view type = take_until(subtype, '/');
+  constexpr std::string_view punctuation = "!#$&-^_.+";  // RFC 6838, 4.2.
+  if (!is_made_of_alphanumerics_and(punctuation, type) ||
+      !is_made_of_alphanumerics_and(punctuation, subtype)) {
+    throw BadValue(text, "is not a media type, such as application/json");
+  }
+  return value;
 }
 
 std::string UserAgent::parse(std::string_view text) {

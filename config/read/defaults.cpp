@@ -40,6 +40,15 @@ Tree inherit(const Node& defaults, const Tree& service) {
     drop_other_choices(auth, *own, auth_keys);
     inherited.entries.at("auth").value = make_tree(std::move(auth));
   }
+  if (const Node* own = service->find("doze"); own != nullptr && defaults.find("doze") != nullptr) {
+    // A step is replaced whole, as a list of them is.
+    Node doze = *defaults.find("doze");
+    std::erase_if(doze.entries, [own](const auto& entry) {
+      return (entry.first == "pause" || entry.first == "resume") &&
+             own->entries.contains(entry.first);
+    });
+    inherited.entries.at("doze").value = make_tree(std::move(doze));
+  }
   return overlay(make_tree(std::move(inherited)), service);
 }
 

@@ -22,10 +22,10 @@ std::string_view name_of(Kind kind) {
   return names.at(static_cast<size_t>(kind));
 }
 
-std::vector<std::string_view> words_of_list(std::string_view text) {
+std::vector<std::string_view> words_of_list(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> words;
   while (!text.empty()) {
-    const std::string_view word = text.substr(0, text.find_first_of(", \t\r\n"));
+    const std::string_view word = text.substr(0, text.find_first_of(separators));
     text.remove_prefix(std::min(word.size() + 1, text.size()));
     if (!word.empty()) {
       words.push_back(word);
@@ -203,13 +203,14 @@ class Reader {
   template <typename Item, typename Form>
   void convert(std::vector<Item>& field, const ListOf<Form>& form) {
     field.clear();
+    if (form.or_one && node_.kind != Kind::list &&
+        (std::is_same_v<Form, Section> || node_.kind == Kind::scalar)) {
+      convert(field.emplace_back(), form.item);
+      return;
+    }
     if constexpr (!std::is_same_v<Form, Section>) {
-      if (form.or_one && node_.kind == Kind::scalar) {
-        convert(field.emplace_back(), form.item);
-        return;
-      }
       if (form.or_words && node_.kind == Kind::scalar) {
-        const std::vector<std::string_view> words = words_of_list(node_.text);
+        const std::vector<std::string_view> words = words_of_list(node_.text, form.separators);
         expect_size(words.size(), 1, form.most);
         for (const std::string_view word : words) {
           field.push_back(form.item.parse(word));
@@ -237,6 +238,11 @@ class Reader {
         Reader(context_, *entry->value, path_).read(field[key], form.value);
       }
     }
+  }
+
+  template <typename Map, typename Key, typename Form>
+  void convert(std::optional<Map>& field, const MapOf<Key, Form>& form) {
+    convert(field.emplace(), form);
   }
 
   // Paths start afresh in each, so that an error which several share reads the same for all.

@@ -103,7 +103,7 @@ void Rules::check_options(SharedValue<RouteOptions>& shared, const OptionPlace& 
     check_cors(*options.cors, place);
   }
   if (options.rewrite == Rewrite{} && is_sound_at("rewrite")) {
-    fail(place, "rewrite", R"(needs "path" or "host"; for neither, write false)");
+    fail(place, "rewrite", R"(needs "path", "host" or "model"; for none, write false)");
   }
   for (const auto& [key, changes] : {std::pair{"request_headers", &options.request_headers},
                                      std::pair{"response_headers", &options.response_headers}}) {

@@ -182,11 +182,17 @@ class SchemaWriter {
 
   template <typename Item, typename Form>
   JsonSchema of(std::vector<Item>& field, const ListOf<Form>& form) const {
-    return {{"type", form.or_words || form.or_one ? JsonSchema::array({"array", "string"})
-                                                  : JsonSchema::array({"array"})},
-            {"minItems", form.least},
-            {"maxItems", form.most},
-            {"items", of(field.emplace_back(), form.item)}};
+    const JsonSchema item = of(field.emplace_back(), form.item);
+    JsonSchema schema{{"type", JsonSchema::array({"array"})}};
+    if (form.or_one && std::is_same_v<Form, Section>) {
+      schema = also("array", item);
+    } else if (form.or_words || form.or_one) {
+      schema = also("string", schema);
+    }
+    schema["minItems"] = form.least;
+    schema["maxItems"] = form.most;
+    schema["items"] = item;
+    return schema;
   }
 
   template <typename Field, typename Key, typename Form>

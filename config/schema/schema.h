@@ -58,6 +58,7 @@ struct ListOf {
   size_t most = 0;
   bool or_words = false;  // It may also be one value, with commas or spaces between its items.
   bool or_one = false;    // It may also be one item alone.
+  std::string_view separators = ", \t\r\n";  // For `or_words`.
 };
 
 // A map whose keys are the user's. Its field is a std::map, or a vector of things with a `name`.
@@ -265,6 +266,8 @@ void describe(auto& v, Cors& cors) {
 void describe(auto& v, Rewrite& rewrite) {
   v.setting("path", rewrite.path, format::RewrittenPath{}, mark::text);
   v.setting("host", rewrite.host, format::RewrittenHost{}, mark::text);
+  v.setting("model", rewrite.model, format::ModelName{},
+            Marks{.tenant = true, .sparse = true, .spelling = Spelling::text});
 }
 
 template <typename Name>
@@ -343,6 +346,9 @@ void describe(auto& v, Route& route) {
   v.setting("headers", route.headers, MapOf<format::RouteHeader, format::HeaderValue>{.most = 32});
   v.setting("query", route.query, MapOf<format::NonBlank, format::HeaderValue>{.most = 32},
             mark::matcher(Spelling::text_entries));
+  v.setting("model", route.models,
+            ListOf<format::ModelName>{.least = 1, .most = 64, .or_words = true, .separators = ","},
+            mark::matcher(Spelling::list_or_text));
   v.setting("tls", route.passthrough, format::Choice<bool>{tls_modes}, mark::tenant);
   describe(v, route.options);
 }
@@ -408,6 +414,31 @@ void describe(auto& v, Scale& scale) {
   v.setting("preempt_after", scale.preempt_after, format::Time{}, mark::tenant);
 }
 
+// A blank step is a Post, so only the printer ever misses that key. The rules ask for exactly one.
+void describe(auto& v, Doze::Step& step) {
+  std::optional<std::string> post;
+  std::optional<Command> command;
+  if (const auto* call = std::get_if<Doze::Post>(&step)) {
+    post = call->target;
+  } else {
+    command = std::get<Command>(step);
+  }
+  if (post) {
+    v.setting("post", *post, format::RequestTarget{},
+              Marks{.tenant = true, .spelling = Spelling::text});
+  }
+  v.setting("command", command, CommandForm{}, Marks{.sparse = true});
+  step = command ? Doze::Step(*command) : Doze::Step(Doze::Post{post.value_or("")});
+}
+
+void describe(auto& v, Doze& doze) {
+  static constexpr ListOf<Section> steps{.most = 16, .or_one = true};
+  v.setting("after", doze.after, format::Time{}, mark::tenant);
+  v.setting("pause", doze.pause, steps, mark::tenant);
+  v.setting("resume", doze.resume, steps, mark::tenant);
+  v.setting("resources", doze.resources, resources_form);
+}
+
 void describe(auto& v, BusyMetric& metric) {
   v.setting("path", metric.path, format::RequestTarget{}, mark::tenant);
   v.required("name", metric.name, format::MetricName{}, mark::tenant);
@@ -455,6 +486,7 @@ void describe(auto& v, Quiet& rule) {
   v.setting("websocket", rule.websocket, format::WebSocketMode{}, mark::tenant);
   v.setting("status", rule.status, format::Count<uint16_t>{200, 599}, mark::tenant);
   v.setting("body", rule.body, format::Body{}, mark::tenant);
+  v.setting("content_type", rule.content_type, format::MediaType{}, mark::tenant_sparse);
 }
 
 void describe(auto& v, AwakeHours& hours) {
@@ -466,6 +498,8 @@ void describe(auto& v, AwakeHours& hours) {
 
 void describe(auto& v, Pool& pool) {
   v.required("capacity", pool.capacity, resources_form);
+  v.setting("devices", pool.devices, ListOf<format::Device>{.most = 256, .or_words = true},
+            Marks{.sparse = true});
   v.setting("namespaces", pool.namespaces, ListOf<format::NamespacePattern>{.most = 1000});
 }
 
@@ -478,6 +512,7 @@ void describe(auto& v, Service& service) {
   describe(v, service.route_options);
   v.one_of(driver_keys, service.driver);
   v.setting("scale", service.scale, Section{}, mark::tenant);
+  v.setting("doze", service.doze, SectionOrOff{}, mark::tenant_sparse);
   v.setting("hold", service.hold, Section{}, mark::tenant_harmless);
   v.setting("ready", service.ready, Section{}, mark::tenant);
   v.setting("timeouts", service.timeouts, Section{}, mark::tenant_harmless);
