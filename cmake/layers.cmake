@@ -24,8 +24,8 @@ set(order_config model . credentials formats schema read rules cluster ingress c
 set(order_activator gate probe drivers callers busy scaler status members state drain pool workload service
                     peers . testing simulation)
 set(order_app metrics reload admin cli upgrade .)
-set(order_proxy http tls transport http1 http2 tcp listener filters routing upstream exchange .
-                testing)
+set(order_proxy http tls transport http1 http2 tcp listener models filters routing upstream
+                exchange . testing)
 
 cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH root)
 

@@ -1,6 +1,7 @@
 rouse_folder(proxy
   PUBLIC rouse_activator rouse_certs llhttp::llhttp
-  PRIVATE PkgConfig::nghttp2 OpenSSL::SSL PkgConfig::crypt PkgConfig::zstd ZLIB::ZLIB)
+  PRIVATE PkgConfig::nghttp2 OpenSSL::SSL PkgConfig::crypt PkgConfig::zstd ZLIB::ZLIB
+          nlohmann_json::nlohmann_json)
 if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
   # A request crosses all of its subfolders, so they are optimised together.
   set_target_properties(rouse_proxy PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
