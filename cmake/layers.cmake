@@ -21,7 +21,7 @@ set(barred_proxy "config/(cluster|ingress|controller)")
 set(order_base . text time memory files log event net process testing)
 set(order_config model . credentials formats schema read rules cluster ingress controller ports
                  load testing)
-set(order_activator gate probe drivers callers busy scaler status members state drain pool workload service
+set(order_activator gate probe drivers doze callers busy scaler status members state drain pool workload service
                     peers . testing simulation)
 set(order_app metrics reload admin cli upgrade .)
 set(order_proxy http tls transport http1 http2 tcp listener models filters routing upstream

@@ -44,6 +44,7 @@ class Drain : NonCopyable {
   void call_off_eviction();
   void call_off_order() { end_order(OrderRefusal{"the order has been called off"}); }
   [[nodiscard]] bool ordered() const { return order_.has_value(); }
+  [[nodiscard]] bool ordered_to_doze() const { return order_ && order_->doze; }
   [[nodiscard]] bool forced() const { return order_ && order_->force; }
 
   // While replicas are being stopped, that for which they are.

@@ -93,6 +93,7 @@ std::optional<OrderRefusal> objection_to(DrainReason reason, const SleepOrder& o
       return found.busy ? Objection{{"a backend is busy"}} : std::nullopt;
     case DrainReason::idle:
     case DrainReason::unresponsive:
+    case DrainReason::unresumable:
       break;
   }
   return std::nullopt;

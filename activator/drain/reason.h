@@ -13,6 +13,7 @@ enum class DrainReason : uint8_t {
   idle,          // The scaler wants fewer.
   outdated,      // All, for new settings, at a moment when that cuts nothing.
   unresponsive,  // Those that have stopped answering.
+  unresumable,   // All, since they could not be resumed from a doze.
   restart,       // All, to start again. As for new settings, but a person waits for it.
   eviction,      // All, for room in a pool. It is given up at its deadline.
   person,        // All. It is given up at its deadline, unless it has force.
@@ -23,6 +24,7 @@ struct SleepOrder {
   DrainReason reason = DrainReason::person;  // Or restart, or eviction.
   bool force = false;  // Passes over busy checks, and cuts requests at the deadline.
   Instant deadline;
+  bool doze = false;  // For an eviction: they are paused rather than stopped.
 };
 
 // What a drain of all replicas has found.

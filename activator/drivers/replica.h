@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -9,6 +10,14 @@
 #include "base/net/address.h"
 
 namespace rouse::activator {
+
+// What paging out a frozen replica's memory has come to.
+struct PagedOut {
+  uint64_t bytes = 0;
+  std::string why_none;  // As a clause: "the machine has no swap".
+
+  bool operator==(const PagedOut&) const = default;
+};
 
 // One of the things that a size counts, ready or not: a tree of processes, or a pod.
 struct Replica {
@@ -30,6 +39,9 @@ struct Replica {
   // Of a pod, in cores: the limit of each container that has one, and under "" that of the whole.
   std::map<std::string, double> cpu_limits;
   bool has_gpu = false;  // Of a pod: it asks for an nvidia.com/ resource, or has resourceClaims.
+
+  std::string run;  // Changes when it starts afresh under the same key, and so is paused no more.
+  std::optional<PagedOut> paged_out;  // From when that has ended until it is thawed.
 
   bool operator==(const Replica&) const = default;
 };

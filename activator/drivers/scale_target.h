@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,6 +27,16 @@ struct StoredState {
   std::optional<WallTime> pinned_until;
 
   bool operator==(const StoredState&) const = default;
+};
+
+// Which replicas doze. It is kept from before their pause begins until their resume has ended.
+struct DozeRecord {
+  std::string id;  // Differs from one doze to the next.
+  // Every one is paused. Otherwise a pause or a resume is under way, or was cut short.
+  bool complete = false;
+  std::map<std::string, std::string> replicas;  // Replica::run by Replica::key.
+
+  bool operator==(const DozeRecord&) const = default;
 };
 
 // For the platform's own record of events.
@@ -83,6 +94,10 @@ struct ObservedScale {
   std::optional<unsigned> autoscaler_min;
   std::string conflicting_manager;  // Who keeps undoing rouse's sizes.
   StoredState stored;
+  // With Traits::keeps_doze: what any rouse last gave to store_doze(). This one's own shows at
+  // once. It is known by the time that `synced` or `size` is set.
+  std::optional<DozeRecord> doze;
+  bool storing_doze = false;  // This one's own has yet to reach the store.
 
   bool operator==(const ObservedScale&) const = default;
 };
@@ -96,6 +111,7 @@ class ScaleTarget : public Observable<ObservedScale> {
     bool owned = false;
     // Its replicas are rouse's children: they are stopped when their service or rouse ends.
     bool ends_with_rouse = false;
+    bool keeps_doze = false;  // store_doze() reaches peers, and a rouse that starts later.
   };
 
   virtual ~ScaleTarget() = default;
@@ -125,6 +141,20 @@ class ScaleTarget : public Observable<ObservedScale> {
   // Each on a platform that has a place for it.
   virtual void store(const StoredState& /*state*/) {}
   virtual void record(const Event& /*event*/) {}
+  virtual void store_doze(const std::optional<DozeRecord>& /*record*/) {}
+
+  // Whether its replicas may be paused, in whichever way. Meanwhile the driver sends them nothing,
+  // and does not take their silence for a fault. It may still be asked to stop them.
+  virtual void set_dozing(bool /*dozing*/) {}
+  // Stops every process of a replica, and calls back once, perhaps at once. It then pages their
+  // memory out, and tells of that in Replica::paged_out. A stop thaws the replica first.
+  virtual void freeze(const std::string& /*replica*/,
+                      const std::function<void(std::optional<Failure>)>& callback) {
+    callback(Failure{.cause = "only a process can be frozen"});
+  }
+  // Undoes that at once, however far it has got, even if it has failed or never began. A request
+  // follows on return. The callback of freeze() may still come.
+  virtual void thaw(const std::string& /*replica*/) {}
 
   // What is starting will not become ready. An owned target stops it, and reports a size of 0 with
   // this failure.

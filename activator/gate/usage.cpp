@@ -58,6 +58,7 @@ void Usage::add(const Usage& other) {
   needed = needed || other.needed;
   relied_on = relied_on || other.relied_on;
   pinned_until = std::max(pinned_until, other.pinned_until);
+  dozes.insert(other.dozes.begin(), other.dozes.end());
   if (doubt.empty()) {
     doubt = other.doubt;
   }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -52,6 +53,7 @@ struct Usage {
   bool needed = false;     // By a service that is up or waking.
   bool relied_on = false;  // By one that has started.
   std::optional<Instant> pinned_until;
+  std::set<std::string> dozes;  // The id of the doze that each peer knows of, or "" for none.
   std::string doubt;  // Why it may not be the whole truth: "peer 10.0.0.7:9901 is silent".
 
   [[nodiscard]] bool active() const { return in_flight + held > 0; }

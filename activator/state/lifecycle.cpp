@@ -115,6 +115,8 @@ class Stepper {
     return seen_.drain == DrainPhase::all_cordoned ? Step{state} : Step{state.awake};
   }
 
+  Step operator()(const Dozing& state) const { return {state}; }
+
   Step operator()(Backoff state) const {
     if (seen_.ready) {
       return {awake(state.streak)};
@@ -278,6 +280,9 @@ const Attempt* attempt_of(const State& state) {
 }
 
 bool cold(const State& state) {
+  if (std::holds_alternative<Dozing>(state)) {
+    return false;
+  }
   const auto* draining = std::get_if<Draining>(&state);
   const auto* awake = draining != nullptr ? &draining->awake : std::get_if<Awake>(&state);
   return awake == nullptr || !awake->ready_at;

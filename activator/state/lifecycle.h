@@ -60,6 +60,30 @@ struct Draining {
   Awake awake;
 };
 
+// Its replicas keep their state, and get no request, probe or busy check. dozing.h has the steps.
+struct Dozing {
+  // Nothing is paused until the last busy check has been answered, and every peer knows.
+  struct Preparing {};
+  struct Pausing {};
+  struct Paused {
+    Instant retry_at;  // Requests are refused until then, since a resume could not begin.
+  };
+  // A resume waits for its needs, for room in its pool, or for the leader.
+  struct Waiting {};
+  struct Resuming {
+    bool may_fail = false;  // They may never have been paused, and then serve on if this fails.
+  };
+  // Another rouse is pausing or resuming them, or was cut short at it.
+  struct Unsure {};
+  // The resume has failed, so they are stopped.
+  struct Lost {};
+  using Stage = std::variant<Preparing, Pausing, Paused, Waiting, Resuming, Unsure, Lost>;
+
+  Stage stage;
+  Instant since;  // Of the stage.
+  Awake awake;    // What it goes back to.
+};
+
 struct Stopping {
   std::optional<Awake> awake;  // What it goes back to if its size cannot be changed.
 };
@@ -72,7 +96,8 @@ struct Backoff {
   bool found = false;  // As Attempt::Kind::found.
 };
 
-using State = std::variant<Unknown, Asleep, Queued, Starting, Awake, Draining, Stopping, Backoff>;
+using State =
+    std::variant<Unknown, Asleep, Queued, Starting, Awake, Draining, Dozing, Stopping, Backoff>;
 
 enum class Demand : uint8_t {
   none,
@@ -140,6 +165,12 @@ State forgive(State state);
 bool paused(const Attempt& attempt, Demand demand, Instant now);
 // Null unless a wake is under way.
 const Attempt* attempt_of(const State& state);
+// Whether it is dozing, and at one of those stages.
+template <typename... Stages>
+bool dozing_at(const State& state) {
+  const auto* dozing = std::get_if<Dozing>(&state);
+  return dozing != nullptr && (std::holds_alternative<Stages>(dozing->stage) || ...);
+}
 // Whether nothing has been ready since the size was last 0.
 bool cold(const State& state);
 // Whether it has a backend that rouse did not start, and that has never been ready.

@@ -36,6 +36,10 @@ WorkloadPolicy WorkloadPolicy::merge(std::vector<Input> inputs) {
   for (const auto& [settings, scales] : inputs) {
     if (scales) {
       merge_scale(policy.scale, settings->scale);
+      if (settings->doze) {
+        policy.doze_after = std::max(policy.dozer ? policy.doze_after : 0s, settings->doze->after);
+        policy.dozer = policy.dozer ? policy.dozer : settings;
+      }
       if (settings->tenancy && policy.environment.empty()) {
         policy.environment = settings->tenancy->environment;
       }

@@ -26,6 +26,8 @@ struct WorkloadPolicy {
   Duration ready_timeout{};
   std::vector<Settings> checked;  // The services whose busy checks count.
   Duration busy_interval{};
+  Settings dozer;  // The service whose `doze` counts, if one does.
+  Duration doze_after = never;
 
   // Where their sizes or times differ, the largest counts. There must be at least one.
   static WorkloadPolicy merge(std::vector<Input> inputs);

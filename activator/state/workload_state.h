@@ -41,6 +41,9 @@ struct WorkloadState {
   std::optional<WakeCause> wake_order;
   std::optional<EnvironmentTerms> environment;
   bool terminating = false;  // Its namespace is being deleted, so it must not be started.
+  Instant may_doze_from = end_of_time;  // As far as its settings and its replicas go.
+  WorkloadPolicy::Settings paused_by;   // While it dozes: the service whose `doze` counts for that.
+  bool resumes_before_stop = false;     // While it dozes.
 
   [[nodiscard]] Instant now() const { return clock.now(); }
   [[nodiscard]] Log log() const;
@@ -55,6 +58,17 @@ struct WorkloadState {
   [[nodiscard]] config::Resources resources() const;  // Of one replica.
 
   [[nodiscard]] bool waking() const { return lifecycle::attempt_of(lifecycle) != nullptr; }
+  [[nodiscard]] bool dozing() const { return std::holds_alternative<lifecycle::Dozing>(lifecycle); }
+  // Whether an order to doze would be tried now.
+  [[nodiscard]] bool can_doze() const { return now() >= may_doze_from; }
+  // It dozes, and holds no more than its `doze.resources`.
+  [[nodiscard]] bool paused() const {
+    return lifecycle::dozing_at<lifecycle::Dozing::Paused, lifecycle::Dozing::Waiting>(lifecycle);
+  }
+  // It is paused, and waits to be resumed.
+  [[nodiscard]] bool awaits_resume() const {
+    return lifecycle::dozing_at<lifecycle::Dozing::Waiting>(lifecycle);
+  }
   [[nodiscard]] bool any_ready() const;
   // That of the service which has most of it left.
   [[nodiscard]] Tenure tenure() const;

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "activator/drivers/scale_target.h"
 #include "base/time/time.h"
 
 namespace rouse::activator {
@@ -14,6 +15,7 @@ struct HandedWorkload {
   std::optional<Instant> starting_since;  // In a wake of rouse's own.
   bool wake_ordered = false;
   std::optional<unsigned> last_size;
+  std::optional<DozeRecord> doze;
 };
 
 }  // namespace rouse::activator

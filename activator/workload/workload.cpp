@@ -316,6 +316,8 @@ std::string Workload::sleep_cause() const {
       return "its settings have changed";
     case DrainReason::unresponsive:
       return "it has stopped answering";
+    case DrainReason::unresumable:
+      return "it could not be resumed";
     case DrainReason::restart:
       return drain_.forced() ? "rouse restart --force, without busy checks" : "rouse restart";
     case DrainReason::eviction:

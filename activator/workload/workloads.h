@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "activator/drain/work_watch.h"
+#include "activator/drivers/doze_steps.h"
 #include "activator/drivers/job_control.h"
 #include "activator/members/peer_group.h"
 #include "activator/pool/pool.h"
@@ -48,6 +49,7 @@ class Workloads : NonCopyable {
   };
   std::function<std::unique_ptr<JobControl>(const std::string& environment)> open_jobs =
       [](const std::string&) { return std::unique_ptr<JobControl>(); };
+  DozeSteps::Start start_doze_steps;
   PeerGroup* peers = nullptr;
   Duration drain_timeout = 30s;
   Pools pools;
