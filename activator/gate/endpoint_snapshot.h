@@ -42,6 +42,7 @@ struct EndpointSnapshot {
   // How often the service has become ready. A request that sees this rise has waited for a wake.
   uint64_t wakes = 0;
   std::vector<ReadyBackend> backends;
+  bool dozing = false;  // It has backends, which are paused or on their way into or out of that.
   Passage passage = Passage::open;
   // A wake has failed: until then requests are refused rather than held.
   Instant refuse_until;
