@@ -133,7 +133,8 @@ std::vector<Endpoint> EndpointLister::list(const std::string& port_name,
     });
     if (auto endpoint = endpoint_of(*pod, listing, been_ready)) {
       endpoints.push_back(*std::move(endpoint));
-    } else if (!listing.addresses.empty() && has_served(*pod, listing.addresses.front().port)) {
+    } else if (!listing.addresses.empty() &&
+               (paused_.contains(pod->uid) || has_served(*pod, listing.addresses.front().port))) {
       lapsed_[pod->uid] = listing.addresses.front();
     }
   }
@@ -179,7 +180,8 @@ std::optional<Endpoint> EndpointLister::endpoint_of(const kube::Pod& pod, const 
     endpoint.probe = probe_when_ready(pod, port);
     return endpoint;
   }
-  if (probes_early_ && pod.runs() && !was_ready && !pod.unready_since_starting()) {
+  const bool starting = !was_ready && !pod.unready_since_starting();
+  if (probes_early_ && pod.runs() && (starting || paused_.contains(pod.uid))) {
     endpoint.probe = probe_before_ready(pod, port);
   }
   if (is_meshed(pod) && endpoint.probe && endpoint.probe->kind == Probe::Kind::connect) {
@@ -200,8 +202,8 @@ std::optional<Probe> EndpointLister::probe_when_ready(const kube::Pod& pod, uint
 // Empty if Kubernetes must be waited for.
 std::optional<Probe> EndpointLister::probe_before_ready(const kube::Pod& pod, uint16_t port) const {
   const kube::Container* serving = serving_container(pod, port);
-  const auto has_own_say = [serving](const kube::Container& container) {
-    return container.startup_probe || (container.readiness && &container != serving);
+  const auto has_own_say = [&](const kube::Container& container) {
+    return (container.startup_probe && !paused_.contains(pod.uid)) || (container.readiness && &container != serving);
   };
   if (pod.readiness_gates || std::ranges::any_of(lasting_containers(pod), has_own_say)) {
     return std::nullopt;

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "activator/drivers/endpoint_source.h"
@@ -26,6 +27,9 @@ class EndpointLister {
 
   // Without a Service, a pod takes no requests: Ready is all that can be known of it.
   void set_probed(bool probed) { probed_ = probed; }
+
+  // The UIDs of pods that may be unready only because of a doze. They are probed as if they started.
+  void set_paused(std::set<std::string> pods) { paused_ = std::move(pods); }
 
   // `pods` is null for a Service without a selector, whose endpoints are taken at their word.
   std::vector<Endpoint> list(const std::string& port_name,
@@ -58,6 +62,7 @@ class EndpointLister {
   bool has_ready_path_ = false;
   bool probes_early_ = false;
   bool from_tenant_ = false;
+  std::set<std::string> paused_;
   std::set<std::string> been_ready_;  // Endpoint ids.
   std::map<std::string, SocketAddress> lapsed_;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "activator/drivers/kubernetes/paused_pods.h"
 #include "config/model/service.h"
 
 namespace rouse::activator {
@@ -203,6 +204,36 @@ TEST_F(EndpointListerTest, LeavesOutAPodThatEitherWatchShowsToBeGoing) {
   pod.terminating = false;
   slice = slice_of("10.0.0.1", R"("terminating":true)");
   EXPECT_EQ(outcome(), "unlisted");
+}
+
+TEST_F(EndpointListerTest, APodThatAPauseHasMadeUnreadyIsProbedUntilItRecovers) {
+  set_pod(R"("startupProbe":{"tcpSocket":{}},"readinessProbe":{"httpGet":{"port":8080}})");
+  PausedPods paused;
+  Instant now{24h};
+  const auto listed = [&](bool on_record, bool ready, Duration later = 1s) {
+    std::optional<DozeRecord> record;
+    if (on_record) {
+      record = {.replicas = {{"u", "0"}}};
+    }
+    set_ready(ready);
+    lister->set_paused(paused.sync(now += later, record, {&pod}));
+    return outcome();
+  };
+  lister.emplace(service);
+  EXPECT_EQ(listed(true, true), "ready");
+  EXPECT_EQ(listed(true, false, 1h), "GET /");
+  EXPECT_EQ(listed(false, false), "GET /");
+  EXPECT_EQ(listed(false, true), "ready");
+  EXPECT_EQ(listed(false, false), "unlisted");
+
+  EXPECT_EQ(listed(true, false), "GET /");
+  EXPECT_EQ(listed(false, false), "GET /");
+  EXPECT_EQ(listed(false, false, paused.review_at() - now), "unlisted");
+
+  service.ready.direct = false;
+  lister->configure(service);
+  EXPECT_EQ(listed(true, false), "unlisted");
+  EXPECT_TRUE(lister->lapsed().contains("u")) << "a resume needs its address";
 }
 
 TEST_F(EndpointListerTest, JoinsAPodsSlicesWithItsPrimaryAddressFirst) {

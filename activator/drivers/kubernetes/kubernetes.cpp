@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "activator/drivers/kubernetes/doze_store.h"
 #include "activator/drivers/kubernetes/endpoints.h"
+#include "activator/drivers/kubernetes/paused_pods.h"
 #include "activator/drivers/kubernetes/pod_slices.h"
 #include "activator/drivers/kubernetes/service_watch.h"
 #include "activator/drivers/kubernetes/workload_target.h"
@@ -77,12 +79,18 @@ class KubernetesSource final : public EndpointSource {
     if (view.workload == nullptr) {
       named_.reset();
       departures_.reset();
+      dozes_.reset();
       return;
     }
     named_ = {view.workload_name, view.watched_resource,
               view.needs_no_service ? "" : watch_->settings().service};
-    if (const std::string title = named_->name.full_title(); title != observed().workload) {
+    const std::string title = named_->name.full_title();
+    if (title != observed().workload) {
       departures_.emplace(cluster_.departures, title, [this] { relist(); });
+      dozes_.reset();
+    }
+    if (scaled_ && !dozes_) {
+      dozes_.emplace(cluster_.workload_states(), title, [this] { refresh_timer_.start_soon(); });
     }
   }
 
@@ -101,11 +109,14 @@ class KubernetesSource final : public EndpointSource {
     }
     lister_.set_app_protocol(view.port != nullptr ? view.port->app_protocol : "");
     lister_.set_probed(!view.needs_no_service);
+    const Instant now = cluster_.client.loop().now();
+    const auto doze = dozes_ ? dozes_->observe() : std::optional<DozeRecord>();
+    lister_.set_paused(paused_.sync(now, doze, view.pods));
     const bool selects_pods = view.needs_no_service || !view.service->selector.empty();
     next.endpoints =
-        lister_.list(view.port_name(), pod_slices_.complete(view, cluster_.client.loop().now()),
+        lister_.list(view.port_name(), pod_slices_.complete(view, now),
                      selects_pods ? &view.pods : nullptr);
-    review_timer_.start_at(pod_slices_.review_at());
+    review_timer_.start_at(std::min(pod_slices_.review_at(), paused_.review_at()));
     next.reach = reach_in(view);
     next.lapsed = lister_.lapsed();
     std::erase_if(next.endpoints, [this](const Endpoint& endpoint) {
@@ -170,6 +181,8 @@ class KubernetesSource final : public EndpointSource {
   EndpointLister lister_;
   std::optional<Named> named_;
   std::optional<kube::Departures::Listener> departures_;
+  std::optional<DozeStore> dozes_;
+  PausedPods paused_;
 };
 
 }  // namespace

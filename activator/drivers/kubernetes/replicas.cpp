@@ -81,6 +81,14 @@ bool start_is_over(const kube::Pod& pod) {
          });
 }
 
+// With several containers, the one that has restarted need not be the one that was paused.
+std::string run_of(const kube::Pod& pod) {
+  constexpr auto main = kube::Container::Role::main;
+  return std::ranges::count(pod.containers, main, &kube::Container::role) == 1
+             ? std::to_string(std::ranges::find(pod.containers, main, &kube::Container::role)->restarts)
+             : "";
+}
+
 }  // namespace
 
 void ReplicaLister::add(const WorkloadView& view, Instant now, ObservedScale& scale) {
@@ -128,7 +136,8 @@ void ReplicaLister::add_pods(const WorkloadView& view, ObservedScale& scale) {
            .node = pod->node,
            .node_ip = pod->node_ip,
            .cpu_limits = cpu_limits_of(*pod),
-           .has_gpu = pod->has_gpu});
+           .has_gpu = pod->has_gpu,
+           .run = run_of(*pod)});
     }
   }
   started_ = std::move(started);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "activator/drivers/kubernetes/doze_store.h"
 #include "activator/drivers/kubernetes/replicas.h"
 #include "activator/drivers/kubernetes/resizer.h"
 #include "activator/drivers/kubernetes/restraints.h"
@@ -34,7 +35,7 @@ class WorkloadTarget final : public ScaleTarget {
     }
   }
 
-  [[nodiscard]] Traits traits() const override { return {}; }
+  [[nodiscard]] Traits traits() const override { return {.keeps_doze = true}; }
 
   void resize(unsigned from, unsigned to, const std::vector<std::string>& victims) override {
     // The victims were chosen by the last observation, and a watch may have had news since.
@@ -57,6 +58,7 @@ class WorkloadTarget final : public ScaleTarget {
       return;
     }
     stored_.emplace(cluster_.workload_states(), name().full_title(), on_news_);
+    dozes_.emplace(cluster_.workload_states(), name().full_title(), on_news_);
     autoscalers_.emplace(
         cluster_.watches.store<kube::HorizontalPodAutoscaler>(
             {.group = "autoscaling", .version = "v1", .plural = "horizontalpodautoscalers"},
@@ -76,6 +78,15 @@ class WorkloadTarget final : public ScaleTarget {
     // No refresh here, which would hide news from the check in a resize() that follows.
     ObservedScale next = observed();
     next.stored = stored_->state();
+    publish(std::move(next));
+  }
+  void store_doze(const std::optional<DozeRecord>& record) override {
+    set_scaled(true);
+    if (dozes_) {
+      dozes_->store(record);
+    }
+    ObservedScale next = observed();
+    add_doze(next);
     publish(std::move(next));
   }
   [[nodiscard]] bool delays_exit() const override { return stored_ && stored_->writing(); }
@@ -125,6 +136,7 @@ class WorkloadTarget final : public ScaleTarget {
       next.failure = {.cause = fmt::format("there is no {} in namespace {}", name().title(),
                                            name().namespace_name)};
     }
+    add_doze(next);
     add_errors(view, next);
     next.synced = observed().synced || (next.synced && (next.size || next.failure));
     review_timer_.start_at(review_at);
@@ -212,6 +224,13 @@ class WorkloadTarget final : public ScaleTarget {
     next.stored = stored_->state();
   }
 
+  void add_doze(ObservedScale& next) {
+    if (dozes_) {
+      next.doze = dozes_->observe();
+      next.storing_doze = dozes_->storing();
+    }
+  }
+
   const kube::HorizontalPodAutoscaler* add_autoscaler(ObservedScale& next) {
     if (!autoscalers_) {
       return nullptr;
@@ -267,6 +286,7 @@ class WorkloadTarget final : public ScaleTarget {
   bool written_while_stale_ = false;
   std::optional<kube::Store<kube::HorizontalPodAutoscaler>::Selection> autoscalers_;
   std::optional<StateStore> stored_;
+  std::optional<DozeStore> dozes_;
   std::set<const kube::Watch*> refusals_logged_;
 };
 
