@@ -22,6 +22,7 @@
 #include "base/net/listen.h"
 #include "base/net/resolver.h"
 #include "base/process/limits.h"
+#include "base/process/private_capability.h"
 #include "base/time/backoff.h"
 #include "certs/acme/challenges.h"
 #include "certs/acme/manager.h"
@@ -441,6 +442,7 @@ ConfigFile::Reading first_reading(config::Loaded loaded, ConfigFile* file) {
 ExitCode serve(config::Loaded loaded, std::vector<std::string> arguments) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // A log has reached RLIMIT_FSIZE.
+  keep_nice_capability_private();
   Origin origin(std::move(arguments));
   const LogOutput log_output(loaded.config->log.level, loaded.config->log.format);
   std::optional<Rouse> rouse;  // Outside the block, so that a failed upgrade destroys nothing.

@@ -16,6 +16,7 @@
 #include "app/upgrade/packets.h"
 #include "base/log/log.h"
 #include "base/process/limits.h"
+#include "base/process/private_capability.h"
 #include "base/text/text.h"
 
 namespace rouse::app {
@@ -41,6 +42,7 @@ constexpr int exit_not_runnable = 126;
   }
   ::closefrom(first_free);
   restore_descriptor_limit(0);
+  pass_on_nice_capability();
   const pid_t child = ::_Fork();
   if (child == 0) {
     sigset_t none{};
