@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "activator/doze/steps.h"
 #include "activator/drivers/catalogue.h"
 #include "activator/drivers/kubernetes/jobs.h"
 #include "activator/peers/cluster_network.h"
@@ -60,6 +61,10 @@ Activator::Activator(const config::Config& config, Loop& control, std::vector<Ex
   apply(config);
   workloads_.make_checks = [this](const config::Service& service, config::Protocol protocol) {
     return busy_sources_.make_checks(service, protocol);
+  };
+  workloads_.start_doze_steps = [this](DozeSteps::Order order,
+                                       std::function<void(DozeSteps::Outcome)> on_done) {
+    return start_doze_steps(control_, http_, std::move(order), std::move(on_done));
   };
   workloads_.open_jobs = [this](const std::string& environment) {
     return open_jobs(*cluster_, control_, environment);

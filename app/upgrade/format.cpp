@@ -39,6 +39,8 @@ void keys(auto& v, activator::HandedProcess& process) {
   v("command", process.command);
   v.descriptor("link", process.link);
   v("output", process.output);
+  v("frozen", process.frozen);
+  v("supervisor_thaws", process.supervisor_thaws);
 }
 
 void keys(auto& v, activator::HandedProcesses& processes) {
@@ -89,6 +91,12 @@ void keys(auto& v, activator::Visit& visit) {
   v("user_agent", visit.user_agent);
 }
 
+void keys(auto& v, activator::DozeRecord& doze) {
+  v("id", doze.id);
+  v("complete", doze.complete);
+  v("replicas", doze.replicas);
+}
+
 void keys(auto& v, Handover::Service& service) {
   v("name", service.name);
   v("settings", service.settings);
@@ -103,6 +111,7 @@ void keys(auto& v, Handover::Service& service) {
   v("starting_since", workload.starting_since);
   v("wake_ordered", workload.wake_ordered);
   v("last_size", workload.last_size);
+  v("doze", workload.doze);
 }
 
 void keys(auto& v, HandedListener& listener) {
@@ -206,7 +215,7 @@ void keys(auto& v, message::Signal& signal) { v("number", signal.number); }
 using Name = std::string_view;
 
 constexpr auto names_of(activator::HandedProcess::State /*type*/) {
-  return std::to_array<Name>({"running", "stopping"});
+  return std::to_array<Name>({"running", "stopping", "frozen"});
 }
 
 constexpr auto names_of(config::Protocol /*type*/) {

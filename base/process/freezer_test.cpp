@@ -125,9 +125,9 @@ TEST_F(FreezerTest, PagesOutOrSaysWhyNot) {
   ::sysinfo(&machine);
   if (machine.totalswap == 0) {
     EXPECT_EQ(result->obstacle, "the machine has no swap");
-    EXPECT_EQ(result->freed, 0U);
+    EXPECT_EQ(result->in_swap, 0U);
   } else if (result->obstacle.empty()) {
-    EXPECT_GT(result->freed, 4'000'000U);
+    EXPECT_GT(result->in_swap, 4'000'000U);
   } else {
     EXPECT_THAT(result->obstacle, testing::ContainsRegex("CAP_SYS_NICE|swap"));
   }

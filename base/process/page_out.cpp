@@ -33,13 +33,17 @@ struct AddressRange {
 
 struct AnonymousMemory {
   std::vector<AddressRange> mappings;  // Those that have some of it resident.
-  size_t resident = 0;
+  size_t in_swap = 0;
 };
 
 // Throws std::system_error.
 AnonymousMemory read_anonymous_memory(pid_t process) {
   constexpr size_t longest_smaps = size_t{128} << 20;  // The usual vm.max_map_count, twice over.
   const std::string smaps = read_file(fmt::format("/proc/{}/smaps", process), longest_smaps);
+  const auto bytes_in = [](std::string_view kib) {
+    kib = trim(kib);
+    return parse_number<size_t>(take_until(kib, ' ')).value_or(0) << 10U;
+  };
   AnonymousMemory memory;
   AddressRange mapping;
   for (std::string_view rest = smaps; !rest.empty();) {
@@ -50,12 +54,10 @@ AnonymousMemory read_anonymous_memory(pid_t process) {
       std::from_chars(word.begin(), word.begin() + dash, mapping.start, 16);
       std::from_chars(word.begin() + dash + 1, word.end(), end, 16);
       mapping.size = end - mapping.start;
-    } else if (word == "Anonymous:") {
-      line = trim(line);
-      if (const size_t kib = parse_number<size_t>(take_until(line, ' ')).value_or(0); kib > 0) {
-        memory.mappings.push_back(mapping);
-        memory.resident += kib << 10U;
-      }
+    } else if (word == "Anonymous:" && bytes_in(line) > 0) {
+      memory.mappings.push_back(mapping);
+    } else if (word == "SwapPss:") {
+      memory.in_swap += bytes_in(line);
     }
   }
   return memory;
@@ -97,8 +99,8 @@ class PageOut::Work {
     if (result_.obstacle.empty()) {
       result_.obstacle = swap_obstacle();
     }
-    if (result_.obstacle.empty() && result_.freed == 0) {
-      result_.obstacle = "the kernel paged nothing out: it is locked, or its cgroup may not swap";
+    if (result_.obstacle.empty() && result_.in_swap == 0) {
+      result_.obstacle = "its memory is locked, or its cgroup may not swap";
     }
     return result_;
   }
@@ -125,8 +127,7 @@ class PageOut::Work {
         throw std::system_error(errno, std::generic_category());
       }
     } else {
-      result_.freed +=
-          memory_.resident - std::min(memory_.resident, read_anonymous_memory(process).resident);
+      result_.in_swap += read_anonymous_memory(process).in_swap;
       go_to_next_process();
     }
   }

@@ -20,7 +20,7 @@ namespace rouse {
 class PageOut : NonCopyable {
  public:
   struct Result {
-    size_t freed = 0;      // By how many bytes their resident anonymous memory has shrunk.
+    size_t in_swap = 0;    // Bytes, with those that have stayed there since an earlier time.
     std::string obstacle;  // Why some or all of it stays, as a clause, if that is known.
   };
 

@@ -125,6 +125,12 @@ void CommandRun::cut_short() {
   }
 }
 
+void CommandRun::kill() const {
+  if (process_) {
+    process_->signal_group(SIGKILL);
+  }
+}
+
 std::string CommandRun::output_tail() {
   if (pipe_) {
     pipe_->catch_up();

@@ -36,6 +36,8 @@ class CommandRun : NonCopyable {
 
   // Ends the command and its process group, as the timeout does.
   void cut_short();
+  // At once, for an owner that will not wait for its end.
+  void kill() const;
   [[nodiscard]] bool was_cut_short() const { return cut_short_; }
   [[nodiscard]] std::string output_tail();
 

@@ -101,6 +101,22 @@ class CommandsDriver final : public LocalDriver {
         callback);
   }
 
+  // Many a `status` calls a paused backend stopped, and connections would fill its queue.
+  void set_dozing(bool dozing) override {
+    if (std::exchange(dozing_, dozing) == dozing || phase_ != Phase::up) {
+      return;
+    }
+    checker_.cancel();
+    misses_ = 0;
+    alive_at_ = loop_.now();
+    dozing ? next_step_.stop() : next_step_.start(check_interval);
+  }
+
+  [[nodiscard]] std::optional<Invocation> invocation_for(
+      const std::string& /*replica*/, const config::Command& command) const override {
+    return invocation(command);
+  }
+
   void give_up(const std::string& cause) override {
     if (!wanted_) {
       return;
@@ -448,7 +464,8 @@ class CommandsDriver final : public LocalDriver {
       publish_state();
       // Most backends are up before `status` is worth its cost.
       const Duration pause = opening_pauses_.next();
-      pause < check_interval / 2 || !settings_.status ? next_step_.start(pause) : consult_status();
+      const bool consults = pause >= check_interval / 2 && settings_.status && !dozing_;
+      consults ? consult_status() : next_step_.start(pause);
     });
   }
 
@@ -460,7 +477,7 @@ class CommandsDriver final : public LocalDriver {
     misses_ = 0;
     first_connection_.reset();
     checker_.cancel();
-    next_step_.start(check_interval);
+    dozing_ ? next_step_.stop() : next_step_.start(check_interval);
     publish_state();
   }
 
@@ -523,8 +540,9 @@ class CommandsDriver final : public LocalDriver {
   // failed may have left the rest running, and only `status` can tell.
   void check_remains() {
     enter(Phase::doubting);
-    checker_.ask_status([this](Verdict verdict) {
-      checker_.tcp_probe([this, verdict](bool accepts) {
+    checker_.ask_status([this](Verdict said) {
+      checker_.tcp_probe([this, said](bool accepts) {
+        const Verdict verdict = dozing_ && accepts ? Verdict::running : said;
         if (accepts || contact_ != Contact::none) {
           contact_ =
               accepts && verdict != Verdict::stopped ? Contact::survived_stop : Contact::accepted;
@@ -619,6 +637,7 @@ class CommandsDriver final : public LocalDriver {
   Phase phase_ = Phase::unknown;
   bool wanted_ = false;
   bool shut_down_ = false;
+  bool dozing_ = false;
   uint64_t runs_ = 0;
   Origin origin_ = Origin::found;
   Contact contact_ = Contact::none;

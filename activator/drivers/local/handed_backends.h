@@ -22,7 +22,8 @@ struct HandedOutput {
 };
 
 struct HandedProcess {
-  enum class State : uint8_t { running, stopping };
+  // A release that cannot thaw does not know the last, and so refuses to take over.
+  enum class State : uint8_t { running, stopping, frozen };
 
   std::string id;
   State state = State::running;
@@ -32,6 +33,8 @@ struct HandedProcess {
   pid_t command = 0;
   int link = -1;  // To the supervisor.
   HandedOutput output;
+  std::vector<pid_t> frozen;  // Parents first.
+  bool supervisor_thaws = false;
 };
 
 struct HandedProcesses {

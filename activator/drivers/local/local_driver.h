@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -11,6 +12,8 @@
 #include "activator/drivers/local/output_history.h"
 #include "activator/drivers/scale_target.h"
 #include "base/event/background.h"
+#include "base/process/invocation.h"
+#include "config/model/driver.h"
 
 namespace rouse::activator {
 
@@ -21,6 +24,12 @@ class LocalDriver : public EndpointSource,
  public:
   std::shared_ptr<ScaleTarget> open_target() final { return shared_from_this(); }
   OutputHistory* output() final { return &output_; }
+
+  // How to run a command of the user's for a replica. Unset if that has ended.
+  [[nodiscard]] virtual std::optional<Invocation> invocation_for(
+      const std::string& /*replica*/, const config::Command& /*command*/) const {
+    return std::nullopt;
+  }
 
   // An upgrade may fail until let_go(), so neither of these two touches a backend. take_over()
   // comes before the loop has run. Each throws std::runtime_error.

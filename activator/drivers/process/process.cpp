@@ -27,6 +27,11 @@ MachineMark orphan_mark_of(const std::string& name, const std::filesystem::path&
   return static_cast<MachineMark>((hash >> 2U) | (uint64_t{1} << 61U));
 }
 
+auto find_living(auto& runs, const std::string& id) {
+  return std::ranges::find_if(runs,
+                              [&id](const auto& run) { return run.id == id && run.living(); });
+}
+
 class ProcessDriver final : public LocalDriver {
  public:
   ProcessDriver(Loop& loop, const config::Service& service)
@@ -73,6 +78,36 @@ class ProcessDriver final : public LocalDriver {
     run_preflight(
         loop_, [settings = settings_] { return why_cannot_run(settings.command, settings); },
         callback);
+  }
+
+  void freeze(const std::string& replica,
+              const std::function<void(std::optional<Failure>)>& callback) override {
+    if (const auto run = find_living(runs_, replica); run != runs_.end()) {
+      run->tree.freeze(callback);
+    } else {
+      callback(Failure{.cause = "the backend has ended"});
+    }
+  }
+
+  void thaw(const std::string& replica) override {
+    if (const auto run = find_living(runs_, replica); run != runs_.end()) {
+      run->tree.thaw();
+      publish_state();
+    }
+  }
+
+  [[nodiscard]] std::optional<Invocation> invocation_for(
+      const std::string& replica, const config::Command& command) const override {
+    const auto run = find_living(runs_, replica);
+    // To kill(1), a PID of 0 would be the caller's own group.
+    if (run == runs_.end() || run->tree.command() == 0) {
+      return std::nullopt;
+    }
+    config::Process settings = settings_;
+    if (std::ranges::count(settings.env_files.variables, "PID", &config::FileVariable::name) == 0) {
+      settings.env.try_emplace("PID", std::to_string(run->tree.command()));
+    }
+    return invocation_of(command, settings, run->port.number(), run->socket.path());
   }
 
   void give_up(const std::string& cause) override {
@@ -147,7 +182,7 @@ class ProcessDriver final : public LocalDriver {
 
     ProcessTree::Callbacks callbacks_to(ProcessDriver& driver) {
       return {.on_failure = [&driver](Failure failure) { driver.on_failure(std::move(failure)); },
-              .on_holdout = [&driver] { driver.update(); },
+              .on_news = [&driver] { driver.update(); },
               .on_gone = [this, &driver] { driver.on_gone(*this); }};
     }
 
@@ -265,7 +300,8 @@ class ProcessDriver final : public LocalDriver {
              .name = run.socket ? "the process on " + run.socket.address().text()
                                 : "the process on port " + std::to_string(run.port.number()),
              .running = true,
-             .ancestor = run.tree.supervisor()});
+             .ancestor = run.tree.supervisor(),
+             .paged_out = run.tree.paged_out()});
       }
     }
     publish(std::move(next), std::move(endpoints));

@@ -67,21 +67,69 @@ ProcessTree::ProcessTree(Loop& loop, const Log& log, OutputHistory& history, Inv
             [this](std::string_view data) { output_.add(data); }),
       supervisor_{.pid = handed.supervisor, .link = Descriptor(handed.link)},
       command_pid_(handed.command),
+      supervisor_thaws_(handed.supervisor_thaws),
       notes_(loop, supervisor_.link.get(), [this](int /*events*/) { read_notes(); }) {
   order_.stop = handed.state == HandedProcess::State::stopping ? 1 : 0;
+  if (handed.state == HandedProcess::State::frozen) {
+    keep_frozen(handed.frozen, nullptr);
+  }
   output_.take_over(handed.output);
   notes_.watch(UV_READABLE);
 }
 
 HandedProcess ProcessTree::hand_over() const {
-  return {.state = stopping() ? HandedProcess::State::stopping : HandedProcess::State::running,
-          .supervisor = supervisor_.pid,
-          .command = command_pid_,
-          .link = supervisor_.link.get(),
-          .output = output_.hand_over(pipe_.read_end())};
+  HandedProcess handed{
+      .state = stopping() ? HandedProcess::State::stopping : HandedProcess::State::running,
+      .supervisor = supervisor_.pid,
+      .command = command_pid_,
+      .link = supervisor_.link.get(),
+      .output = output_.hand_over(pipe_.read_end()),
+      .supervisor_thaws = supervisor_thaws_};
+  if (frozen_) {
+    handed.state = HandedProcess::State::frozen;
+    handed.frozen = frozen_->processes();
+  }
+  return handed;
+}
+
+void ProcessTree::freeze(std::function<void(std::optional<Failure>)> on_frozen) {
+  keep_frozen(frozen_ ? frozen_->processes() : std::vector<pid_t>(), std::move(on_frozen));
+  send_on_link(supervisor_.link.get(), order_);
+}
+
+// To freeze and page out again does no harm, and finishes what an earlier rouse began.
+void ProcessTree::keep_frozen(std::vector<pid_t> frozen_already,
+                              std::function<void(std::optional<Failure>)> on_frozen) {
+  order_.frozen = 1;
+  frozen_.emplace(
+      loop_, FrozenTree::Order{.supervisor = supervisor_.pid,
+                               .link_to_guard = supervisor_thaws_ ? -1 : supervisor_.link.get(),
+                               .frozen_already = std::move(frozen_already),
+                               .on_frozen = std::move(on_frozen),
+                               .on_paged_out = callbacks_.on_news});
+}
+
+void ProcessTree::thaw() {
+  if (frozen_) {
+    frozen_->thaw();
+    frozen_.reset();
+    order_.frozen = 0;
+    send_on_link(supervisor_.link.get(), order_);
+  }
+}
+
+std::optional<PagedOut> ProcessTree::paged_out() const {
+  if (!frozen_) {
+    return std::nullopt;
+  }
+  return frozen_->paged_out();
 }
 
 void ProcessTree::stop() {
+  if (frozen_) {
+    frozen_->end_freeze(Failure{.cause = "the backend has ended"});
+  }
+  thaw();
   if (std::exchange(order_.stop, 1) == 0) {
     send_on_link(supervisor_.link.get(), order_);
   }
@@ -156,7 +204,7 @@ void ProcessTree::name_holdout() {
           "process {} ({}) has survived SIGKILL: it is another user's, or stuck in the kernel",
           process.pid, printable(process.name));
       log_.error("{}", holdout_);
-      callbacks_.on_holdout();
+      callbacks_.on_news();
       return;
     }
   }

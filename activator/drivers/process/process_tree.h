@@ -3,8 +3,10 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "activator/drivers/local/output_log.h"
+#include "activator/drivers/process/frozen_tree.h"
 #include "activator/drivers/process/launch.h"
 #include "activator/drivers/process/session_sweep.h"
 #include "activator/drivers/process/supervisor_link.h"
@@ -22,8 +24,8 @@ class ProcessTree : NonCopyable {
   struct Callbacks {
     // The command could not be run, or ended before stop(). The rest of it is being stopped.
     std::function<void(Failure)> on_failure;
-    // There is a holdout().
-    std::function<void()> on_holdout;
+    // There is a holdout(), or paged_out() is known.
+    std::function<void()> on_news;
     // Nothing of it is left. This one may destroy the ProcessTree.
     std::function<void()> on_gone;
   };
@@ -38,7 +40,12 @@ class ProcessTree : NonCopyable {
   // All but its id, its port and its socket.
   [[nodiscard]] HandedProcess hand_over() const;
 
-  // The stop signal as Termination says, and SIGKILL after the stop timeout.
+  // As in ScaleTarget.
+  void freeze(std::function<void(std::optional<Failure>)> on_frozen);
+  void thaw();
+  [[nodiscard]] std::optional<PagedOut> paged_out() const;
+
+  // A thaw, the stop signal as Termination says, and SIGKILL after the stop timeout.
   void stop();
   // They also hold for a stop that is under way.
   void set_stop(Duration timeout, int signal);
@@ -47,9 +54,12 @@ class ProcessTree : NonCopyable {
   [[nodiscard]] const std::string& holdout() const { return holdout_; }
   // All of the command descends from it.
   [[nodiscard]] pid_t supervisor() const { return supervisor_.pid; }
+  [[nodiscard]] pid_t command() const { return command_pid_; }
   [[nodiscard]] std::string output_tail() const { return output_.tail(); }
 
  private:
+  void keep_frozen(std::vector<pid_t> frozen_already,
+                   std::function<void(std::optional<Failure>)> on_frozen);
   void read_notes();
   void take(SupervisorNote note);
   void fail(std::string cause);
@@ -67,7 +77,9 @@ class ProcessTree : NonCopyable {
   OutputPipe pipe_;
   LaunchedSupervisor supervisor_;
   pid_t command_pid_ = 0;
+  bool supervisor_thaws_ = true;
   Poll notes_;
+  std::optional<FrozenTree> frozen_;
   std::optional<SessionSweep> sweep_;
   Timer holdout_timer_{loop_, [this] { name_holdout(); }};
   Backoff reap_pauses_{100us, 1s};

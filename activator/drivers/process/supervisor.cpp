@@ -17,8 +17,10 @@
 #include "activator/drivers/local/local_socket.h"
 #include "activator/drivers/process/supervisor_link.h"
 #include "activator/drivers/process/termination.h"
+#include "activator/drivers/process/thaw_guard.h"
 #include "activator/probe/port_owner.h"
 #include "base/descriptor.h"
+#include "base/process/freezer.h"
 #include "base/process/process_table.h"
 #include "base/process/run_as.h"
 #include "base/text/text.h"
@@ -100,6 +102,9 @@ class Supervisor {
                                           [this](const auto& order) { order_ = order; })) {
       link_ = {};
       set_mark(order_.orphan_mark);
+      if (order_.frozen != 0) {
+        thaw_descendants(::getpid());
+      }
     }
     if (stage_ == Stage::running && (order_.stop != 0 || !link_)) {
       stage_ = Stage::terminating;
@@ -153,15 +158,20 @@ std::optional<int> run_supervisor_if_asked(int argc, char** argv) {
     run_output_relay();
     return 0;
   }
-  if (arguments.size() != 2 || std::string_view(arguments[0]) != supervisor_name) {
+  const std::string_view name = arguments.size() == 2 ? arguments[0] : "";
+  if (name != supervisor_name && name != thaw_guard_name) {
     return std::nullopt;
   }
-  const auto command = parse_number<pid_t>(arguments[1]);
-  if (!command) {
+  const auto process = parse_number<pid_t>(arguments[1]);
+  if (!process) {
     return 2;
   }
-  ::prctl(PR_SET_NAME, supervisor_name);
-  Supervisor(*command).run();
+  if (name == thaw_guard_name) {
+    run_thaw_guard(*process);
+  } else {
+    ::prctl(PR_SET_NAME, supervisor_name);
+    Supervisor(*process).run();
+  }
   return 0;
 }
 

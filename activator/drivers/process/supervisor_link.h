@@ -38,6 +38,7 @@ struct SupervisorOrder {
   uint32_t stop = 0;            // 1 to begin now. It is this wide to leave no padding to send.
   int32_t stop_signal = SIGTERM;
   std::array<char, 112> socket_folder{};  // If not empty, to remove once all of it has gone.
+  uint64_t frozen = 0;  // 1 if it may be, and so must be thawed before a stop without rouse.
 };
 
 // From the supervisor.
@@ -61,7 +62,7 @@ struct SupervisorNote {
 static_assert(offsetof(SupervisorOrder, orphan_mark) == 8 &&
               offsetof(SupervisorOrder, stop) == 16 &&
               offsetof(SupervisorOrder, stop_signal) == 20 &&
-              offsetof(SupervisorNote, value) == 4 &&
+              offsetof(SupervisorOrder, frozen) == 136 && offsetof(SupervisorNote, value) == 4 &&
               static_cast<int>(SupervisorNote::Kind::bad_user) == 7);
 
 // The end of the other side is noticed on receiving, so a failure here needs no handling.
