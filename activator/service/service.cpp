@@ -240,6 +240,7 @@ void Service::publish_snapshot() {
       .scaled = scaled(),
       .signal = workload.policy.scaled && scale.max ? std::optional(scale.signal) : std::nullopt,
       .wakes = wakes_,
+      .dozer = workload.policy.dozer,
       .refuse_until = refuse_until_,
       .usual_wake = recorder_.usual_wake()};
   if (const auto* backoff = std::get_if<lifecycle::Backoff>(&workload.lifecycle)) {
