@@ -6,9 +6,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Designated initializers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wnon-virtual-dtor
                     -Woverloaded-virtual -Wimplicit-fallthrough -Wno-missing-field-initializers)
-# GCC takes the files of a unity build for headers, where an unnamed namespace would be a mistake.
 if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC takes the included files for headers, where an unnamed namespace would be a mistake.
   add_compile_options(-Wno-subobject-linkage)
+  # A unit needs about 1 GiB anyway. Collecting garbage below that costs a tenth of the time.
+  add_compile_options(--param=ggc-min-heapsize=1048576)
 endif()
 
 if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)

@@ -35,7 +35,7 @@ choose_tests() {
 
 dev_test() {
     local preset=debug unit_targets=() black_box_targets=() labels=() selection=()
-    if [[ ${1:-} == @(debug|release|asan|tsan) ]]; then
+    if is_preset "${1:-}"; then
         preset=$1
         shift
     fi
