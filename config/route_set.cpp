@@ -23,7 +23,8 @@ std::string rate_scope_of(const Service& service, const Route& route) {
       scope += fmt::format("{}={}\n", name, value);
     }
   }
-  return scope;
+  // Its aliases may change.
+  return route.models.empty() ? scope : scope + '\0' + route.models.front();
 }
 
 SharedValue<RouteOptions> options_in_force(const Route& route, const Service& service) {

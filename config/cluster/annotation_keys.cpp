@@ -14,13 +14,13 @@ namespace rouse::config {
 namespace {
 
 constexpr std::string_view path_of_routes = "routes.";
-constexpr std::array<std::string_view, 3> matcher_keys{"regex", "methods", "query"};
+constexpr std::array<std::string_view, 4> matcher_keys{"regex", "methods", "query", "model"};
 
 // rouse's own words for keeping clients out, and those of other proxies.
-constexpr std::array<std::string_view, 18> guarding_words{
+constexpr std::array<std::string_view, 19> guarding_words{
     "allow",       "deny",      "auth",      "basic",     "keys",     "forward",
     "certificate", "whitelist", "blacklist", "blocklist", "htpasswd", "password",
-    "login",       "mtls",      "regex",     "methods",   "query",    "passthrough"};
+    "login",       "mtls",      "regex",     "methods",   "query",    "passthrough", "model"};
 
 bool has_a_guarding_word(std::string_view key) {
   std::string words = to_lower(key);
@@ -110,8 +110,11 @@ std::string advice_on(std::string_view path) {
   if (path == "intercept") {
     return "; put it into the Service's spec.selector";
   }
-  if (section_of(path) == "resources") {
+  if (section_of(path) == "resources" || lies_within(path, "doze.resources")) {
     return "; a pool counts what the pods request";
+  }
+  if (path == "doze.pause.command" || path == "doze.resume.command") {
+    return R"(; use "post")";
   }
   if (!service_settings().contains(path)) {
     std::vector<std::string_view> keys(matcher_keys.begin(), matcher_keys.end());

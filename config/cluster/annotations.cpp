@@ -131,6 +131,19 @@ void remark_on_interval(Settings& settings, const std::vector<Annotation>& annot
   }
 }
 
+void remark_on_doze(Settings& settings, const std::vector<Annotation>& annotations,
+                    const std::vector<Tree>& trees) {
+  if (const auto index = blame("doze", annotations, trees);
+      index && settings.service.doze && !settings.service.scaled()) {
+    settings.remarks.push_back(
+        {.annotation = *index,
+         .ignored = false,
+         .message = fmt::format("rouse/{}: has no effect without a rouse/scale.* annotation, such "
+                                "as rouse/scale.retention",
+                                annotations[*index].key)});
+  }
+}
+
 void keep_running(Settings& settings, const std::vector<Annotation>& annotations) {
   // There may then have been any others.
   const bool too_many = annotations.size() > AnnotationReader::most_annotations;
@@ -140,6 +153,10 @@ void keep_running(Settings& settings, const std::vector<Annotation>& annotations
                                           annotations[remark.annotation].value))) {
       settings.service.scale.retention = never;
       settings.service.scale.last_retention.reset();
+      // Its steps stay, so that clients still cannot reach their paths.
+      if (std::optional<Doze>& doze = settings.service.doze) {
+        doze->after = never;
+      }
       settings.service.tenancy->faulty_annotation =
           annotations[remark.annotation].key.substr(0, longest_annotation_key);
       remark.message += " (until this is fixed, the workload is woken but never shrunk)";
@@ -262,6 +279,7 @@ Settings AnnotationReader::read(const std::vector<Annotation>& annotations) cons
   settings.service.tenancy = {.opted_in = std::ranges::any_of(annotations, [](const auto& each) {
                                 return section_of(each.key) == "scale";
                               })};
+  remark_on_doze(settings, annotations, trees);
   keep_running(settings, annotations);
   close_routes(settings, annotations);
   return settings;

@@ -31,7 +31,7 @@ struct Settings {
 
   Service service;  // With a tenancy, and without a name, routes or a Service to send to.
   std::vector<Remark> remarks;
-  Route route;  // Only its regex, methods, query and passthrough.
+  Route route;  // Only its regex, methods, query, models and passthrough.
   // Those of the service's route options that annotations set or turn off, and not just defaults.
   RouteOptions annotated;
   // The key of a faulty annotation that may have been meant to restrict access. The routes must

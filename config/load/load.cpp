@@ -17,6 +17,7 @@
 #include "config/read/includes.h"
 #include "config/read/page_files.h"
 #include "config/read/reader.h"
+#include "config/rules/devices.h"
 #include "config/rules/relations.h"
 #include "config/rules/rules.h"
 #include "config/rules/variables.h"
@@ -49,7 +50,7 @@ class MachineReader {
   MachineReader(SourceFiles& files, Diagnostics& diagnostics)
       : env_files_(files, diagnostics), diagnostics_(diagnostics) {}
 
-  void fill(Service& service, const Node& node) {
+  void fill(Service& service, const Node& node, const std::vector<Pool>& pools) {
     std::optional<std::vector<Position>> lines;
     if (auto* process = std::get_if<Process>(&service.driver)) {
       look_up(process->user, node, "process.user");
@@ -60,7 +61,8 @@ class MachineReader {
       lines = env_files_.fill(commands->env_files, node, "commands.env_file", {});
     }
     if (lines) {
-      check_variables(service, node, *lines, diagnostics_);
+      const auto pool = std::ranges::find(pools, service.pool.value_or(""), &Pool::name);
+      check_variables(service, pool != pools.end() && !pool->devices.empty(), node, *lines, diagnostics_);
     }
   }
 
@@ -120,13 +122,14 @@ Loaded interpret(const Node& written, SourceFiles& files, Diagnostics& diagnosti
   Reading reading = read_config(effective, files, diagnostics);
   apply_rules(reading, effective, written, files, diagnostics);
   check_relations(reading, effective, written, diagnostics);
+  check_devices(reading, effective, diagnostics);
   for (Service& service : reading.config.services) {
     const Node& settings = *effective.find("services")->entries.at(service.name).value;
     if (service.hold.page.file) {
       service.hold.page.html = pages.html_for(settings);
     }
     read_credentials(service, settings, credentials);
-    machine.fill(service, settings);
+    machine.fill(service, settings, reading.config.pools);
   }
   if (!diagnostics.has_errors()) {
     loaded.config = std::move(reading.config);

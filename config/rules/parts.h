@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "config/model/access.h"
+#include "config/model/doze.h"
 #include "config/model/driver.h"
 #include "config/model/fwd.h"
 #include "config/model/rewriting.h"
@@ -73,6 +74,7 @@ class Rules {
   void check_routes(const Subject& subject);
   void check_passthrough(const Route& route, Position position);
   void add_route(const Service& service, Route& route, Position position);
+  void take_match(const Service& service, const Route& route, Position position);
   void check_quiet(const Subject& subject);
   void check_http_settings(const Subject& subject);
 
@@ -112,6 +114,13 @@ class Rules {
   void refuse_sizes_above(unsigned most, const Subject& subject, const std::string& message);
   void check_awake(const Subject& subject);
 
+  // In doze.cpp.
+  void check_doze(const Subject& subject);
+  void check_steps(const Subject& subject, const std::string& path,
+                   const std::vector<Doze::Step>& steps);
+  bool check_means_of_dozing(const Subject& subject);
+  void check_remainder(const Subject& subject, const Resources& remainder);
+
   Config& config_;
   const std::unordered_set<const Node*>& faulty_;
   Source source_;
@@ -121,7 +130,7 @@ class Rules {
   std::set<std::string> tunnelled_;          // The services that `tcp` names.
   std::set<std::string> reached_otherwise_;  // Those, and what `needs`, `split` or `mirror` names.
   std::map<std::string, size_t> patterns_;   // How many routes of each host have a regex.
-  std::map<Route, RouteOwner, ByMatch> routes_;
+  std::map<Route, RouteOwner, ByMatch> routes_;  // With one model each, if any.
   std::map<uint16_t, const Service*> ports_;
 };
 

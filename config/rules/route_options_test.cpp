@@ -111,7 +111,7 @@ TEST(RouteOptionSettings, EachMistakeGetsOneMessage) {
            {"redirect: {to: $http_referer}", "must start with http:// or https://"},
            {"redirect: {to: /a, status: 304}", "is not one of 301, 302, 303, 307, 308"},
            {"redirect: {to: /$request_url}", R"(did you mean "request_uri"?)"},
-           {"rewrite: {}", R"(needs "path" or "host")"},
+           {"rewrite: {}", R"(needs "path", "host" or "model")"},
            {"rewrite: {path: a}", R"(must start with "/")"},
            {"rewrite: {path: /$0}", "the groups are $1 to $9"},
            {"rewrite: {host: 'http://a'}", "without scheme or path"},

@@ -56,16 +56,21 @@ void Rules::check_routes(const Subject& subject) {
     }
     add_route(subject.service, routes[i], node.position);
   }
+  // An Ingress may have the model, and its Service the name for it.
+  if (source_ == Source::file && is_sound(subject.node) && !routes.empty() &&
+      std::ranges::all_of(routes, [](const Route& route) { return route.models.empty(); })) {
+    warn_of_no_effect(subject, "rewrite.model", "without a route that has a model");
+  }
 }
 
 void Rules::check_passthrough(const Route& route, Position position) {
   if (route.host.empty() || route.host.starts_with('[') || Ip::parse(route.host)) {
     report_.error(position, "routes", "a passthrough route needs a host name, to match by SNI");
   } else if (route.path != "/" || route.exact || !route.regex.empty() || !route.methods.empty() ||
-             !route.headers.empty() || !route.query.empty()) {
+             !route.headers.empty() || !route.query.empty() || !route.models.empty()) {
     report_.error(position, "routes",
-                  "a passthrough route takes no path, exact, regex, methods, headers or query, "
-                  "since requests stay encrypted");
+                  "a passthrough route takes no path, exact, regex, methods, headers, query or "
+                  "model, since requests stay encrypted");
   } else if (source_ == Source::file && !has_tls_listener()) {
     report_.warn(position, "routes", "a passthrough route has no effect without a TLS listener");
   }
@@ -75,6 +80,22 @@ void Rules::add_route(const Service& service, Route& route, Position position) {
   trim_prefix(route.path, route.exact);
   std::ranges::sort(route.methods);
   route.methods.erase(std::ranges::unique(route.methods).begin(), route.methods.end());
+  if (route.models.empty()) {
+    take_match(service, route, position);
+    return;
+  }
+  Route single = route;
+  for (const std::string& model : route.models) {
+    if (std::ranges::count(route.models, model) > 1) {
+      report_.error(position, "routes.model", fmt::format("{} is there twice", quote(model)));
+      return;
+    }
+    single.models = {model};
+    take_match(service, single, position);
+  }
+}
+
+void Rules::take_match(const Service& service, const Route& route, Position position) {
   RouteOwner later{.service = &service, .position = position};
   const auto [known, added] = routes_.emplace(route, later);
   if (added) {
@@ -88,7 +109,12 @@ void Rules::add_route(const Service& service, Route& route, Position position) {
     std::swap(earlier, later);
   }
   const std::string name = quote(route.host + (route.regex.empty() ? route.path : route.regex));
-  if (earlier.service == later.service) {
+  if (!route.models.empty()) {
+    report_.error(later.position, "routes.model",
+                  fmt::format("{} under {} already leads to {}, on {}", quote(route.models.front()),
+                              name, quote(earlier.service->name),
+                              files_.line_of(earlier.position, later.position)));
+  } else if (earlier.service == later.service) {
     const std::string message =
         fmt::format("{} is already on {}", name, files_.line_of(earlier.position, later.position));
     if (guards_in_force(known->first, service) == guards_in_force(route, service)) {
@@ -100,7 +126,7 @@ void Rules::add_route(const Service& service, Route& route, Position position) {
   } else {
     report_.error(later.position, "routes",
                   fmt::format("{} has the same route, {}, as {} on {}; give each its own "
-                              "host, path or headers",
+                              "host, path, headers or model",
                               quote(later.service->name), name, quote(earlier.service->name),
                               files_.line_of(earlier.position, later.position)));
   }
@@ -123,8 +149,9 @@ void Rules::check_quiet(const Subject& subject) {
     } else if (rule.exact && !rule.path) {
       report_.error(node.position, "quiet", "exact needs a path");
     } else if (for_websockets && (rule.methods != Quiet{}.methods || !rule.body.empty() ||
-                                  rule.status != Quiet{}.status)) {
-      report_.warn(node.position, "quiet", "method, status and body have no effect on WebSockets");
+                                  rule.status != Quiet{}.status || rule.content_type)) {
+      report_.warn(node.position, "quiet",
+                   "method, status, body and content_type have no effect on WebSockets");
     }
   }
 }
@@ -134,8 +161,8 @@ void Rules::check_http_settings(const Subject& subject) {
   if (service.speaks_http() || !is_sound(subject.node)) {
     return;
   }
-  // A probe of ready.path is still a request.
-  const bool probed = service.ready.path.has_value();
+  // A probe of ready.path is still a request, and a step of a doze may be one.
+  const bool probed = service.ready.path || (service.doze && !service.doze->pause.empty());
   for (const auto& [path, in_vain] :
        {std::pair{"protocol", service.protocol && !probed},
         std::pair{"tls", service.tls && !probed},

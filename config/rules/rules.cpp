@@ -45,6 +45,7 @@ void Rules::apply(const Node& effective, const Node& written) {
     }
     check_ready(subject);
     check_scale(subject);
+    check_doze(subject);
     check_backend_tls(subject);
     check_http_settings(subject);
     check_tunnel_options(subject);

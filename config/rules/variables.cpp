@@ -12,6 +12,7 @@
 #include "base/text/text.h"
 #include "config/formats/dotenv.h"
 #include "config/formats/formats.h"
+#include "config/model/devices.h"
 #include "config/model/service.h"
 
 namespace rouse::config {
@@ -129,6 +130,15 @@ class Expansion {
       argument = expand(argument, Place::argument);
     }
     return list;
+  }
+
+  // For a check: whether rouse will give a variable some value.
+  void give(const std::string& name, bool given) {
+    if (given) {
+      given_.emplace(name, "");
+    } else {
+      given_.erase(name);
+    }
   }
 
   // Whether anything so far has named a SOCKET that the service does not define.
@@ -292,16 +302,33 @@ constexpr std::string_view stand_in_socket = "/socket";
 
 // Checks the references of one service.
 struct ReferenceCheck {
-  using NamedCommands = std::initializer_list<std::pair<const char*, std::optional<Command>>>;
+  using NamedCommands = std::vector<std::pair<const char*, std::optional<Command>>>;
 
+  // `commands` are the driver's own, beginning with the one that starts a backend.
   void run(const CommandEnvironment& environment, std::string_view socket, NamedCommands commands) {
+    commands.emplace_back("ready.command", service.ready.command);
+    if (service.doze) {
+      add_steps(commands, "doze.pause", service.doze->pause);
+      add_steps(commands, "doze.resume", service.doze->resume);
+    }
     Expansion expansion(environment, stand_in_port, socket,
                         [this](const auto&... problem) { note(problem...); });
+    expansion.give(devices_variable, has_devices);
     expansion.environment();
     for (const auto& [path, command] : commands) {
       if (command) {
         command_path = path;
         expansion.arguments(*command);
+      }
+      expansion.give(devices_variable, false);
+    }
+  }
+
+  static void add_steps(NamedCommands& commands, const char* path,
+                        const std::vector<Doze::Step>& steps) {
+    for (const Doze::Step& step : steps) {
+      if (const auto* command = std::get_if<Command>(&step)) {
+        commands.emplace_back(path, *command);
       }
     }
   }
@@ -320,6 +347,8 @@ struct ReferenceCheck {
   }
 
   std::string_view driver;
+  const Service& service;
+  bool has_devices;
   const Node& node;
   std::span<const Position> lines;
   Diagnostics& report;
@@ -367,25 +396,25 @@ bool is_variable_reference(std::string_view text) {
   return reference && reference->size == text.size();
 }
 
-void check_variables(const Service& service, const Node& node, std::span<const Position> lines,
-                     Diagnostics& report) {
-  const std::optional<Command>& ready = service.ready.command;
+void check_variables(const Service& service, bool has_devices, const Node& node,
+                     std::span<const Position> lines, Diagnostics& report) {
+  ReferenceCheck check{.driver = std::holds_alternative<Process>(service.driver) ? "process" : "commands",
+                       .service = service, .has_devices = has_devices, .node = node, .lines = lines, .report = report};
   if (const auto* process = std::get_if<Process>(&service.driver)) {
     const bool on_socket = listens_on_socket(*process);
-    ReferenceCheck{.driver = "process", .node = node, .lines = lines, .report = report}.run(
+    check.run(
         *process, on_socket ? stand_in_socket : "",
-        {{"process.command", process->command}, {"ready.command", ready}});
+        {{"process.command", process->command}});
     if (!on_socket && has_bare_socket(*process)) {
       report.warn(node.closest("process.command").position, "process.command",
                   "has $SOCKET; to be given a Unix socket, write ${SOCKET}");
     }
   } else if (const auto* commands = std::get_if<Commands>(&service.driver)) {
-    ReferenceCheck{.driver = "commands", .node = node, .lines = lines, .report = report}.run(
+    check.run(
         *commands, {},
         {{"commands.start", commands->start},
          {"commands.stop", commands->stop},
-         {"commands.status", commands->status},
-         {"ready.command", ready}});
+         {"commands.status", commands->status}});
   }
 }
 

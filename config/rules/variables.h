@@ -50,8 +50,9 @@ bool listens_on_socket(const Process& driver);
 bool is_variable_reference(std::string_view text);
 
 // Reports each reference in a `process` or `commands` service that has no value. `node` is the
-// service's, and `lines` has the place of each variable of its env files.
-void check_variables(const Service& service, const Node& node, std::span<const Position> lines,
-                     Diagnostics& report);
+// service's, and `lines` has the place of each variable of its env files. `has_devices` is
+// whether its pool has.
+void check_variables(const Service& service, bool has_devices, const Node& node,
+                     std::span<const Position> lines, Diagnostics& report);
 
 }  // namespace rouse::config

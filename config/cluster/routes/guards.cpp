@@ -27,7 +27,8 @@ std::string fault_in_guards(const Settings& of_service, const Readings& readings
     return fmt::format("its annotation {} is faulty", quote("rouse/" + of_service.closed_by));
   }
   if (of_service.route != readings.of_defaults().route) {
-    return "it has rouse/regex, methods, query or tls: passthrough, which belong on an Ingress";
+    return "it has rouse/regex, methods, query, model or tls: passthrough, which belong on an "
+"Ingress";
   }
   return {};
 }

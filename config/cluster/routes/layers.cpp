@@ -43,6 +43,7 @@ void merge_rewrites(RouteOptions& merged, const RouteOptions& stronger,
   const Rewrite own = stronger.rewrite.value_or(Rewrite{});
   const Rewrite inherited = weaker.rewrite.value_or(Rewrite{});
   merged.rewrite->host = own.host ? own.host : inherited.host;
+  merged.rewrite->model = own.model ? own.model : inherited.model;
   merged.rewrite->verbatim_redirects = (own.host ? own : inherited).verbatim_redirects;
   if (own.path) {
     merged.strip_prefix = stronger.strip_prefix;

@@ -28,7 +28,7 @@ Tree without_setting(const Tree& tree, std::string_view path) {
 
 Defaults in_cluster_defaults(Defaults defaults) {
   for (const char* path : {"protocol", "tls", "ready.path", "ready.headers", "busy.path",
-                           "busy.metric", "scale.limit"}) {
+                           "busy.metric", "scale.limit", "doze"}) {
     defaults.settings = without_setting(defaults.settings, path);
   }
   Diagnostics diagnostics;

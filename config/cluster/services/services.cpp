@@ -208,6 +208,9 @@ void apply_vetoes(Service& service, const ServiceDraft& draft, const Round& roun
     service.scale.retention = never;
     service.scale.last_retention.reset();
     service.scale.preempt_after = never;
+    if (service.doze) {
+      service.doze->after = never;
+    }
     report("woken but never shrunk", "another installation of rouse serves it too");
   }
 }

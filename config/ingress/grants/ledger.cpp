@@ -24,40 +24,86 @@ auto precedence_of(const Route& route) {
                     text);
 }
 
+Route with_models(Route route, std::vector<std::string> models) {
+  route.models = std::move(models);
+  return route;
+}
+
+// For a route that does not sort before `plain`.
+bool adds_only_models(const Route& route, const Route& plain) {
+  return !ByMatch()(plain, with_models(route, {}));
+}
+
 }  // namespace
 
 bool Ledger::add(Grant grant) {
-  if (reserved_.contains(grant.route) || grants_.contains(grant.route)) {
+  if (is_reserved(grant.route) || rival_of(grant) != nullptr) {
     return false;
   }
   if (!grant.route.regex.empty() && !admit_pattern(grant)) {
     close_start_of_pattern(grant);
     return true;
   }
-  if (has_room(grant.ingress->namespace_name, 1)) {
-    ++by_namespace_[grant.ingress->namespace_name].routes;
-    ++routes_;
-  } else if (grant.backend != nullptr) {
-    problems_.add(*grant.ingress, "TooMany",
+  if (const size_t weight = std::max<size_t>(grant.route.models.size(), 1);
+      has_room(grant.ingress->namespace_name, weight)) {
+    by_namespace_[grant.ingress->namespace_name].routes += weight;
+    routes_ += weight;
+  } else {
+    if (grant.backend != nullptr) {
+      problems_.add(*grant.ingress, "TooMany",
                   fmt::format("some routes get 404: the limits are {} of a namespace and {} in all",
                               most_routes_of_a_namespace, max_routes));
+    }
     grant.close();
+    grant.route.models.clear();  // Or the limit would not bound their cost.
   }
   Route route = grant.route;
-  grants_.emplace(std::move(route), std::move(grant));
+  Grant& entry = grants_.emplace(std::move(route), std::move(grant)).first->second;
+  for (const std::string& model : entry.route.models) {
+    by_model_.emplace(with_models(entry.route, {model}), &entry);
+  }
   return true;
+}
+
+bool Ledger::is_reserved(const Route& route) const {
+  const Route plain = with_models(route, {});
+  const auto first = reserved_.lower_bound(plain);
+  return first != reserved_.end() && adds_only_models(*first, plain);
+}
+
+Grant* Ledger::rival_of(const Grant& grant) {
+  const Route plain = with_models(grant.route, {});
+  const auto first = grants_.lower_bound(plain);
+  if (first == grants_.end() || !adds_only_models(first->first, plain)) {
+    return nullptr;
+  }
+  if (first->second.ingress->namespace_name != grant.ingress->namespace_name) {
+    return &first->second;
+  }
+  for (const std::string& model : grant.route.models) {
+    if (const auto found = by_model_.find(with_models(plain, {model})); found != by_model_.end()) {
+      return found->second;
+    }
+  }
+  return find(grant.route);
 }
 
 void Ledger::replace(Grant grant) {
   if (const Grant* earlier = find(grant.route); earlier != nullptr && grant.route.regex.empty()) {
     grant.route.rank = std::max(grant.route.rank, earlier->route.rank);  // It may be a stand-in.
   }
-  remove(grant.route);
+  for (auto each = grants_.lower_bound(grant.route);
+       each != grants_.end() && adds_only_models(each->first, grant.route);) {
+    remove((each++)->first);
+  }
   add(std::move(grant));
 }
 
 void Ledger::remove(const Route& route) {
   if (const auto found = grants_.find(route); found != grants_.end()) {
+    for (const std::string& model : found->first.models) {
+      by_model_.erase(with_models(found->first, {model}));
+    }
     grants_.erase(found);
   }
 }

@@ -31,7 +31,8 @@ SharedValue<RouteOptions> without_rewritten_path(SharedValue<RouteOptions> optio
 }
 
 std::string describe_route(const Route& route) {
-  return quote(route.host + (route.regex.empty() ? route.path : " " + route.regex));
+  return quote(route.host + (route.regex.empty() ? route.path : " " + route.regex)) +
+         (route.models.empty() ? "" : " for the model " + quote(route.models.front()));
 }
 
 }  // namespace
@@ -217,7 +218,7 @@ Grant PathGranter::default_grant(const Place& place) {
 
 void PathGranter::report_loss(const Grant& loser) {
   std::string winner = "rouse's configuration file";
-  if (const Grant* grant = ledger_.find(loser.route)) {
+  if (const Grant* grant = ledger_.rival_of(loser)) {
     if (grant->ingress->namespace_name != loser.ingress->namespace_name) {
       winner = "an Ingress of another namespace";
     } else if (grant->backend != nullptr && loser.backend != nullptr &&
@@ -234,7 +235,7 @@ void PathGranter::report_loss(const Grant& loser) {
 
 // What a namespace guards in one Ingress is not open by another. It cannot close other tenants'.
 void PathGranter::uphold_guard(const Grant& loser) {
-  Grant* winner = ledger_.find(loser.route);
+  Grant* winner = ledger_.rival_of(loser);
   if (winner == nullptr || winner->backend == nullptr ||
       winner->ingress->namespace_name != loser.ingress->namespace_name ||
       !places_.is_guarded(*loser.ingress) || places_.is_guarded(*winner->ingress)) {

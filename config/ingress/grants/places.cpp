@@ -51,6 +51,7 @@ Route Place::route_for(const kube::Ingress::Path& path, bool is_served) const {
   if (!is_challenge(written)) {
     route.methods = own_match->methods;
     route.query = own_match->query;
+    route.models = own_match->models;
   }
   return route;
 }

@@ -17,7 +17,7 @@
 
 namespace rouse::config::ingress {
 
-// The regex, methods, query and passthrough that an Ingress's `rouse/` annotations ask for.
+// The regex, methods, query, models and passthrough that an Ingress's `rouse/` annotations ask for.
 using MatchOf = std::function<const Route&(const kube::Ingress&)>;
 
 // An Ingress on one of its hosts.

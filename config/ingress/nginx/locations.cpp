@@ -187,7 +187,7 @@ class LocationAdder {
     }
     const std::optional<Rewrite>& further = next->route.options->rewrite;
     if (is_rewritten_again || (further && further->path) || !next->route.methods.empty() ||
-        !next->route.query.empty()) {
+        !next->route.query.empty() || !next->route.models.empty()) {
       problems_.add(*grant.ingress, "NoEffect",
                     fmt::format("{}server-snippet: what is rewritten to {} gets 404, since rouse "
                                 "rewrites and routes a request only once",
