@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "activator/drivers/devices.h"
 #include "activator/drivers/observable.h"
 #include "activator/drivers/replica.h"
 #include "base/time/time.h"
@@ -61,6 +62,7 @@ struct ObservedScale {
   unsigned unschedulable = 0;     // Those for which there is no room.
   bool rolling_out = false;       // The platform is replacing them with a new version.
   config::Resources resources;    // What one of them asks for.
+  HeldDevices devices;
 
   // Replicas that have been told to stop and have not yet gone.
   unsigned stopping = 0;
@@ -123,6 +125,9 @@ class ScaleTarget : public Observable<ObservedScale> {
   // called while `resizing`. A shrink stops only replicas whose keys are in `victims`, the first
   // ones if it has the choice.
   virtual void resize(unsigned from, unsigned to, const std::vector<std::string>& victims) = 0;
+
+  // For each replica that the resize() which follows at once adds. Empty if its pool has none.
+  virtual void assign_devices(const std::vector<Devices>& /*of_each*/) {}
 
   // Whether rouse sizes it, which it does not at first. Until then, what only a scaler must know
   // need not be watched.

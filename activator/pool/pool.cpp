@@ -25,18 +25,17 @@ void Pool::remove(PoolMember& member) {
   schedule();
 }
 
-unsigned Pool::spare_for(const config::Resources& use) const {
+PoolGrant Pool::spare_for(const Occupant& grower) const {
   if (unknown_member() != nullptr) {
-    return 0;
+    return {};
   }
-  const config::Resources& capacity = settings_.capacity;
-  return backends_within(plan_pool(capacity, list_occupants(), clock_.now()).spare, capacity, use);
+  return plan_pool_growth(settings_, list_occupants(), clock_.now(), grower);
 }
 
 void Pool::reconcile() {
   next_look_ = clock_.now() + PoolMember::poll_interval;
   const std::vector<Occupant> occupants = list_occupants();
-  const PoolPlan plan = plan_pool(settings_.capacity, occupants, clock_.now());
+  const PoolPlan plan = plan_pool(settings_, occupants, clock_.now());
   const PoolMember* unknown = unknown_member();
   std::set<std::string> waiting;
   for (const PoolPlan::Verdict& verdict : plan.verdicts) {
@@ -45,7 +44,7 @@ void Pool::reconcile() {
           "it waits to learn what {} holds of the pool {}", unknown->name(), settings_.name));
     } else {
       carry_out(verdict, occupants);
-      if (verdict.granted == 0) {
+      if (verdict.granted.backends == 0) {
         waiting.insert(members_[verdict.waiter]->name());
       }
     }
@@ -69,7 +68,7 @@ void Pool::reconcile() {
 
 void Pool::carry_out(const PoolPlan::Verdict& verdict, const std::vector<Occupant>& occupants) {
   PoolMember& waiter = *members_[verdict.waiter];
-  if (verdict.granted > 0) {
+  if (verdict.granted.backends > 0) {
     waiter.grant(verdict.granted);
     return;
   }
@@ -77,13 +76,13 @@ void Pool::carry_out(const PoolPlan::Verdict& verdict, const std::vector<Occupan
   const auto& victims = verdict.victims;
   // None goes unless all can, since that would be of no use. Each is vetted, which begins its
   // readings.
-  const auto unfit = [this](size_t victim) { return !members_[victim]->vet(); };
+  const auto unfit = [this](PoolPlan::Victim victim) { return !members_[victim.place]->vet(); };
   if (verdict.due > clock_.now() || std::ranges::count_if(victims, unfit) > 0) {
     return;
   }
-  for (const size_t victim : victims) {
+  for (const auto& [place, dozes] : victims) {
     ++eviction_attempts_;
-    members_[victim]->evict(waiter.name());
+    members_[place]->evict(waiter.name(), dozes);
   }
 }
 
@@ -91,21 +90,25 @@ std::string Pool::explain(const PoolPlan::Verdict& verdict,
                           const std::vector<Occupant>& occupants) const {
   constexpr size_t most_named = 3;
   std::vector<std::string> clauses;
-  for (const size_t victim : verdict.victims) {
-    const std::string& name = members_[victim]->name();
-    clauses.push_back(verdict.due == end_of_time
-                          ? name + " is to be evicted after its turn"
-                          : fmt::format("{} is to be evicted within {}", name,
-                                        describe(verdict.due - clock_.now())));
+  clauses.reserve(verdict.victims.size() + most_named);
+  for (const auto& [place, dozes] : verdict.victims) {
+    clauses.push_back(
+        fmt::format("{} is to {} {}", members_[place]->name(), dozes ? "doze" : "be evicted",
+                    verdict.due == end_of_time ? "after its turn"
+                                               : "within " + describe(verdict.due - clock_.now())));
   }
-  for (size_t place = 0; place < occupants.size() && clauses.size() < most_named; ++place) {
+  if (!verdict.feasible && occupants.size() > members_.size()) {
+    clauses.push_back(occupants.back().held.begin()->first + " is still held by a former member");
+  }
+  for (size_t place = 0; place < members_.size() && clauses.size() < most_named; ++place) {
     const Occupant& occupant = occupants[place];
-    if (!verdict.feasible && occupant.staying > 0 && !occupant.evictable) {
+    const bool blocks = !verdict.feasible && !occupant.staying.empty() && place != verdict.waiter;
+    if (blocks && !occupant.evictable) {
       clauses.push_back(members_[place]->name() + " " + members_[place]->protection());
-    } else if (!verdict.feasible && occupant.staying > 0 && occupant.needed_since != end_of_time) {
+    } else if (blocks && occupant.needed_since != end_of_time) {
       clauses.push_back(members_[place]->name() + " is needed by a wake");
-    } else if (verdict.feasible && occupant.held > occupant.staying) {
-      clauses.push_back(members_[place]->name() + " is stopping");
+    } else if (verdict.feasible && occupant.held != occupant.staying) {
+      clauses.push_back(members_[place]->name() + " " + members_[place]->departure());
     }
   }
   clauses.resize(std::clamp<size_t>(clauses.size(), 1, most_named), "other wakes are ahead of it");
@@ -116,6 +119,25 @@ std::string Pool::explain(const PoolPlan::Verdict& verdict,
 std::vector<Occupant> Pool::list_occupants() const {
   std::vector<Occupant> occupants(members_.size());
   std::ranges::transform(members_, occupants.begin(), &PoolMember::occupant);
+  if (settings_.devices.empty()) {
+    return occupants;
+  }
+  // A reload can take a member out of the pool, or move a device to another.
+  config::Resources taken;
+  for (const PoolMember* other : everyone_) {
+    if (other->pool() == this || !other->has_devices()) {
+      continue;
+    }
+    const config::Resources held = other->occupant().held;
+    for (const std::string& device : settings_.devices) {
+      if (const auto entry = held.find(resource_of(device)); entry != held.end()) {
+        taken.insert(*entry);
+      }
+    }
+  }
+  if (!taken.empty()) {
+    occupants.push_back({.held = taken, .staying = taken});
+  }
   return occupants;
 }
 

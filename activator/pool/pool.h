@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,13 +15,19 @@
 namespace rouse::activator {
 
 class PoolMember;
+// Those of every pool, and of none.
+using AllPoolMembers = std::set<const PoolMember*>;
 
-// Keeps its members within a capacity. Wakes wait for room in order of arrival, and have others
-// evicted; growth takes only what is spare. While no wake waits, it has no timer.
+// Keeps its members within a capacity. Wakes and resumes wait for room in order of arrival, and
+// have others dozed or stopped; growth takes only what is spare. While no wake waits, it has no
+// timer.
 class Pool : NonCopyable {
  public:
-  Pool(Clock& clock, config::Pool settings)
-      : clock_(clock), settings_(std::move(settings)), timer_(clock, [this] { reconcile(); }) {}
+  Pool(Clock& clock, config::Pool settings, const AllPoolMembers& everyone)
+      : clock_(clock),
+        settings_(std::move(settings)),
+        everyone_(everyone),
+        timer_(clock, [this] { reconcile(); }) {}
 
   void configure(config::Pool settings);
   [[nodiscard]] const config::Pool& settings() const { return settings_; }
@@ -32,20 +39,22 @@ class Pool : NonCopyable {
   void schedule() { timer_.start_soon(); }
   // While it is weighing an eviction, which a reading at that time may settle.
   void look_again_at(Instant time) { next_look_ = std::min(next_look_, time); }
-  // How many more backends that each take `use` it has room for.
-  [[nodiscard]] unsigned spare_for(const config::Resources& use) const;
+  // For as many more backends as `grower` wants.
+  [[nodiscard]] PoolGrant spare_for(const Occupant& grower) const;
 
  private:
   void reconcile();
   void carry_out(const PoolPlan::Verdict& verdict, const std::vector<Occupant>& occupants);
   [[nodiscard]] std::string explain(const PoolPlan::Verdict& verdict,
                                     const std::vector<Occupant>& occupants) const;
+  // Those of its members, and then one for whoever else still has any of its devices.
   [[nodiscard]] std::vector<Occupant> list_occupants() const;
   // One of which it is not yet known what it holds.
   [[nodiscard]] const PoolMember* unknown_member() const;
 
   Clock& clock_;
   config::Pool settings_;
+  const AllPoolMembers& everyone_;
   std::vector<PoolMember*> members_;
   uint64_t eviction_attempts_ = 0;
   Instant next_look_;

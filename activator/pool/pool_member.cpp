@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "activator/pool/holdings.h"
 #include "config/model/service.h"
 
 namespace rouse::activator {
@@ -20,14 +21,22 @@ constexpr Duration longest_stop = 2min;
 }  // namespace
 
 PoolMember::PoolMember(const WorkloadState& workload, Cordons& cordons, WorkWatch& work,
-                       Drain& drain, std::function<void()> on_news)
+                       Drain& drain, AllPoolMembers& everyone, std::function<void()> on_news)
     : workload_(workload),
       clock_(workload.clock),
       scaler_(workload.scaler),
       cordons_(cordons),
       work_(work),
       drain_(drain),
-      on_news_(std::move(on_news)) {}
+      everyone_(everyone),
+      on_news_(std::move(on_news)) {
+  everyone_.insert(this);
+}
+
+PoolMember::~PoolMember() {
+  everyone_.erase(this);
+  join(nullptr);
+}
 
 void PoolMember::join(std::shared_ptr<Pool> pool) {
   if (pool == pool_) {
@@ -47,6 +56,7 @@ void PoolMember::join(std::shared_ptr<Pool> pool) {
 void PoolMember::drop_claim() {
   waiting_since_.reset();
   claimed_ = 0;
+  resume_granted_ = false;
   obstacle_.clear();
 }
 
@@ -69,7 +79,13 @@ void PoolMember::expire_claim() {
 
 void PoolMember::sync_size() {
   expire_claim();
-  if (size() > 0 || !workload_.waking() || !workload_.needs_obstacle().empty()) {
+  using lifecycle::Dozing;
+  resume_granted_ =
+      resume_granted_ &&
+      (wants_to_resume() || lifecycle::dozing_at<Dozing::Resuming>(workload_.lifecycle));
+  const bool wants_to_wake =
+      size() == 0 && workload_.waking() && workload_.needs_obstacle().empty();
+  if (!wants_to_wake && !wants_to_resume()) {
     waiting_since_.reset();
     claimed_ = workload_.observed().resizing ? claimed_ : 0;
     cramped_ = false;  // The workload says so again if it is.
@@ -78,15 +94,23 @@ void PoolMember::sync_size() {
   const auto since = [this](bool holds, std::optional<Instant> before) {
     return holds ? std::optional(before.value_or(clock_.now())) : std::nullopt;
   };
-  up_since_ = since(size() > 0 && !workload_.waking(), up_since_);
+  up_since_ = since(size() > 0 && !arriving(), up_since_);
   stopping_since_ = since(workload_.observed().stopping > 0, stopping_since_);
-  if (size() == 0) {
+  if (size() == 0 || resume_granted_) {
     drain_limit_ = pool_turn;
     polled_at_.reset();
-  } else if (!drain_.ordered()) {
+  }
+  if (size() > 0 && !drain_.ordered() && !workload_.paused()) {
     successor_.clear();
   }
 }
+
+bool PoolMember::wants_to_resume() const {
+  return workload_.awaits_resume() && workload_.leading() && !ordered_to_stop() &&
+         workload_.needs_obstacle().empty();
+}
+
+bool PoolMember::arriving() const { return workload_.waking() || resume_granted_; }
 
 // Only of what cannot wait for its next look.
 void PoolMember::tell_pool() {
@@ -98,7 +122,7 @@ void PoolMember::tell_pool() {
   // The rest changes with each request, and is looked at only while a wake waits.
   const Occupant now = occupant();
   const Occupant holding{
-      .use = now.use, .held = now.held, .staying = now.staying, .waiting_since = now.waiting_since};
+      .held = now.held, .staying = now.staying, .waiting_since = now.waiting_since, .use = now.use};
   if (holding != told_ || known() != told_known_) {
     told_ = holding;
     told_known_ = known();
@@ -119,11 +143,38 @@ unsigned PoolMember::claim_for_wake(unsigned size, Instant seniority) {
   return pool_ ? claimed_ : size;
 }
 
+// One that gave up nothing takes no turn, or short dozes would renew its turn for ever.
+bool PoolMember::claim_for_resume(Instant seniority) {
+  if (!pool_ || resume_granted_) {
+    return true;
+  }
+  if (ordered_to_stop()) {
+    return false;
+  }
+  if (occupant().use.empty()) {
+    return true;
+  }
+  if (!waiting_since_) {
+    waiting_since_ = seniority;
+    wanted_ = 1;
+    pool_->schedule();
+  }
+  return false;
+}
+
+std::vector<Devices> PoolMember::claimed_devices() const {
+  return claimed_ > 0 ? claimed_devices_ : std::vector<Devices>();
+}
+
 unsigned PoolMember::claim_for_growth(unsigned size) {
   if (!pool_) {
     return size;
   }
-  const unsigned granted = std::min(size, this->size() + pool_->spare_for(workload_.resources()));
+  Occupant grower = occupant();
+  grower.wanted = workload_.dozing() ? 0 : size - this->size();
+  PoolGrant spare = pool_->spare_for(grower);
+  const unsigned granted = this->size() + spare.backends;
+  claimed_devices_ = std::move(spare.devices);
   claimed_ = granted > this->size() ? granted : 0;
   claim_used_ = claimed_ > 0;
   cramped_ = granted < size;
@@ -142,25 +193,30 @@ std::optional<unsigned> PoolMember::most_backends() const {
 const std::string& PoolMember::name() const { return workload_.policy.first->name; }
 
 Occupant PoolMember::occupant() const {
-  const ObservedScale& observed = workload_.observed();
-  // Any size can be written, and one that rouse does not manage may be far from what can run.
-  const auto replicas = static_cast<unsigned>(observed.replicas.size());
-  const unsigned meant = workload_.policy.scaled ? std::max(size(), claimed_) : replicas;
-  // Replicas beyond the size are about to stop, and a claim brings new ones beside them.
-  const unsigned present = meant + replicas - std::min(replicas, claimed_ > 0 ? size() : meant);
-  Occupant occupant{.use = workload_.resources(),
-                    .held = present + observed.stopping,
-                    .staying = (drain_.ordered() ? 0 : meant) + (lingers() ? observed.stopping : 0),
-                    .waiting_since = waiting_since_,
-                    .wanted = wanted_,
-                    .evictable = protection().empty(),
-                    .needed_since = workload_.members.needed_since(),
-                    .last_use = scaler_.last_use().value_or(Instant{}),
-                    .idle_enough_at = idle_enough_at()};
-  if (up_since_ && !workload_.waking()) {
+  Occupant occupant = holdings_of(workload_, {.pool = pool_ ? &pool_->settings() : nullptr,
+                                              .claimed = claimed_,
+                                              .claimed_devices = claimed_devices(),
+                                              .resume_granted = resume_granted_,
+                                              .ordered_to_stop = ordered_to_stop(),
+                                              .ordered_to_doze = drain_.ordered_to_doze(),
+                                              .lingers = lingers()});
+  if (size() == 0 || wants_to_resume()) {
+    occupant.waiting_since = waiting_since_;
+  }
+  occupant.wanted = wanted_;
+  occupant.evictable = protection().empty();
+  occupant.needed_since = workload_.members.needed_since();
+  occupant.last_use = scaler_.last_use().value_or(Instant{});
+  occupant.idle_enough_at = idle_enough_at();
+  if (up_since_ && !arriving()) {
     occupant.drainable_since = std::max(*up_since_, reprieved_at_);
   }
   return occupant;
+}
+
+bool PoolMember::has_devices() const {
+  const HeldDevices& devices = workload_.observed().devices;
+  return !devices.meant.empty() || !devices.stopping.empty() || !claimed_devices().empty();
 }
 
 bool PoolMember::known() const {
@@ -173,8 +229,12 @@ bool PoolMember::lingers() const {
 }
 
 Instant PoolMember::idle_enough_at() const {
-  if (size() == 0 || workload_.waking()) {
+  if (size() == 0 || arriving()) {
     return end_of_time;
+  }
+  // Its requests are all held, so nobody would gain by a delay.
+  if (waiting_since_ && wants_to_resume()) {
+    return reprieved_at_ + eviction_retry;
   }
   // While requests run, the scaler's last use is just ahead of the last usage poll.
   const Instant idle_since = freshly_polled() && (usage_.active() || usage_.waking)
@@ -219,9 +279,17 @@ std::string PoolMember::protection() const {
   return doubted ? "is not known to be idle" : "";
 }
 
-void PoolMember::grant(unsigned size) {
+std::string PoolMember::departure() const {
+  const bool pausing = !ordered_to_stop() && workload_.observed().stopping == 0 &&
+                       (workload_.dozing() || drain_.ordered_to_doze());
+  return pausing ? "is being paused" : "is stopping";
+}
+
+void PoolMember::grant(const PoolGrant& granted) {
   waiting_since_.reset();
-  claimed_ = size;
+  resume_granted_ = size() > 0;
+  claimed_ = resume_granted_ ? 0 : granted.backends;
+  claimed_devices_ = granted.devices;
   claim_used_ = false;
   obstacle_.clear();
   on_news_();
@@ -256,8 +324,11 @@ bool PoolMember::freshly_polled() const {
 
 // Requests would make it look busy, so one in use is read only once it has been drained.
 bool PoolMember::vet() {
-  if (!freshly_polled()) {
+  if (!freshly_polled() || drain_.ordered() || resume_granted_) {
     return false;
+  }
+  if (workload_.dozing()) {
+    return workload_.paused();
   }
   if (clock_.now() < idle_enough_at()) {
     return true;
@@ -267,14 +338,16 @@ bool PoolMember::vet() {
   return !awaits_readings_;
 }
 
-void PoolMember::evict(const std::string& successor) {
+void PoolMember::evict(const std::string& successor, bool dozes) {
   successor_ = successor;
-  Log(name()).info("evicting it from the pool {} for {}", pool_->settings().name, successor);
+  Log(name()).info("{} the pool {} for {}",
+                   dozes ? "having it doze, to make room in" : "evicting it from",
+                   pool_->settings().name, successor);
   // Its own requests are held meanwhile, and must not time out for it.
   const Duration limit =
       std::max(pool_turn, std::min(drain_limit_, workload_.policy.first->hold.timeout / 2));
   const Instant deadline = clock_.now() + limit;
-  drain_.order_sleep({.reason = DrainReason::eviction, .deadline = deadline},
+  drain_.order_sleep({.reason = DrainReason::eviction, .deadline = deadline, .doze = dozes},
                      lifeline_.guard([this, deadline](const std::optional<OrderRefusal>& refusal) {
                        if (refusal && pool_) {
                          Log(name()).info("it stays up after all: {}", refusal->message);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "activator/drain/drain.h"
 #include "activator/pool/pool.h"
@@ -17,8 +18,8 @@ class PoolMember : NonCopyable {
 
   // `on_news` must only schedule work.
   PoolMember(const WorkloadState& workload, Cordons& cordons, WorkWatch& work, Drain& drain,
-             std::function<void()> on_news);
-  ~PoolMember() { join(nullptr); }
+             AllPoolMembers& everyone, std::function<void()> on_news);
+  ~PoolMember();
 
   // For its workload.
   void join(std::shared_ptr<Pool> pool);
@@ -27,6 +28,10 @@ class PoolMember : NonCopyable {
   // Each gives the size that may be asked of the driver now. A wake that gets 0 waits its turn.
   unsigned claim_for_wake(unsigned size, Instant seniority);
   unsigned claim_for_growth(unsigned size);
+  // Whether it may resume now. If not, it waits its turn.
+  bool claim_for_resume(Instant seniority);
+  // For the new backends of the size that was last granted.
+  [[nodiscard]] std::vector<Devices> claimed_devices() const;
   void drop_claim();
   [[nodiscard]] bool waiting() const { return waiting_since_.has_value(); }
   // How many backends the pool could hold if it were empty.
@@ -38,17 +43,21 @@ class PoolMember : NonCopyable {
 
   // For its pool.
   [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] const Pool* pool() const { return pool_.get(); }
+  [[nodiscard]] bool has_devices() const;
   [[nodiscard]] bool known() const;
   [[nodiscard]] Occupant occupant() const;
   // Why it is left alone, as in "is pinned". Empty if it is not.
   [[nodiscard]] std::string protection() const;
-  void grant(unsigned size);
+  // How it is giving up room, as in "is stopping".
+  [[nodiscard]] std::string departure() const;
+  void grant(const PoolGrant& granted);
   void hold_back(std::string obstacle) { obstacle_ = std::move(obstacle); }
   void offer(const Resources& spare);
   void poll_usage();
   // Whether what is known of it is recent enough to evict it by. If not, that is seen to.
   bool vet();
-  void evict(const std::string& successor);
+  void evict(const std::string& successor, bool dozes);
   void call_off_eviction() { drain_.call_off_eviction(); }
 
  private:
@@ -57,6 +66,12 @@ class PoolMember : NonCopyable {
   void tell_pool();
   void end_eviction(bool worked, Instant deadline);
   [[nodiscard]] unsigned size() const { return workload_.size(); }
+  [[nodiscard]] bool ordered_to_stop() const {
+    return drain_.ordered() && !drain_.ordered_to_doze();
+  }
+  [[nodiscard]] bool wants_to_resume() const;
+  // It has been given room, and is not serving yet.
+  [[nodiscard]] bool arriving() const;
   [[nodiscard]] bool lingers() const;
   [[nodiscard]] bool freshly_polled() const;
   [[nodiscard]] Instant idle_enough_at() const;
@@ -67,6 +82,7 @@ class PoolMember : NonCopyable {
   Cordons& cordons_;
   WorkWatch& work_;
   Drain& drain_;
+  AllPoolMembers& everyone_;
   std::function<void()> on_news_;
   std::shared_ptr<Pool> pool_;
   Instant joined_at_;
@@ -76,8 +92,10 @@ class PoolMember : NonCopyable {
   std::optional<Instant> waiting_since_;
   unsigned wanted_ = 1;
   unsigned claimed_ = 0;  // A size that has been granted, and that the driver does not yet report.
+  std::vector<Devices> claimed_devices_;
   bool claim_used_ = false;
-  bool cramped_ = false;  // It would grow if there were room.
+  bool resume_granted_ = false;  // Until that resume has ended.
+  bool cramped_ = false;         // It would grow if there were room.
   std::string obstacle_;
 
   bool polling_ = false;

@@ -308,25 +308,25 @@ TEST(Pool, AReplicaThatIsAboutToStopCountsBesideItsSuccessor) {
 TEST(PoolPlan, EvictsNoMoreThanItMustAndKeepsRoomOnlyForAWakeThatCanHaveIt) {
   const Instant now{24h};
   const auto idle = [now](double gpus, Duration since) {
-    return Occupant{.use = {{"gpu", gpus}},
-                    .held = 1,
-                    .staying = 1,
+    return Occupant{.held = {{"gpu", gpus}},
+                    .staying = {{"gpu", gpus}},
                     .evictable = true,
                     .last_use = now - since,
                     .idle_enough_at = now};
   };
   const auto waiting = [now](double gpus, Duration since) {
-    return Occupant{.use = {{"gpu", gpus}}, .waiting_since = now - since};
+    return Occupant{.waiting_since = now - since, .use = {{"gpu", gpus}}};
   };
   std::vector occupants{idle(1, 9min), idle(3, 1min), waiting(1, 1s), waiting(4, 2s)};
-  PoolPlan plan = plan_pool({{"gpu", 5}}, occupants, now);
-  EXPECT_THAT(plan.verdicts.at(0).victims, testing::ElementsAre(1));
-  EXPECT_EQ(plan.verdicts.at(1).granted, 0);
+  const config::Pool pool{.capacity = {{"gpu", 5}}};
+  PoolPlan plan = plan_pool(pool, occupants, now);
+  EXPECT_THAT(plan.verdicts.at(0).victims, testing::ElementsAre(testing::FieldsAre(1, false)));
+  EXPECT_EQ(plan.verdicts.at(1).granted.backends, 0);
 
   occupants[1].evictable = false;
-  plan = plan_pool({{"gpu", 5}}, occupants, now);
+  plan = plan_pool(pool, occupants, now);
   EXPECT_FALSE(plan.verdicts.at(0).feasible);
-  EXPECT_EQ(plan.verdicts.at(1).granted, 1);
+  EXPECT_EQ(plan.verdicts.at(1).granted.backends, 1);
 }
 
 TEST(Pool, UnderAnyLoadItsCapacityHoldsAndEveryRequestIsAnswered) {

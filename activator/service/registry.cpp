@@ -13,9 +13,10 @@ void Registry::configure_pools(const std::vector<config::Pool>& settings) {
   Pools& pools = context_.workloads.pools;
   Pools before = std::exchange(pools, {});
   for (const config::Pool& wanted : settings) {
-    const auto& pool = pools[wanted.name] = before.contains(wanted.name)
-                                                ? before[wanted.name]
-                                                : std::make_shared<Pool>(context_.control, wanted);
+    const auto& pool = pools[wanted.name] =
+        before.contains(wanted.name)
+            ? before[wanted.name]
+            : std::make_shared<Pool>(context_.control, wanted, context_.workloads.pool_members);
     pool->configure(wanted);
   }
 }

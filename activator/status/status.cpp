@@ -275,6 +275,8 @@ std::string explain(const Status& status) {
     return status.about_environment;
   }
   return explain_state(status) + environment_clause(status) +
+         clause(status.devices.size() == 1 ? "; on device " : "; on devices ",
+                fmt::to_string(fmt::join(status.devices, ", "))) +
          clause("; its new settings wait: ", status.change_awaits) +
          clause("; ", status.about_callers) +
          (status.autoscaler.empty() ? "" : "; " + describe_autoscaler(status.autoscaler)) +

@@ -86,6 +86,7 @@ struct Status {
   std::string shrink_ban;              // As in ObservedScale.
   std::string faulty_annotation;       // As in Tenancy, of any of its services.
   std::optional<unsigned> pool_limit;  // The most backends that its pool could hold.
+  std::vector<std::string> devices;    // Those that its pool has given to its backends.
   std::string pool_obstacle;           // Why its pool grants less than it wants.
   std::string successor;               // For which it is evicted, or last was.
   std::string holdback;

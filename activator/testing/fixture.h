@@ -68,8 +68,8 @@ struct Fixture : TestThreads {
     return plot;
   }
   Pool& add_pool(const Resources& capacity) {
-    return *(workloads.pools["gpus"] =
-                 std::make_shared<Pool>(threads[0], config::Pool{"gpus", capacity}));
+    return *(workloads.pools["gpus"] = std::make_shared<Pool>(
+                 threads[0], config::Pool{"gpus", capacity}, workloads.pool_members));
   }
 
   TestJob& send(Plot& plot, Duration length = 50ms) {

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
+#include <optional>
 #include <random>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,7 @@ class FakePlatform : NonCopyable {
   struct Pod {
     uint16_t port = 0;
     Instant ready_at;
+    std::optional<Devices> devices{};
   };
 
   explicit FakePlatform(Clock& clock) : clock_(clock), timer_(clock, [this] { publish(); }) {}
@@ -37,8 +39,12 @@ class FakePlatform : NonCopyable {
 
   void set_size(unsigned size, const std::vector<std::string>& victims = {}) {
     while (pods.size() < size) {
-      const Instant free_at = one_place && !exits_.empty() ? *exits_.rbegin() : Instant{};
+      const Instant free_at = one_place && !exits_.empty() ? exits_.rbegin()->first : Instant{};
       pods.push_back({.port = ++started, .ready_at = std::max(clock_.now(), free_at) + start_time});
+      if (!next_devices_.empty()) {
+        pods.back().devices = next_devices_.back();
+        next_devices_.pop_back();
+      }
     }
     for (const std::string& victim :
          kind == Kind::steerable ? victims : std::vector<std::string>()) {
@@ -62,10 +68,11 @@ class FakePlatform : NonCopyable {
     scale.size = synced ? std::optional(size()) : std::nullopt;
     scale.steerable = kind == Kind::steerable;
     Instant next = end_of_time;
-    std::erase_if(exits_, [this](Instant time) { return time <= clock_.now(); });
+    exits_.erase(exits_.begin(), exits_.upper_bound(clock_.now()));
+    scale.devices = devices();
     scale.stopping = static_cast<unsigned>(exits_.size());
     if (!exits_.empty()) {
-      next = *exits_.begin();
+      next = exits_.begin()->first;
     }
     for (unsigned ordinal = 0; const Pod& pod : pods) {
       const std::string key = std::to_string(pod.port);
@@ -98,6 +105,18 @@ class FakePlatform : NonCopyable {
     return size() +
            static_cast<unsigned>(std::distance(exits_.upper_bound(clock_.now()), exits_.end()));
   }
+  [[nodiscard]] HeldDevices devices() const {
+    HeldDevices held;
+    for (const Pod& pod : pods) {
+      held.add(pod.devices, false);
+    }
+    for (const auto& [time, given] : exits_) {
+      if (time > clock_.now()) {
+        held.add(given, true);
+      }
+    }
+    return held;
+  }
   [[nodiscard]] bool runs(uint16_t port) const {
     return std::ranges::count(pods, port, &Pod::port) > 0;
   }
@@ -126,6 +145,9 @@ class FakePlatform : NonCopyable {
     explicit View(FakePlatform& platform) : platform_(platform) { platform.views_.push_back(this); }
     ~View() override { platform_.views_.remove(this); }
 
+    void assign_devices(const std::vector<Devices>& of_each) override {
+      platform_.next_devices_ = of_each;
+    }
     void resize(unsigned from, unsigned to, const std::vector<std::string>& victims) override {
       if (from == platform_.size() && platform_.writable) {
         platform_.set_size(to, victims);
@@ -167,14 +189,15 @@ class FakePlatform : NonCopyable {
 
   void stop(std::vector<Pod>::iterator pod) {
     on_stop(pod->port);
+    exits_.emplace(clock_.now() + stop_time, pod->devices);
     pods.erase(pod);
-    exits_.insert(clock_.now() + stop_time);
   }
 
   Clock& clock_;
   Timer timer_;
   std::list<View*> views_;
-  std::multiset<Instant> exits_;  // Of those that are stopping.
+  std::multimap<Instant, std::optional<Devices>> exits_;  // Of those that are stopping.
+  std::vector<Devices> next_devices_;
   std::mt19937 random_{1};
 };
 

@@ -83,6 +83,7 @@ void Reporter::add_to(Status& status, const Usage& usage, Audience audience) {
   status.faulty_annotation = faulty_annotation_of(workload.members);
   status.autoscaler = workload.policy.scale.max ? observed.autoscaler : "";
   status.conflicting_manager = conflicting_manager();
+  status.devices = observed.devices.meant;
   status.pool_limit = pool.most_backends();
   status.pool_obstacle = waker.pool_obstacle();
   status.successor = pool.successor();

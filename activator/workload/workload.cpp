@@ -25,7 +25,7 @@ Workload::Workload(Workloads& all, std::string name, std::shared_ptr<ScaleTarget
              {.on_change = [this] { schedule(); },
               .shrink = std::bind_front(&Workload::shrink, this),
               .on_done = std::bind_front(&Workload::on_shrunk, this)}),
-      pool_(state_, cordons_, work_, drain_, [this] { schedule(); }),
+      pool_(state_, cordons_, work_, drain_, all.pool_members, [this] { schedule(); }),
       sizer_(state_, drain_),
       demand_(state_, [this] { schedule(); }),
       waker_(state_, demand_, sizer_, drain_, pool_,
@@ -285,6 +285,9 @@ void Workload::resize(unsigned to, const std::vector<std::string>& victims) {
     record({.reason = "Awake", .message = news});
   }
   sizer_.note_resize(to);
+  if (to > state_.size()) {
+    target_->assign_devices(pool_.claimed_devices());
+  }
   target_->resize(state_.size(), to, victims);
   schedule();
 }

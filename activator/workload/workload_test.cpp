@@ -347,8 +347,8 @@ TEST(Workload, ARemovedServiceIsStillWokenForItsRequestsAndSoAreItsNeeds) {
 struct PeerWithPool : TestThreads {
   PeerWithPool() {
     workloads.peers = &peers;
-    workloads.pools["one"] =
-        std::make_shared<Pool>(threads[0], config::Pool{"one", {{"backends", 1}}});
+    workloads.pools["one"] = std::make_shared<Pool>(
+        threads[0], config::Pool{"one", {{"backends", 1}}}, workloads.pool_members);
     for (const std::string name : {"a", "b"}) {
       FakePlatform& platform = platforms.emplace_back(threads[0]);
       platform.name = name;

@@ -52,6 +52,7 @@ class Workloads : NonCopyable {
   DozeSteps::Start start_doze_steps;
   PeerGroup* peers = nullptr;
   Duration drain_timeout = 30s;
+  AllPoolMembers pool_members;
   Pools pools;
   std::map<std::string, std::weak_ptr<Workload>> named;
 

@@ -131,6 +131,7 @@ Json describe_as_json(const activator::Status& status, BackendOutput output) {
   json["pinned_until"] = or_null(status.pinned_until);
   json["kept_up_by"] = status.kept_up_by.empty() ? Json() : Json(status.kept_up_by);
   json["pool"] = status.settings->pool ? Json(*status.settings->pool) : Json();
+  json["devices"] = status.devices;
   const auto* kubernetes = std::get_if<config::Kubernetes>(&status.settings->driver);
   json["namespace"] = kubernetes != nullptr ? Json(kubernetes->namespace_name) : Json();
   json["environment"] = status.environment.empty() ? Json() : Json(status.environment);

@@ -39,6 +39,7 @@ void keys(auto& v, activator::HandedProcess& process) {
   v("command", process.command);
   v.descriptor("link", process.link);
   v("output", process.output);
+  v("devices", process.devices);
   v("frozen", process.frozen);
   v("supervisor_thaws", process.supervisor_thaws);
 }
@@ -47,6 +48,7 @@ void keys(auto& v, activator::HandedProcesses& processes) {
   v("size", processes.size);
   v("runs_started", processes.runs_started);
   v("runs", processes.runs);
+  v("next_devices", processes.next_devices);
 }
 
 void keys(auto& v, activator::HandedCommand& command) {
@@ -68,6 +70,8 @@ void keys(auto& v, activator::HandedCommands& commands) {
   v("stop_failures", commands.stop_failures);
   v("start", commands.start);
   v("stop", commands.stop);
+  v("devices", commands.devices);
+  v("next_devices", commands.next_devices);
 }
 
 void keys(auto& v, config::FileVariable& variable) {

@@ -18,9 +18,9 @@ constexpr std::array<std::string_view, 4> matcher_keys{"regex", "methods", "quer
 
 // rouse's own words for keeping clients out, and those of other proxies.
 constexpr std::array<std::string_view, 19> guarding_words{
-    "allow",       "deny",      "auth",      "basic",     "keys",     "forward",
-    "certificate", "whitelist", "blacklist", "blocklist", "htpasswd", "password",
-    "login",       "mtls",      "regex",     "methods",   "query",    "passthrough", "model"};
+    "allow",     "deny",      "auth",      "basic",       "keys",     "forward", "certificate",
+    "whitelist", "blacklist", "blocklist", "htpasswd",    "password", "login",   "mtls",
+    "regex",     "methods",   "query",     "passthrough", "model"};
 
 bool has_a_guarding_word(std::string_view key) {
   std::string words = to_lower(key);

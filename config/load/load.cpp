@@ -62,7 +62,8 @@ class MachineReader {
     }
     if (lines) {
       const auto pool = std::ranges::find(pools, service.pool.value_or(""), &Pool::name);
-      check_variables(service, pool != pools.end() && !pool->devices.empty(), node, *lines, diagnostics_);
+      check_variables(service, pool != pools.end() && !pool->devices.empty(), node, *lines,
+                      diagnostics_);
     }
   }
 

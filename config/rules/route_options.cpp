@@ -185,10 +185,6 @@ void Rules::check_match(const Service& service, const Route& route, const Node& 
         place, "regex",
         R"(can never match, since it must match from the path's first "/"; begin it with / or .*)");
   }
-  if (route.models.empty() && route.options->rewrite && route.options->rewrite->model) {
-    report_.warn(node.closest("rewrite.model").position, "routes.rewrite.model",
-                 "has no effect on a route without a model");
-  }
   if (!route.regex.empty() && ++patterns_[route.host] == most_patterns_of_a_host + 1) {
     fail(place, "regex", fmt::format("a host takes {} of these", most_patterns_of_a_host));
   }

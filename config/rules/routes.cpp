@@ -56,11 +56,6 @@ void Rules::check_routes(const Subject& subject) {
     }
     add_route(subject.service, routes[i], node.position);
   }
-  // An Ingress may have the model, and its Service the name for it.
-  if (source_ == Source::file && is_sound(subject.node) && !routes.empty() &&
-      std::ranges::all_of(routes, [](const Route& route) { return route.models.empty(); })) {
-    warn_of_no_effect(subject, "rewrite.model", "without a route that has a model");
-  }
 }
 
 void Rules::check_passthrough(const Route& route, Position position) {

@@ -51,8 +51,13 @@ void Rules::apply(const Node& effective, const Node& written) {
     check_tunnel_options(subject);
   }
   if (source_ == Source::file) {
+    const bool reads_bodies =
+        std::ranges::any_of(routes_, [](const auto& route) { return !route.first.models.empty(); });
     for (const Subject& subject : subjects) {
       check_shares(subject, written.closest("services"));
+      if (!reads_bodies && !report_.has_errors()) {
+        warn_of_no_effect(subject, "rewrite.model", "on bodies, since no route has a model");
+      }
     }
   }
   check_health_paths(effective);

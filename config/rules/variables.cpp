@@ -318,6 +318,7 @@ struct ReferenceCheck {
     for (const auto& [path, command] : commands) {
       if (command) {
         command_path = path;
+        expansion.give("PID", driver == "process" && command_path.starts_with("doze."));
         expansion.arguments(*command);
       }
       expansion.give(devices_variable, false);
@@ -398,23 +399,25 @@ bool is_variable_reference(std::string_view text) {
 
 void check_variables(const Service& service, bool has_devices, const Node& node,
                      std::span<const Position> lines, Diagnostics& report) {
-  ReferenceCheck check{.driver = std::holds_alternative<Process>(service.driver) ? "process" : "commands",
-                       .service = service, .has_devices = has_devices, .node = node, .lines = lines, .report = report};
+  ReferenceCheck check{
+      .driver = std::holds_alternative<Process>(service.driver) ? "process" : "commands",
+      .service = service,
+      .has_devices = has_devices,
+      .node = node,
+      .lines = lines,
+      .report = report};
   if (const auto* process = std::get_if<Process>(&service.driver)) {
     const bool on_socket = listens_on_socket(*process);
-    check.run(
-        *process, on_socket ? stand_in_socket : "",
-        {{"process.command", process->command}});
+    check.run(*process, on_socket ? stand_in_socket : "", {{"process.command", process->command}});
     if (!on_socket && has_bare_socket(*process)) {
       report.warn(node.closest("process.command").position, "process.command",
                   "has $SOCKET; to be given a Unix socket, write ${SOCKET}");
     }
   } else if (const auto* commands = std::get_if<Commands>(&service.driver)) {
-    check.run(
-        *commands, {},
-        {{"commands.start", commands->start},
-         {"commands.stop", commands->stop},
-         {"commands.status", commands->status}});
+    check.run(*commands, {},
+              {{"commands.start", commands->start},
+               {"commands.stop", commands->stop},
+               {"commands.status", commands->status}});
   }
 }
 

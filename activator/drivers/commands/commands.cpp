@@ -15,6 +15,7 @@
 #include "activator/drivers/local/local_port.h"
 #include "activator/drivers/local/local_probe.h"
 #include "activator/drivers/local/preflight.h"
+#include "activator/drivers/local/visible_devices.h"
 #include "activator/probe/prober.h"
 #include "base/time/backoff.h"
 #include "config/model/service.h"
@@ -82,6 +83,15 @@ class CommandsDriver final : public LocalDriver {
   }
 
   [[nodiscard]] Traits traits() const override { return {.owned = true}; }
+
+  void assign_devices(const std::vector<Devices>& of_each) override {
+    next_devices_.reset();
+    if (!of_each.empty()) {
+      next_devices_ = of_each.front();
+    } else if (phase_ == Phase::lingering) {
+      next_devices_ = devices_;  // It wakes in the room that it still holds.
+    }
+  }
 
   void resize(unsigned from, unsigned to, const std::vector<std::string>& /*victims*/) override {
     if (phase_ != Phase::unknown && from == size() && !shut_down_) {
@@ -151,7 +161,9 @@ class CommandsDriver final : public LocalDriver {
         .stop_fault = stop_fault_,
         .stop_failures = stop_failures_,
         .start = start_ ? std::optional(start_->hand_over()) : std::nullopt,
-        .stop = stop_ ? std::optional(stop_->hand_over()) : std::nullopt};
+        .stop = stop_ ? std::optional(stop_->hand_over()) : std::nullopt,
+        .devices = devices_,
+        .next_devices = next_devices_};
   }
 
   void take_over(const HandedBackends& backends) override {
@@ -163,6 +175,8 @@ class CommandsDriver final : public LocalDriver {
     contact_ = value_named<Contact>(command_contacts, handed->contact);
     wanted_ = handed->wanted;
     runs_ = handed->runs;
+    devices_ = handed->devices;
+    next_devices_ = handed->next_devices;
     silent_since_ = handed->silent_since;
     stop_fault_ = handed->stop_fault;
     stop_failures_ = handed->stop_failures;
@@ -319,6 +333,7 @@ class CommandsDriver final : public LocalDriver {
   // since a part of the backend may be missing.
   void check_before_start() {
     begin_run();
+    devices_ = next_devices_;
     enter(Phase::checking);
     next_step_.start((settings_.status ? status_check_timeout : 0s) + endpoint_check_timeout);
     checker_.find_backend(
@@ -339,6 +354,7 @@ class CommandsDriver final : public LocalDriver {
 
   void adopt() {
     begin_run();
+    next_devices_.reset();
     open();
   }
 
@@ -347,7 +363,10 @@ class CommandsDriver final : public LocalDriver {
   }
 
   [[nodiscard]] CommandRun::Order start_order() const {
-    return {"commands.start", invocation(settings_.start), start_timeout_};
+    return {"commands.start",
+            invocation_of(settings_.start, with_visible_devices(settings_, devices_),
+                          settings_.endpoint.port),
+            start_timeout_};
   }
 
   [[nodiscard]] CommandRun::Order stop_order() const {
@@ -356,6 +375,7 @@ class CommandsDriver final : public LocalDriver {
 
   void restart() {
     begin_run();
+    next_devices_.reset();  // The last run may still be on its devices.
     start(Origin::restarted);
   }
 
@@ -364,6 +384,9 @@ class CommandsDriver final : public LocalDriver {
     enter(Phase::starting);
     start_.emplace(loop_, log_, *output(), start_order(),
                    [this](const std::optional<Failure>& failure) { on_start_ended(failure); });
+    if (origin == Origin::found) {
+      devices_.reset();
+    }
   }
 
   void on_start_ended(const std::optional<Failure>& failure) {
@@ -606,9 +629,14 @@ class CommandsDriver final : public LocalDriver {
     }
     const std::string run = std::to_string(runs_);
     if (wanted_ && has_backend()) {
+      next.devices.add(devices_, false);
       next.replicas = {{.key = run, .name = settings_.endpoint.text(), .running = true}};
     } else if (next.synced && phase_ != Phase::down) {
       next.stopping = 1;
+      next.devices.add(devices_, true);
+      if (wanted_) {  // It goes on, or starts again once this run has gone.
+        next.devices.add(next_devices_ ? next_devices_ : devices_, false);
+      }
       next.stop_failures = stop_failures_;
       next.resumable = phase_ == Phase::lingering;
       next.out_of_reach = next.resumable && out_of_reach();
@@ -639,6 +667,8 @@ class CommandsDriver final : public LocalDriver {
   bool shut_down_ = false;
   bool dozing_ = false;
   uint64_t runs_ = 0;
+  std::optional<Devices> devices_;       // Of the present run, if `start` was given them.
+  std::optional<Devices> next_devices_;  // As last assigned.
   Origin origin_ = Origin::found;
   Contact contact_ = Contact::none;
   unsigned misses_ = 0;

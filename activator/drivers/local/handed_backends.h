@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "activator/drivers/devices.h"
 #include "base/net/address.h"
 #include "base/time/time.h"
 
@@ -35,12 +36,14 @@ struct HandedProcess {
   HandedOutput output;
   std::vector<pid_t> frozen;  // Parents first.
   bool supervisor_thaws = false;
+  std::optional<Devices> devices;
 };
 
 struct HandedProcesses {
   unsigned size = 0;
   uint64_t runs_started = 0;
   std::vector<HandedProcess> runs;
+  std::vector<Devices> next_devices;
 };
 
 struct HandedCommand {
@@ -63,6 +66,8 @@ struct HandedCommands {
   unsigned stop_failures = 0;
   std::optional<HandedCommand> start;
   std::optional<HandedCommand> stop;
+  std::optional<Devices> devices;
+  std::optional<Devices> next_devices;
 };
 
 using HandedBackends = std::variant<std::monostate, HandedProcesses, HandedCommands>;

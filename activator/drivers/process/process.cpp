@@ -11,6 +11,7 @@
 #include "activator/drivers/local/local_probe.h"
 #include "activator/drivers/local/local_socket.h"
 #include "activator/drivers/local/preflight.h"
+#include "activator/drivers/local/visible_devices.h"
 #include "activator/drivers/process/process_tree.h"
 #include "config/model/service.h"
 
@@ -58,6 +59,10 @@ class ProcessDriver final : public LocalDriver {
   }
 
   [[nodiscard]] Traits traits() const override { return {.owned = true, .ends_with_rouse = true}; }
+
+  void assign_devices(const std::vector<Devices>& of_each) override {
+    next_devices_.insert(next_devices_.end(), of_each.begin(), of_each.end());
+  }
 
   void resize(unsigned from, unsigned to, const std::vector<std::string>& victims) override {
     if (from != size_ || shut_down_) {
@@ -129,10 +134,12 @@ class ProcessDriver final : public LocalDriver {
     if (size_ == 0 && runs_.empty()) {
       return {};
     }
-    HandedProcesses handed{.size = size_, .runs_started = runs_started_};
+    HandedProcesses handed{
+        .size = size_, .runs_started = runs_started_, .next_devices = next_devices_};
     for (const Run& run : runs_) {
       HandedProcess& process = handed.runs.emplace_back(run.tree.hand_over());
       process.id = run.id;
+      process.devices = run.devices;
       process.port = run.port.number();
       process.socket = run.socket.folder();
     }
@@ -143,6 +150,7 @@ class ProcessDriver final : public LocalDriver {
     if (const auto* handed = std::get_if<HandedProcesses>(&backends)) {
       size_ = handed->size;
       runs_started_ = handed->runs_started;
+      next_devices_ = handed->next_devices;
       for (const HandedProcess& process : handed->runs) {
         runs_.emplace_back(*this, process);
       }
@@ -162,10 +170,12 @@ class ProcessDriver final : public LocalDriver {
   struct Run {
     explicit Run(ProcessDriver& driver)
         : id(std::to_string(++driver.runs_started_)),
+          devices(driver.take_devices()),
           port(driver.settings_.port),
           socket(driver.on_socket_ ? LocalSocket(driver.settings_.user.account) : LocalSocket()),
           tree(driver.loop_, driver.log_, *driver.output(),
-               invocation_of(driver.settings_.command, driver.settings_, port.number(),
+               invocation_of(driver.settings_.command,
+                             with_visible_devices(driver.settings_, devices), port.number(),
                              socket.path()),
                driver.order_for(socket), callbacks_to(driver)) {
       socket.note_in_use();
@@ -173,6 +183,7 @@ class ProcessDriver final : public LocalDriver {
 
     Run(ProcessDriver& driver, const HandedProcess& handed)
         : id(handed.id),
+          devices(handed.devices),
           port(LocalPort::Taken{handed.port}),
           socket(handed.socket),
           tree(driver.loop_, driver.log_, *driver.output(),
@@ -189,6 +200,7 @@ class ProcessDriver final : public LocalDriver {
     [[nodiscard]] bool living() const { return !tree.stopping(); }
 
     std::string id;
+    std::optional<Devices> devices;
     LocalPort port;
     LocalSocket socket;
     ProcessTree tree;
@@ -200,6 +212,26 @@ class ProcessDriver final : public LocalDriver {
                           .stop_signal = settings_.stop_signal};
     socket.folder().copy(order.socket_folder.data(), order.socket_folder.size() - 1);
     return order;
+  }
+
+  std::optional<Devices> take_devices() {
+    std::optional<Devices> devices;
+    if (!next_devices_.empty()) {
+      devices = std::move(next_devices_.front());
+      next_devices_.erase(next_devices_.begin());
+    }
+    return devices;
+  }
+
+  [[nodiscard]] HeldDevices held_devices() const {
+    HeldDevices held{.meant_unknown = living() + next_devices_.size() < size_};
+    for (const Run& run : runs_) {
+      held.add(run.devices, !run.living());
+    }
+    for (const Devices& devices : next_devices_) {
+      held.add(devices, false);
+    }
+    return held;
   }
 
   [[nodiscard]] unsigned living() const {
@@ -248,6 +280,7 @@ class ProcessDriver final : public LocalDriver {
     } catch (const std::runtime_error& error) {
       shrink_by_failure(living(), {.cause = error.what()});
     }
+    next_devices_.resize(std::min<size_t>(next_devices_.size(), size_ - std::min(size_, living())));
     publish_state();
   }
 
@@ -279,6 +312,7 @@ class ProcessDriver final : public LocalDriver {
   void publish_state() {
     ObservedScale next{.synced = true,
                        .size = size_,
+                       .devices = held_devices(),
                        .stopping = static_cast<unsigned>(runs_.size()) - living(),
                        .obstacle = obstacle(),
                        .failure = failure_,
@@ -325,6 +359,7 @@ class ProcessDriver final : public LocalDriver {
   std::optional<Failure> failure_;
   std::optional<Failure> last_exit_;
   std::list<Run> runs_;
+  std::vector<Devices> next_devices_;  // For the runs that have yet to start.
   Timer start_retry_{loop_, [this] {
                        awaits_loop_ = false;
                        update();

@@ -28,7 +28,7 @@ std::string fault_in_guards(const Settings& of_service, const Readings& readings
   }
   if (of_service.route != readings.of_defaults().route) {
     return "it has rouse/regex, methods, query, model or tls: passthrough, which belong on an "
-"Ingress";
+           "Ingress";
   }
   return {};
 }

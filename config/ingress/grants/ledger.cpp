@@ -50,9 +50,10 @@ bool Ledger::add(Grant grant) {
     routes_ += weight;
   } else {
     if (grant.backend != nullptr) {
-      problems_.add(*grant.ingress, "TooMany",
-                  fmt::format("some routes get 404: the limits are {} of a namespace and {} in all",
-                              most_routes_of_a_namespace, max_routes));
+      problems_.add(
+          *grant.ingress, "TooMany",
+          fmt::format("some routes get 404: the limits are {} of a namespace and {} in all",
+                      most_routes_of_a_namespace, max_routes));
     }
     grant.close();
     grant.route.models.clear();  // Or the limit would not bound their cost.
