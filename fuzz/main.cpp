@@ -52,6 +52,8 @@ constexpr auto targets = std::to_array<Target>({
     {"kubeconfig", kubeconfig},
     {"manifests", manifests},
     {"metrics", metrics},
+    {"model_form", model_form},
+    {"model_json", model_json},
     {"network_policy", network_policy},
     {"nginx", nginx},
     {"origin", origin},

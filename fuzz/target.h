@@ -22,6 +22,8 @@ void key_list(std::string_view input);
 void kubeconfig(std::string_view input);
 void manifests(std::string_view input);
 void metrics(std::string_view input);
+void model_form(std::string_view input);
+void model_json(std::string_view input);
 void network_policy(std::string_view input);
 void nginx(std::string_view input);
 void origin(std::string_view input);
