@@ -49,6 +49,7 @@ COSTS = {
     "latency": Benchmark(latency.SUMMARY, latency.run, NGINX),
     "limit": Benchmark(f"CPU a request: {variants.LIMITED.summary}", variants.run_limit, NGINX),
     "routes": Benchmark(f"CPU a request: {variants.ROUTED.summary}", variants.run_routes, NGINX),
+    "models": Benchmark(f"CPU a request: {variants.CHAT.summary}", variants.run_models, NGINX),
     "workers": Benchmark(
         f"CPU a request: {variants.THREADED.summary}", variants.run_workers, NGINX
     ),

@@ -76,10 +76,10 @@ def check_answer(name: str, hop: Hop) -> None:
         flag, version = ("--http2" if work.tls else "--http2-prior-knowledge", "2")
     curl = ["curl", "-sSk", "-m10", "--noproxy", "*", "-HHost: localhost", "-w%{http_version}"]
     curl += [f"-H{header}" for header in work.headers]
-    if work.upload_bytes:
+    if work.upload:
         curl += ["-HExpect:", "--data-binary", "@-"]
     command = [*tls.wrapper(hop.setting.folder), *curl, flag, hop.url]
-    if output_of(command, given="x" * work.upload_bytes) != work.body + version:
+    if output_of(command, given=work.upload) != work.body + version:
         raise BenchError(f"{name} did not give the body over HTTP/{version}")
 
 

@@ -18,8 +18,8 @@ TIMEOUT_S = 10  # For a program to report, once its time is up.
 
 
 def wrk_script(work: Workload) -> str:
-    if work.upload_bytes:
-        return f'wrk.method = "POST"\nwrk.body = string.rep("x", {work.upload_bytes})\n'
+    if work.upload:
+        return f'wrk.method = "POST"\nwrk.body = {json.dumps(work.upload)}\n'
     if work.targets:
         requests = (f"GET {path} HTTP/1.1\r\nHost: {host}\r\n\r\n" for host, path in work.targets)
         return f"""

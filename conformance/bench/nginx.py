@@ -45,12 +45,12 @@ def http_section(stem: Path, servers: str) -> str:
 def origin_command(folder: Path, work: Workload, port: int, locations: str = "") -> list[str]:
     (folder / "body").write_text(work.body)
     answer = f"root {folder};" if work.large else f"return 200 {work.body};"
-    if work.upload_bytes:
+    if work.upload:
         # `return` would answer before the upload has come. A mirror waits for all of it, and the
         # file's refusal of a POST then becomes the answer.
         answer = f"root {folder}; mirror /nowhere; error_page 405 = @answer;"
         locations += f"""
-            client_body_buffer_size {2 * work.upload_bytes};
+            client_body_buffer_size {2 * len(work.upload)};
             location = /nowhere {{ return 204; }}
             location @answer {{ return 200 {work.body}; }}
         """

@@ -53,7 +53,7 @@ def nginx(hop: Hop) -> list[str]:
     if work.tunnel:
         return nginx_tunnel(hop)
     buffers = "proxy_buffer_size 256k; proxy_buffers 4 256k;" if work.large else ""
-    if work.upload_bytes:
+    if work.upload:
         buffers = "proxy_request_buffering off; client_body_buffer_size 256k;"
     flags = f"{'ssl' * work.tls} {'http2' * work.http2} {'deferred' * work.reconnects}"
     http = f"""
@@ -108,7 +108,7 @@ def haproxy(hop: Hop) -> list[str]:
             bind 127.0.0.1:{hop.port} {speaks} {"defer-accept" * work.reconnects}
             {"mode tcp" if work.tunnel else http}
             {"option splice-response" if work.large else ""}
-            {"option splice-request" if work.upload_bytes else ""}
+            {"option splice-request" if work.upload else ""}
             server origin 127.0.0.1:{hop.origin}\n""")
     return [*tls.wrapper(hop.setting.folder), "haproxy", "-db", "-f", str(file)]
 
@@ -118,7 +118,7 @@ def nghttpx(hop: Hop) -> list[str]:
         *tls.wrapper(hop.setting.folder),
         *("nghttpx", "--conf=/dev/null", "--single-process", "--single-thread", "--no-ocsp"),
         *("--add-x-forwarded-for", "--backend-connections-per-host=1000"),
-        *(["--backend-request-buffer=256K"] if hop.work.upload_bytes else []),
+        *(["--backend-request-buffer=256K"] if hop.work.upload else []),
         f"--frontend=127.0.0.1,{hop.port}{'' if hop.work.tls else ';no-tls'}",
         f"--backend=127.0.0.1,{hop.origin}",
         *([hop.identity, hop.identity] if hop.work.tls else []),

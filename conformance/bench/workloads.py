@@ -11,7 +11,7 @@ class Workload:
     summary: str
     connections: int = 64
     body_bytes: int = 128
-    upload_bytes: int = 0
+    upload: str = ""  # The body of a POST.
     headers: Sequence[str] = ()  # Beside Host.
     targets: Sequence[tuple[str, str]] = ()  # Hosts and paths to ask for in turn.
     path: str = "/body"
@@ -59,7 +59,7 @@ WORKLOADS = {
     "tls": Workload("h1 over TLS 1.3", tls=True),
     "h2tls": replace(H2, summary="h2 over TLS 1.3", tls=True),
     "big": BIG,
-    "upload": Workload("1 MiB uploads, 8 connections", connections=8, upload_bytes=MIB),
+    "upload": Workload("1 MiB uploads, 8 connections", connections=8, upload="x" * MIB),
     "tunnel": Workload("h1 through TCP tunnels", tunnel=True),
     "bigtunnel": replace(BIG, summary="big through TCP tunnels", tunnel=True),
     "connect": Workload("a new connection for each request", reconnects=True),
