@@ -201,6 +201,11 @@ const Reading* BusyMonitor::busy_reading(const std::string& replica) const {
   return nullptr;
 }
 
+bool BusyMonitor::reading() const {
+  return std::ranges::any_of(runners_,
+                             [](const Runner& each) { return each.running_since.has_value(); });
+}
+
 bool BusyMonitor::any_busy() const {
   return std::ranges::any_of(
       records_, [this](const auto& entry) { return busy_reading(entry.first) != nullptr; });

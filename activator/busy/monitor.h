@@ -29,6 +29,7 @@ class BusyMonitor : NonCopyable {
   void configure(std::vector<std::unique_ptr<Check>> checks, Duration interval);
   // Whether there is a check that might be read.
   [[nodiscard]] bool enabled() const { return !runners_.empty(); }
+  [[nodiscard]] bool reading() const;  // Whether a check has yet to answer.
   [[nodiscard]] Duration interval() const { return interval_; }
 
   // Starts the readings whose time has come, and tells when to ask again unless news comes first.

@@ -55,6 +55,9 @@ DrainReason Drain::reason() const {
   if (order_) {
     return order_->reason;
   }
+  if (lifecycle::dozing_at<lifecycle::Dozing::Lost>(workload_.lifecycle)) {
+    return DrainReason::unresumable;
+  }
   const auto is_unresponsive = std::bind_front(&Drain::unresponsive, this);
   const auto& replicas = workload_.observed().replicas;
   if (std::ranges::any_of(replicas, is_unresponsive)) {
@@ -67,7 +70,7 @@ unsigned Drain::goal() const {
   const unsigned size = workload_.size();
   switch (reason()) {
     case DrainReason::idle:
-      return workload_.scaler.size(workload_.now(), size);
+      return dozes() ? 0 : workload_.scaler.size(workload_.now(), size);
     case DrainReason::unresponsive: {
       const auto victims = std::ranges::count_if(workload_.observed().replicas,
                                                  std::bind_front(&Drain::unresponsive, this));
@@ -75,6 +78,45 @@ unsigned Drain::goal() const {
     }
     default:
       return 0;
+  }
+}
+
+// A shrink that is due comes first.
+bool Drain::dozes() const {
+  if (reason() != DrainReason::idle) {
+    return reason() == DrainReason::eviction && ordered_to_doze();
+  }
+  const Instant now = workload_.now();
+  return now >= workload_.dozes_at(workload_.scaler) &&
+         now < workload_.scaler.falls_below(workload_.size());
+}
+
+// When idleness next calls for a shrink or a doze.
+Instant Drain::idle_due_at() const {
+  return std::min(workload_.scaler.falls_below(workload_.size()),
+                  workload_.dozes_at(workload_.scaler));
+}
+
+bool Drain::holds_for_doze() const {
+  return std::holds_alternative<Dozing>(phase_) && dozes() && !work_.monitor().any_busy();
+}
+
+void Drain::end_doze(const std::optional<OrderRefusal>& refusal) {
+  if (std::holds_alternative<Dozing>(phase_)) {
+    rest();
+  }
+  if (ordered_to_doze()) {
+    end_order(refusal);
+  }
+}
+
+void Drain::sync_doze() {
+  if (std::holds_alternative<Dozing>(phase_) && !holds_for_doze()) {
+    rest();
+  }
+  const bool pausing = lifecycle::dozing_at<lifecycle::Dozing::Pausing>(workload_.lifecycle);
+  if (ordered_to_doze() && !pausing && !workload_.can_doze()) {
+    workload_.paused() ? end_doze(std::nullopt) : end_doze(OrderRefusal{"it cannot doze now"});
   }
 }
 
@@ -101,6 +143,7 @@ Instant Drain::reconcile() {
     }
     finish(std::move(*stopping));
   }
+  sync_doze();
   if (std::exchange(last_reason_, reason()) != reason()) {
     rest();
     reconsider();
@@ -149,7 +192,7 @@ std::optional<std::string> Drain::hindrance() const {
     if (reason() != DrainReason::removal) {
       return "the service is ending";
     }
-    if (workload_.members.needed_since() != end_of_time) {
+    if (workload_.members.has_dependant_up()) {
       return "its dependants stop first";
     }
   }
@@ -178,6 +221,9 @@ bool Drain::cordon_is_outlived(const Cordoned& cordoned) const {
 }
 
 Instant Drain::poll_due_at() const {
+  if (std::holds_alternative<Dozing>(phase_)) {
+    return end_of_time;
+  }
   const Instant due = std::max(next_poll_, retry_at_);
   const BusyMonitor& monitor = work_.monitor();
   // Work that comes in spurts is missed unless a replica that has shown some is read throughout.
@@ -187,8 +233,8 @@ Instant Drain::poll_due_at() const {
   if (!std::holds_alternative<Resting>(phase_) || reason() != DrainReason::idle || watched) {
     return due;
   }
-  const Instant removal = workload_.scaler.falls_below(workload_.size());
-  const bool early = monitor.enabled() && removal != end_of_time;
+  const Instant removal = idle_due_at();
+  const bool early = monitor.enabled() && !workload_.sealed() && removal != end_of_time;
   return std::max(due, early ? removal - reading_lead : removal);
 }
 
@@ -201,7 +247,8 @@ void Drain::poll_usage() {
     polling_ = false;
     absorb(usage);
     if (epoch == cordons_.epoch() && reason() == last_reason_ && !stopping() &&
-        !workload_.observed().resizing && !cordons_.set_by_peer() && !hindrance()) {
+        !std::holds_alternative<Dozing>(phase_) && !workload_.observed().resizing &&
+        !cordons_.set_by_peer() && !hindrance()) {
       decide(usage);
     }
     callbacks_.on_change();
@@ -274,8 +321,7 @@ void Drain::decide(const Usage& usage) {
   } else {
     rest();
     polls_.reset();
-    const Instant removal = workload_.scaler.falls_below(workload_.size());
-    next_poll_ = std::min(next_poll_, std::max(removal, now + use_margin));
+    next_poll_ = std::min(next_poll_, std::max(idle_due_at(), now + use_margin));
   }
 }
 
@@ -298,8 +344,9 @@ void Drain::read_checks(const Usage& usage) {
   const Instant now = workload_.now();
   const Duration interval = work_.monitor().interval();
   const bool for_idleness = reason() == DrainReason::idle;
-  const Instant removal =
-      for_idleness ? workload_.scaler.falls_below(workload_.size()) : reason_since_;
+  const Instant removal = for_idleness ? idle_due_at() : reason_since_;
+  // Work puts off a stop for a retention, but a doze only as a request does.
+  const bool for_shrink = for_idleness && removal == workload_.scaler.falls_below(workload_.size());
   // Between frequent requests a reading would be out of date at once.
   const Duration lull = removal <= now + 1s ? 0s : interval;
   const Instant again = work_.read(usage, [&](const Replica& replica) -> std::optional<Instant> {
@@ -310,7 +357,7 @@ void Drain::read_checks(const Usage& usage) {
     if (!quiet || (removal > now + reading_lead && protected_until <= now)) {
       return std::nullopt;
     }
-    return for_idleness ? std::max(removal, protected_until) : removal;
+    return for_shrink ? std::max(removal, protected_until) : removal;
   });
   // A replica that was passed over for its requests may be quiet by the time that it is due.
   next_poll_ = std::min({again, now + interval, removal > now + 1s ? removal - 1s : end_of_time});
@@ -373,9 +420,7 @@ void Drain::act_on(const ShrinkPlan& plan, const Usage& usage) {
     holdback_ =
         usage.held > 0 ? "requests are waiting for a backend" : explain_wait(plan, possible);
   } else if (std::holds_alternative<Cordoned>(phase_) && plan.step.size <= most) {
-    if (usage.closing == 0) {
-      stop(plan.step, usage);
-    }
+    conclude(plan.step, usage);
   } else if (reason() == DrainReason::outdated || (reason() == DrainReason::restart && !forced())) {
     seek_quiet_moment(plan, usage);
   } else {
@@ -443,6 +488,18 @@ void Drain::cordon(const ShrinkPlan& plan, Instant trial_ends) {
   }
 }
 
+void Drain::conclude(const Cut& cut, const Usage& usage) {
+  if (usage.closing > 0) {
+    return;
+  }
+  if (dozes()) {
+    phase_ = Dozing{};
+    callbacks_.doze();
+  } else if (workload_.stoppable() || (forced() && workload_.now() >= order_->deadline)) {
+    stop(cut, usage);
+  }
+}
+
 void Drain::stop(const Cut& cut, const Usage& usage) {
   if (forced() && usage.in_flight > 0) {
     workload_.log().warn("rouse {} --force cuts {} request{}",
@@ -487,7 +544,7 @@ void Drain::finish(Stopping stopping) {
 }
 
 void Drain::rest() {
-  if (std::holds_alternative<Cordoned>(phase_)) {
+  if (std::holds_alternative<Cordoned>(phase_) || std::holds_alternative<Dozing>(phase_)) {
     phase_ = Resting{};
     cordons_.set({});
   }
@@ -495,7 +552,7 @@ void Drain::rest() {
 
 void Drain::order_sleep(const SleepOrder& order, OnOrderDone on_done) {
   const bool force = order.force || forced();
-  if (!order_ || order_->reason < order.reason) {
+  if (!order_ || order_->reason < order.reason || order_->doze) {
     order_ = order;
   }
   order_->force = force;
@@ -533,7 +590,7 @@ std::vector<Candidate> Drain::candidates(const Usage& usage) const {
     const Instant last_end = usage.last_end_on(replica.key);
     const bool checked = checks != Scrutiny::none && replica.running;
     bool stays = false;
-    if (why == DrainReason::idle) {
+    if (why == DrainReason::idle && !dozes()) {
       stays = (checked && now < work_.protected_until(replica)) ||
               workload_.starts.starting(replica.key, now);
     } else if (why == DrainReason::unresponsive) {
@@ -573,7 +630,7 @@ bool Drain::seems_unused() const {
 // But it may turn ready at any moment, or have done so for a peer whose watch is ahead.
 Drain::Scrutiny Drain::scrutiny() const {
   const Instant now = workload_.now();
-  if (!work_.monitor().enabled() || forced() || now >= blind_until_) {
+  if (!work_.monitor().enabled() || forced() || now >= blind_until_ || workload_.sealed()) {
     return Scrutiny::none;
   }
   if (!seems_unused() || used_after_all_) {

@@ -16,7 +16,7 @@ namespace rouse::activator {
 
 // Takes replicas away without touching one that works: it cordons them, has every gate confirm that
 // they are empty, has them read as idle, and only then stops them. It follows from its reason, and
-// ends when that goes.
+// ends when that goes. A doze is a drain of all that ends in a pause rather than a stop.
 //
 // Requests do not report their end. Gates are polled, and only when a shrink could be due.
 class Drain : NonCopyable {
@@ -27,6 +27,7 @@ class Drain : NonCopyable {
   struct Callbacks {
     std::function<void()> on_change;  // Must only schedule work.
     std::function<void(const Cut&)> shrink;
+    std::function<void()> doze;  // In place of that. The cordon then lasts until end_doze().
     // The size is `to` if it worked. Otherwise there is a wait before the next try.
     std::function<void(unsigned from, unsigned to, Duration wait)> on_done;
   };
@@ -43,6 +44,9 @@ class Drain : NonCopyable {
   void order_sleep(const SleepOrder& order, OnOrderDone on_done);
   void call_off_eviction();
   void call_off_order() { end_order(OrderRefusal{"the order has been called off"}); }
+  void end_doze(const std::optional<OrderRefusal>& refusal);
+  // It has asked for a doze, and nothing has come up against that since.
+  [[nodiscard]] bool holds_for_doze() const;
   [[nodiscard]] bool ordered() const { return order_.has_value(); }
   [[nodiscard]] bool ordered_to_doze() const { return order_ && order_->doze; }
   [[nodiscard]] bool forced() const { return order_ && order_->force; }
@@ -76,6 +80,7 @@ class Drain : NonCopyable {
     // When it is lifted again unless it is empty by then.
     Instant trial_ends = end_of_time;
   };
+  struct Dozing {};
   struct Stopping {
     Cordoned cordoned;
     DrainReason reason = DrainReason::idle;
@@ -84,6 +89,7 @@ class Drain : NonCopyable {
     Instant until;  // For victims that were never seen, and so cannot be seen to go.
   };
 
+  void sync_doze();
   Instant await_stop(Stopping& stopping);
   [[nodiscard]] std::optional<std::string> hindrance() const;
   [[nodiscard]] bool cordon_is_outlived(const Cordoned& cordoned) const;
@@ -98,6 +104,7 @@ class Drain : NonCopyable {
   void seek_quiet_moment(const ShrinkPlan& plan, const Usage& usage);
   [[nodiscard]] std::string explain_wait(const ShrinkPlan& plan, bool possible) const;
   void cordon(const ShrinkPlan& plan, Instant trial_ends = end_of_time);
+  void conclude(const Cut& cut, const Usage& usage);
   void stop(const Cut& cut, const Usage& usage);
   void finish(Stopping stopping);
   void rest();
@@ -110,6 +117,8 @@ class Drain : NonCopyable {
   [[nodiscard]] Scrutiny scrutiny() const;
   [[nodiscard]] bool cleared(const Replica& replica, Instant last_request, Scrutiny scrutiny) const;
   [[nodiscard]] unsigned goal() const;
+  [[nodiscard]] bool dozes() const;
+  [[nodiscard]] Instant idle_due_at() const;
 
   WorkloadState& workload_;
   Cordons& cordons_;
@@ -117,7 +126,7 @@ class Drain : NonCopyable {
   const Duration& drain_timeout_;
   Callbacks callbacks_;
 
-  std::variant<Resting, Cordoned, Stopping> phase_;
+  std::variant<Resting, Cordoned, Dozing, Stopping> phase_;
   DrainReason last_reason_ = DrainReason::idle;
   Instant reason_since_;  // Or since the last objection. Only a later reading clears a replica.
   std::optional<SleepOrder> order_;

@@ -56,6 +56,9 @@ bool WorkWatch::sync_checks() {
 
 Instant WorkWatch::read(const Usage& usage,
                         const std::function<std::optional<Instant>(const Replica&)>& due) {
+  if (workload_.sealed()) {
+    return end_of_time;
+  }
   std::vector<Subject> subjects;
   for (const Replica& replica : workload_.observed().replicas) {
     if (const auto time = monitor_.enabled() && replica.running ? due(replica) : std::nullopt) {

@@ -31,11 +31,14 @@ enum class Tenure : uint8_t {
 struct ObservedNeeds {
   // The claim of a dependant that has started. That of one that waits is when its wake began.
   static constexpr Instant firm{};
+  // That of one that dozes. Its connections must outlive that, but the need may doze too.
+  static constexpr Instant dozing = end_of_time;
 
   Instant needed_since = end_of_time;  // The earliest claim on it.
   // The name of a service that has such a claim. One of its own environment only orders their
   // starts and stops, and is not named.
   std::string dependant;
+  std::string dozing_dependant;
 
   std::string obstacle;                 // The need that its start must wait for, as a clause.
   std::optional<DatedFailure> failure;  // The latest failed wake of a need.

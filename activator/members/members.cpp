@@ -36,6 +36,12 @@ Instant Members::needed_since() const {
   return earliest;
 }
 
+std::string Members::dozing_dependant() const {
+  const MemberState* needed =
+      find([](const MemberState& member) { return !member.needs.dozing_dependant.empty(); });
+  return needed != nullptr ? needed->needs.dozing_dependant : "";
+}
+
 Load Members::load(Instant now) const {
   Load total;
   for (const Member* member : members_) {

@@ -31,6 +31,10 @@ class Members : NonCopyable {
   [[nodiscard]] bool any(auto predicate) const { return find(predicate) != nullptr; }
   [[nodiscard]] bool has_ready(const std::string& replica) const;
   [[nodiscard]] Instant needed_since() const;
+  [[nodiscard]] std::string dozing_dependant() const;  // Empty if there is none.
+  [[nodiscard]] bool has_dependant_up() const {
+    return needed_since() != end_of_time || !dozing_dependant().empty();
+  }
 
   // With what peers have lately shared of theirs.
   [[nodiscard]] Load load(Instant now) const;

@@ -229,10 +229,11 @@ void Peers::step_down() {
   }
 }
 
-// The next holder would not know of a shrink that is under way.
+// The next holder would not know of a shrink, a pause or a resume that is under way.
 void Peers::hand_over() {
   const bool shrinking = std::ranges::any_of(workloads_.named, [](const auto& entry) {
-    return entry.second.lock()->cordon().all_but.has_value();
+    const auto workload = entry.second.lock();
+    return workload->cordon().all_but || workload->dozer().running();
   });
   if (shrinking) {
     handover_.start(20ms);

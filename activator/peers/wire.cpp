@@ -101,6 +101,7 @@ Written write_usage(const Usage& usage, Instant now) {
           {"needed", usage.needed},
           {"relied_on", usage.relied_on},
           {"pinned_ms", usage.pinned_until > now ? age_of(now, *usage.pinned_until) : Written()},
+          {"doze", usage.dozes.empty() ? "" : *usage.dozes.begin()},
           {"doubt", usage.doubt}};
 }
 
@@ -114,6 +115,7 @@ Usage read_usage(const Json& json, Instant now) {
       .waking = json["waking"].flag().value_or(false),
       .needed = json["needed"].flag().value_or(false),
       .relied_on = json["relied_on"].flag().value_or(false),
+      .dozes = {json["doze"].text()},
       .doubt = json["in_flight"].number() ? json["doubt"].text() : "its answer is malformed"};
   if (const auto pinned = json["pinned_ms"].number()) {
     usage.pinned_until = now + *pinned * 1ms;

@@ -120,6 +120,9 @@ Instant Scaler::idle_at() const {
 }
 
 Instant Scaler::own_idle_at() const {
+  if (kept_ && !abandoned_) {
+    return end_of_time;
+  }
   const Instant pinned = abandoned_ ? Instant{} : pinned_until_.value_or(Instant{});
   return std::max(last_use_ ? after(*last_use_, last_retention()) : Instant{}, pinned);
 }

@@ -24,6 +24,10 @@ class Scaler {
   // Keeps a backend until then, with no retention to follow.
   void pin(std::optional<Instant> until) { pinned_until_ = until; }
 
+  // Keeps a backend for as long as this holds. Unlike a pin, that lets it doze.
+  void keep(bool kept) { kept_ = kept; }
+  [[nodiscard]] bool kept() const { return kept_; }
+
   // For a member of an environment: when the whole is idle. It keeps a backend until then, and its
   // load, which includes calls from other members, is no use.
   void share_idle_time(std::optional<Instant> time) { shared_idle_at_ = time; }
@@ -69,6 +73,7 @@ class Scaler {
   std::optional<Instant> panicked_at_;
   unsigned panic_size_ = 0;
   bool abandoned_ = false;
+  bool kept_ = false;
 };
 
 }  // namespace rouse::activator

@@ -74,8 +74,9 @@ bool Needs::shares_workload_with(const Needs& other) const {
 
 const Needs* Needs::outside_claimant() const {
   const auto outside = std::ranges::find_if(claimants_, [this](const auto& claim) {
-    return standing_.environment.empty() ||
-           claim.first->standing_.environment != standing_.environment;
+    return claim.second != ObservedNeeds::dozing &&
+           (standing_.environment.empty() ||
+            claim.first->standing_.environment != standing_.environment);
   });
   return outside == claimants_.end() ? nullptr : outside->first;
 }
@@ -97,6 +98,10 @@ ObservedNeeds Needs::observe() const {
   const Needs* claimant = outside_claimant();
   ObservedNeeds observed{.needed_since = needed_since(),
                          .dependant = claimant != nullptr ? claimant->name_ : ""};
+  if (claims_.contains(ObservedNeeds::dozing)) {
+    const auto dozes = [](const auto& claim) { return claim.second == ObservedNeeds::dozing; };
+    observed.dozing_dependant = std::ranges::find_if(claimants_, dozes)->first->name_;
+  }
   for (const Needs* need : needs_) {
     const Standing& standing = need->standing_;
     if (standing.serving || shares_workload_with(*need)) {

@@ -36,6 +36,21 @@ void Readiness::update(const std::vector<Endpoint>& endpoints, bool early) {
   }
 }
 
+void Readiness::suspend(bool suspended) {
+  if (std::exchange(suspended_, suspended) == suspended) {
+    return;
+  }
+  for (auto& [id, candidate] : candidates_) {
+    candidate.accepts = {};
+    candidate.answers = {};
+    if (candidate.standing == Standing::unresponsive) {
+      candidate.standing = Standing::probing;
+    }
+    examine(candidate);
+  }
+  timer_.stop();
+}
+
 void Readiness::examine(Candidate& candidate) {
   const auto& addresses = candidate.endpoint.addresses;
   const auto& probe = candidate.endpoint.probe;
@@ -56,6 +71,9 @@ void Readiness::examine(Candidate& candidate) {
   }
   if (!probe) {
     pass(addresses.front());
+    return;
+  }
+  if (suspended_) {
     return;
   }
   candidate.prober = start_prober_(addresses, *probe, [this, pass](SocketAddress address) {
@@ -79,7 +97,7 @@ void Readiness::call_up_standby() {
 
 void Readiness::recheck(const std::string& id, Duration timeout) {
   const auto known = candidates_.find(id);
-  if (known == candidates_.end() || known->second.standing != Standing::serving) {
+  if (suspended_ || known == candidates_.end() || known->second.standing != Standing::serving) {
     return;
   }
   Candidate& candidate = known->second;

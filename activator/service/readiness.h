@@ -30,6 +30,8 @@ class Readiness : NonCopyable {
 
   // With `early`, endpoints that their platform does not yet route to are probed too.
   void update(const std::vector<Endpoint>& endpoints, bool early);
+  // While its backends may be paused, no probe runs. Those that have passed stay ready.
+  void suspend(bool suspended);
   // Those of them that have passed stand by, until requests would wait without them.
   [[nodiscard]] size_t standing_by() const;
   void call_up_standby();
@@ -70,6 +72,7 @@ class Readiness : NonCopyable {
   const StartProber& start_prober_;
   std::function<void()> on_change_;
   std::map<std::string, Candidate> candidates_;
+  bool suspended_ = false;
   Timer timer_;
 };
 

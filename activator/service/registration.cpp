@@ -82,9 +82,11 @@ void Registration::reconcile_retirement(const Usage& usage) {
   const WorkloadState& workload = service_.workload().state();
   // A process that nobody waits for is just stopped, even while it starts.
   const bool own = workload.traits().ends_with_rouse;
+  const bool left_paused = workload.dozing() && !workload.policy.scaled;
   const bool in_use = usage.active() || usage.member_calls > 0 || service_.state().needs.needed() ||
                       service_.workload().releasing() || workload.observed().resizing ||
-                      (workload.waking() && !own);
+                      (workload.waking() && !own) || left_paused ||
+                      !service_.state().needs.dozing_dependant.empty();
   if (in_use || (own && !workload.vacant())) {
     service_.set_tenure(in_use ? Tenure::retiring : Tenure::ending);
     retirement_timer_.start(retirement_poll);

@@ -15,6 +15,15 @@ constexpr Duration longest_silence = 30s;
 // A probe tells only when it passes, so this is how often dependants hear what else it has seen.
 constexpr Duration probe_news_interval = 1s;
 
+void show_doze(const lifecycle::Dozing& dozing, EndpointSnapshot& snapshot) {
+  using lifecycle::Dozing;
+  if (const auto* paused = std::get_if<Dozing::Paused>(&dozing.stage)) {
+    snapshot.refuse_until = std::max(snapshot.refuse_until, paused->retry_at);
+  } else if (!lifecycle::dozing_at<Dozing::Preparing, Dozing::Pausing, Dozing::Unsure>(dozing)) {
+    snapshot.waking_since = dozing.since;
+  }
+}
+
 }  // namespace
 
 Service::Service(Settings settings, const Context& context, std::function<void()> on_sync)
@@ -182,6 +191,8 @@ void Service::sync_endpoints() {
   own.stale = observed.stale;
   own.failure = observed.failure;
 
+  const bool sealed = workload_->state().sealed();
+  readiness_.suspend(sealed);
   readiness_.update(observed.endpoints, scaled());
   // Demand from before any of these changes says nothing of whether requests wait now.
   const bool resized = !scale.resizing && std::exchange(known_size_, scale.size) != scale.size;
@@ -200,7 +211,7 @@ void Service::sync_endpoints() {
   ready_ = doomed ? std::vector<ReadyBackend>{} : readiness_.ready();
   wakes_ += scaled() && !ready_.empty() && own.ready == 0 ? 1U : 0U;
   own.ready = static_cast<unsigned>(ready_.size());
-  unready_since_ = ready_.empty() && scale.size > 0U
+  unready_since_ = ready_.empty() && scale.size > 0U && !sealed
                        ? std::optional(unready_since_.value_or(context_.control.now()))
                        : std::nullopt;
   own.lapsed = observed.lapsed;
@@ -224,7 +235,8 @@ void Service::sync_endpoints() {
 
 bool Service::serves(const Endpoint& endpoint) const {
   const std::string& replica = endpoint.replica_key();
-  return state().has_ready(replica) && workload_->cordon().admits(replica);
+  return state().has_ready(replica) && workload_->cordon().admits(replica) &&
+         !workload_->state().sealed();
 }
 
 void Service::publish_snapshot() {
@@ -240,7 +252,8 @@ void Service::publish_snapshot() {
       .scaled = scaled(),
       .signal = workload.policy.scaled && scale.max ? std::optional(scale.signal) : std::nullopt,
       .wakes = wakes_,
-      .dozer = workload.policy.dozer,
+      .dozing = workload.dozing(),
+      .dozer = workload.paused_by ? workload.paused_by : workload.policy.dozer,
       .refuse_until = refuse_until_,
       .usual_wake = recorder_.usual_wake()};
   if (const auto* backoff = std::get_if<lifecycle::Backoff>(&workload.lifecycle)) {
@@ -252,17 +265,23 @@ void Service::publish_snapshot() {
   } else if (unready_since_) {
     snapshot.stalled_from = after(*unready_since_, settings().ready.timeout);
   }
+  if (const auto* dozing = std::get_if<lifecycle::Dozing>(&workload.lifecycle)) {
+    show_doze(*dozing, snapshot);
+  }
   if (const auto& terms = workload.environment) {
     snapshot.passage = terms->passage;
     snapshot.waking_since = terms->waking_since ? terms->waking_since : snapshot.waking_since;
   }
-  // Those who were held for the rest of its environment have waited for a wake too.
-  if (snapshot.passage == EndpointSnapshot::Passage::open &&
-      gates_.published().passage != snapshot.passage) {
+  // Those who were held for the rest of its environment, or for a resume, have waited for a wake
+  // too.
+  const bool opens = snapshot.passage == EndpointSnapshot::Passage::open &&
+                     gates_.published().passage != snapshot.passage;
+  if (opens || (gates_.published().dozing && !snapshot.dozing)) {
     snapshot.wakes = ++wakes_;
   }
+  const bool sealed = workload.sealed();
   for (const ReadyBackend& backend : ready_) {
-    if (workload_->cordon().admits(backend.replica)) {
+    if (!sealed && workload_->cordon().admits(backend.replica)) {
       snapshot.backends.emplace_back(backend).dialling = dialling_;
     }
   }
@@ -279,12 +298,13 @@ void Service::sync_needs() {
     standing.serving = !closed() && std::ranges::any_of(endpoints, [this](const Endpoint& each) {
       return source_->observed().dependants_reach(each) && serves(each);
     });
-    standing.waits_for_room = workload_->waker().waits_for_room();
+    standing.waits_for_room =
+        workload_->waker().waits_for_room() || workload_->dozer().waits_for_room();
     standing.obstacle = standing.serving ? "" : own_obstacle();
     if (!standing.serving && !closed() && !readiness_.obstacle().empty()) {
       probe_news_timer_.start(probe_news_interval);
     }
-    if (std::holds_alternative<lifecycle::Backoff>(workload.lifecycle)) {
+    if (std::holds_alternative<lifecycle::Backoff>(workload.lifecycle) || workload.paused()) {
       standing.failed_wake = recorder_.last_failure();
     }
   }
@@ -297,11 +317,19 @@ void Service::sync_needs() {
   if (!state().next_settings || (closed() && !runs)) {
     needs_.forget_former();
   }
-  if (runs) {
-    needs_.claim(ObservedNeeds::firm);
-  } else {
-    needs_.claim(workload.waking() ? std::optional(workload_->waker().seniority()) : std::nullopt);
+  needs_.claim(claim_on_needs(runs));
+}
+
+std::optional<Instant> Service::claim_on_needs(bool runs) const {
+  const WorkloadState& workload = workload_->state();
+  // A backend that is told to exit may have to save its state in a need.
+  if (workload.paused() && !closed() && !workload_->cordon().all_but) {
+    return workload.awaits_resume() ? workload.resume_seniority() : ObservedNeeds::dozing;
   }
+  if (runs) {
+    return ObservedNeeds::firm;
+  }
+  return workload.waking() ? std::optional(workload_->waker().seniority()) : std::nullopt;
 }
 
 void Service::record(const WakeEvent& event) {
@@ -377,12 +405,14 @@ Status Service::status_with(const Usage& usage) const {
   auto others = usage.backends;
   for (const Replica& replica : workload.observed().replicas) {
     others.erase(replica.key);
-    status.backends.push_back({.replica = replica.key,
-                               .name = replica.name,
-                               .address = state().address_of(replica.key),
-                               .in_flight = usage.in_flight_on(replica.key),
-                               .ready = state().has_ready(replica.key),
-                               .draining = !workload_->cordon().admits(replica.key)});
+    status.backends.push_back(
+        {.replica = replica.key,
+         .name = replica.name,
+         .address = state().address_of(replica.key),
+         .in_flight = usage.in_flight_on(replica.key),
+         .ready = state().has_ready(replica.key) && !workload.sealed(),
+         .draining = !workload_->cordon().admits(replica.key) && !workload.dozing(),
+         .dozing = workload.dozes(replica.key)});
   }
   for (const auto& [replica, backend] : others) {
     status.backends.push_back({.replica = replica,
@@ -400,6 +430,9 @@ std::string Service::own_obstacle() const {
   if (std::holds_alternative<lifecycle::Queued>(workload_->state().lifecycle) &&
       !workload_->waker().pool_obstacle().empty()) {
     return workload_->waker().pool_obstacle();
+  }
+  if (workload_->state().dozing()) {
+    return workload_->dozer().obstacle();
   }
   if (state().failure) {
     return state().failure->cause;
@@ -420,6 +453,9 @@ State Service::shown_state() const {
   const lifecycle::State& now = workload.lifecycle;
   if (closed()) {
     return State::stopping;
+  }
+  if (workload.dozing()) {
+    return shown_while_dozing();
   }
   if (!scaled()) {
     return ready_.empty() && workload.synced() ? State::failing : State::awake;
@@ -443,6 +479,20 @@ State Service::shown_state() const {
                  std::holds_alternative<lifecycle::Unknown>(now)
              ? State::asleep
              : State::waking;
+}
+
+State Service::shown_while_dozing() const {
+  using lifecycle::Dozing;
+  const WorkloadState& workload = workload_->state();
+  if (workload.size() == 0) {
+    return State::stopping;
+  }
+  if (lifecycle::dozing_at<Dozing::Paused>(workload.lifecycle)) {
+    return State::dozing;
+  }
+  const bool resumes =
+      lifecycle::dozing_at<Dozing::Waiting, Dozing::Resuming, Dozing::Lost>(workload.lifecycle);
+  return resumes || workload_->dozer().wanted() ? State::waking : State::dozing;
 }
 
 }  // namespace rouse::activator

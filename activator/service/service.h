@@ -58,6 +58,8 @@ class Service final : public Member {
   void take_over(const HandedService& handed);
   void let_go();
   [[nodiscard]] bool runs_a_command() const;
+  // A pause or a resume by steps is under way, which no other process could see through.
+  [[nodiscard]] bool runs_doze_steps() const;
   Gates& gates() { return gates_; }
 
   void sync() override;
@@ -82,7 +84,9 @@ class Service final : public Member {
   [[nodiscard]] std::optional<Duration> load_window() const;
   [[nodiscard]] std::string own_obstacle() const;
   [[nodiscard]] std::string endpoints_obstacle() const;
+  [[nodiscard]] std::optional<Instant> claim_on_needs(bool runs) const;
   [[nodiscard]] State shown_state() const;
+  [[nodiscard]] State shown_while_dozing() const;
   [[nodiscard]] Status status_with(const Usage& usage) const;
 
   const Context& context_;

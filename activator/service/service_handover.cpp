@@ -5,6 +5,7 @@
 #include "activator/drivers/local/local_driver.h"
 #include "activator/service/service.h"
 #include "activator/workload/workload.h"
+#include "config/model/service.h"
 
 namespace rouse::activator {
 
@@ -45,6 +46,11 @@ void Service::let_go() {
   if (const auto driver = std::dynamic_pointer_cast<LocalDriver>(source_)) {
     driver->let_go();
   }
+}
+
+bool Service::runs_doze_steps() const {
+  const Settings& paused_by = workload_->state().paused_by;
+  return workload_->dozer().running() && paused_by && !paused_by->doze->pause.empty();
 }
 
 bool Service::runs_a_command() const {

@@ -115,6 +115,7 @@ class Stepper {
     return seen_.drain == DrainPhase::all_cordoned ? Step{state} : Step{state.awake};
   }
 
+  // step_doze() leads out of it.
   Step operator()(const Dozing& state) const { return {state}; }
 
   Step operator()(Backoff state) const {
@@ -279,13 +280,14 @@ const Attempt* attempt_of(const State& state) {
   return starting != nullptr ? &starting->attempt : nullptr;
 }
 
-bool cold(const State& state) {
-  if (std::holds_alternative<Dozing>(state)) {
-    return false;
-  }
+const Awake* awake_of(const State& state) {
   const auto* draining = std::get_if<Draining>(&state);
-  const auto* awake = draining != nullptr ? &draining->awake : std::get_if<Awake>(&state);
-  return awake == nullptr || !awake->ready_at;
+  return draining != nullptr ? &draining->awake : std::get_if<Awake>(&state);
+}
+
+bool cold(const State& state) {
+  const Awake* awake = awake_of(state);
+  return awake != nullptr ? !awake->ready_at : !std::holds_alternative<Dozing>(state);
 }
 
 bool found_unready(const State& state) {

@@ -165,6 +165,8 @@ State forgive(State state);
 bool paused(const Attempt& attempt, Demand demand, Instant now);
 // Null unless a wake is under way.
 const Attempt* attempt_of(const State& state);
+// Null unless it is Awake or Draining.
+const Awake* awake_of(const State& state);
 // Whether it is dozing, and at one of those stages.
 template <typename... Stages>
 bool dozing_at(const State& state) {

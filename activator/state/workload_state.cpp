@@ -37,6 +37,65 @@ config::Resources WorkloadState::resources() const {
   return amounts;
 }
 
+Instant WorkloadState::resume_seniority() const {
+  const Instant own = std::get<lifecycle::Dozing>(lifecycle).since;
+  const Instant claim = members.needed_since();
+  return claim == ObservedNeeds::firm ? own : std::min(own, claim);
+}
+
+Instant WorkloadState::dozes_at(const Scaler& by) const {
+  if (may_doze_from == end_of_time || !keep_awake.reasons().empty() || !by.last_use()) {
+    return end_of_time;
+  }
+  return std::max({may_doze_from, after(*by.last_use(), policy.doze_after),
+                   by.pinned_until().value_or(Instant{})});
+}
+
+bool WorkloadState::dozes(const std::string& replica) const {
+  const std::optional<DozeRecord>& record = doze ? doze : observed().doze;
+  if (!record || !record->replicas.contains(replica)) {
+    return false;
+  }
+  const auto& replicas = observed().replicas;
+  const auto seen = std::ranges::find(replicas, replica, &Replica::key);
+  if (seen != replicas.end()) {
+    return seen->run == record->replicas.at(replica);
+  }
+  // The two may come from different watches.
+  return members.any([&replica](const MemberState& m) { return m.listings.contains(replica); });
+}
+
+bool WorkloadState::has_dozers() const {
+  const std::optional<DozeRecord>& record = doze ? doze : observed().doze;
+  return record && std::ranges::any_of(record->replicas,
+                                       [this](const auto& entry) { return dozes(entry.first); });
+}
+
+bool WorkloadState::has_strangers() const {
+  return std::ranges::any_of(observed().replicas, [this](const Replica& replica) {
+    return replica.running && !dozes(replica.key);
+  });
+}
+
+bool WorkloadState::sealed() const {
+  return dozing() || has_dozers() || (policy.dozer && traits().keeps_doze && !observed().synced);
+}
+
+bool WorkloadState::stoppable() const {
+  using lifecycle::Dozing;
+  if (!sealed()) {
+    return true;
+  }
+  if (lifecycle::dozing_at<Dozing::Lost>(lifecycle)) {
+    return !has_strangers() || !starts.until();
+  }
+  // Only what was found idle, and has had no chance to work since, goes without a busy check.
+  const bool idle =
+      paused() || lifecycle::dozing_at<Dozing::Pausing>(lifecycle) ||
+      (lifecycle::dozing_at<Dozing::Resuming>(lifecycle) && tenure() >= Tenure::ending);
+  return idle && !resumes_before_stop && !has_strangers();
+}
+
 bool WorkloadState::any_ready() const {
   return members.any([](const MemberState& member) { return member.ready > 0; });
 }
@@ -68,7 +127,7 @@ std::string WorkloadState::needs_obstacle() const {
 Usage WorkloadState::own_usage() const {
   return {.last_end = std::max(wanted_at, untraced_end),
           .last_end_unlisted = untraced_end,
-          .waking = waking() || wake_order,
+          .waking = waking() || (wake_order && !dozing()),
           .pinned_until = keep_awake.pinned_until()};
 }
 

@@ -42,8 +42,10 @@ struct WorkloadState {
   std::optional<EnvironmentTerms> environment;
   bool terminating = false;  // Its namespace is being deleted, so it must not be started.
   Instant may_doze_from = end_of_time;  // As far as its settings and its replicas go.
-  WorkloadPolicy::Settings paused_by;   // While it dozes: the service whose `doze` counts for that.
-  bool resumes_before_stop = false;     // While it dozes.
+  // These three are set while it dozes.
+  std::optional<DozeRecord> doze;
+  WorkloadPolicy::Settings paused_by;  // The service whose `doze` counts for that, if known.
+  bool resumes_before_stop = false;
 
   [[nodiscard]] Instant now() const { return clock.now(); }
   [[nodiscard]] Log log() const;
@@ -69,6 +71,18 @@ struct WorkloadState {
   [[nodiscard]] bool awaits_resume() const {
     return lifecycle::dozing_at<lifecycle::Dozing::Waiting>(lifecycle);
   }
+  // The place of that resume in the order of wakes.
+  [[nodiscard]] Instant resume_seniority() const;
+  // When it has been idle for long enough to doze, going by that scaler.
+  [[nodiscard]] Instant dozes_at(const Scaler& by) const;
+  // Whether that replica is part of its doze, or of one that is stored and has yet to be taken up.
+  [[nodiscard]] bool dozes(const std::string& replica) const;
+  [[nodiscard]] bool has_dozers() const;
+  [[nodiscard]] bool has_strangers() const;  // Replicas that run beside those.
+  // Its replicas may be paused, so they get no request, probe or busy check.
+  [[nodiscard]] bool sealed() const;
+  // Whether a stop may go ahead, as far as a doze goes. Otherwise it waits for a resume.
+  [[nodiscard]] bool stoppable() const;
   [[nodiscard]] bool any_ready() const;
   // That of the service which has most of it left.
   [[nodiscard]] Tenure tenure() const;

@@ -178,6 +178,42 @@ std::string when_it_sleeps(const Status& status) {
                      busy_backend(status) != nullptr ? "that" : "the last request");
 }
 
+// Empty if it has no `doze`, or stays awake for a cause that is told already.
+std::string when_it_dozes(const Status& status) {
+  const DozeStatus& doze = status.doze;
+  if (!doze.enabled) {
+    return "";
+  }
+  if (!status.environment.empty()) {
+    return "; a member of an environment does not doze";
+  }
+  const std::string faults = clause("; its last pause failed: ", doze.pause_fault) +
+                             clause("; its last resume failed: ", doze.resume_fault);
+  if (!doze.due || status.leader) {
+    return faults;
+  }
+  return faults + (*doze.due >= status.time - 1s
+                       ? "; dozes in " + describe(std::max<Duration>(*doze.due - status.time, 0s))
+                       : "; it does not doze yet" + clause(": ", status.holdback));
+}
+
+std::string explain_dozing(const Status& status, const std::string& span) {
+  const DozeStatus& doze = status.doze;
+  const std::string successor = clause(" to make room for ", status.successor);
+  if (!doze.paused) {
+    return fmt::format(
+        "dozing for {}{}: {}{}", span, successor,
+        status.leader ? "the leader is pausing or resuming it" : "it is being paused",
+        held_clause(status));
+  }
+  const bool refused = status.last_failure && status.last_failure->time >= status.since;
+  return fmt::format("dozing for {}{}: it is {}{}{}; the next request resumes it; {}", span,
+                     successor, doze.frozen ? "frozen" : "paused",
+                     doze.paged_out ? ", and " + summary_of(*doze.paged_out) : "",
+                     refused ? "; " + status.last_failure->failure.cause : "",
+                     when_it_sleeps(status));
+}
+
 std::string explain_awake(const Status& status) {
   if (!status.scaled && status.settings->scaled()) {
     return "awake: its namespace is being deleted" + held_clause(status);
@@ -187,7 +223,8 @@ std::string explain_awake(const Status& status) {
                                      : "awake: static endpoints never sleep") +
            held_clause(status);
   }
-  return fmt::format("awake: {}{}{}{}", what_keeps_it_awake(status), when_it_shrinks(status),
+  return fmt::format("awake: {}{}{}{}{}", what_keeps_it_awake(status), when_it_shrinks(status),
+                     when_it_dozes(status),
                      status.environment.empty() ? "; " + when_it_sleeps(status) : "",
                      clause("; ", fmt::to_string(fmt::join(status.checks_passed_over, "; "))));
 }
@@ -231,10 +268,13 @@ std::string explain_state(const Status& status) {
           status.wakes_at ? ", or its schedule in " + describe(*status.wakes_at - status.time) : "",
           clause("; ", status.obstacle));
     case State::waking:
-      return fmt::format("waking for {}{}{}{}", span, clause(": ", status.obstacle),
+      return fmt::format("waking for {}{}{}{}{}", span, clause(": ", status.obstacle),
+                         clause("; its last resume failed: ", status.doze.resume_fault),
                          clause("; ", busy_clause(status)), held_clause(status));
     case State::awake:
       return explain_awake(status);
+    case State::dozing:
+      return explain_dozing(status, span);
     case State::stopping:
       return fmt::format("stopping for {}: its backends {}{}{}{}", span,
                          status.out_of_reach ? "are out of reach" : "have been told to exit",
@@ -249,7 +289,7 @@ std::string explain_state(const Status& status) {
 }  // namespace
 
 std::string_view name_of(State state) {
-  constexpr std::array names{"asleep", "waking", "awake", "stopping", "failing"};
+  constexpr std::array names{"asleep", "waking", "awake", "stopping", "failing", "dozing"};
   return names.at(static_cast<size_t>(state));
 }
 
@@ -259,6 +299,15 @@ std::string summary_of(const Visit& visit) {
   }
   return fmt::format("{} {} from {}{}", visit.method, visit.path, visit.client.text(),
                      visit.user_agent.empty() ? "" : " (" + visit.user_agent + ")");
+}
+
+std::string summary_of(const PagedOut& paged_out) {
+  if (paged_out.bytes == 0) {
+    return "none of its memory is paged out" + clause(", since ", paged_out.why_none);
+  }
+  return fmt::format("{:.1f} MiB of its memory is paged out{}",
+                     static_cast<double>(paged_out.bytes) / (1 << 20),
+                     clause(", and no more, since ", paged_out.why_none));
 }
 
 std::string describe_autoscaler(const std::string& autoscaler) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -16,7 +17,9 @@
 
 namespace rouse::activator {
 
-enum class State : uint8_t { asleep, waking, awake, stopping, failing };
+enum class State : uint8_t { asleep, waking, awake, stopping, failing, dozing };
+inline constexpr std::array all_states{State::asleep, State::waking,   State::awake,
+                                       State::dozing, State::stopping, State::failing};
 
 // For a person the busy checks are read, in time for the next look. For a scrape they are not.
 enum class Audience : uint8_t { person, machine };
@@ -34,10 +37,33 @@ struct BackendStatus {
   std::optional<SocketAddress> address;
   size_t in_flight = 0;
   bool ready = false;
-  bool draining = false;    // It is out of the snapshot in order to be stopped.
+  bool draining = false;  // It is out of the snapshot in order to be stopped.
+  bool dozing = false;
   std::string busy;         // The reading that makes it so.
   bool shows_work = false;  // That reading has found work, and is not one that failed.
   std::optional<Instant> last_busy;
+};
+
+struct DozeTally {
+  uint64_t dozes = 0;
+  uint64_t failed_dozes = 0;
+  uint64_t resumes = 0;
+  uint64_t failed_resumes = 0;
+  Histogram resume_duration;  // From when it was wanted, of those that worked.
+  std::optional<Duration> last_resume;
+};
+
+struct DozeStatus {
+  bool enabled = false;
+  std::optional<Instant> due;          // When it will doze, if it stays idle.
+  bool paused = false;                 // The pause has ended, and no resume has begun.
+  bool frozen = false;                 // Its way of pausing is a freeze.
+  std::optional<Resources> resources;  // What one backend holds just now, if that is less.
+  std::optional<PagedOut> paged_out;   // Of all backends.
+  // Why the last of each failed, if it did.
+  std::string pause_fault;
+  std::string resume_fault;
+  DozeTally tally;
 };
 
 // A service at one moment.
@@ -93,6 +119,7 @@ struct Status {
   std::string autoscaler;
   std::string conflicting_manager;
   std::optional<std::string> leader;  // Set if this peer does not lead; empty if none does.
+  DozeStatus doze;
   RemovalTally removed{};
   std::vector<CheckTally> checks;
   std::vector<std::string> checks_passed_over;  // As clauses.
@@ -114,6 +141,9 @@ std::string_view name_of(State state);
 
 // "GET /api from 10.0.3.7 (curl/8.5.0)".
 std::string summary_of(const Visit& visit);
+
+// "256 MiB of its memory is paged out".
+std::string summary_of(const PagedOut& paged_out);
 
 std::string describe_autoscaler(const std::string& autoscaler);
 std::string describe_conflicting_manager(const std::string& conflicting_manager);

@@ -120,7 +120,7 @@ Instant Demand::sync_release() {
   const bool hopeless = backoff != nullptr && backoff->streak.failed_wakes >= most_release_failures;
   const bool at_rest = !workload_.stale() && !workload_.observed().resizing &&
                        !std::holds_alternative<lifecycle::Draining>(workload_.lifecycle) &&
-                       !workload_.waking();
+                       !workload_.waking() && !workload_.sealed();
   if (at_rest && (workload_.observed().size != 0U || hopeless)) {
     if (workload_.observed().size == 0U) {
       const auto& failure = workload_.observed().failure;

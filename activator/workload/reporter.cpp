@@ -99,6 +99,10 @@ void Reporter::add_to(Status& status, const Usage& usage, Audience audience) {
       status.kept_up_by = reason.name;
     }
   }
+  if (status.kept_up_by.empty() && workload.scaler.kept()) {
+    status.kept_up_by = workload.members.dozing_dependant() + ", which dozes and needs it";
+  }
+  status.usage.waking = status.usage.waking || workload.wake_order;
   if (workload.policy.scaled) {
     add_readings(status, audience);
     add_forecast(status, usage);
@@ -123,6 +127,10 @@ Outlook Reporter::outlook(const Usage& usage, Audience audience) {
       return {end_of_time, fmt::format("{} is busy ({})", name, reading->detail)};
     }
   }
+  if (workload.scaler.kept()) {
+    return {end_of_time, fmt::format("{} is kept up by {}, which dozes and needs it", name,
+                                     workload.members.dozing_dependant())};
+  }
   if (usage.active()) {
     return {end_of_time, name + " has a request"};
   }
@@ -146,7 +154,7 @@ Outlook Reporter::outlook(const Usage& usage, Audience audience) {
 }
 
 void Reporter::refresh_preview(Audience audience) {
-  if (parts_.workload.size() == 0) {
+  if (parts_.workload.size() == 0 || parts_.workload.paused()) {
     preview_.reset();
   } else if (audience == Audience::person && parts_.work.monitor().enabled()) {
     if (!preview_) {
@@ -211,8 +219,12 @@ void Reporter::add_forecast(Status& status, const Usage& usage) const {
     return workload.keep_awake.find(kind) != nullptr;
   };
   using Kind = KeepAwake::Kind;
-  if (status.state == State::awake && !status.in_use && !parts_.work.monitor().any_busy() &&
-      !holds(Kind::min) && !holds(Kind::needed) && !holds(Kind::start) &&
+  const bool idle = (status.state == State::awake || status.state == State::dozing) &&
+                    !status.in_use && !parts_.work.monitor().any_busy();
+  if (const Instant time = workload.dozes_at(scaler); idle && time < scaler.idle_at()) {
+    status.doze.due = time;
+  }
+  if (idle && !holds(Kind::min) && !holds(Kind::needed) && !holds(Kind::start) &&
       status.shrink_ban.empty() && scaler.idle_at() != end_of_time) {
     status.sleeps_at = scaler.idle_at();
   }

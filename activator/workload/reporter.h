@@ -37,6 +37,10 @@ class Reporter : NonCopyable {
   Outlook outlook(const Usage& usage, Audience audience);
   // The warnings that have begun to hold since the last call.
   std::vector<Event> new_warnings();
+  // Whether a busy check has yet to answer, its own or the workload's.
+  [[nodiscard]] bool reading() const {
+    return parts_.work.monitor().reading() || (preview_ && preview_->monitor().reading());
+  }
   // For when all replicas are stopped: logs each whose latest reading is busy.
   void warn_of_lost_work() const;
 

@@ -49,7 +49,8 @@ Sizer::Change Sizer::sync() {
 void Sizer::count_removals() {
   const ObservedScale& observed = workload_.observed();
   Removal cause = Removal::exited;
-  if (drain_.stopping() && drain_.reason() != DrainReason::unresponsive) {
+  if (drain_.stopping() && drain_.reason() != DrainReason::unresponsive &&
+      drain_.reason() != DrainReason::unresumable) {
     cause = drain_.reason() == DrainReason::idle ? Removal::retention : Removal::manual;
     cause = drain_.reason() == DrainReason::eviction ? Removal::preempted : cause;
   } else if (!drain_.stopping() && known_replicas_.size() > workload_.size() &&
@@ -91,7 +92,8 @@ Sizer::Growth Sizer::plan_growth(PoolMember& pool) {
   const auto* starting = std::get_if<lifecycle::Starting>(&workload_.lifecycle);
   const bool losing = starting != nullptr && starting->exits != workload_.observed().exits;
   if (size == 0 || desired <= size || workload_.observed().resizing || losing ||
-      drain_.phase() != lifecycle::DrainPhase::none || drain_.reason() >= DrainReason::eviction) {
+      workload_.sealed() || drain_.phase() != lifecycle::DrainPhase::none ||
+      drain_.reason() >= DrainReason::eviction) {
     return {};
   }
   // The last growth was refused or undone, or its backend has died.

@@ -24,6 +24,7 @@ Workload::Workload(Workloads& all, std::string name, std::shared_ptr<ScaleTarget
       drain_(state_, cordons_, work_, all.drain_timeout,
              {.on_change = [this] { schedule(); },
               .shrink = std::bind_front(&Workload::shrink, this),
+              .doze = [this] { dozer_.begin(); },
               .on_done = std::bind_front(&Workload::on_shrunk, this)}),
       pool_(state_, cordons_, work_, drain_, all.pool_members, [this] { schedule(); }),
       sizer_(state_, drain_),
@@ -43,6 +44,9 @@ Workload::Workload(Workloads& all, std::string name, std::shared_ptr<ScaleTarget
                   },
               .on_awake = [this] { note_awake(); },
               .on_failed = [this] { note_failed_wake(); }}),
+      dozer_(
+          {state_, target_, cordons_, drain_, pool_, demand_, waker_}, all,
+          {.on_change = [this] { schedule(); }, .reading = [this] { return reporter_.reading(); }}),
       reporter_({state_, work_, drain_, pool_, sizer_, waker_}, all.make_checks) {
   state_.peers = state_.name.empty() ? nullptr : all.peers;
   replace_target(std::move(target));
@@ -64,6 +68,7 @@ void Workload::replace_target(std::shared_ptr<ScaleTarget> target) {
   }
   state_.target = target_ = std::move(target);
   state_.lifecycle = lifecycle::Unknown{};
+  dozer_.let_go();
   sizer_.take_over();
   if (target_) {
     target_->on_change([this] { schedule(); });
@@ -103,6 +108,7 @@ void Workload::sync_policy() {
   if (inputs.empty()) {
     state_.policy.scaled = false;
     state_.policy.environment.clear();
+    state_.policy.dozer.reset();
   } else {
     WorkloadPolicy merged = WorkloadPolicy::merge(std::move(inputs));
     if (!merged.scaled && (was_scaled || releasing())) {
@@ -165,10 +171,11 @@ void Workload::reconcile() {
   if (state_.policy.scaled) {
     next = std::min(next, sizer_.weigh_load());
   }
+  dozer_.sync();
   // The drain comes first, so that it has let go of a cordon by the time that demand is met.
   next = std::min(next, drain_.reconcile());
   const size_t before = state_.lifecycle.index();
-  next = std::min({next, waker_.reconcile(), demand_.sync_release()});
+  next = std::min({next, dozer_.reconcile(), waker_.reconcile(), demand_.sync_release()});
   if (state_.lifecycle.index() != before) {
     schedule();  // The drain follows the new state.
   }
@@ -254,6 +261,10 @@ Instant Workload::sync_keep_awake() {
     state_.scaler.pin(state_.keep_awake.until());  // The next usage poll adds those of peers.
     drain_.reconsider();
   }
+  if (const bool kept = !state_.members.dozing_dependant().empty(); kept != state_.scaler.kept()) {
+    state_.scaler.keep(kept);
+    drain_.reconsider();
+  }
   const bool start_ended = was_starting && !state_.starts.until() && !state_.scaler.abandoned();
   const bool need_ended = was_needed && state_.keep_awake.find(KeepAwake::Kind::needed) == nullptr;
   if (state_.size() > 0 && (start_ended || need_ended)) {
@@ -269,7 +280,7 @@ Instant Workload::sync_keep_awake() {
 void Workload::sync_ending() {
   const Tenure tenure = state_.tenure();
   const bool drained = !state_.traits().ends_with_rouse || state_.size() == 0;
-  if (target_ && state_.members.needed_since() == end_of_time &&
+  if (target_ && !state_.members.has_dependant_up() && !dozer_.delays_exit() &&
       (tenure == Tenure::killed || (tenure == Tenure::closed && drained))) {
     if (!drained) {
       reporter_.warn_of_lost_work();
@@ -439,6 +450,9 @@ void Workload::sleep(bool force, OnOrderDone on_done) {
     on_done(OrderRefusal{fmt::format("scale.min keeps {} up", state_.policy.scale.min)});
   } else if (reason != nullptr) {
     on_done(OrderRefusal{"it is kept up by " + reason->name});
+  } else if (state_.scaler.kept()) {
+    on_done(OrderRefusal{fmt::format("it is kept up by {}, which dozes and needs it",
+                                     state_.members.dozing_dependant())});
   } else {
     // Otherwise the pin goes with the replicas, so that an order which is refused leaves it.
     if (state_.size() == 0) {
@@ -479,6 +493,7 @@ void Workload::restart(bool force, OnOrderDone on_done) {
 void Workload::complete(Status status, Audience audience, std::function<void(Status)> callback) {
   const auto whole = std::make_shared<Status>(std::move(status));
   whole->usage.add(state_.own_usage());
+  dozer_.add_to(whole->doze);
   if (environment_ != nullptr) {
     whole->parked = parked();
     callback = with_environment(audience, std::move(callback));
@@ -501,7 +516,7 @@ void Workload::take_share(const std::string& peer, const Share& share) {
     return;
   }
   state_.members.take_load(peer, share.load, state_.now());
-  if (share.waits && state_.size() == 0 && state_.policy.scaled) {
+  if (share.waits && (state_.size() == 0 || state_.dozing()) && state_.policy.scaled) {
     demand_.note_peer_waits();
   }
   if (share.woke) {
@@ -516,7 +531,8 @@ void Workload::answer_poll(const std::string& peer, const Cordon& cordon,
   if (cordon.all_but && !cordons_.set_by_peer()) {
     callback({.doubt = "it is shrinking the workload itself"});
   } else {
-    state_.poll_usage(std::move(callback));
+    state_.members.poll_usage(dozer_.told_to_peers(state_.own_usage()), state_.observed().replicas,
+                              std::move(callback));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "activator/workload/dozer.h"
 #include "activator/workload/handed_workload.h"
 #include "activator/workload/reporter.h"
 #include "activator/workload/workloads.h"
@@ -24,9 +25,12 @@ class Workload : NonCopyable {
   [[nodiscard]] const Cordon& cordon() const { return cordons_.in_force(); }
   [[nodiscard]] const Demand& demand() const { return demand_; }
   [[nodiscard]] const Waker& waker() const { return waker_; }
+  [[nodiscard]] const Dozer& dozer() const { return dozer_; }
   [[nodiscard]] unsigned wake_size() const { return sizer_.wake_size(); }
   [[nodiscard]] bool releasing() const { return demand_.releasing(); }
-  [[nodiscard]] bool delays_exit() const { return target_ && target_->delays_exit(); }
+  [[nodiscard]] bool delays_exit() const {
+    return target_ && (target_->delays_exit() || dozer_.delays_exit());
+  }
 
   // For its services.
   void add(Member& member);
@@ -112,6 +116,7 @@ class Workload : NonCopyable {
   Sizer sizer_;
   Demand demand_;
   Waker waker_;
+  Dozer dozer_;
   Reporter reporter_;
   Lifeline lifeline_;
 };

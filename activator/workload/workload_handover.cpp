@@ -12,7 +12,8 @@ HandedWorkload Workload::hand_over() const {
       .last_use = std::max({state_.scaler.last_use(), state_.wanted_at, state_.untraced_end}),
       .pinned_until = state_.keep_awake.pinned_until(),
       .wake_ordered = state_.wake_order.has_value() || demand_.restarting(),
-      .last_size = sizer_.last_size()};
+      .last_size = sizer_.last_size(),
+      .doze = state_.doze};
   const auto* starting = std::get_if<lifecycle::Starting>(&state_.lifecycle);
   if (starting != nullptr && !lifecycle::found_unready(state_.lifecycle)) {
     handed.starting_since = starting->attempt.timed_from;
@@ -37,6 +38,9 @@ void Workload::take_over(const HandedWorkload& handed) {
   }
   if (starts) {
     waker_.resume(*handed.starting_since);
+  }
+  if (runs && handed.doze) {
+    dozer_.take_over(*handed.doze);
   }
   schedule();
 }

@@ -54,15 +54,34 @@ Json or_null(const std::optional<T>& value) {
 Json backends_as_json(const activator::Status& status) {
   Json backends = Json::array();
   for (const activator::BackendStatus& backend : status.backends) {
-    if (backend.address && (backend.ready || backend.in_flight > 0 || !backend.busy.empty())) {
+    if (backend.address &&
+        (backend.ready || backend.dozing || backend.in_flight > 0 || !backend.busy.empty())) {
       backends.push_back({{"address", backend.address->text()},
                           {"in_flight", backend.in_flight},
                           {"busy", !backend.busy.empty()},
                           {"busy_reading", backend.busy.empty() ? Json() : Json(backend.busy)},
-                          {"draining", backend.draining}});
+                          {"draining", backend.draining},
+                          {"dozing", backend.dozing}});
     }
   }
   return backends;
+}
+
+Json doze_as_json(const activator::DozeStatus& doze) {
+  if (!doze.enabled) {
+    return {};
+  }
+  const auto text_or_null = [](const std::string& text) {
+    return text.empty() ? Json() : Json(text);
+  };
+  return {{"dozes_at", or_null(doze.due)},
+          {"paged_out_bytes", doze.paged_out ? Json(doze.paged_out->bytes) : Json()},
+          {"page_out_obstacle", doze.paged_out ? text_or_null(doze.paged_out->why_none) : Json()},
+          {"dozes", doze.tally.dozes},
+          {"resumes", doze.tally.resumes},
+          {"last_resume_seconds", or_null(doze.tally.last_resume)},
+          {"pause_failure", text_or_null(doze.pause_fault)},
+          {"resume_failure", text_or_null(doze.resume_fault)}};
 }
 
 Json interception_as_json(const config::Service& service) {
@@ -119,6 +138,7 @@ Json describe_as_json(const activator::Status& status, BackendOutput output) {
   json["why"] = explain(status);
   json["backends"] = backends_as_json(status);
   json["sleeps_at"] = or_null(status.sleeps_at);
+  json["doze"] = doze_as_json(status.doze);
   json["woken_by"] = or_null(status.woken_by);
   json["last_request"] = or_null(status.usage.last_visit);
   json["last_failure"] = or_null(status.last_failure);

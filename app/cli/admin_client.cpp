@@ -62,6 +62,10 @@ ServiceView view_of(const Answer& json) {
                    .overdue = json.at("overdue"),
                    .workload_at_zero = json.at("workload_size") == 0,
                    .good_wakes = json.at("wakes").at("ready")};
+  if (const auto doze = json.find("doze"); doze != json.end() && !doze->is_null()) {
+    view.resumes = doze->at("resumes");
+    view.last_resume = view.resumes > 0 ? describe_seconds(doze->at("last_resume_seconds")) : "";
+  }
   if (const Answer& wake = json.at("last_wake"); !wake.is_null() && wake.at("result") == "ready") {
     std::vector<std::string> phases;
     for (const auto& [phase, seconds] : wake.at("phases").items()) {

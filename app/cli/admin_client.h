@@ -32,6 +32,8 @@ struct ServiceView {
   bool parked = false;
   std::string still_down;
   uint64_t good_wakes = 0;
+  uint64_t resumes = 0;
+  std::string last_resume;   // How long it took.
   std::string last_wake;     // "1.4 s (request 2 ms, ...)", if there was one and it did not fail.
   std::string pinned_until;  // A timestamp, or empty.
   std::string interception;  // "intercepted", "leaving" or empty.

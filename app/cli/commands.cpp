@@ -56,12 +56,12 @@ std::vector<Subcommand> all_subcommands() {
        "Show the services of a running rouse",
        {"[SERVICE...] [--namespace NAME] [--state STATE] [--json] [--watch]"},
        Operand::services,
-       with_admin_options(
-           {{"--namespace", Operand::namespace_name, "Only those in this Kubernetes namespace",
-             "-n"},
-            {"--state", Operand::state, "Only the asleep, waking, awake, stopping or failing"},
-            {"--json", Operand::none, "Print all that is known, as JSON"},
-            {"--watch", Operand::none, "Go on, once a second", "-w"}})},
+       with_admin_options({{"--namespace", Operand::namespace_name,
+                            "Only those in this Kubernetes namespace", "-n"},
+                           {"--state", Operand::state,
+                            "Only the asleep, waking, awake, dozing, stopping or failing"},
+                           {"--json", Operand::none, "Print all that is known, as JSON"},
+                           {"--watch", Operand::none, "Go on, once a second", "-w"}})},
       {Verb::why,
        "why",
        "Say why a service is in its state, and what comes next",
@@ -169,8 +169,7 @@ std::vector<std::string_view> choices_of(Operand operand) {
   } else if (operand == Operand::shell) {
     words.assign(shell_names.begin(), shell_names.end());
   } else if (operand == Operand::state) {
-    using enum activator::State;
-    for (const activator::State state : {asleep, waking, awake, stopping, failing}) {
+    for (const activator::State state : activator::all_states) {
       words.push_back(name_of(state));
     }
   }

@@ -240,6 +240,9 @@ class Console {
     if (service.good_wakes > before.good_wakes && !service.last_wake.empty()) {
       return print({printable(fmt::format("{} is ready after {}", name, service.last_wake))});
     }
+    if (service.resumes > before.resumes) {
+      return print({printable(fmt::format("{} is resumed after {}", name, service.last_resume))});
+    }
     if (service.state == "awake") {
       return tell(service);
     }
@@ -321,7 +324,8 @@ class Console {
     const ServiceView service =
         wait_while(rouse_.sleep(name, command_.force), [](const ServiceView& now) {
           // A replica that does not lead may not have seen the new size yet.
-          return now.state == "stopping" || (now.state == "awake" && now.ready == 0);
+          return now.state == "stopping" || now.state == "dozing" ||
+                 (now.state == "awake" && now.ready == 0);
         });
     if (service.state == "awake" || service.state == "waking") {
       err_ << printable(fmt::format("rouse: {} was stopped, but is wanted again: it is {}", name,

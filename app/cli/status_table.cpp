@@ -21,6 +21,9 @@ std::string_view style_of(std::string_view state) {
   if (state == "asleep") {
     return "34";
   }
+  if (state == "dozing") {
+    return "36";
+  }
   return state == "failing" ? "1;31" : "33";
 }
 

@@ -36,6 +36,7 @@ function backendItem(backend) {
     `${backend.in_flight} in flight`,
     backend.busy && `busy: ${backend.busy_reading}`,
     backend.draining && "draining",
+    backend.dozing && "dozing",
   ];
   return html("li", {}, `${backend.address} `, html("span", { class: "faint" }, facts.filter(Boolean).join(", ")));
 }

@@ -8,7 +8,7 @@ import { drawTrend } from "./plot.js";
 // So that a refresh costs the same however many services there are.
 const rowsAtATime = 50;
 
-export const statesByUrgency = ["failing", "waking", "stopping", "awake", "asleep"];
+export const statesByUrgency = ["failing", "waking", "stopping", "awake", "dozing", "asleep"];
 
 const sortKeys = {
   name: (service) => service.name,

@@ -25,6 +25,7 @@ enum class Source : uint8_t {
   replica,   // All: it tells what this replica saw.
   leader,    // All, if this replica leads.
   workload,  // The same, but only the first of those that share a workload, so that sums are true.
+  dozer,     // The same as that, of those that have `doze`.
 };
 
 struct ServiceMetric {
@@ -43,8 +44,7 @@ void add_outcomes(Family& family, std::string_view service, const activator::Req
 }
 
 void add_states(Family& family, std::string_view service, const Status& status) {
-  using enum activator::State;
-  for (const activator::State state : {asleep, waking, awake, stopping, failing}) {
+  for (const activator::State state : activator::all_states) {
     family.add({{"service", service}, {"state", name_of(state)}}, state == status.state);
   }
 }
@@ -52,9 +52,11 @@ void add_states(Family& family, std::string_view service, const Status& status) 
 void add_backend_counts(Family& family, std::string_view service, const Status& status) {
   size_t unready = 0;
   size_t draining = 0;
+  size_t dozing = 0;
   size_t busy = 0;
   for (const activator::BackendStatus& backend : status.backends) {
-    unready += backend.ready || backend.draining ? 0 : 1;
+    unready += backend.ready || backend.draining || backend.dozing ? 0 : 1;
+    dozing += backend.dozing ? 1 : 0;
     draining += backend.draining ? 1 : 0;
     busy += backend.busy.empty() ? 0U : 1U;
   }
@@ -66,6 +68,9 @@ void add_backend_counts(Family& family, std::string_view service, const Status& 
   add("starting", unready - std::min<size_t>(unready, status.unschedulable));
   add("draining", draining);
   add("busy", busy);
+  if (status.doze.enabled) {
+    add("dozing", dozing);
+  }
   add("unschedulable", status.unschedulable);
 }
 
@@ -90,25 +95,30 @@ std::optional<unsigned> most_backends(const Status& status) {
 
 constexpr std::array<std::string_view, 3> kinds_of_use{"requested", "deserved", "allocated"};
 
-// In backends, for each of those.
-std::array<unsigned, kinds_of_use.size()> use_of(const Status& status) {
+// For each of those, of a resource of which a backend takes `amount` while it is awake.
+std::array<double, kinds_of_use.size()> use_of(const Status& status, const std::string& resource,
+                                               double amount) {
+  double held = amount;
+  if (const auto& kept = status.doze.resources) {
+    held = kept->contains(resource) ? std::min(amount, kept->at(resource)) : 0;
+  }
   const bool waits_for_room =
       status.state == activator::State::waking && !status.pool_obstacle.empty();
-  return {status.desired == 0 ? 0 : status.wanted,
-          waits_for_room && status.placed == 0 ? 0 : status.desired, status.placed};
+  const double asked = status.state == activator::State::dozing ? held : amount;
+  return {status.desired == 0 ? 0 : asked * status.wanted,
+          waits_for_room && status.placed == 0 ? 0 : held * status.desired, held * status.placed};
 }
 
 void add_resource_use(Family& family, std::string_view service, const Status& status) {
   for (const auto& entry : status.resources) {
-    const auto add = [&](std::string_view kind, unsigned backends) {
-      family.add({{"service", service}, {"resource", entry.first}, {"kind", kind}},
-                 entry.second * backends);
+    const auto add = [&](std::string_view kind, double amount) {
+      family.add({{"service", service}, {"resource", entry.first}, {"kind", kind}}, amount);
     };
-    for (size_t kind = 0; const unsigned backends : use_of(status)) {
-      add(kinds_of_use.at(kind++), backends);
+    for (size_t kind = 0; const double amount : use_of(status, entry.first, entry.second)) {
+      add(kinds_of_use.at(kind++), amount);
     }
     if (const auto most = most_backends(status)) {
-      add("capacity", *most);
+      add("capacity", entry.second * *most);
     }
   }
 }
@@ -162,6 +172,35 @@ constexpr auto service_metrics = std::to_array<ServiceMetric>({
      [](Family& family, std::string_view service, const Status& status) {
        add_each(family, service, "phase", Wake::phase_names, status.wakes.phases);
      }},
+    {"rouse_dozes_total", MetricType::Counter, Source::dozer, "Pauses that have ended, by result.",
+     [](Family& family, std::string_view service, const Status& status) {
+       family.add({{"service", service}, {"result", "paused"}}, status.doze.tally.dozes);
+       family.add({{"service", service}, {"result", "error"}}, status.doze.tally.failed_dozes);
+     }},
+    {"rouse_resumes_total", MetricType::Counter, Source::dozer,
+     "Resumes that have ended, by result.",
+     [](Family& family, std::string_view service, const Status& status) {
+       family.add({{"service", service}, {"result", "ready"}}, status.doze.tally.resumes);
+       family.add({{"service", service}, {"result", "error"}}, status.doze.tally.failed_resumes);
+     }},
+    {"rouse_resume_duration_seconds", MetricType::Histogram, Source::dozer,
+     "Time from the cause of a resume to its end.",
+     [](Family& family, std::string_view service, const Status& status) {
+       family.add({{"service", service}}, status.doze.tally.resume_duration);
+     }},
+    {"rouse_paged_out_bytes", MetricType::Gauge, Source::dozer,
+     "Memory that was paged out of the backends that are frozen now.",
+     [](Family& family, std::string_view service, const Status& status) {
+       family.add({{"service", service}}, status.doze.paged_out ? status.doze.paged_out->bytes : 0);
+     }},
+    {"rouse_page_out_obstacle", MetricType::Gauge, Source::dozer,
+     "1 while memory of frozen backends could not be paged out, with the cause as a label.",
+     [](Family& family, std::string_view service, const Status& status) {
+       if (const auto& paged_out = status.doze.paged_out;
+           paged_out && !paged_out->why_none.empty()) {
+         family.add({{"service", service}, {"cause", paged_out->why_none}}, 1);
+       }
+     }},
     {"rouse_backends_removed_total", MetricType::Counter, Source::workload,
      "Backends that have gone, by cause.",
      [](Family& family, std::string_view service, const Status& status) {
@@ -201,6 +240,9 @@ void write_request_counts(const Figures& figures, std::ostream& out) {
 void write_service_metric(const ServiceMetric& metric, const Figures& figures, std::ostream& out) {
   Family family(metric.type, metric.name, metric.help);
   for (const Status& status : figures.services) {
+    if (metric.source == Source::dozer && !status.doze.enabled) {
+      continue;
+    }
     if (metric.source == Source::replica ||
         (figures.leading && (metric.source == Source::leader || status.first_of_workload))) {
       metric.add(family, status.settings->name, status);
@@ -217,8 +259,8 @@ void write_pools(const Figures& figures, std::ostream& out) {
     if (status.settings->pool && status.first_of_workload) {
       for (const auto& [resource, amount] : status.resources) {
         auto& sum = sums[{*status.settings->pool, resource}];
-        for (size_t kind = 0; const unsigned backends : use_of(status)) {
-          sum.at(kind++) += amount * backends;
+        for (size_t kind = 0; const double use : use_of(status, resource, amount)) {
+          sum.at(kind++) += use;
         }
       }
     }
