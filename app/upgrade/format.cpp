@@ -173,6 +173,7 @@ void keys(auto& v, message::Snapshot& message) {
   v("waking_since", snapshot.waking_since);
   v("usual_wake", snapshot.usual_wake);
   v("stalled_from", snapshot.stalled_from);
+  v("dozing", snapshot.dozing);
 }
 
 void keys(auto& v, message::NoSuchService& message) { v("service", message.service); }

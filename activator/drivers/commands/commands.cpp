@@ -62,6 +62,7 @@ class CommandsDriver final : public LocalDriver {
     protocol_ = service.protocol.value_or(config::Protocol::http1);
     start_timeout_ = service.ready.timeout;
     retention_ = service.scale.retention;
+    pausable_ = service.doze.has_value();
     publish_state();
   }
 
@@ -117,9 +118,16 @@ class CommandsDriver final : public LocalDriver {
       return;
     }
     checker_.cancel();
-    misses_ = 0;
+    next_step_.stop();
     alive_at_ = loop_.now();
-    dozing ? next_step_.stop() : next_step_.start(check_interval);
+    if (!dozing) {
+      misses_ > 0 && settings_.status ? consult_status() : next_step_.start(check_interval);
+    }
+  }
+
+  void store_doze(const std::optional<DozeRecord>& /*record*/) override {
+    may_be_left_paused_ = false;
+    publish_state();
   }
 
   [[nodiscard]] std::optional<Invocation> invocation_for(
@@ -323,10 +331,31 @@ class CommandsDriver final : public LocalDriver {
 
   void check_at_start_up() {
     checker_.find_backend([this](bool running) {
-      wanted_ = running;
-      running ? adopt() : enter(Phase::down);
-      advance();
+      if (pausable_) {
+        checker_.tcp_probe([this, running](bool accepts) {
+          accepts ? adopt_accepting(running) : end_first_check(running);
+        });
+      } else {
+        end_first_check(running);
+      }
     });
+  }
+
+  void end_first_check(bool running) {
+    wanted_ = running;
+    running ? adopt() : enter(Phase::down);
+    advance();
+  }
+
+  // An earlier rouse may have left it paused, so `status` has its say only after the resume. That
+  // may be a request, so the endpoint is listed from the start.
+  void adopt_accepting(bool running_by_status) {
+    wanted_ = true;
+    begin_run();
+    next_devices_.reset();
+    may_be_left_paused_ = true;
+    note_alive();
+    misses_ = running_by_status ? 0 : misses_until_gone - 1;
   }
 
   // Afterwards, what `start` has left could not be told from what was there. It runs either way,
@@ -346,6 +375,7 @@ class CommandsDriver final : public LocalDriver {
 
   void begin_run() {
     ++runs_;
+    may_be_left_paused_ = false;
     contact_ = Contact::none;
     stop_fault_.clear();
     stop_failures_ = 0;
@@ -355,6 +385,7 @@ class CommandsDriver final : public LocalDriver {
   void adopt() {
     begin_run();
     next_devices_.reset();
+    may_be_left_paused_ = pausable_;
     open();
   }
 
@@ -631,6 +662,9 @@ class CommandsDriver final : public LocalDriver {
     if (wanted_ && has_backend()) {
       next.devices.add(devices_, false);
       next.replicas = {{.key = run, .name = settings_.endpoint.text(), .running = true}};
+      if (may_be_left_paused_) {
+        next.doze = DozeRecord{.id = "found-" + run, .replicas = {{run, ""}}};
+      }
     } else if (next.synced && phase_ != Phase::down) {
       next.stopping = 1;
       next.devices.add(devices_, true);
@@ -661,11 +695,13 @@ class CommandsDriver final : public LocalDriver {
   config::Protocol protocol_ = config::Protocol::http1;
   Duration start_timeout_{};
   Duration retention_{};
+  bool pausable_ = false;
 
   Phase phase_ = Phase::unknown;
   bool wanted_ = false;
   bool shut_down_ = false;
   bool dozing_ = false;
+  bool may_be_left_paused_ = false;  // It was found running, and has not been resumed since.
   uint64_t runs_ = 0;
   std::optional<Devices> devices_;       // Of the present run, if `start` was given them.
   std::optional<Devices> next_devices_;  // As last assigned.
