@@ -104,6 +104,9 @@ void AccessLog::write(const Outcome& outcome, std::string_view service) {
   line.number("bytes_in", record.bytes_in);
   line.number("bytes_out", record.bytes_out);
   line.text("user_agent", request.fields.find(FieldKind::user_agent).value_or(""));
+  if (!outcome.model.empty()) {
+    line.text("model", outcome.model);
+  }
   if (!enabled_) {
     return;
   }

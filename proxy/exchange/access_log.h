@@ -19,6 +19,7 @@ struct Outcome {
   Duration duration;
   Duration held;
   bool was_held;
+  std::string_view model{};
 
   [[nodiscard]] unsigned status() const {
     return request.record.status != 0 ? request.record.status : facts_of(reason).status;

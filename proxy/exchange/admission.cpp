@@ -16,14 +16,14 @@ PageUrl page_url_of(const Request& request) {
 
 }  // namespace
 
-std::optional<LocalReply> Admission::begin(activator::Gate& gate) {
+std::optional<LocalReply> Admission::begin(activator::Gate& gate, Instant since) {
   const Head& head = request_.head;
   const config::Service& service = gate.settings();
   using Kind = activator::Ticket::Kind;
   request_.grpc_timeout = grpc_timeout(head).value_or(never);
   const Kind kind = request_.connection.member ? Kind::member : Kind::ordinary;
   if (kind == Kind::member && service.tenancy && !service.tenancy->environment.empty()) {
-    ticket_.emplace(gate, static_cast<Holder&>(*this), request_.arrival, kind);
+    ticket_.emplace(gate, static_cast<Holder&>(*this), since, kind);
     return std::nullopt;
   }
   if (const config::Quiet* rule =
@@ -43,8 +43,7 @@ std::optional<LocalReply> Admission::begin(activator::Gate& gate) {
   if (page_load_ == PageLoad::again && gate.failing()) {
     return failure_reply(gate);
   }
-  ticket_.emplace(gate, static_cast<Holder&>(*this), request_.arrival,
-                  always_quiet() ? Kind::quiet : kind);
+  ticket_.emplace(gate, static_cast<Holder&>(*this), since, always_quiet() ? Kind::quiet : kind);
   return std::nullopt;
 }
 
@@ -113,7 +112,12 @@ LocalReply Admission::asleep_reply() const {
   if (!quiet_rule_ || !request_.head.upgrade.empty()) {
     return {.reason = Reason::asleep};
   }
-  return {.reason = Reason::asleep, .status = quiet_rule_->status, .body = quiet_rule_->body};
+  LocalReply reply{
+      .reason = Reason::asleep, .status = quiet_rule_->status, .body = quiet_rule_->body};
+  if (quiet_rule_->content_type) {
+    reply.fields.add("Content-Type", *quiet_rule_->content_type);
+  }
+  return reply;
 }
 
 LocalReply Admission::failure_reply(const activator::Gate& gate) const {

@@ -32,8 +32,9 @@ class Admission final : activator::Ticket::Holder, NonCopyable {
   Admission(Request& request, Deadlines& deadlines, Handler& handler)
       : request_(request), deadlines_(deadlines), handler_(handler) {}
 
-  // Takes a ticket, unless the request is to get this reply in place of a wake.
-  std::optional<LocalReply> begin(activator::Gate& gate);
+  // Takes a ticket, unless the request is to get this reply in place of a wake. Its time in the
+  // queue counts from `since`.
+  std::optional<LocalReply> begin(activator::Gate& gate, Instant since);
   // As in Ticket.
   void enter(size_t bytes, bool keeps_connection, const activator::Preference& preference);
   void grow(size_t bytes);

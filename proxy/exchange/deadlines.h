@@ -28,7 +28,7 @@ enum class Deadline : uint8_t {
 config::ServiceTimeouts without_default_silences(config::ServiceTimeouts timeouts);
 
 // One request's timeouts. Only the nearest runs, so one timer serves them all.
-class Deadlines : NonCopyable {
+class Deadlines {
  public:
   // What the allowed silence depends on.
   struct Progress {

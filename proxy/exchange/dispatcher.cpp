@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "proxy/exchange/worker_context.h"
+#include "proxy/routing/doze_paths.h"
 
 namespace rouse::proxy {
 
@@ -14,6 +15,13 @@ Dispatcher::Dispatcher(WorkerContext& context, const Route& route, Request& requ
       handler_(handler),
       filters_(route, request, context.filter_locals(), *this),
       dispatch_(filters_.dispatch()) {}
+
+void Dispatcher::start(FilterRun* screened) {
+  if (screened != nullptr) {
+    filters_.follow(*screened);
+  }
+  filters_.proceed();
+}
 
 // The body may have come, or even ended, while a filter waited.
 void Dispatcher::on_filtered(std::optional<LocalReply> reply) {
@@ -65,7 +73,8 @@ void Dispatcher::on_body_end() {
 void Dispatcher::on_attempt(const activator::Ticket& ticket, const activator::Backend& backend) {
   dispatch_.replica = ticket.overflowed() ? 0 : backend.replica_hash();
   const std::string_view mirror = std::exchange(dispatch_.mirror, {});
-  if (activator::Gate* gate = mirror.empty() ? nullptr : context_.router().gate_of(mirror)) {
+  activator::Gate* gate = mirror.empty() ? nullptr : context_.router().gate_of(mirror);
+  if (gate != nullptr && !could_reach_doze_step(gate->snapshot(), request_.head)) {
     context_.mirrors().start(*gate, request_, body_, mirror_);
   }
 }

@@ -34,7 +34,8 @@ class Dispatcher final : public Pooled, FilterRun::Handler, NonCopyable {
   Dispatcher(WorkerContext& context, const Route& route, Request& request, RequestBody& body,
              Handler& handler);
 
-  void start() { filters_.proceed(); }
+  // `screened` is null, or as in FilterRun::follow().
+  void start(FilterRun* screened);
   void end();
 
   // The body, before it is counted in the request's record. False if the request is refused for it.

@@ -8,6 +8,8 @@
 #include "proxy/exchange/encoding_stream.h"
 #include "proxy/exchange/worker_context.h"
 #include "proxy/http/grpc.h"
+#include "proxy/models/openai.h"
+#include "proxy/routing/doze_paths.h"
 
 namespace rouse::proxy {
 namespace {
@@ -32,23 +34,37 @@ Exchange::Exchange(WorkerContext& context, StreamPtr client, ClientInfo& connect
 void Exchange::on_head(Head&& head) {
   request_.head = std::move(head);
   auto verdict = context_.router().match(request_, context_.filter_locals().slow_matches());
-  const auto* match = std::get_if<Router::Match>(&verdict);
+  auto* match = std::get_if<Router::Match>(&verdict);
   if (match == nullptr) {
     end_with(std::get<LocalReply>(std::move(verdict)));
-  } else if (match->route == nullptr || match->route->filters.empty()) {
-    on_dispatched(match->gate);
+  } else if (match->models.host == nullptr) {
+    on_routed(*match, nullptr);
   } else {
-    dispatcher_ = std::make_unique<Dispatcher>(context_, *match->route, request_, body_,
+    models_ = std::make_unique<ModelRouter>(context_, std::move(match->models), request_, body_,
+                                            *client_, static_cast<ModelRouter::Handler&>(*this));
+    models_->start();
+  }
+}
+
+void Exchange::on_routed(const Router::Match& match, FilterRun* screened) {
+  if (match.route == nullptr || (match.route->filters.empty() && screened == nullptr)) {
+    on_dispatched(match.gate);
+  } else {
+    dispatcher_ = std::make_unique<Dispatcher>(context_, *match.route, request_, body_,
                                                static_cast<Dispatcher::Handler&>(*this));
-    dispatcher_->start();
+    dispatcher_->start(screened);
   }
 }
 
 void Exchange::on_dispatched(activator::Gate* gate) {
   gate_ = gate;
+  // A long upload must not use up hold.timeout.
+  const Instant since = models_ ? context_.loop().now() : request_.arrival;
   if (gate == nullptr) {
     end_with({.reason = Reason::no_backend, .retry_after = 1s});
-  } else if (std::optional<LocalReply> reply = admission_.begin(*gate)) {
+  } else if (could_reach_doze_step(gate->snapshot(), request_.head)) {
+    end_with({.reason = Reason::no_route, .detail = "it is kept for rouse's own calls"});
+  } else if (std::optional<LocalReply> reply = admission_.begin(*gate, since)) {
     end_with(*std::move(reply));
   } else {
     ask_for_backend();
@@ -58,7 +74,7 @@ void Exchange::on_dispatched(activator::Gate* gate) {
 void Exchange::ask_for_backend() {
   activator::Preference preference = upstream_.preference(*gate_);
   preference.replica = dispatcher_ ? dispatcher_->preferred_replica() : 0;
-  admission_.enter(buffered_bytes(), !client_->has_siblings(), preference);
+  admission_.enter(bytes_to_hold(), !client_->has_siblings(), preference);
 }
 
 void Exchange::on_admitted(activator::Ticket& ticket, activator::Backend& backend) {
@@ -83,6 +99,11 @@ void Exchange::on_retry() {
 }
 
 size_t Exchange::buffered_bytes() const {
+  return bytes_to_hold() + (models_ ? models_->scan().size() : 0);
+}
+
+// The rest of a scanned body has room of its own.
+size_t Exchange::bytes_to_hold() const {
   return sizeof(*this) + request_.head.bytes() + body_.buffered_bytes() +
          upstream_.buffered_bytes();
 }
@@ -91,6 +112,10 @@ size_t Exchange::buffered_bytes() const {
 
 void Exchange::on_data(std::string_view data) {
   if (response_ == Response::flushing) {
+    return;
+  }
+  if (models_ && models_->scan().takes_input()) {
+    models_->scan().on_data(data);
     return;
   }
   if (request_.head.version == Version::tcp && request_.record.bytes_in == 0) {
@@ -138,6 +163,10 @@ void Exchange::on_data_spliced(size_t bytes) {
 }
 
 void Exchange::on_end(Fields&& trailers) {
+  if (models_ && models_->scan().takes_input()) {
+    models_->scan().on_end(std::move(trailers));
+    return;
+  }
   body_.end(std::move(trailers));
   if (dispatcher_) {
     dispatcher_->on_body_end();
@@ -157,8 +186,24 @@ void Exchange::on_end(Fields&& trailers) {
 void Exchange::on_backend_writable() {
   if (upstream_.takes_body() && !upstream_.stream().full()) {
     client_->resume();
+    if (models_ && models_->scan().has_rest()) {
+      models_->scan().send_rest_soon();
+    }
   }
   restart_silence();
+}
+
+// It goes the way of any upload, as if the client were sending it now.
+void Exchange::on_rest_due() {
+  BodyScan& scan = models_->scan();
+  while (scan.has_rest() && upstream_.takes_body() && !upstream_.stream().full()) {
+    const Buffer piece = scan.take_piece();
+    request_.record.bytes_in -= piece.size();  // The scan has counted it.
+    on_data(piece.view());
+    if (client_ && !scan.has_rest()) {
+      on_end(scan.take_trailers());
+    }
+  }
 }
 
 void Exchange::on_invalid(unsigned status, std::string_view cause) {
@@ -300,6 +345,9 @@ void Exchange::flush_response() {
   upstream_.close();
   admission_.free_slot();
   body_.forget();
+  if (models_) {
+    models_->scan().end();
+  }
   if (dispatcher_) {
     dispatcher_->on_backend_done();
   }
@@ -424,7 +472,8 @@ void Exchange::time_out(std::optional<Cut> cut) {
 
 // An upload of unknown length may be a stream that has nothing to say just now.
 void Exchange::end_if_client_is_slow(const config::Timeouts& timeouts) {
-  const bool uploading = request_.head.length && awaits_upload();
+  const bool uploading =
+      (request_.head.length && awaits_upload()) || (models_ && models_->scan().awaits_client());
   if (!uploading && !awaits_reader()) {
     trickle_.reset();
   } else if (trickle_.has_stalled_for(uploading ? timeouts.request_head : timeouts.client_idle,
@@ -463,9 +512,15 @@ void Exchange::end_with(LocalReply reply) {
   }
   if (response_ == Response::awaited) {
     record.status = reply.status;
+    if (models_) {
+      word_as_openai_error(reply);
+    }
     LocalResponse response = response_for(std::move(reply), request_.head);
     const std::string body = std::move(response.body);
     Head head = head_of(std::move(response), body.size(), request_.head);
+    if (models_) {
+      models_->filter_response(head);
+    }
     filter_response(head);
     respond(*client_, head, body);
     record.bytes_out += head.has_body && !encoded_ ? body.size() : 0;
@@ -488,10 +543,14 @@ void Exchange::finish(Reason reason) {
          .reason = reason == Reason::proxied && admission_.always_quiet() ? Reason::quiet : reason,
          .duration = context_.loop().now() - request_.arrival,
          .held = admission_.time_held(),
-         .was_held = admission_.was_held()},
+         .was_held = admission_.was_held(),
+         .model = models_ ? models_->name() : std::string_view()},
         gate_);
   }
   deadlines_.stop();
+  if (models_) {
+    models_->end();
+  }
   if (dispatcher_) {
     dispatcher_->end();
   }

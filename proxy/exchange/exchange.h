@@ -11,6 +11,7 @@
 #include "proxy/exchange/deadlines.h"
 #include "proxy/exchange/dispatcher.h"
 #include "proxy/exchange/idle_stream.h"
+#include "proxy/exchange/model_router.h"
 #include "proxy/exchange/websocket.h"
 #include "proxy/upstream/upstream.h"
 
@@ -23,6 +24,7 @@ class WorkerContext;
 class Exchange final : public Pooled,
                        public DeferredDeletable,
                        public RequestHandler,
+                       ModelRouter::Handler,
                        Dispatcher::Handler,
                        Admission::Handler,
                        Upstream::Handler {
@@ -57,6 +59,10 @@ class Exchange final : public Pooled,
   [[nodiscard]] size_t buffered_bytes() const override;
   [[nodiscard]] bool is_held() const override { return admission_.is_held(); }
 
+  // ModelRouter::Handler
+  void on_routed(const Router::Match& match, FilterRun* screened) override;
+  void on_rest_due() override;
+
   // Dispatcher::Handler
   void on_dispatched(activator::Gate* gate) override;
   void on_body_wanted() override { client_->resume(); }
@@ -77,6 +83,7 @@ class Exchange final : public Pooled,
   void on_backend_failure(LocalReply reply, std::string_view cause) override;
 
   void ask_for_backend();
+  [[nodiscard]] size_t bytes_to_hold() const;
   void hold_data(std::string_view data);
   void complete_response_head(Head& head);
   void filter_response(Head& head);
@@ -101,6 +108,7 @@ class Exchange final : public Pooled,
   RequestBody body_;
   Deadlines deadlines_;
   TrickleCheck trickle_;
+  std::unique_ptr<ModelRouter> models_;     // Null unless its path has models.
   std::unique_ptr<Dispatcher> dispatcher_;  // Null if its route has no options.
   // Of its service, once it has one. Only a ticket keeps it valid past the present callback.
   activator::Gate* gate_ = nullptr;

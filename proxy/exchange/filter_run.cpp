@@ -1,6 +1,7 @@
 #include "proxy/exchange/filter_run.h"
 
 #include <ranges>
+#include <utility>
 
 namespace rouse::proxy {
 
@@ -10,6 +11,11 @@ FilterRun::FilterRun(const Route& route, Request& request, WorkerLocals& worker,
       worker_(worker),
       handler_(handler),
       dispatch_{.service = route.service} {}
+
+void FilterRun::follow(FilterRun& earlier) {
+  response_fields_ = std::move(earlier.response_fields_);
+  dispatch_.banned_trailers = std::move(earlier.dispatch_.banned_trailers);
+}
 
 void FilterRun::proceed() {
   while (next_ < route_->filters.size()) {

@@ -24,6 +24,9 @@ class FilterRun final : public Pooled, Filter::Context, NonCopyable {
   FilterRun(const Route& route, Request& request, WorkerLocals& worker, Handler& handler);
   ~FilterRun() { end(); }
 
+  // Before proceed(): takes over what the `auth` of another run, which must outlive it, has left
+  // for later.
+  void follow(FilterRun& earlier);
   // The handler hears of the outcome now or later.
   void proceed();
   // Returns what the body must pass through, if anything.

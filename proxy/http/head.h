@@ -18,14 +18,13 @@ enum class Version : uint8_t { http10, http11, http2, tcp };
 // way in, and writes its own on the way out.
 struct Head {
   Version version = Version::http11;  // As it arrived.
-  bool https = false;  // Of a request, once it is routed: to rouse, or to a trusted proxy.
+  bool https = false;   // Of a request, once it is routed: to rouse, or to a trusted proxy.
+  unsigned status = 0;  // Of a response.
 
   Text method;
   Text authority;  // Empty if an HTTP/1.0 client named no host.
   Text target;     // The path and the query, or "*".
-
-  unsigned status = 0;
-  Text reason;
+  Text reason;     // The phrase that goes with the status.
 
   Fields fields;
   // As declared: the answer to a HEAD has a length and no body.

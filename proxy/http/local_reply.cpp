@@ -7,13 +7,17 @@
 
 namespace rouse::proxy {
 
+std::string text_of(const LocalReply& reply) {
+  return fmt::format("{}{}{}.", facts_of(reply.reason).text, reply.detail.empty() ? "" : ": ",
+                     reply.detail);
+}
+
 LocalResponse response_for(LocalReply reply, const Head& request) {
   if (reply.page) {
     return *std::move(reply.page);
   }
   const ReasonFacts& facts = facts_of(reply.reason);
-  const std::string text =
-      fmt::format("{}{}{}.", facts.text, reply.detail.empty() ? "" : ": ", reply.detail);
+  const std::string text = text_of(reply);
   LocalResponse response{.fields = std::move(reply.fields)};
   response.fields.add("Rouse-Reason", facts.name);
   if (reply.retry_after) {

@@ -25,6 +25,9 @@ struct LocalReply {
   std::optional<Cut> cut;             // The setting that it is due to.
 };
 
+// The reason and the detail, as a sentence.
+std::string text_of(const LocalReply& reply);
+
 // In the terms of the request: plain HTTP, or a gRPC status.
 LocalResponse response_for(LocalReply reply, const Head& request);
 

@@ -1,26 +1,9 @@
 #include "proxy/routing/auth_route.h"
 
-#include "base/text/url_path.h"
 #include "proxy/filters/match_budget.h"
 #include "proxy/filters/tenant.h"
 
 namespace rouse::proxy {
-namespace {
-
-bool may_cover_path(const Route& route, std::string_view path) {
-  if (route.pattern) {
-    MatchBudget budget;
-    return budget.matches(*route.pattern, decode_and_merge(path)) || budget.exhausted();
-  }
-  const config::Route& match = route.route;
-  if (match.exact || !path.starts_with(match.path)) {
-    return path == match.path;
-  }
-  const std::string_view rest = path.substr(match.path.size());
-  return match.text_prefix || match.path == "/" || rest.empty() || rest.starts_with('/');
-}
-
-}  // namespace
 
 std::string_view fault_as_auth_route(const Route& route, const ClientInfo::Guarded& guarded) {
   if (route.action != Route::Action::forward) {
@@ -32,7 +15,7 @@ std::string_view fault_as_auth_route(const Route& route, const ClientInfo::Guard
     return "the auth URL leads to another namespace, so name its Service in place of $host";
   }
   // Without the auth service's route, the call falls to the app, which may say 200 to anything.
-  if (may_cover_path(route, guarded.path)) {
+  if (MatchBudget budget; route.covers(guarded.path, budget) || budget.exhausted()) {
     return "the auth URL needs a route of its own, which does not cover the guarded path too";
   }
   return {};

@@ -126,11 +126,26 @@ bool goes_before(const Route& route, const Route& guard, Met of_guard) {
   return std::is_gt(order) || (std::is_eq(order) && of_guard == Met::always);
 }
 
+// Such a guard keeps only its models, and the request has been found to name none of them.
+bool was_passed_over(const Route& guard, Met of_guard, const HostGuards::Routed& routed,
+                     MatchBudget& budget) {
+  return routed.by_model && !guard.route.models.empty() && of_guard == Met::always &&
+         guard.covers(routed.request.canonical_path(), budget);
+}
+
 }  // namespace
 
-void HostGuards::add(const Route& guard) {
-  as_sent_.add(guard.route, guard);
-  if (const std::optional<std::string> start = start_at_backend(guard.route)) {
+bool could_lead_round(const Route& route, const Route& guard) {
+  return guard.is_guard() && share_a_service(route, guard) && !check_alike(route, guard);
+}
+
+void HostGuards::add(const Route& guard, bool repeats) {
+  const std::optional<std::string> start = start_at_backend(guard.route);
+  // Or each request would cost more for each model. Only behind a rewrite does its service matter.
+  if (!repeats || start) {
+    as_sent_.add(guard.route, guard);
+  }
+  if (start) {
     at_backends_.add({.path = *start}, guard);
   } else {
     at_backends_.add(guard.route, guard);
@@ -157,7 +172,7 @@ bool HostGuards::evaded_by_spelling(const Routed& routed, MatchBudget& budget) c
     std::optional<bool> holds;
     return as_sent_.any_of(reading, budget, [&](const Route& guard) {
       const Met of_guard = &guard == &route ? Met::never : met_by(guard, routed, budget);
-      if (of_guard == Met::never) {
+      if (of_guard == Met::never || was_passed_over(guard, of_guard, routed, budget)) {
         return false;
       }
       if (!holds) {
@@ -186,8 +201,7 @@ bool HostGuards::evaded_by_rewrite(const Routed& routed, MatchBudget& budget) co
   }
 
   const auto is_evaded = [&](const Route& guard) {
-    return share_a_service(route, guard) && met_by(guard, routed, budget) != Met::never &&
-           !check_alike(route, guard);
+    return could_lead_round(route, guard) && met_by(guard, routed, budget) != Met::never;
   };
   std::set<const Route*> opened;
   for (const char* rest : {"", "/~"}) {

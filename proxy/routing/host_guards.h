@@ -18,9 +18,11 @@ class HostGuards {
     const Request& request;
     std::string_view method;
     const Route& route;
+    bool by_model = false;  // Its model has chosen among all the routes that match its head.
   };
 
-  void add(const Route& guard);
+  // `repeats` tells that an earlier one differs only in its model and its service.
+  void add(const Route& guard, bool repeats);
   // Whether it could reach what a guard keeps, without the checks of that guard.
   [[nodiscard]] bool are_evaded_by(const Routed& routed, MatchBudget& budget) const;
 
@@ -33,5 +35,8 @@ class HostGuards {
   const Route* first_ = nullptr;
   bool all_check_alike_ = true;
 };
+
+// Whether `route` leads to a service behind `guard` without its checks.
+bool could_lead_round(const Route& route, const Route& guard);
 
 }  // namespace rouse::proxy

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "base/text/pattern.h"
 #include "base/text/url_path.h"
@@ -14,7 +15,12 @@ namespace rouse::proxy {
 namespace {
 
 // They keep the client's spelling, so that "%2F" never turns into a slash on its way.
-void keep_captures(const Pattern& pattern, Request& request, MatchBudget& budget) {
+void keep_captures(const Route& route, Request& request, MatchBudget& budget) {
+  if (!route.pattern || route.pattern->groups() == 0 ||
+      (route.filters.empty() && route.route.models.empty())) {
+    return;
+  }
+  const Pattern& pattern = *route.pattern;
   const std::string_view path = request.path_as_sent();
   const std::string text = decode_and_merge(path);
   Pattern::Captures captures;
@@ -38,12 +44,20 @@ void HostRoutes::add(const Route& route) {
     passthrough_ = passthrough_ != nullptr ? passthrough_ : &route;
     return;
   }
-  choices_for(route).add(route);
+  bool repeats = false;
+  if (match.models.empty()) {
+    choices_for(route).add(route);
+  } else {
+    if (!models_) {
+      models_ = std::make_unique<HostModels>();
+    }
+    repeats = !models_->add(route);
+  }
   if (route.is_guard()) {
     if (!guards_) {
       guards_ = std::make_unique<HostGuards>();
     }
-    guards_->add(route);
+    guards_->add(route, repeats);
   }
   if (needs_client_certificate(match)) {
     certificate_routes_.push_back(&route);
@@ -74,6 +88,15 @@ Choices& HostRoutes::choices_for(const Route& route) {
 HostRoutes::Found HostRoutes::find(Request& request, MatchBudget& budget) const {
   std::string_view method = request.head.method;
   const Route* route = choose(request, method, budget);
+  if (models_) {
+    if (ModelOffer offer = models_->offer(request, route, budget);
+        !offer.sets.empty() && !budget.exhausted()) {
+      const Route& first = offer.sets.front()->first();
+      keep_captures(first, request, budget);
+      offer.host = this;
+      return {.route = &first, .models = std::move(offer)};
+    }
+  }
   // A preflight goes to the route that it asks about, if rouse answers it there.
   if (has_cors_by_method_ && (route == nullptr || route->route.methods.empty())) {
     const std::optional<std::string_view> asked = preflight_method(request.head);
@@ -83,19 +106,30 @@ HostRoutes::Found HostRoutes::find(Request& request, MatchBudget& budget) const 
       method = *asked;
     }
   }
-  bool evades = false;
   if (route != nullptr) {
-    if (route->pattern && route->pattern->groups() > 0 && !route->filters.empty()) {
-      keep_captures(*route->pattern, request, budget);
-    }
-    evades = guards_ && guards_->are_evaded_by(
-                            {.request = request, .method = method, .route = *route}, budget);
+    return check({.request = request, .method = method, .route = *route}, request, budget);
   }
+  if (budget.exhausted()) {
+    return {.objection = Objection::too_costly};
+  }
+  return beneath_ != nullptr ? beneath_->find(request, budget) : Found{};
+}
+
+HostRoutes::Found HostRoutes::confirm(const Route& route, Request& request,
+                                      MatchBudget& budget) const {
+  return check(
+      {.request = request, .method = request.head.method, .route = route, .by_model = true},
+      request, budget);
+}
+
+HostRoutes::Found HostRoutes::check(const HostGuards::Routed& routed, Request& request,
+                                    MatchBudget& budget) const {
+  keep_captures(routed.route, request, budget);
+  const bool evades = guards_ && guards_->are_evaded_by(routed, budget);
   if (budget.exhausted() || evades) {
     return {.objection = budget.exhausted() ? Objection::too_costly : Objection::evades_guard};
   }
-  return route == nullptr && beneath_ != nullptr ? beneath_->find(request, budget)
-                                                 : Found{.route = route};
+  return {.route = &routed.route};
 }
 
 const Route* HostRoutes::choose(const Request& request, std::string_view method,

@@ -9,6 +9,7 @@
 #include "proxy/http/request.h"
 #include "proxy/routing/choices.h"
 #include "proxy/routing/host_guards.h"
+#include "proxy/routing/host_models.h"
 #include "proxy/routing/path_index.h"
 #include "proxy/routing/route.h"
 
@@ -26,14 +27,19 @@ class HostRoutes {
   struct Found {
     const Route* route = nullptr;  // Null if none matches, or there is an objection.
     Objection objection = Objection::none;
+    ModelOffer models{};  // If it has a host, `route` is only one of its routes.
   };
 
   void add(const Route& route);
+  // Null if no route has a model.
+  [[nodiscard]] HostModels* models() const { return models_.get(); }
   // Its routes are overlays, and the other requests go by these.
   void lay_over(const HostRoutes& beneath) { beneath_ = &beneath; }
 
   // The request must have its canonical path. It gets the captures of the route's regex.
   [[nodiscard]] Found find(Request& request, MatchBudget& budget) const;
+  // The same, for the route that the request's model has chosen from an offer.
+  [[nodiscard]] Found confirm(const Route& route, Request& request, MatchBudget& budget) const;
   [[nodiscard]] const Route* passthrough() const {
     return beneath_ != nullptr ? beneath_->passthrough_ : passthrough_;
   }
@@ -50,9 +56,13 @@ class HostRoutes {
   [[nodiscard]] const Route* choose(const Request& request, std::string_view method,
                                     MatchBudget& budget) const;
 
+  [[nodiscard]] Found check(const HostGuards::Routed& routed, Request& request,
+                            MatchBudget& budget) const;
+
   PathIndex<Choices> paths_;
   std::vector<SamePattern> patterns_;   // The foremost first.
   std::unique_ptr<HostGuards> guards_;  // Most hosts have none.
+  std::unique_ptr<HostModels> models_;  // Likewise. Its routes are in neither index above.
   std::vector<const Route*> certificate_routes_;
   const Route* passthrough_ = nullptr;
   const HostRoutes* beneath_ = nullptr;

@@ -52,7 +52,7 @@ class RoutedHost : public testing::Test {
       return "refused";
     }
     MatchBudget budget;
-    const auto [route, objection] = host_.find(request, budget);
+    const auto [route, objection, models] = host_.find(request, budget);
     constexpr std::array objections{"none", "refused", "too costly"};
     return route != nullptr ? route->route.options->rate_scope
                             : objections.at(static_cast<size_t>(objection));

@@ -6,6 +6,7 @@
 
 #include "base/text/path_readings.h"
 #include "base/text/pattern.h"
+#include "base/text/url_path.h"
 #include "config/model/route_options.h"
 
 namespace rouse::proxy {
@@ -35,6 +36,17 @@ Route::Route(config::RouteEntry entry, size_t index, Filters its_filters)
 
 bool Route::is_guard() const {
   return action == Action::refuse || route.options->restrict_access();
+}
+
+bool Route::covers(std::string_view path, MatchBudget& budget) const {
+  if (pattern) {
+    return budget.matches(*pattern, decode_and_merge(path));
+  }
+  if (route.exact || !path.starts_with(route.path)) {
+    return path == route.path;
+  }
+  const std::string_view rest = path.substr(route.path.size());
+  return route.text_prefix || route.path == "/" || rest.empty() || rest.starts_with('/');
 }
 
 bool Route::path_precedes(const Route& other) const {

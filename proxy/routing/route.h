@@ -3,10 +3,12 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <string_view>
 
 #include "base/text/pattern.h"
 #include "config/route_set.h"
 #include "proxy/filters/filter.h"
+#include "proxy/filters/match_budget.h"
 
 namespace rouse::proxy {
 
@@ -17,6 +19,8 @@ struct Route : config::RouteEntry, std::enable_shared_from_this<Route> {
 
   // Whether it turns requests away, so that no other spelling of its path may get round it.
   [[nodiscard]] bool is_guard() const;
+  // Whether its path or pattern matches a canonical path.
+  [[nodiscard]] bool covers(std::string_view path, MatchBudget& budget) const;
   // Whether it wins a request that both match, as far as their paths and patterns decide.
   [[nodiscard]] bool path_precedes(const Route& other) const;
 

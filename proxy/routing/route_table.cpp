@@ -1,6 +1,7 @@
 #include "proxy/routing/route_table.h"
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -28,6 +29,7 @@ RouteTable::RouteTable(config::RouteSet routes, const MakeFilters& make_filters)
   for (config::RouteEntry& entry : routes.routes) {
     add(make_route(std::move(entry)));
   }
+  finish_models(make_route);
   for (const auto& route : routes_) {
     if (const std::string& host = route->route.host; route->overlay && route->scope.empty()) {
       const auto wildcard = hosts_.find(host.substr(std::min(host.find('.'), host.size())));
@@ -47,17 +49,39 @@ RouteTable::RouteTable(config::RouteSet routes, const MakeFilters& make_filters)
 
 void RouteTable::add(std::shared_ptr<const Route> route) {
   const Route& added = *routes_.emplace_back(std::move(route));
+  host_for(added).add(added);
   if (!added.scope.empty()) {
     Scope& scope = scopes_[added.scope];
-    scope.routes.add(added);
     scope.guarded = scope.guarded || added.is_guard();
     return;
   }
   const std::string& host = added.route.host;
-  (host.empty() ? any_host_ : hosts_[host.substr(host.starts_with('*') ? 1 : 0)]).add(added);
   has_passthrough_ = has_passthrough_ || added.route.passthrough;
   if (needs_client_certificate(added.route) && (host.starts_with('[') || Ip::parse(host))) {
     certificate_routes_of_addresses_.push_back(&added);
+  }
+}
+
+HostRoutes& RouteTable::host_for(const Route& route) {
+  if (!route.scope.empty()) {
+    return scopes_[route.scope].routes;
+  }
+  const std::string& host = route.route.host;
+  return host.empty() ? any_host_ : hosts_[host.substr(host.starts_with('*') ? 1 : 0)];
+}
+
+void RouteTable::finish_models(const MakeRoute& make_route) {
+  std::set<HostModels*> hosts;
+  for (const auto& route : routes_) {
+    if (HostModels* models = host_for(*route).models()) {
+      hosts.insert(models);
+      if (route->route.models.empty()) {
+        models->consider_as_fallback(*route);
+      }
+    }
+  }
+  for (HostModels* models : hosts) {
+    models->finish(make_route);
   }
 }
 

@@ -42,6 +42,8 @@ class RouteTable : NonCopyable {
 
  private:
   void add(std::shared_ptr<const Route> route);
+  HostRoutes& host_for(const Route& route);
+  void finish_models(const MakeRoute& make_route);
 
   std::vector<std::shared_ptr<const Route>> routes_;
   TextMap<HostRoutes> hosts_;  // "*.a.test" is under ".a.test", which no host can be.

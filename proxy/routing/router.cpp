@@ -67,7 +67,7 @@ std::variant<Router::Match, LocalReply> Router::match(Request& request,
   }
   const HostRoutes& host = table->find_host(request.head.authority);
   MatchBudget budget(allowance, request.arrival);
-  const HostRoutes::Found found = host.find(request, budget);
+  HostRoutes::Found found = host.find(request, budget);
   if (asks_for_health(request, found.route)) {
     return *ready ? LocalReply{.reason = Reason::health, .detail = "ready"}
                   : LocalReply{.reason = Reason::health, .status = 503, .detail = "not ready"};
@@ -76,7 +76,27 @@ std::variant<Router::Match, LocalReply> Router::match(Request& request,
   if (connection.secure && host.passthrough() != nullptr) {
     return LocalReply{.reason = Reason::misdirected};
   }
-  return match_found(found, request, budget);
+  return match_found(std::move(found), request, budget);
+}
+
+std::variant<Router::Match, LocalReply> Router::match_again(Request& request,
+                                                            SlowMatchAllowance& allowance) const {
+  const std::string& port = request.connection.listener->private_port;
+  const RouteTable::Scope* scope = port.empty() ? nullptr : table->find_scope(port);
+  if (!port.empty() && scope == nullptr) {
+    return LocalReply{.reason = Reason::no_backend, .retry_after = 1s};
+  }
+  const HostRoutes& host =
+      scope != nullptr ? scope->routes : table->find_host(request.head.authority);
+  MatchBudget budget(allowance, request.arrival);
+  return match_found(host.find(request, budget), request, budget);
+}
+
+std::variant<Router::Match, LocalReply> Router::match_model(const HostRoutes& host,
+                                                            const Route& route, Request& request,
+                                                            SlowMatchAllowance& allowance) const {
+  MatchBudget budget(allowance, request.arrival);
+  return match_found(host.confirm(route, request, budget), request, budget);
 }
 
 // The caller meant the pods, not a proxy. So unless the port has a guard to keep, they get what
@@ -107,8 +127,7 @@ std::variant<Router::Match, LocalReply> Router::match_privately(
     return ambiguous_path_reply();
   }
   MatchBudget budget(allowance, request.arrival);
-  const HostRoutes::Found found = scope->routes.find(request, budget);
-  return match_found(found, request, budget);
+  return match_found(scope->routes.find(request, budget), request, budget);
 }
 
 // Without rouse a connection would end with the pod that it led to. This one outlives pods, and so
@@ -135,7 +154,10 @@ bool Router::still_admits(ClientInfo& connection, Instant now) const {
 std::variant<Router::Match, LocalReply> Router::match_found(HostRoutes::Found found,
                                                             const Request& request,
                                                             const MatchBudget& budget) const {
-  const auto [route, objection] = found;
+  auto& [route, objection, models] = found;
+  if (models.host != nullptr) {
+    return Match{.route = nullptr, .gate = nullptr, .models = std::move(models)};
+  }
   const ClientInfo& connection = request.connection;
   if (objection == HostRoutes::Objection::too_costly) {
     return budget.refusal(414, "its URL is too long for the routes of this host");

@@ -27,15 +27,23 @@ struct Router {
   const certs::acme::Challenges* challenges = nullptr;
   std::shared_ptr<activator::CallerCheck> callers;  // Null if there are no private ports.
 
-  // Both are valid until the worker's loop next reads its mail.
+  // It is valid until the worker's loop next reads its mail.
   struct Match {
     const Route* route;     // Null for a `tcp` listener whose service has no filters for it.
     activator::Gate* gate;  // Null if the route has no backend. Its filters still run.
+    ModelOffer models{};    // In place of both, if it has a host.
   };
 
   // Also gives the request its canonical path, captures, client, scheme and forwarding headers.
   [[nodiscard]] std::variant<Match, LocalReply> match(Request& request,
                                                       SlowMatchAllowance& allowance) const;
+  // For a request that an earlier router has offered models, and that is still as that left it.
+  [[nodiscard]] std::variant<Match, LocalReply> match_again(Request& request,
+                                                            SlowMatchAllowance& allowance) const;
+  // For the route that its model has chosen from this router's offer.
+  [[nodiscard]] std::variant<Match, LocalReply> match_model(const HostRoutes& host,
+                                                            const Route& route, Request& request,
+                                                            SlowMatchAllowance& allowance) const;
   // False if the request came to a private port, whose caller would be refused by now.
   [[nodiscard]] bool still_admits(ClientInfo& connection, Instant now) const;
   // Null if there is no such service now.

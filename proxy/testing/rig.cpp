@@ -103,6 +103,15 @@ void Rig::remove_routes() {
   context_.set_router({.table = std::make_shared<const RouteTable>(config::RouteSet(), nullptr)});
 }
 
+void Rig::set_routes(const config::Config& config) {
+  Catalogue catalogue;
+  Router router = context_.router();
+  router.table = std::make_shared<const RouteTable>(
+      config::routes_of(config),
+      [&catalogue](const config::Route& route) { return catalogue.filters_for(route); });
+  context_.set_router(std::move(router));
+}
+
 activator::Usage Rig::usage(size_t service) const { return services_.at(service).gate.usage(); }
 
 bool Rig::has_noticed(size_t service) const {
@@ -125,6 +134,7 @@ bool Rig::is_empty() {
   };
   return std::ranges::all_of(services_, is_idle) && is_unused(shared.client_connections) &&
          is_unused(shared.backend_connections) && is_unused(held_bytes_) &&
+         is_unused(shared.scan_room) && is_unused(shared.scan_reserve) &&
          is_unused(held_connections_);
 }
 

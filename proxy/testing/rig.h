@@ -40,6 +40,8 @@ class Rig : NonCopyable {
   void set_backends(const std::vector<uint16_t>& ports, size_t service = 0);
   // As if a reload had removed every service and route.
   void remove_routes();
+  // As if it had brought these routes, of the same services.
+  void set_routes(const config::Config& config);
   // As when clients wait for a connection.
   void make_room() { shared.on_crowded.send(); }
   // As at a shutdown, and at its deadline.

@@ -18,6 +18,8 @@ struct SharedState {
   Quota client_connections{0};
   Quota backend_connections{0};
   Quota read_ahead{0};  // Bytes of bodies that are read before a wake, for max_body.
+  Quota scan_room{0};   // These two are for the bodies that are scanned for a model. See BodyScan.
+  Quota scan_reserve{0};
   BufferLimit buffers;
   BlockedBackends blocked_backends;
   CutLog cuts;

@@ -10,6 +10,7 @@
 #include "base/text/url_path.h"
 #include "config/model/route_options.h"
 #include "proxy/filters/expand.h"
+#include "proxy/models/query.h"
 
 namespace rouse::proxy {
 namespace {
@@ -36,6 +37,9 @@ Filter::Verdict Rewrite::on_request(Request& request, Context& context) const {
       return LocalReply{.reason = Reason::bad_request, .detail = "its new path has a dot segment"};
     }
     request.rewrite_target(Text(*target));
+  }
+  if (option.model && !query_of(request.head.target).empty()) {
+    request.rewrite_target(Text(with_model_in_query(request.head.target, *option.model)));
   }
   if (option.host) {
     std::optional<Text> host = expand_field(*option.host, request);
