@@ -169,7 +169,6 @@ void keys(auto& v, message::Snapshot& message) {
   v("backends", snapshot.backends);
   v("refuse_until", snapshot.refuse_until);
   v("failing_until", snapshot.failing_until);
-  v("dozing", snapshot.dozing);
   v("waking_since", snapshot.waking_since);
   v("usual_wake", snapshot.usual_wake);
   v("stalled_from", snapshot.stalled_from);

@@ -80,8 +80,8 @@ void Succession::upgrade(OnUpgraded on_end) {
   }
   try {
     successor_.emplace(
-        control_, origin_.program, invocation, [this] { return pack(); },
-        std::bind_front(&Succession::end_upgrade, this));
+        control_, origin_.program, invocation, [this] { return find_hindrance(); },
+        [this] { return pack(); }, std::bind_front(&Succession::end_upgrade, this));
   } catch (const std::system_error& error) {
     end_upgrade({.failure = error.what()});
   }
@@ -104,6 +104,16 @@ std::string Succession::find_objection() const {
     }
   }
   return target_.objection_to_upgrade();
+}
+
+// A step cannot be handed over, and one that is cut short may leave its backend half paused.
+std::string Succession::find_hindrance() const {
+  for (const activator::Service* service : activator_.all()) {
+    if (service->runs_doze_steps()) {
+      return "the pause or resume of " + service->settings().name;
+    }
+  }
+  return {};
 }
 
 // Only systemd can be told of another main process, and not if a container would end with this one.

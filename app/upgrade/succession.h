@@ -64,6 +64,7 @@ class Succession : NonCopyable {
 
  private:
   [[nodiscard]] std::string find_objection() const;
+  [[nodiscard]] std::string find_hindrance() const;
   [[nodiscard]] bool stands_in() const;
   Parcel pack();
   void end_upgrade(Successor::Outcome outcome);

@@ -63,17 +63,24 @@ constexpr int exit_not_runnable = 126;
 }  // namespace
 
 Successor::Successor(Loop& loop, std::filesystem::path program, const Invocation& invocation,
-                     std::function<Parcel()> pack, std::function<void(Outcome)> on_end)
+                     std::function<std::string()> hindrance, std::function<Parcel()> pack,
+                     std::function<void(Outcome)> on_end)
     : program_(std::move(program)),
+      hindrance_(std::move(hindrance)),
       pack_(std::move(pack)),
       on_end_(std::move(on_end)),
       errors_(loop,
               [this](std::string_view data) {
                 printed_ += data.substr(0, most_printed_bytes - printed_.size());
               }),
-      timer_(loop, [this] {
-        fail(fmt::format("was not prepared to take over after {}", describe(start_timeout)));
-      }) {
+      timer_(loop,
+             [this] {
+               fail(awaited_.empty()
+                        ? "was not prepared to take over after " + describe(start_timeout)
+                        : fmt::format("has waited {} for {}; try again", describe(start_timeout),
+                                      awaited_));
+             }),
+      next_try_(loop, [this] { hand_over(); }) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw std::system_error(errno, std::generic_category(), "cannot start a process");
@@ -123,6 +130,11 @@ void Successor::on_readable() {
 // This blocks the control loop on purpose, for some milliseconds, while the workers serve on. What
 // has been handed over then cannot change before it is known whose it is.
 void Successor::hand_over() {
+  awaited_ = hindrance_();
+  if (!awaited_.empty()) {
+    next_try_.start(5ms);
+    return;
+  }
   Outcome outcome;
   try {
     const Instant deadline = std::chrono::steady_clock::now() + handover_timeout;

@@ -33,10 +33,12 @@ class Successor : NonCopyable {
     Descriptor link;
   };
 
-  // `pack` is called when it is prepared, and `on_end` in the same turn of the loop, or else
-  // without it. `on_end` may destroy this. Throws std::system_error.
+  // `pack` is called when it is prepared and `hindrance` names nothing to wait for, and `on_end` in
+  // the same turn of the loop, or else without it. `on_end` may destroy this. Throws
+  // std::system_error.
   Successor(Loop& loop, std::filesystem::path program, const Invocation& invocation,
-            std::function<Parcel()> pack, std::function<void(Outcome)> on_end);
+            std::function<std::string()> hindrance, std::function<Parcel()> pack,
+            std::function<void(Outcome)> on_end);
   ~Successor();
 
  private:
@@ -46,6 +48,8 @@ class Successor : NonCopyable {
   ExitStatus end_parent(bool with_child);
 
   std::filesystem::path program_;
+  std::function<std::string()> hindrance_;
+  std::string awaited_;  // Its last answer.
   std::function<Parcel()> pack_;
   std::function<void(Outcome)> on_end_;
   std::string printed_;
@@ -54,6 +58,7 @@ class Successor : NonCopyable {
   pid_t parent_ = 0;
   std::optional<Poll> poll_;
   Timer timer_;
+  Timer next_try_;
 };
 
 }  // namespace rouse::app

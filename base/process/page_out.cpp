@@ -19,7 +19,6 @@
 #include "base/descriptor.h"
 #include "base/files/file.h"
 #include "base/process/process_table.h"
-#include "base/text/printable.h"
 #include "base/text/text.h"
 
 namespace rouse {
@@ -92,7 +91,7 @@ class PageOut::Work {
       try {
         step(left_->back().pid);
       } catch (const std::system_error& error) {
-        note(left_->back(), error.code());
+        note(error.code());
         go_to_next_process();
       }
     }
@@ -149,8 +148,7 @@ class PageOut::Work {
     handle_ = {};
   }
 
-  void note(const ProcessEntry& process, std::error_code error) {
-    const std::string name = fmt::format("process {} ({})", process.pid, printable(process.name));
+  void note(std::error_code error) {
     switch (error.value()) {
       case ESRCH:
       case ENOENT:
@@ -159,13 +157,13 @@ class PageOut::Work {
         result_.obstacle = "rouse lacks CAP_SYS_NICE";
         break;
       case EACCES:
-        result_.obstacle = "rouse lacks CAP_SYS_PTRACE, which it needs for " + name;
+        result_.obstacle = "rouse lacks CAP_SYS_PTRACE";
         break;
       case ENOSYS:
-        result_.obstacle = "the kernel lacks process_madvise, which came with Linux 5.10";
+        result_.obstacle = "the kernel lacks process_madvise";
         break;
       default:
-        result_.obstacle = fmt::format("{} cannot be paged out: {}", name, error.message());
+        result_.obstacle = "the kernel refuses: " + error.message();
     }
   }
 

@@ -21,7 +21,7 @@ class PageOut : NonCopyable {
  public:
   struct Result {
     size_t in_swap = 0;    // Bytes, with those that have stayed there since an earlier time.
-    std::string obstacle;  // Why some or all of it stays, as a clause, if that is known.
+    std::string obstacle;  // Why some or all of it stays, if known: one of a few clauses.
   };
 
   // `on_end` is called once, from the loop, and may destroy this.
