@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <random>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -80,7 +81,8 @@ class FakePlatform : NonCopyable {
           {.key = key,
            .name = "pod " + key,
            .running = true,
-           .ordinal = kind == Kind::ordinal ? std::optional(ordinal++) : std::nullopt});
+           .ordinal = kind == Kind::ordinal ? std::optional(ordinal++) : std::nullopt,
+           .paged_out = frozen.contains(key) ? paged_out : std::nullopt});
       if (pod.ready_at <= clock_.now()) {
         endpoints.push_back({.id = key, .addresses = {{Ip::loopback_v4(), pod.port}}});
       } else {
@@ -133,6 +135,10 @@ class FakePlatform : NonCopyable {
   std::vector<Endpoint> extra_endpoints;
   std::optional<Failure> defect;  // For a preflight to find.
   std::function<void(uint16_t port)> on_stop = [](uint16_t) {};
+  std::set<std::string> frozen;
+  std::optional<Failure> freeze_failure;
+  std::optional<PagedOut> paged_out;  // Of each that is frozen.
+  bool outlives_rouse = false;        // For one without a name.
   config::Service anticipated;
   std::vector<Pod> pods;
   std::vector<Event> events;
@@ -159,7 +165,9 @@ class FakePlatform : NonCopyable {
       return view;
     }
     [[nodiscard]] Traits traits() const override {
-      return {.owned = platform_.name.empty(), .ends_with_rouse = platform_.name.empty()};
+      return {.owned = platform_.name.empty(),
+              .ends_with_rouse = platform_.ends_with_rouse(),
+              .keeps_doze = !platform_.name.empty()};
     }
     void anticipate(const config::Service& next) override { platform_.anticipated = next; }
     void preflight(const std::function<void(std::optional<Failure>)>& callback) override {
@@ -169,13 +177,25 @@ class FakePlatform : NonCopyable {
       platform_.extra.stored = stored;
       platform_.publish();
     }
+    void store_doze(const std::optional<DozeRecord>& record) override {
+      if (traits().keeps_doze) {
+        platform_.extra.doze = record;
+        platform_.publish();
+      }
+    }
+    void freeze(const std::string& replica,
+                const std::function<void(std::optional<Failure>)>& callback) override {
+      platform_.frozen.insert(replica);
+      callback(platform_.freeze_failure);
+    }
+    void thaw(const std::string& replica) override { platform_.frozen.erase(replica); }
     void shut_down() override {
-      if (platform_.name.empty()) {
+      if (platform_.ends_with_rouse()) {
         platform_.set_size(0);
       }
     }
     [[nodiscard]] bool delays_exit() const override {
-      return platform_.name.empty() && platform_.alive() > 0;
+      return platform_.ends_with_rouse() && platform_.alive() > 0;
     }
     void record(const Event& event) override { platform_.events.push_back(event); }
     void show(const ObservedScale& scale, ObservedEndpoints endpoints) {
@@ -187,8 +207,10 @@ class FakePlatform : NonCopyable {
     FakePlatform& platform_;
   };
 
+  [[nodiscard]] bool ends_with_rouse() const { return name.empty() && !outlives_rouse; }
   void stop(std::vector<Pod>::iterator pod) {
     on_stop(pod->port);
+    frozen.erase(std::to_string(pod->port));
     exits_.emplace(clock_.now() + stop_time, pod->devices);
     pods.erase(pod);
   }
