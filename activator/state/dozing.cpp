@@ -1,5 +1,6 @@
 #include "activator/state/dozing.h"
 
+#include <algorithm>
 #include <variant>
 
 namespace rouse::activator::lifecycle {
@@ -20,7 +21,7 @@ class DozeStepper {
       : state_(state), seen_(observed), now_(now) {}
 
   DozeStep operator()(Dozing::Preparing /*stage*/) const {
-    if (seen_.following_since) {
+    if (!seen_.leading) {
       return go(Dozing::Unsure{}, DozeAction::follow);
     }
     if (!seen_.due) {
@@ -33,7 +34,7 @@ class DozeStepper {
   }
 
   DozeStep operator()(Dozing::Pausing /*stage*/) const {
-    if (seen_.following_since) {
+    if (!seen_.leading) {
       return bow_out();
     }
     if (seen_.run == Run::done) {
@@ -73,7 +74,7 @@ class DozeStepper {
   }
 
   DozeStep operator()(Dozing::Resuming stage) const {
-    if (seen_.following_since) {
+    if (!seen_.leading) {
       return bow_out();
     }
     if (seen_.run == Run::under_way) {
@@ -92,16 +93,17 @@ class DozeStepper {
     if (seen_.record != Record::incomplete) {
       return follow();
     }
-    if (seen_.following_since) {
+    if (!seen_.leading) {
       return {state_};
     }
-    return seen_.cleared || past(next_leaders_wait)
+    const Instant deadline = std::max(state_.since, seen_.role_since) + next_leaders_wait;
+    return seen_.cleared || now_ >= deadline
                ? go(Dozing::Resuming{.may_fail = !seen_.repeatable}, DozeAction::resume)
-               : stay_for(next_leaders_wait);
+               : DozeStep{state_, {}, deadline};
   }
 
   DozeStep operator()(Dozing::Lost /*stage*/) const {
-    if (seen_.following_since) {
+    if (!seen_.leading) {
       return go(Dozing::Unsure{}, DozeAction::follow);
     }
     return seen_.stoppable ? DozeStep{state_} : end(DozeAction::give_up);
@@ -130,7 +132,7 @@ class DozeStepper {
 
   // A step that is cut short may still take effect, so it gets a moment to end.
   [[nodiscard]] DozeStep bow_out() const {
-    const Instant deadline = after(*seen_.following_since, former_leaders_time);
+    const Instant deadline = after(seen_.role_since, former_leaders_time);
     return seen_.run != Run::under_way || now_ >= deadline
                ? go(Dozing::Unsure{}, DozeAction::follow)
                : DozeStep{state_, {}, deadline};

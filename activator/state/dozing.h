@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "activator/state/lifecycle.h"
 
@@ -19,8 +18,9 @@ struct DozeObserved {
     failed,
   };
 
-  bool survivors = true;                   // Some replica that may be paused is still there.
-  std::optional<Instant> following_since;  // Unset on the leader.
+  bool survivors = true;  // Some replica that may be paused is still there.
+  bool leading = true;
+  Instant role_since;  // When that last changed.
   Record record = Record::none;
   bool storing = false;
   Run run = Run::under_way;

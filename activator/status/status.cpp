@@ -109,7 +109,7 @@ std::string when_it_shrinks(const Status& status) {
 }
 
 // A monitor that calls more often than the retention window is the usual reason for never sleeping.
-std::string monitor_clause(const Status& status) {
+std::string monitor_clause(const Status& status, Instant due) {
   const auto rhythm = status.usage.rhythm();
   if (!rhythm) {
     return "";
@@ -117,10 +117,9 @@ std::string monitor_clause(const Status& status) {
   const Instant next = status.usage.arrivals.back() + *rhythm;
   const bool still_calls = status.time < next + *rhythm / 2;
   // describe() rounds down, and 59.9 s is a minute.
-  return still_calls && next < status.sleeps_at
-             ? ", but a request comes every " + describe(*rhythm + *rhythm / 200) +
-                   ": add a quiet rule?"
-             : "";
+  return still_calls && next < due ? ", but a request comes every " +
+                                         describe(*rhythm + *rhythm / 200) + ": add a quiet rule?"
+                                   : "";
 }
 
 // Empty if only its use decides when it sleeps.
@@ -172,7 +171,8 @@ std::string when_it_sleeps(const Status& status) {
   }
   if (status.sleeps_at) {
     return "sleeps in " + describe(*status.sleeps_at - status.time) +
-           (busy_backend(status) != nullptr ? " if it is idle by then" : monitor_clause(status));
+           (busy_backend(status) != nullptr ? " if it is idle by then"
+                                            : monitor_clause(status, *status.sleeps_at));
   }
   return fmt::format("sleeps {} after {} ends", describe(status.last_retention),
                      busy_backend(status) != nullptr ? "that" : "the last request");
@@ -192,9 +192,12 @@ std::string when_it_dozes(const Status& status) {
   if (!doze.due || status.leader) {
     return faults;
   }
-  return faults + (*doze.due >= status.time - 1s
-                       ? "; dozes in " + describe(std::max<Duration>(*doze.due - status.time, 0s))
-                       : "; it does not doze yet" + clause(": ", status.holdback));
+  if (*doze.due < status.time - 1s) {
+    return faults + "; it does not doze yet" + clause(": ", status.holdback);
+  }
+  return fmt::format("{}; dozes in {}{}", faults,
+                     describe(std::max<Duration>(*doze.due - status.time, 0s)),
+                     status.sleeps_at ? "" : monitor_clause(status, *doze.due));
 }
 
 std::string explain_dozing(const Status& status, const std::string& span) {

@@ -33,10 +33,8 @@ Dozer::Dozer(const Parts& parts, const Workloads& all, Callbacks callbacks)
 
 void Dozer::sync() {
   const ObservedScale& observed = workload_.observed();
-  if (workload_.leading()) {
-    following_since_.reset();
-  } else {
-    following_since_ = following_since_.value_or(workload_.now());
+  if (std::exchange(leading_, workload_.leading()) != workload_.leading()) {
+    role_since_ = workload_.now();
     why_.clear();
   }
   if (workload_.dozing()) {
@@ -180,7 +178,8 @@ lifecycle::DozeObserved Dozer::observe(const lifecycle::Dozing& dozing) {
   const bool wanted_now = !parts_.drain.ordered_to_doze() && !being_stopped() && wanted();
   const bool waiting = workload_.awaits_resume();
   return {.survivors = workload_.has_dozers(),
-          .following_since = following_since_,
+          .leading = leading_,
+          .role_since = role_since_,
           .record = stored(),
           .storing = observed.storing_doze,
           .run = run_ ? run_->progress() : lifecycle::DozeObserved::Run::under_way,

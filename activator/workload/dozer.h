@@ -94,7 +94,8 @@ class Dozer : NonCopyable {
   DozeRun::Addresses addresses_;  // A resume may be due when no service lists them any more.
   std::unique_ptr<DozeRun> run_;
   std::string why_;  // Of the doze, as a clause, while no other rouse can have had a hand in it.
-  std::optional<Instant> following_since_;
+  bool leading_ = true;
+  Instant role_since_;
   uint64_t begun_ = 0;
 
   WorkloadPolicy::Settings tried_;  // What the back-off is for.

@@ -277,8 +277,8 @@ TEST_F(DozeTest, ItFollowsBackendsThatGoAndCome) {
   run(1s);
   EXPECT_EQ(state_of(web), State::asleep);
   let_doze(web).platform.set_size(2);
-  run(2s);
-  EXPECT_THAT(calls, ElementsAre("pause", "pause", "resume"));
+  run(3s);
+  EXPECT_THAT(calls, ElementsAre("pause", "pause", "resume", "pause", "pause"));
 }
 
 TEST_F(DozeTest, ADependantDozesFirstResumesLastAndKeepsItsNeedFromStopping) {
