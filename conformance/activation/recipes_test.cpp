@@ -154,12 +154,34 @@ TEST(Recipes, TwoModelServersTakeTurns) {
   }
 }
 
+TEST(Recipes, TwoVllmServersDozeInTurnAndNeitherIsAskedWhileItSleeps) {
+  const Journal journal;
+  const StandIns programs;
+  programs.add("vllm", fmt::format(R"(exec {} "$@")", fmt::join(peer("vllm_stand_in"), " ")));
+  const Rouse rouse(recipe("vllm", {{"preempt_after: 10s", "preempt_after: 0"}}),
+                    programs.launch(journal));
+  std::map<std::string, std::string> processes;
+  for (const std::string model : {"chat", "code", "chat", "code"}) {
+    const Response response = rouse.fetch({.method = "POST",
+                                           .target = "/v1/completions",
+                                           .headers = {{"Content-Type", "application/json"}},
+                                           .body = R"({"model": ")" + model + R"("})"});
+    ASSERT_EQ(verdict(response), "200") << model;
+    const std::string pid = response.headers.get("x-pid").value();
+    EXPECT_EQ(processes.try_emplace(model, pid).first->second, pid) << "it was started anew";
+  }
+  EXPECT_EQ(rouse.service("chat").state, "dozing");
+  EXPECT_EQ(rouse.fetch({.method = "POST", .target = "/wake_up"}).status, 404);
+  EXPECT_FALSE(exists(rouse.folder().path() / "faults")) << rouse.folder().read("faults");
+}
+
 TEST(Recipes, TheGuidesShowTheExampleFilesAsTheyAre) {
   for (const auto& [name, guide] :
        {std::pair{"dev-server", "local-apps"}, std::pair{"database", "local-apps"},
-        std::pair{"compose", "containers"}}) {
+        std::pair{"compose", "containers"}, std::pair{"vllm", "share-a-gpu"}}) {
     const std::string file = recipe(name, {});
-    const std::string without_heading = file.substr(file.find("\nservices:") + 1);
+    const std::string without_heading =
+        file.substr(std::min(file.find("\npools:"), file.find("\nservices:")) + 1);
     EXPECT_THAT(fenced_blocks(fmt::format("{}/docs/guides/{}.md", SOURCE_FOLDER, guide)),
                 testing::Contains(testing::Field(&FencedBlock::text, without_heading)))
         << name;

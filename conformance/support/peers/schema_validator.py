@@ -35,6 +35,8 @@ GOOD = [
     service("routes: [{regex: '/(a)', methods: get, query: {a: 1}, rewrite: {path: /$1}}]"),
     service("affinity: Cookie, routes: [{affinity: 'off', cors: {origins: '*', max_age: 0}}]"),
     service("redirect: {to: /a, status: 308}, response_headers: {set: {A: 1}, remove: Server}"),
+    service("doze: {after: 0, pause: {post: /a}, resume: [{command: x}, {post: /b}]}"),
+    service("doze: true, routes: [{model: [a, 3.5]}, {model: 'b, c'}], rewrite: {model: d}"),
 ]
 BAD = [
     "service: {}",
@@ -63,6 +65,9 @@ BAD = [
     service("routes: [{cors: {origin: '*'}}]"),
     service("redirect: {to: /a, status: 200}"),
     service("affinity: ip"),
+    service("doze: "),
+    service("doze: {pause: /a, resume: /b}"),
+    service("doze: {pause: {get: /a}, resume: [{post: /b}]}"),
     service("x-note: only at the top"),
 ]
 
