@@ -45,7 +45,6 @@ CHAT = Workload(
     "a 1 KiB POST routed by model",
     upload=chat_request(),
     headers=["Content-Type: application/json"],
-    path="/v1/chat/completions",
 )
 
 
@@ -77,8 +76,8 @@ def run_routes(setting: Setting) -> Table:
 
 def run_models(setting: Setting) -> Table:
     commands: dict[str, Command] = {
-        "by model": partial(with_route, {"path": "/v1", "model": MODEL}),
-        "by path": partial(with_route, {"path": "/v1"}),
+        "by model": partial(with_route, {"path": CHAT.path, "model": MODEL}),
+        "by path": partial(with_route, {"path": CHAT.path}),
     }
     return run_among(commands, CHAT, setting)
 
