@@ -1,6 +1,7 @@
 #include "proxy/exchange/body_scan.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <ranges>
@@ -14,6 +15,7 @@ namespace rouse::proxy {
 namespace {
 
 constexpr size_t scan_room_step = size_t{256} << 10;
+constexpr size_t body_worth_a_trim = size_t{4} << 20;
 // Other workers give room back too, so a body that waits for it keeps asking.
 constexpr Duration scan_room_retry = 20ms;
 constexpr Duration longest_wait_for_scan_room = 5min;
@@ -176,8 +178,7 @@ void BodyScan::hand_over(RequestBody& body) {
 Buffer BodyScan::take_piece() {
   Buffer piece = spool_.take_piece();
   if (spool_.empty()) {
-    room_.give_back();
-    reserve_.give_back();
+    give_room_back();
   }
   return piece;
 }
@@ -186,6 +187,14 @@ void BodyScan::end() {
   state_ = State::handed_over;
   timer_.stop();
   spool_ = {};
+  give_room_back();
+}
+
+void BodyScan::give_room_back() {
+  // Each worker's heap would otherwise stay as large as all the room that it has ever used.
+  if (room_.taken() + reserve_.taken() > 0 && request_.record.bytes_in >= body_worth_a_trim) {
+    ::malloc_trim(0);
+  }
   room_.give_back();
   reserve_.give_back();
 }

@@ -73,6 +73,7 @@ class BodyScan : NonCopyable {
   [[nodiscard]] LocalReply too_large();
   void advance();
   bool take_room();
+  void give_room_back();
   void on_timer();
 
   WorkerContext& context_;
