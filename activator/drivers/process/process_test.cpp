@@ -56,8 +56,11 @@ TEST_F(ProcessDriverTest, StartsTheNextReplicaWhenTheLastHasGone) {
   const Opened& driver = wake(sleeper);
   const std::string first = driver.endpoints.at(0).id;
   driver.target->resize(1, 0, {});
-  EXPECT_EQ(driver.scale,
-            (ObservedScale{.synced = true, .size = 0, .stopping = 1, .steerable = true}));
+  EXPECT_EQ(driver.scale, (ObservedScale{.synced = true,
+                                         .size = 0,
+                                         .devices = {.stopping_unknown = true},
+                                         .stopping = 1,
+                                         .steerable = true}));
   driver.target->resize(0, 1, {});
   EXPECT_EQ(driver.scale.size, 1);
   EXPECT_EQ(driver.scale.stopping, 1);
@@ -88,8 +91,11 @@ TEST_F(ProcessDriverTest, IgnoresAResizeFromAnotherSizeOrAfterShutDown) {
   EXPECT_EQ(driver.scale.size, 1);
   driver.target->shut_down();
   driver.target->resize(0, 1, {});
-  EXPECT_EQ(driver.scale,
-            (ObservedScale{.synced = true, .size = 0, .stopping = 1, .steerable = true}));
+  EXPECT_EQ(driver.scale, (ObservedScale{.synced = true,
+                                         .size = 0,
+                                         .devices = {.stopping_unknown = true},
+                                         .stopping = 1,
+                                         .steerable = true}));
 }
 
 TEST_F(ProcessDriverTest, StopsTheChosenReplicaAndKeepsItsPlaceUntilItHasGone) {
