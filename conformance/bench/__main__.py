@@ -15,6 +15,7 @@ from . import (
     burst,
     cluster,
     cost,
+    doze,
     held,
     ingress,
     intercept,
@@ -59,6 +60,7 @@ COSTS = {
 }
 BENCHMARKS = {
     "wake": Benchmark(wake.SUMMARY, wake.run),
+    "doze": Benchmark(doze.SUMMARY, doze.run),
     "cluster": Benchmark(cluster.SUMMARY, cluster.run),
     "burst": Benchmark(burst.SUMMARY, burst.run),
     "ingress": Benchmark(ingress.SUMMARY, ingress.run),
