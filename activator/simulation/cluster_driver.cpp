@@ -66,19 +66,24 @@ class Subscription : NonCopyable {
 
 class ClusterTarget final : public ScaleTarget {
  public:
-  ClusterTarget(World& world, Thread& control, Watch& watch, const Faults& faults, Host host)
+  ClusterTarget(World& world, Thread& control, Watch& watch, DozeRecords* dozes,
+                const Faults& faults, Host host)
       : world_(world),
         control_(control),
         watch_(watch),
+        dozes_(dozes),
         fleet_(watch.fleet()),
         faults_(faults),
         host_(std::move(host)) {
     fleet_.targets.push_back(this);
+    if (dozes_ != nullptr) {
+      doze_news_.emplace(control_, dozes_->watch, [this] { refresh(); });
+    }
     refresh();
   }
   ~ClusterTarget() override { fleet_.targets.remove(this); }
 
-  [[nodiscard]] Traits traits() const override { return {}; }
+  [[nodiscard]] Traits traits() const override { return {.keeps_doze = true}; }
 
   void resize(unsigned from, unsigned to, const std::vector<std::string>& victims) override {
     world_.require(!observed().resizing, "{} is resized twice at once", fleet_.workload().name);
@@ -117,6 +122,16 @@ class ClusterTarget final : public ScaleTarget {
   void store(const StoredState& stored) override {
     world_.later(1ms, [&fleet = fleet_, stored] { fleet.store(stored); });
   }
+
+  void store_doze(const std::optional<DozeRecord>& record) override {
+    if (dozes_ != nullptr) {
+      dozes_->store(record);
+    }
+    ObservedScale next = observed();
+    add_doze(next);
+    publish(std::move(next));
+  }
+  [[nodiscard]] bool delays_exit() const override { return observed().storing_doze; }
 
   void record(const activator::Event& event) override {
     world_.remark("{} on {}: {}: {}", fleet_.workload().name, control_.name(), event.reason,
@@ -179,7 +194,7 @@ class ClusterTarget final : public ScaleTarget {
 
   void refresh() {
     ObservedScale next = watch_.seen().scale;
-    if (!next.synced) {
+    if (!next.synced || (dozes_ != nullptr && !dozes_->watch.seen().scale.synced)) {
       return;
     }
     learn(watch_.seen().version, *next.size);
@@ -193,6 +208,7 @@ class ClusterTarget final : public ScaleTarget {
     next.size = size_;
     next.stale = watch_.stale();
     next.resizing = write_ || shrink_;
+    add_doze(next);
     if (size_ == 0 || next.stale) {
       next.failure.reset();
     }
@@ -200,6 +216,14 @@ class ClusterTarget final : public ScaleTarget {
       next.failure = {.cause = "a webhook refuses"};
     }
     publish(std::move(next));
+  }
+
+  void add_doze(ObservedScale& next) {
+    if (dozes_ != nullptr) {
+      next.doze = dozes_->observe();
+      next.storing_doze = dozes_->storing();
+      next.stale = next.stale || dozes_->watch.stale();
+    }
   }
 
   // It lasts until its victims have been seen to go.
@@ -227,6 +251,7 @@ class ClusterTarget final : public ScaleTarget {
   World& world_;
   Thread& control_;
   Watch& watch_;
+  DozeRecords* dozes_;
   Fleet& fleet_;
   const Faults& faults_;
   Host host_;
@@ -237,6 +262,7 @@ class ClusterTarget final : public ScaleTarget {
   std::optional<Shrink> shrink_;
   bool refused_ = false;
   Subscription news_{control_, watch_, [this] { refresh(); }};
+  std::optional<Subscription> doze_news_;
   Timer review_{control_, [this] { refresh(); }};
   Timer doubt_{control_, [this] { refresh(); }};
   Timer answer_{control_, [this] { take_answer(); }};
@@ -272,9 +298,9 @@ class ClusterSource final : public EndpointSource {
 }  // namespace
 
 std::shared_ptr<EndpointSource> open_pods(World& world, Thread& control, Watch& watch,
-                                          const Faults& faults, Host host) {
-  return std::make_shared<ClusterSource>(control, watch, [&, host = std::move(host)] {
-    return std::make_shared<ClusterTarget>(world, control, watch, faults, host);
+                                          DozeRecords* dozes, const Faults& faults, Host host) {
+  return std::make_shared<ClusterSource>(control, watch, [&, dozes, host = std::move(host)] {
+    return std::make_shared<ClusterTarget>(world, control, watch, dozes, faults, host);
   });
 }
 

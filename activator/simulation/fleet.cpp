@@ -53,13 +53,16 @@ unsigned Fleet::backends_held(const Intent& grant) const {
   return std::max(knows_size ? size_ : 0, live) + stopping;
 }
 
-bool Fleet::any_ready() const { return std::ranges::any_of(pods_, &Pod::ready); }
+bool Fleet::any_ready() const {
+  return std::ranges::any_of(pods_, [](const auto& pod) { return pod->ready() && !pod->paused; });
+}
 
 bool Fleet::in_flux() const {
-  return world_.caught_up_at() <= write_rests_until ||
+  return world_.caught_up_at() <= write_rests_until || pauses.any() || on_record() ||
          std::ranges::any_of(watchers, [](const Watcher& watcher) { return watcher.lags(); }) ||
-         std::ranges::any_of(targets,
-                             [](const auto* target) { return target->observed().resizing; });
+         std::ranges::any_of(targets, [](const auto* target) {
+           return target->observed().resizing || target->observed().doze;
+         });
 }
 
 Sighting Fleet::sighting() const {
@@ -71,9 +74,14 @@ Sighting Fleet::sighting() const {
                           .steerable = local() || deployment,
                           .why_frozen = deployment && migration_ ? "it is in mid-rollout" : "",
                           .may_be_sized_by_rouse = !local() && sized_by_rouse_,
-                          .stored = stored_}};
+                          .stored = stored_},
+                .dozes = dozes_};
   size_t broken = 0;
+  for (const Devices& devices : next_devices) {
+    seen.scale.devices.add(devices, false);
+  }
   for (const auto& pod : pods_) {
+    seen.scale.devices.add(pod->devices, !pod->live());
     if (!pod->live()) {
       ++seen.scale.stopping;
       continue;
@@ -87,11 +95,15 @@ Sighting Fleet::sighting() const {
          .ordinal =
              workload_.kind == Kind::stateful_set ? std::optional(pod->ordinal) : std::nullopt,
          .goes_first = deployment && !pod->ready(),
-         .node = local() ? "" : "node"});
+         .node = local() ? "" : "node",
+         .run = local() ? "" : fmt::format("{:03}", pod->run)});
     if (pod->ready()) {
       seen.endpoints.push_back({.id = fmt::format("{}/{}", pod->key, pod->run),
                                 .addresses = {{Ip::loopback_v4(), pod->port}},
                                 .replica = pod->key});
+      if (!local() && workload_.dozes) {
+        seen.endpoints.back().probe = {.path = workload_.name};
+      }
     }
   }
   if (broken > 0 && broken == seen.scale.replicas.size()) {
@@ -164,10 +176,23 @@ void Fleet::store(const StoredState& stored) {
   record();
 }
 
+void Fleet::store_dozes(const DozeKeys& keys) {
+  for (const auto& [key, value] : keys) {
+    world_.remark("the ConfigMap {} {} of {}", value ? "gets" : "loses", key, workload_.name);
+    if (value) {
+      dozes_[key] = value;
+    } else {
+      dozes_.erase(key);
+    }
+  }
+  record();
+}
+
 void Fleet::control(unsigned size, const Intent& intent) {
   controlled_size_ = size;
   while (const auto victim = choose_victim(size, intent)) {
-    world_.note("pod is stopped", "{}", victim->key);
+    world_.note(victim->paused ? Event("paused pod is stopped") : Event("pod is stopped"), "{}",
+                victim->key);
     if (intent.by_rouse) {
       stops.judge(*victim, size, migration_.has_value(), intent);
     }
@@ -175,6 +200,8 @@ void Fleet::control(unsigned size, const Intent& intent) {
                                  : Event("request ends: backend died"));
   }
   fill();
+  next_devices.resize(
+      std::min(next_devices.size(), size - std::min<size_t>(size, live_pods().size())));
   record();
 }
 
@@ -228,6 +255,7 @@ void Fleet::roll_out() {
   for (const auto& pod : live_pods()) {
     pod->outdated = true;
     pod->replaced = true;
+    disturb(*pod);
   }
   fill();
   record();
@@ -267,6 +295,13 @@ void Fleet::fill() {
                                     .command = command,
                                     .created_at = world_.now(),
                                     .first_version = version_ + 1})));
+      if (!next_devices.empty()) {
+        pods_.back()->devices = next_devices.front();
+        next_devices.erase(next_devices.begin());
+      }
+      world_.require(
+          !plan_.devices || pods_.back()->devices.value_or(Devices()).size() == workload_.gpus,
+          "{} is not given its devices", pods_.back()->key);
     }
   }
   if (migration_) {
@@ -317,6 +352,10 @@ void Fleet::die(const std::shared_ptr<Pod>& pod) {
   } else {
     cut_requests(*pod, "request ends: backend died");
     pod->phase = Pod::Phase::broken;
+    disturb(*pod);
+    pod->paused = false;
+    pod->holds_less = false;
+    pod->steps_end_at = {};
     pod->started = true;
     restart_later(pod);
   }
@@ -345,6 +384,7 @@ void Fleet::delete_a_pod() {
     const auto& pod = world_.dice.among(live);
     world_.note("pod is deleted", "{}", pod->key);
     pod->replaced = true;
+    disturb(*pod);
     stop(pod, "request ends: backend died");
     fill();
     record();
@@ -357,6 +397,9 @@ void Fleet::hide_a_pod() {
     pod.unreadable_until = world_.now() + world_.dice.up_to(4s);
   }
 }
+
+// What takes a paused pod's place is awake, which no pool can prevent.
+void Fleet::disturb(const Pod& pod) { counted = counted && !pod.paused; }
 
 void Fleet::record() {
   ++version_;

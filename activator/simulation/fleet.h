@@ -9,15 +9,20 @@
 #include <vector>
 
 #include "activator/drivers/endpoint_source.h"
+#include "activator/simulation/pauses.h"
 #include "activator/simulation/stop_judge.h"
 
 namespace rouse::activator::simulation {
+
+// What the ConfigMap has of a workload's dozes. A write erases a key that has no value.
+using DozeKeys = std::map<std::string, std::optional<DozeRecord>>;
 
 // What a peer can see of a fleet at one moment.
 struct Sighting {
   uint64_t version = 0;
   ObservedScale scale;
   std::vector<Endpoint> endpoints;
+  DozeKeys dozes;
 };
 
 // What a model driver learns from the peer that it runs in, and tells it.
@@ -37,7 +42,11 @@ class Fleet : NonCopyable {
   };
 
   Fleet(World& world, const Plan& plan, const WorkloadPlan& workload)
-      : stops(world, plan, workload), world_(world), plan_(plan), workload_(workload) {}
+      : stops(world, plan, workload),
+        pauses(world, plan, *this),
+        world_(world),
+        plan_(plan),
+        workload_(workload) {}
 
   [[nodiscard]] const WorkloadPlan& workload() const { return workload_; }
   [[nodiscard]] bool local() const { return workload_.kind == WorkloadPlan::Kind::process; }
@@ -45,7 +54,8 @@ class Fleet : NonCopyable {
   [[nodiscard]] uint64_t version() const { return version_; }  // Rises with every change.
   [[nodiscard]] const std::vector<std::shared_ptr<Pod>>& pods() const { return pods_; }
   [[nodiscard]] std::shared_ptr<Pod> find(const std::string& key) const;
-  [[nodiscard]] bool any_ready() const;
+  [[nodiscard]] bool any_ready() const;  // And not paused.
+  [[nodiscard]] bool on_record() const { return !dozes_.empty(); }
   [[nodiscard]] bool has_served() const { return has_served_; }  // Since its size was last 0.
   // Whether a resize is under way, or some peer has yet to see the latest change.
   [[nodiscard]] bool in_flux() const;
@@ -58,6 +68,7 @@ class Fleet : NonCopyable {
   void set_size(unsigned size, const Intent& intent);
   void set_places(unsigned places);  // The most that may exist at once.
   void store(const StoredState& stored);
+  void store_dozes(const DozeKeys& keys);
 
   // Each does nothing if there is no pod for it.
   void crash_a_pod();
@@ -66,14 +77,16 @@ class Fleet : NonCopyable {
   void roll_out();
 
   StopJudge stops;
+  Pauses pauses;
   std::list<Watcher> watchers;
   std::list<const ScaleTarget*> targets;  // Those of a cluster, on all peers.
   std::function<void(const Intent&)> on_growth;
   std::function<void(unsigned from, unsigned to, Intent&)> on_intent = [](auto, auto, auto&) {};
-  Instant write_rests_until;  // rouse may wait until then after its last write.
-  Instant backs_off_until;    // On some peer, at the latest.
-  std::string command;        // The version that a process starts with.
-  bool counted = true;        // By its pool, which does not count a removed member.
+  Instant write_rests_until;          // rouse may wait until then after its last write.
+  Instant backs_off_until;            // On some peer, at the latest.
+  std::string command;                // The version that a process starts with.
+  std::vector<Devices> next_devices;  // For the processes that have yet to start.
+  bool counted = true;                // By its pool, which does not count a removed member.
 
  private:
   void control(unsigned size, const Intent& intent);
@@ -87,6 +100,7 @@ class Fleet : NonCopyable {
   void stop(const std::shared_ptr<Pod>& pod, Event end_of_requests);
   [[nodiscard]] std::vector<std::shared_ptr<Pod>> live_pods() const;
   [[nodiscard]] unsigned with_surge(unsigned size) const;
+  void disturb(const Pod& pod);
   void record();
 
   World& world_;
@@ -106,6 +120,7 @@ class Fleet : NonCopyable {
   bool sized_by_rouse_ = false;
   bool has_served_ = false;
   StoredState stored_;
+  DozeKeys dozes_;
 };
 
 using Fleets = std::map<std::string, Fleet>;  // By the workload's name.

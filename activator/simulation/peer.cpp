@@ -44,9 +44,14 @@ Peer::Peer(World& world, const Plan& plan, Fleets& fleets, Mesh& mesh, Jobs& job
                .held_bytes = held_bytes_,
                .backend_connections = backend_connections_,
                .workloads = workloads_,
-               .open_source = [this](const config::Service& settings) {
-                 return open_source(settings);
-               }} {
+               .start_prober =
+                   [this](const auto& addresses, const Probe& wanted, const auto& on_pass) {
+                     probe(wanted.path, addresses.front().port);
+                     on_pass(addresses.front());
+                     return std::unique_ptr<Prober>();
+                   },
+               .open_source =
+                   [this](const config::Service& settings) { return open_source(settings); }} {
   world_.note("peer starts", "{} at port {}", control_.name(), port);
   for (unsigned place = 0; place < plan.workers; ++place) {
     context_.workers.push_back(
@@ -63,6 +68,16 @@ Peer::Peer(World& world, const Plan& plan, Fleets& fleets, Mesh& mesh, Jobs& job
     }
     return checks;
   };
+  for (auto& [workload, fleet] : fleets) {
+    if (!fleet.local() && fleet.workload().dozes) {
+      dozes_.try_emplace(workload, world, control_, fleet, plan);
+    }
+  }
+  workloads_.start_doze_steps = [this](const DozeSteps::Order& order, auto on_done) {
+    const std::string workload = workload_of(order.replica.key);
+    return fleets_.at(workload).pauses.start_steps(control_, host_of(workload), order,
+                                                   std::move(on_done));
+  };
   workloads_.open_jobs = [this, &jobs](const std::string&) { return jobs.open(control_); };
   if (plan.peers > 1) {
     const auto answer = [this](auto body, const auto& reply) { peers_->answer(body, reply); };
@@ -72,8 +87,7 @@ Peer::Peer(World& world, const Plan& plan, Fleets& fleets, Mesh& mesh, Jobs& job
   configure();
 }
 
-std::shared_ptr<EndpointSource> Peer::open_source(const config::Service& settings) {
-  const std::string workload = workload_of(settings.name);
+Host Peer::host_of(const std::string& workload) {
   const auto versions_seen = [this] {
     Versions versions;
     for (const auto& [watched, watch] : watches_) {
@@ -81,18 +95,33 @@ std::shared_ptr<EndpointSource> Peer::open_source(const config::Service& setting
     }
     return versions;
   };
-  const Host host{.name = name(),
-                  .versions_seen = versions_seen,
-                  .on_cause_to_fail = [this, workload] { refusals_.note_cause_to_fail(workload); }};
-  return watches_.contains(workload)
-             ? open_pods(world_, control_, watches_.at(workload), plan_.faults, host)
-             : open_processes(world_, fleets_.at(workload), settings, host);
+  return {.name = name(), .versions_seen = versions_seen, .on_cause_to_fail = [this, workload] {
+            refusals_.note_cause_to_fail(workload);
+          }};
+}
+
+// Only pods that may doze have one, and it passes at once.
+void Peer::probe(const std::string& workload, uint16_t port) const {
+  for (const auto& pod : fleets_.at(workload).pods()) {
+    world_.require(pod->port != port || !pod->paused || !pod->live(),
+                   "a probe from {} reaches {}, which is paused", name(), pod->key);
+  }
+}
+
+std::shared_ptr<EndpointSource> Peer::open_source(const config::Service& settings) {
+  const std::string workload = workload_of(settings.name);
+  if (!watches_.contains(workload)) {
+    return open_processes(world_, control_, fleets_.at(workload), settings, host_of(workload));
+  }
+  DozeRecords* dozes = dozes_.contains(workload) ? &dozes_.at(workload) : nullptr;
+  return open_pods(world_, control_, watches_.at(workload), dozes, plan_.faults, host_of(workload));
 }
 
 void Peer::tell_judges(const Settings& settings) {
   for (auto& [workload, fleet] : fleets_) {
     const Settings services = services_of(workload, settings);
     fleet.stops.note_settings(services);
+    fleet.pauses.note_settings(services);
     const Settings before = services_of(workload, settings_);
     const auto changed = [&before](const auto& service) {
       return std::ranges::any_of(before, [&service](const auto& former) {
@@ -234,7 +263,9 @@ void Peer::step_down() {
 }
 
 void Peer::lose_a_watch() {
-  if (!watches_.empty()) {
+  if (!dozes_.empty() && world_.dice.one_in(2)) {
+    world_.dice.among(dozes_).second.watch.lose();
+  } else if (!watches_.empty()) {
     world_.dice.among(watches_).second.lose();
   }
 }

@@ -10,6 +10,7 @@
 
 #include "activator/peers/peers.h"
 #include "activator/service/registry.h"
+#include "activator/simulation/doze_records.h"
 #include "activator/simulation/mesh.h"
 #include "activator/simulation/request.h"
 #include "activator/simulation/stop_judge.h"
@@ -63,6 +64,8 @@ class Peer : NonCopyable {
 
   void configure();
   void tell_judges(const Settings& settings);
+  [[nodiscard]] Host host_of(const std::string& workload);
+  void probe(const std::string& workload, uint16_t port) const;
   std::shared_ptr<EndpointSource> open_source(const config::Service& settings);
   OnOrderDone await_sleep(const std::string& service, bool force);
   OnOrderDone await_order(const std::string& service,
@@ -77,6 +80,7 @@ class Peer : NonCopyable {
   Thread control_;
   std::list<Worker> workers_;
   Watches watches_;
+  std::map<std::string, DozeRecords> dozes_;  // By the name of a workload of pods that may doze.
   RefusalJudge refusals_;
   Settings settings_;
   Quota held_bytes_;

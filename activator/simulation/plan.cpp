@@ -6,6 +6,8 @@
 #include <array>
 #include <utility>
 
+#include "config/model/devices.h"
+
 namespace rouse::activator::simulation {
 namespace {
 
@@ -25,7 +27,34 @@ Faults draw_faults(Dice& dice, bool has_peers, bool local) {
           .silences = has_peers && dice.one_in(odds),
           .restarts = !local && dice.one_in(odds),
           .rollouts = !local && dice.one_in(odds),
-          .status_reads = dice.one_in(odds)};
+          .status_reads = dice.one_in(odds),
+          .bad_steps = dice.one_in(odds)};
+}
+
+void add_dozing(Dice& dice, WorkloadPlan& workload) {
+  const bool local = workload.kind == WorkloadPlan::Kind::process;
+  workload.dozes = true;
+  if (local && dice.one_in(3)) {
+    workload.pause = {config::Command("pause")};
+    workload.resume = {config::Command("resume")};
+  } else if (!local || dice.one_in(2)) {
+    workload.pause = {config::Doze::Post{"/pause"}};
+    workload.resume = {config::Doze::Post{"/resume"}};
+  }
+  workload.step_time = dice.one_of<Duration>({1ms, 100ms});
+  if (workload.gpus > 0 && !dice.one_in(4)) {
+    workload.dozing_gpus = dice.below(workload.gpus);
+  }
+}
+
+config::Doze draw_doze(Dice& dice, const WorkloadPlan& workload) {
+  config::Doze doze{.after = dice.one_of<Duration>({0ms, 100ms, 300ms, 1500ms}),
+                    .pause = workload.pause,
+                    .resume = workload.resume};
+  if (workload.dozing_gpus) {
+    doze.resources = {{config::gpu_resource, *workload.dozing_gpus}};
+  }
+  return doze;
 }
 
 std::string text_of(const std::optional<unsigned>& number) {
@@ -46,7 +75,10 @@ Plan::Plan(Dice& dice)
   faults = draw_faults(dice, peers > 1, local);
   environment = !local && dice.one_in(4);
   tight_limits = tight_limits && !environment;
+  dozing = dice.one_in(environment ? 8 : 2);
+  length += dozing && !environment ? 4s : 0s;
   const bool pooled = !environment && dice.one_in(3);
+  devices = pooled && local && dice.one_in(2);
   for (unsigned left = pooled || environment ? 2 + dice.below(2) : 1 + dice.below(2); left > 0;
        --left) {
     add_workload(dice, pooled, local);
@@ -65,9 +97,9 @@ Plan::Plan(Dice& dice)
 
 void Plan::add_workload(Dice& dice, bool pooled, bool local) {
   using enum WorkloadPlan::Kind;
-  const WorkloadPlan& workload = workloads.emplace_back(
+  WorkloadPlan& workload = workloads.emplace_back(
       WorkloadPlan{.name = {static_cast<char>('a' + workloads.size())},
-                   .kind = local && !dice.one_in(4)
+                   .kind = devices || (local && !dice.one_in(4))
                                ? process
                                : dice.one_of({deployment, deployment, stateful_set, opaque}),
                    .start_time = dice.one_of<Duration>({20ms, 200ms, 200ms, 1500ms}),
@@ -75,6 +107,9 @@ void Plan::add_workload(Dice& dice, bool pooled, bool local) {
                    .checked = dice.one_in(3),
                    .check_lag = dice.one_of<Duration>({0ms, 0ms, 600ms}),
                    .gpus = pooled && !dice.one_in(8) ? dice.one_of<unsigned>({1, 1, 2}) : 0});
+  if (dozing && !dice.one_in(5)) {
+    add_dozing(dice, workload);
+  }
   gpus = std::max({gpus, workload.gpus, pooled ? 1 + dice.below(2) : 0});
   services.push_back(service_for(dice, workload));
   if (workload.kind != process && dice.one_in(6)) {
@@ -132,9 +167,12 @@ config::Service Plan::service_for(Dice& dice, const WorkloadPlan& workload) cons
   if (workload.checked) {
     service.busy = {.cpu = 1, .interval = dice.one_of<Duration>({200ms, 1s})};
   }
+  if (workload.dozes && !dice.one_in(10)) {
+    service.doze = draw_doze(dice, workload);
+  }
   if (workload.gpus > 0) {
     service.pool = "gpus";
-    service.resources = {{"gpu", workload.gpus}};
+    service.resources = {{config::gpu_resource, workload.gpus}};
   }
   if (tight_limits) {
     service.hold.timeout = dice.one_of<Duration>({500ms, 2s, 10min});
@@ -161,7 +199,9 @@ config::Scale Plan::scale_for(Dice& dice, const config::Service& service) const 
           .target = 1,
           .signal = static_cast<config::Signal>(dice.below(3)),
           .window = 1s,
-          .retention = dice.one_of<Duration>({0ms, 300ms, 1s, service.pool ? 4s : 2s}),
+          .retention = service.doze && !dice.one_in(3)
+                           ? long_retention
+                           : dice.one_of<Duration>({0ms, 300ms, 1s, service.pool ? 4s : 2s}),
           .preempt_after = dice.one_of<Duration>({0ms, 300ms, 2s})};
 }
 
@@ -170,6 +210,12 @@ void Plan::vary(Dice& dice, config::Service& service) const {
     service.timeouts.connect += 1s;
     service.busy.interval += 10ms;
   } else {
+    if (const WorkloadPlan& workload = workload_for(service); workload.dozes) {
+      service.doze = draw_doze(dice, workload);
+      if (dice.one_in(3)) {
+        service.doze.reset();
+      }
+    }
     const config::Scale before = std::exchange(service.scale, scale_for(dice, service));
     // Without its `max`, a need that has grown would keep its dependant's room in the pool.
     if (service.pool && !service.scale.max) {
@@ -190,7 +236,11 @@ Settings Plan::settings() const {
 }
 
 std::vector<config::Pool> Plan::pools() const {
-  return {{.name = "gpus", .capacity = {{"gpu", gpus}}}};
+  config::Pool pool{.name = "gpus", .capacity = {{config::gpu_resource, gpus}}};
+  while (devices && pool.devices.size() < gpus) {
+    pool.devices.push_back(std::to_string(pool.devices.size()));
+  }
+  return {pool};
 }
 
 std::string Plan::text() const {
@@ -201,6 +251,10 @@ std::string Plan::text() const {
     text += fmt::format("\n  workload {}: {}, starts in {}, stops in {}, {} gpus", workload.name,
                         kinds.at(static_cast<size_t>(workload.kind)), describe(workload.start_time),
                         describe(workload.stop_time), workload.gpus);
+    if (workload.dozes) {
+      text += fmt::format(", dozes by {} on {} gpus", workload.pause.empty() ? "a freeze" : "steps",
+                          workload.dozing_gpus.value_or(workload.gpus));
+    }
     if (environment) {
       text += fmt::format(", a member of size {}{}", workload.size,
                           workload.awaited ? "" : " without a Service");
@@ -226,12 +280,13 @@ std::string summary_of(const config::Service& service) {
   const config::Scale& scale = service.scale;
   return fmt::format(
       "{}: min {}, max {}, wake_to {}, limit {}, {}, retention {}, preempt_after {}, hold {}, "
-      "ready {}, connect {}, busy {}, needs [{}]",
+      "ready {}, connect {}, busy {}, doze {}, needs [{}]",
       service.name, scale.min, text_of(scale.max), text_of(scale.wake_to), text_of(scale.limit),
       signals.at(static_cast<size_t>(scale.signal)), describe(scale.retention),
       describe(scale.preempt_after), describe(service.hold.timeout),
       describe(service.ready.timeout), describe(service.timeouts.connect),
-      service.busy.any() ? describe(service.busy.interval) : "off", fmt::join(service.needs, ", "));
+      service.busy.any() ? describe(service.busy.interval) : "off",
+      service.doze ? describe(service.doze->after) : "off", fmt::join(service.needs, ", "));
 }
 
 }  // namespace rouse::activator::simulation

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -29,6 +30,7 @@ struct Faults {
   bool restarts = false;
   bool rollouts = false;
   bool status_reads = false;
+  bool bad_steps = false;  // Pauses and resumes that are slow, fail or hang.
 };
 
 struct WorkloadPlan {
@@ -42,6 +44,12 @@ struct WorkloadPlan {
   Duration check_lag{};
   unsigned gpus = 0;  // Of the pool, for each backend.
 
+  bool dozes = false;                     // Its services may have `doze`.
+  std::vector<config::Doze::Step> pause;  // Without any, it is frozen.
+  std::vector<config::Doze::Step> resume;
+  Duration step_time{};
+  std::optional<unsigned> dozing_gpus;
+
   // In an environment.
   bool awaited = true;  // It has a Service. Otherwise it gets no request.
   bool has_max = false;
@@ -54,6 +62,7 @@ using Settings = std::vector<std::shared_ptr<const config::Service>>;
 struct Plan {
   static constexpr unsigned largest_max = 4;
   static constexpr size_t request_bytes = 100;
+  static constexpr Duration long_retention = 2min;  // Only a service that dozes has it.
 
   static constexpr std::string_view environment_name = "env";
 
@@ -79,6 +88,8 @@ struct Plan {
   bool tight_limits = false;  // Of holding, and of a wake's time.
   size_t held_bytes = size_t{1} << 20;
   unsigned gpus = 0;
+  bool devices = false;      // The pool names its GPUs, and all its members are processes.
+  bool dozing = false;       // Most workloads doze.
   bool environment = false;  // All workloads are members of one.
   Fate fate = Fate::none;
   Faults faults;

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "activator/drivers/devices.h"
 #include "activator/simulation/events.h"
 #include "base/time/time.h"
 
@@ -41,6 +42,7 @@ struct Pod {
   uint16_t port = 0;
   unsigned ordinal = 0;
   std::string command;  // Of a process: the version that it was started with.
+  std::optional<Devices> devices;
   Instant created_at;
   uint64_t first_version = 0;  // Of its fleet, that shows it.
   uint64_t stop_version = 0;   // That shows it to be stopping.
@@ -57,6 +59,12 @@ struct Pod {
   std::vector<std::pair<Instant, Instant>> work;  // Begun by requests, and outlasting them.
   Instant unreadable_until;
   std::set<std::string> read_as_busy_by;  // The peers whose latest reading says so.
+  std::set<unsigned> quiet_guests;
+
+  bool paused = false;      // From the arrival of a pause until the end of a resume.
+  bool holds_less = false;  // From the end of a pause until the arrival of a resume.
+  bool last_step_pauses = false;
+  Instant steps_end_at;  // When it has done the steps that have arrived.
 };
 
 }  // namespace rouse::activator::simulation

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <list>
+#include <map>
 #include <optional>
 #include <utility>
 
@@ -17,8 +18,10 @@ constexpr unsigned most_short_lives = 3;
 
 class ProcessDriver final : public LocalDriver {
  public:
-  ProcessDriver(World& world, Fleet& fleet, const config::Service& settings, Host host)
+  ProcessDriver(World& world, Thread& control, Fleet& fleet, const config::Service& settings,
+                Host host)
       : world_(world),
+        control_(control),
         fleet_(fleet),
         host_(std::move(host)),
         command_(command_of(settings)),
@@ -36,6 +39,10 @@ class ProcessDriver final : public LocalDriver {
     fleet_.set_places(places_);
   }
 
+  void assign_devices(const std::vector<Devices>& of_each) override {
+    fleet_.next_devices.insert(fleet_.next_devices.end(), of_each.begin(), of_each.end());
+  }
+
   void resize(unsigned from, unsigned to, const std::vector<std::string>& victims) override {
     if (from == fleet_.size() && !shut_down_) {
       failure_.reset();
@@ -45,6 +52,17 @@ class ProcessDriver final : public LocalDriver {
       fleet_.set_size(std::min(to, std::max(from, places_)), intent);
     }
   }
+
+  void freeze(const std::string& replica,
+              const std::function<void(std::optional<Failure>)>& callback) override {
+    const auto tell = [callback, failure = fleet_.pauses.freeze(host_, replica)] {
+      callback(failure);
+    };
+    freezes_.erase(replica);
+    freezes_.try_emplace(replica, control_, tell).first->second.start(world_.dice.up_to(20ms));
+  }
+
+  void thaw(const std::string& replica) override { fleet_.pauses.thaw(host_, replica); }
 
   void give_up(const std::string& cause) override {
     resize(fleet_.size(), 0, {});
@@ -90,10 +108,12 @@ class ProcessDriver final : public LocalDriver {
   }
 
   World& world_;
+  Thread& control_;
   Fleet& fleet_;
   Host host_;
   std::string command_;
   std::list<Fleet::Watcher>::iterator watcher_;
+  std::map<std::string, Timer> freezes_;
   unsigned places_ = 1;
   bool shut_down_ = false;
   uint64_t exits_ = 0;
@@ -104,9 +124,9 @@ class ProcessDriver final : public LocalDriver {
 
 }  // namespace
 
-std::shared_ptr<EndpointSource> open_processes(World& world, Fleet& fleet,
+std::shared_ptr<EndpointSource> open_processes(World& world, Thread& control, Fleet& fleet,
                                                const config::Service& settings, Host host) {
-  return std::make_shared<ProcessDriver>(world, fleet, settings, std::move(host));
+  return std::make_shared<ProcessDriver>(world, control, fleet, settings, std::move(host));
 }
 
 }  // namespace rouse::activator::simulation

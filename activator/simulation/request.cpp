@@ -92,8 +92,13 @@ void Request::on_admitted(Backend& backend) {
   }
   pod_ = fleet_.find(backend.identity().replica);
   state_ = pod_ && pod_->ready() ? State::connecting : State::misdirected;
-  if (state_ == State::connecting && !plan_.quiet) {
-    occupy_pod();
+  if (state_ == State::connecting) {
+    world_.require(!pod_->paused, "request #{} reaches {}, which is paused", number(), pod_->key);
+    if (plan_.quiet) {
+      pod_->quiet_guests.insert(number());
+    } else {
+      occupy_pod();
+    }
   }
   next_step_.start(world_.dice.up_to(2ms));
 }
@@ -167,6 +172,9 @@ void Request::end(Event how) {
                  number());
   if (pod_ && pod_->guests.erase(number()) > 0 && !plan_.caller) {
     pod_->last_request_end = world_.now();
+  }
+  if (pod_) {
+    pod_->quiet_guests.erase(number());
   }
   if (plan_.caller) {
     plan_.caller->calls.erase(number());

@@ -1,6 +1,7 @@
 #include "activator/simulation/scenario.h"
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
 #include <list>
 #include <memory>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "activator/simulation/peer.h"
+#include "activator/simulation/ties_judge.h"
 #include "config/model/service.h"
 
 namespace rouse::activator::simulation {
@@ -19,6 +21,7 @@ constexpr Duration time_to_settle = 20min;
 constexpr Duration longest_back_off = 1min;
 // A new peer knows nothing of a shrink that is being written, as docs/reference/replicas.md says.
 constexpr Duration warm_up = 5s;
+constexpr unsigned most_steps_met = 20;
 
 class Scenario : NonCopyable {
  public:
@@ -29,7 +32,16 @@ class Scenario : NonCopyable {
     world_.before_step = [this] { std::ranges::for_each(peers_, &Peer::observe); };
     for (const WorkloadPlan& workload : plan_.workloads) {
       Fleet& fleet = fleets_.try_emplace(workload.name, world, plan_, workload).first->second;
-      fleet.on_growth = [this, &fleet](const Intent& grant) { judge_pool(fleet, grant); };
+      fleet.on_growth = [this, &fleet](const Intent& grant) { ties_.judge_pool(fleet, grant); };
+      fleet.pauses.on_pause = [this, &fleet] {
+        ties_.judge_dependants(fleet);
+        meet_step(fleet);
+      };
+      fleet.pauses.on_resume = [this, &fleet](const Intent& grant) {
+        ties_.judge_pool(fleet, grant);
+        ties_.judge_needs(fleet);
+        meet_step(fleet);
+      };
     }
     if (plan_.environment) {
       environment_.emplace(world, plan_, fleets_, jobs_);
@@ -66,12 +78,14 @@ class Scenario : NonCopyable {
     world_.run_for(plan_.length);
     world_.note("faults end", "");
     plan_.faults = {};
+    actions_.clear();
     settle();
     // Whatever is stuck shows when it is needed again.
     if (const Settings settings = plan_.settings(); !settings.empty()) {
       world_.later(longest_back_off, [this, service = routed(*dice_.among(settings))] {
         send({.service = service, .length = 1ms});
       });
+      world_.later(longest_back_off + Plan::long_retention / 2, [this] { ties_.judge_idle(); });
       settle();
     }
     if (environment_) {
@@ -89,6 +103,9 @@ class Scenario : NonCopyable {
       for (unsigned left = wanted ? 1 + dice_.below(most) : 0; left > 0; --left) {
         world_.later(dice_.up_to(plan_.length), std::bind_front(action, this));
       }
+      if (wanted && action != &Scenario::send_stream) {
+        actions_.push_back(action);
+      }
     };
     some(true, 8, &Scenario::send_burst);
     some(dice_.one_in(30), 1, &Scenario::send_stream);
@@ -105,6 +122,27 @@ class Scenario : NonCopyable {
     some(faults.restarts, 2, &Scenario::restart_peer);
     some(faults.rollouts, 3, &Scenario::roll_out);
     some(faults.status_reads, 12, &Scenario::read_status);
+  }
+
+  // A pause or a resume is too short for much to meet it by chance.
+  void meet_step(const Fleet& fleet) {
+    const auto soon = [this](std::function<void()> event) {
+      world_.later(dice_.mostly_up_to(100ms, 2s), [this, what = std::move(event)] {
+        if (!actions_.empty()) {
+          what();
+        }
+      });
+    };
+    if (actions_.empty() || ++steps_met_ > most_steps_met) {
+      return;
+    }
+    if (dice_.one_in(2)) {
+      const RequestPlan wanted{.service = fleet.workload().name, .length = dice_.up_to(100ms)};
+      soon([this, wanted] { send(wanted); });
+    }
+    if (dice_.one_in(2)) {
+      soon(std::bind_front(dice_.among(actions_), this));
+    }
   }
 
   // The name of that service, or of the first if nothing leads to it.
@@ -357,20 +395,6 @@ class Scenario : NonCopyable {
 
   Fleet& any_fleet() { return dice_.among(fleets_).second; }
 
-  void judge_pool(const Fleet& grown, const Intent& grant) {
-    if (grown.workload().gpus == 0 || !grown.counted || grant.in_doubt) {
-      return;
-    }
-    unsigned taken = 0;
-    for (const auto& [name, fleet] : fleets_) {
-      taken += fleet.counted ? fleet.backends_held(grant) * fleet.workload().gpus : 0;
-    }
-    world_.require(taken <= plan_.gpus, "the pool has {} of {} gpus taken", taken, plan_.gpus);
-    if (taken == plan_.gpus) {
-      world_.note("pool is full", "");
-    }
-  }
-
   void settle() {
     const bool at_rest = world_.run_for(time_to_settle);
     for (Peer& peer : peers_) {
@@ -384,6 +408,7 @@ class Scenario : NonCopyable {
                      "{} runs on after its removal", name);
       for (const auto& pod : fleet.pods()) {
         world_.require(!fleet.stops.superseded(*pod), "{} runs on with a former command", pod->key);
+        world_.require(!pod->paused, "{} is left paused", pod->key);
       }
       fleet.counted = fleet.counted || fleet.size() == 0;
     }
@@ -397,10 +422,13 @@ class Scenario : NonCopyable {
   Dice& dice_;
   Plan plan_;
   Fleets fleets_;
+  TiesJudge ties_{world_, plan_, fleets_};
   Mesh mesh_;
   Jobs jobs_{world_, plan_.watch_lag};
   std::optional<EnvironmentJudge> environment_;
   std::list<Peer> peers_;
+  std::vector<Action> actions_;  // Those that it may take, until the faults end.
+  unsigned steps_met_ = 0;
   uint16_t last_port_ = 0;
   unsigned runs_ = 0;
   unsigned requests_ = 0;

@@ -48,7 +48,8 @@ bool StopJudge::ever_forced() const {
 }
 
 void StopJudge::add_rights(Intent& intent) const {
-  intent.need_not_be_idle = cause_to_fail_at_ >= woken_at_ || (local() && removed_);
+  intent.need_not_be_idle =
+      std::max(cause_to_fail_at_, resume_failed_at_) >= woken_at_ || (local() && removed_);
   for (const auto& licence : licences_) {
     if (licence->open) {
       intent.need_not_be_idle = true;

@@ -39,10 +39,11 @@ struct Intent {
   bool rolling_out = false;
   bool cold = false;  // It may not have noticed any pod to be ready.
 
-  bool need_not_be_idle = false;  // After an order, a failed wake or the removal of a process.
-  bool forced = false;            // Busy checks do not count.
-  bool may_cut = false;           // Nor do requests.
-  bool may_cut_calls = false;     // Those from members of its environment.
+  bool need_not_be_idle =
+      false;             // After an order, a failed wake or resume, or the removal of a process.
+  bool forced = false;   // Busy checks do not count.
+  bool may_cut = false;  // Nor do requests.
+  bool may_cut_calls = false;  // Those from members of its environment.
   bool pinned = false;
 };
 
@@ -60,6 +61,7 @@ class StopJudge : NonCopyable {
   void note_cause_to_fail() {
     cause_to_fail_at_ = world_.now();
   }  // A wake may have failed just now.
+  void note_failed_resume() { resume_failed_at_ = world_.now(); }
   void note_size(unsigned before, unsigned size, const Intent& intent);
   void note_rollout() { rollout_began_ = world_.now(); }
 
@@ -96,6 +98,7 @@ class StopJudge : NonCopyable {
   std::optional<Pin> pin_;
   Instant woken_at_;
   std::optional<Instant> cause_to_fail_at_;
+  std::optional<Instant> resume_failed_at_;
   Instant rollout_began_;
 };
 

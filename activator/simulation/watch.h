@@ -24,6 +24,7 @@ class Watch : NonCopyable {
 
   // Nothing comes for a while, and rouse may take some of that while to notice.
   void lose();
+  void tell_listeners() const;
 
   std::list<std::function<void()>> listeners;
   unsigned sources = 0;  // The EndpointSources that read it.
@@ -31,7 +32,6 @@ class Watch : NonCopyable {
  private:
   void observe();
   void deliver();
-  void tell_listeners() const;
 
   World& world_;
   Thread& control_;

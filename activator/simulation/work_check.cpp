@@ -10,6 +10,8 @@ void WorkCheck::read(std::vector<Subject> subjects, OnReadings on_readings) {
   for (const Subject& subject : subjects) {
     Reading& reading = readings_[subject.replica.key] = {.verdict = failed, .sampled = sampled};
     const auto pod = fleet_.find(subject.replica.key);
+    world_.require(!pod || !pod->paused || !pod->live(), "a busy check reaches {}, which is paused",
+                   subject.replica.key);
     if (pod && pod->live() && world_.now() >= pod->unreadable_until) {
       reading.verdict = pod->works_at(sampled) ? busy : idle;
     }
