@@ -121,7 +121,7 @@ class PageOut::Work {
     } else if (!memory_.mappings.empty()) {
       const AddressRange range = take_range();
       // Locked memory and a device's are invalid, and do not keep the rest from going.
-      if (::syscall(SYS_process_madvise, handle_.get(), &range, 1, MADV_PAGEOUT, 0) < 0 &&
+      if (::syscall(SYS_process_madvise, handle_.get(), &range, size_t{1}, MADV_PAGEOUT, 0) < 0 &&
           errno != EINVAL && errno != ENOMEM) {
         throw std::system_error(errno, std::generic_category());
       }
