@@ -92,25 +92,31 @@ Occupant holdings_of(const WorkloadState& workload, const PoolStake& stake) {
       .each = use,
       .count = replicas - std::min(replicas, stake.claimed > 0 ? workload.size() : meant.count)};
 
-  const BackendShare remainder = remainder_of(meant, workload);
+  const config::Resources whole = meant.total();
+  config::Resources remainder = remainder_of(meant, workload).total();
+  std::erase_if(remainder,
+                [&stake](const auto& each) { return stake.forfeited.contains(each.first); });
   const bool paused = workload.paused() && !stake.resume_granted && stake.pool != nullptr;
   const bool pausing = stake.ordered_to_doze ||
                        lifecycle::dozing_at<Dozing::Preparing, Dozing::Pausing>(workload.lifecycle);
-  Occupant occupant{.held = (paused ? remainder : meant).total(),
+  Occupant occupant{.held = paused ? remainder : whole,
                     .keeps_state = workload.dozing() || workload.can_doze()};
   surplus.add_to(occupant.held);
   stopping.add_to(occupant.held);
   if (!stake.ordered_to_stop) {
-    occupant.staying = (paused || pausing ? remainder : meant).total();
+    occupant.staying = paused || pausing ? remainder : whole;
   }
   if (stake.lingers) {
     stopping.add_to(occupant.staying);
   } else if (workload.can_doze() && !workload.dozing() && !stake.ordered_to_stop && !pausing) {
-    occupant.dozing = remainder.total();
+    occupant.dozing = remainder;
   }
   if (paused) {
-    occupant.use = lack_of(meant.total(), remainder.total());
-    occupant.parked_on = remainder.devices.empty() ? std::move(meant.devices) : Devices();
+    occupant.use = lack_of(whole, remainder);
+    occupant.parked_on = std::move(meant.devices);
+    std::erase_if(occupant.parked_on, [&remainder](const std::string& device) {
+      return remainder.contains(resource_of(device));
+    });
   } else {
     occupant.use = use;
     occupant.any_devices = static_cast<unsigned>(std::ceil(std::min(gpus, 1e6)));

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <set>
+#include <string>
+#include <vector>
+
 #include "activator/pool/pool_plan.h"
 #include "activator/state/workload_state.h"
 
@@ -10,6 +14,7 @@ struct PoolStake {
   const config::Pool* pool = nullptr;
   unsigned claimed = 0;  // A size that has been granted, and that the driver does not yet report.
   std::vector<Devices> claimed_devices;
+  std::set<std::string> forfeited;  // Resources that it must get again before it resumes.
   bool resume_granted = false;
   bool ordered_to_stop = false;
   bool ordered_to_doze = false;

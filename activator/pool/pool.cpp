@@ -32,6 +32,21 @@ PoolGrant Pool::spare_for(const Occupant& grower) const {
   return plan_pool_growth(settings_, list_occupants(), clock_.now(), grower);
 }
 
+std::set<std::string> Pool::overdrawn() const {
+  config::Resources held;
+  std::set<std::string> names;
+  for (const Occupant& occupant : list_occupants()) {
+    for (const auto& [name, amount] : occupant.held) {
+      const bool is_device = name.starts_with(device_prefix);
+      if ((is_device || settings_.capacity.contains(name)) &&
+          !config::fits_within(held[name] += amount, is_device ? 1 : settings_.capacity.at(name))) {
+        names.insert(name);
+      }
+    }
+  }
+  return names;
+}
+
 void Pool::reconcile() {
   next_look_ = clock_.now() + PoolMember::poll_interval;
   const std::vector<Occupant> occupants = list_occupants();

@@ -41,6 +41,8 @@ class Pool : NonCopyable {
   void look_again_at(Instant time) { next_look_ = std::min(next_look_, time); }
   // For as many more backends as `grower` wants.
   [[nodiscard]] PoolGrant spare_for(const Occupant& grower) const;
+  // The resources and devices of which more is held than there is.
+  [[nodiscard]] std::set<std::string> overdrawn() const;
 
  private:
   void reconcile();

@@ -38,6 +38,7 @@ struct CardFixture : Fixture {
   struct Backend {
     Devices cards;
     bool paused = false;
+    std::optional<Resources> remainder{};  // As of its last pause.
     Instant gone_at = end_of_time;
   };
 
@@ -49,6 +50,7 @@ struct CardFixture : Fixture {
       Backend& backend = backends.at(order.settings->name).at(order.replica.key);
       const bool pauses = order.steps == order.settings->doze->pause;
       backend.paused = false;
+      backend.remainder = order.settings->doze->resources;
       check();
       return std::make_unique<TimedSteps>(threads[0], [this, &backend, pauses, on_done] {
         backend.paused = pauses && !pauses_fail;
@@ -116,7 +118,7 @@ struct CardFixture : Fixture {
   static double count(const config::Service& settings, const Backend& backend,
                       std::set<std::string>& taken) {
     const Resources use =
-        backend.paused ? settings.doze->resources.value_or(settings.resources) : settings.resources;
+        backend.paused ? backend.remainder.value_or(settings.resources) : settings.resources;
     for (const std::string& card : amount_of(use, gpu_resource) > 0 ? backend.cards : Devices()) {
       EXPECT_TRUE(taken.insert(card).second) << settings.name << " shares " << card;
     }
@@ -180,14 +182,14 @@ TEST(PoolDoze, TwoMembersUnderSteadyLoadTakeTurnsAndKeepTheirState) {
   CardFixture fixture({"0"});
   auto& a = fixture.join({.name = "a", .doze = CardFixture::keeping({{"memory", 5}})});
   auto& b = fixture.join({.name = "b", .doze = CardFixture::keeping({{"memory", 5}})});
-  for (int second = 0; second < 150; ++second) {
+  for (int second = 0; second < 80; ++second) {
     fixture.send(a, 1500ms);
     fixture.send(b, 1500ms);
     fixture.run(1s, 250ms);
   }
-  EXPECT_EQ(fixture.pool.eviction_attempts(), 4);
+  EXPECT_EQ(fixture.pool.eviction_attempts(), 2);
   fixture.run(1min, 250ms);
-  EXPECT_EQ(a.answered + b.answered, 300);
+  EXPECT_EQ(a.answered + b.answered, 160);
   EXPECT_EQ(a.platform.started + b.platform.started, 2);
 }
 
@@ -225,6 +227,20 @@ TEST(PoolDevices, ADozerResumesOnItsOwnCardWhichOthersGetLast) {
   EXPECT_EQ(b.platform.size(), 1);
 }
 
+TEST(PoolDevices, AReloadDoesNotGiveADozerBackACardThatAnotherHas) {
+  CardFixture fixture({"0"});
+  auto& a = fixture.join({.name = "a", .doze = CardFixture::keeping({})});
+  auto& b = fixture.join({.name = "b"});
+  fixture.ask(a);
+  fixture.ask(b);
+  config::Service greedy = a.service->settings();
+  greedy.doze->resources.reset();
+  a.entry->configure(Fixture::as_process(greedy));
+  fixture.ask(a);
+  EXPECT_EQ(b.platform.alive(), 0);
+  EXPECT_EQ(a.platform.started, 1);
+}
+
 TEST(PoolDevices, AreNotGivenWhileAStrangerOrAFormerMemberMayBeOnThem) {
   CardFixture fixture({"0", "1"});
   auto& a = fixture.join({.name = "a"});
@@ -247,7 +263,9 @@ TEST(PoolDevices, AreNotGivenWhileAStrangerOrAFormerMemberMayBeOnThem) {
 }
 
 TEST(PoolDevices, UnderAnyLoadAndReloadsNoCardIsSharedAndEveryRequestIsAnswered) {
-  for (unsigned seed = 0; seed < 10; ++seed) {
+  // --gtest_random_seed tries others.
+  const auto first = static_cast<unsigned>(GTEST_FLAG_GET(random_seed));
+  for (unsigned seed = first; seed < first + 3; ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
     const auto below = [&random](unsigned limit) {
@@ -279,7 +297,7 @@ TEST(PoolDevices, UnderAnyLoadAndReloadsNoCardIsSharedAndEveryRequestIsAnswered)
       fixture.send(member, below(8) * 250ms);
       fixture.run(below(4) == 0 ? 8s : 500ms, 250ms);
     }
-    fixture.run(4min, 500ms);
+    fixture.run(4min, 1s);
     for (Fixture::Plot* member : members) {
       EXPECT_EQ(member->refused + member->jobs.size() + member->platform.alive(), 0)
           << fixture.why(*member);

@@ -87,6 +87,7 @@ void PoolMember::sync_size() {
       size() == 0 && workload_.waking() && workload_.needs_obstacle().empty();
   if (!wants_to_wake && !wants_to_resume()) {
     waiting_since_.reset();
+    forfeited_.clear();
     claimed_ = workload_.observed().resizing ? claimed_ : 0;
     cramped_ = false;  // The workload says so again if it is.
     obstacle_.clear();
@@ -151,6 +152,10 @@ bool PoolMember::claim_for_resume(Instant seniority) {
   if (ordered_to_stop()) {
     return false;
   }
+  // A reload may say that it has kept what its pause has in fact given to another.
+  if (const auto& settings = workload_.paused_by; settings && !settings->doze->pause.empty()) {
+    forfeited_.merge(pool_->overdrawn());
+  }
   if (occupant().use.empty()) {
     return true;
   }
@@ -196,6 +201,7 @@ Occupant PoolMember::occupant() const {
   Occupant occupant = holdings_of(workload_, {.pool = pool_ ? &pool_->settings() : nullptr,
                                               .claimed = claimed_,
                                               .claimed_devices = claimed_devices(),
+                                              .forfeited = forfeited_,
                                               .resume_granted = resume_granted_,
                                               .ordered_to_stop = ordered_to_stop(),
                                               .ordered_to_doze = drain_.ordered_to_doze(),

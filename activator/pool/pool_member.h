@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -94,8 +95,9 @@ class PoolMember : NonCopyable {
   unsigned claimed_ = 0;  // A size that has been granted, and that the driver does not yet report.
   std::vector<Devices> claimed_devices_;
   bool claim_used_ = false;
-  bool resume_granted_ = false;  // Until that resume has ended.
-  bool cramped_ = false;         // It would grow if there were room.
+  bool resume_granted_ = false;      // Until that resume has ended.
+  std::set<std::string> forfeited_;  // While it waits to resume.
+  bool cramped_ = false;             // It would grow if there were room.
   std::string obstacle_;
 
   bool polling_ = false;
