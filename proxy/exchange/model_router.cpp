@@ -128,7 +128,8 @@ void ModelRouter::on_scanned() {
       (named_in_body_ && !in_query->empty() && *in_query != name())) {
     refuse_ambiguous();
   } else if (outcome == malformed && !scanner.name().empty()) {
-    handler_.on_refused({.reason = Reason::bad_request, .detail = scanner.fault()});
+    detail_ = fmt::format("its body cannot be read, as {}", scanner.fault());
+    handler_.on_refused({.reason = Reason::bad_request, .detail = detail_});
   } else {
     route_by_name();
   }
@@ -203,7 +204,8 @@ void ModelRouter::refuse_unknown() {
   } else if (!fault.empty() && request_.head.has_body) {
     detail_ = fmt::format("none can be read from the body, as {}", fault);
   } else {
-    detail_ = "the request has no `model` that could be one";
+    detail_ =
+        fmt::format("the request has no `model` of 1 to {} bytes", ModelMentions::max_name_bytes);
   }
   handler_.on_refused({.reason = Reason::model_not_found, .detail = detail_});
 }
