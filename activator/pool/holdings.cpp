@@ -11,54 +11,60 @@
 namespace rouse::activator {
 namespace {
 
-// Some backends of one member.
-struct BackendShare {
-  config::Resources each;
-  unsigned count = 0;
-  Devices devices;
+using config::gpu_resource;
+using config::Resources;
 
-  void add_to(config::Resources& total) const {
-    for (const auto& [name, amount] : each) {
-      if (amount * count > 0) {
-        total[name] += amount * count;
-      }
-    }
-    for (const std::string& device : devices) {
-      total[resource_of(device)] = 1;
+void add_backends(Resources& total, unsigned count, const Resources& each, const Devices& devices) {
+  for (const auto& [name, amount] : each) {
+    if (amount * count > 0) {
+      total[name] += amount * count;
     }
   }
-
-  [[nodiscard]] config::Resources total() const {
-    config::Resources sum;
-    add_to(sum);
-    return sum;
+  for (const std::string& device : devices) {
+    total[resource_of(device)] = 1;
   }
-};
-
-// What is left of it in a doze.
-BackendShare remainder_of(BackendShare share, const WorkloadState& workload) {
-  const auto& dozer =
-      workload.dozing() && workload.paused_by ? workload.paused_by : workload.policy.dozer;
-  if (!dozer || !dozer->doze || !dozer->doze->resources) {
-    return share;
-  }
-  const config::Resources& kept = *dozer->doze->resources;
-  if (amount_of(share.each, config::gpu_resource) > 0 &&
-      amount_of(kept, config::gpu_resource) == 0) {
-    share.devices.clear();
-  }
-  for (auto& [name, amount] : share.each) {
-    amount = std::min(amount, amount_of(kept, name));
-  }
-  return share;
 }
 
-config::Resources lack_of(config::Resources whole, const config::Resources& part) {
-  for (auto& [name, amount] : whole) {
-    amount -= amount_of(part, name);
+// What a doze leaves of `whole`, which is for `count` backends.
+Resources remainder_of(Resources whole, unsigned count, const WorkloadState& workload,
+                       const PoolStake& stake) {
+  const auto& dozer =
+      workload.dozing() && workload.paused_by ? workload.paused_by : workload.policy.dozer;
+  if (dozer && dozer->doze && dozer->doze->resources) {
+    const Resources& kept = *dozer->doze->resources;
+    const bool keeps_devices = !whole.contains(gpu_resource) || amount_of(kept, gpu_resource) > 0;
+    for (auto& [name, amount] : whole) {
+      if (!keeps_devices || !name.starts_with(device_prefix)) {
+        amount = std::min(amount, amount_of(kept, name) * count);
+      }
+    }
   }
-  std::erase_if(whole, [](const auto& entry) { return entry.second <= 0; });
+  std::erase_if(whole, [&stake](const auto& entry) {
+    return entry.second <= 0 || stake.forfeited.contains(entry.first);
+  });
   return whole;
+}
+
+// Has `occupant`, which holds all that it uses, keep only `remainder` and ask for the rest.
+void park(Occupant& occupant, Resources remainder, Devices devices) {
+  occupant.use = std::exchange(occupant.held, std::move(remainder));
+  for (auto& [name, amount] : occupant.use) {
+    amount -= amount_of(occupant.held, name);
+  }
+  std::erase_if(occupant.use, [](const auto& entry) { return entry.second <= 0; });
+  std::erase_if(devices, [&occupant](const std::string& device) {
+    return occupant.held.contains(resource_of(device));
+  });
+  occupant.parked_on = std::move(devices);
+  occupant.any_devices = 0;
+}
+
+// A backend whose devices are unknown may be on any.
+Devices or_all_devices(Devices devices, bool unknown, const config::Pool* pool) {
+  if (unknown && pool != nullptr) {
+    devices.insert(devices.end(), pool->devices.begin(), pool->devices.end());
+  }
+  return devices;
 }
 
 }  // namespace
@@ -66,60 +72,45 @@ config::Resources lack_of(config::Resources whole, const config::Resources& part
 Occupant holdings_of(const WorkloadState& workload, const PoolStake& stake) {
   using lifecycle::Dozing;
   const ObservedScale& observed = workload.observed();
-  const config::Resources use = workload.resources();
-  const double gpus = amount_of(use, config::gpu_resource);
-  const auto or_all = [&](Devices devices, bool unknown) {
-    if (unknown && gpus > 0 && stake.pool != nullptr) {
-      devices.insert(devices.end(), stake.pool->devices.begin(), stake.pool->devices.end());
-    }
-    return devices;
-  };
+  const Resources each = workload.resources();
+  const double gpus = amount_of(each, gpu_resource);
   // Any size can be written, and one that rouse does not manage may be far from what can run.
   const auto replicas = static_cast<unsigned>(observed.replicas.size());
-  BackendShare meant{
-      .each = use,
-      .count = workload.policy.scaled ? std::max(workload.size(), stake.claimed) : replicas,
-      .devices = or_all(observed.devices.meant, observed.devices.meant_unknown)};
-  for (const Devices& devices : stake.claimed_devices) {
-    meant.devices.insert(meant.devices.end(), devices.begin(), devices.end());
+  const unsigned meant =
+      workload.policy.scaled ? std::max(workload.size(), stake.claimed) : replicas;
+  Devices devices = or_all_devices(observed.devices.meant,
+                                   observed.devices.meant_unknown && gpus > 0, stake.pool);
+  for (const Devices& claimed : stake.claimed_devices) {
+    devices.insert(devices.end(), claimed.begin(), claimed.end());
   }
-  const BackendShare stopping{
-      .each = use,
-      .count = observed.stopping,
-      .devices = or_all(observed.devices.stopping, observed.devices.stopping_unknown)};
-  // Replicas beyond the size are about to stop, and a claim brings new ones beside them.
-  const BackendShare surplus{
-      .each = use,
-      .count = replicas - std::min(replicas, stake.claimed > 0 ? workload.size() : meant.count)};
+  Occupant occupant{.keeps_state = workload.dozing() || workload.can_doze(),
+                    .use = each,
+                    .any_devices = static_cast<unsigned>(std::ceil(std::min(gpus, 1e6)))};
+  add_backends(occupant.held, meant, each, devices);
 
-  const config::Resources whole = meant.total();
-  config::Resources remainder = remainder_of(meant, workload).total();
-  std::erase_if(remainder,
-                [&stake](const auto& each) { return stake.forfeited.contains(each.first); });
-  const bool paused = workload.paused() && !stake.resume_granted && stake.pool != nullptr;
-  const bool pausing = stake.ordered_to_doze ||
-                       lifecycle::dozing_at<Dozing::Preparing, Dozing::Pausing>(workload.lifecycle);
-  Occupant occupant{.held = paused ? remainder : whole,
-                    .keeps_state = workload.dozing() || workload.can_doze()};
-  surplus.add_to(occupant.held);
-  stopping.add_to(occupant.held);
+  const auto remainder = [&] { return remainder_of(occupant.held, meant, workload, stake); };
+  if (workload.paused() && !stake.resume_granted && stake.pool != nullptr) {
+    park(occupant, remainder(), std::move(devices));
+  }
   if (!stake.ordered_to_stop) {
-    occupant.staying = paused || pausing ? remainder : whole;
+    const bool pausing =
+        !workload.paused() &&
+        (stake.ordered_to_doze ||
+         lifecycle::dozing_at<Dozing::Preparing, Dozing::Pausing>(workload.lifecycle));
+    occupant.staying = pausing ? remainder() : occupant.held;
+    if (workload.can_doze() && !workload.dozing() && !pausing) {
+      occupant.dozing = remainder();
+    }
   }
+
+  // Replicas beyond the size are about to stop, and a claim brings new ones beside them.
+  const unsigned surplus =
+      replicas - std::min(replicas, stake.claimed > 0 ? workload.size() : meant);
+  const Devices leaving = or_all_devices(observed.devices.stopping,
+                                         observed.devices.stopping_unknown && gpus > 0, stake.pool);
+  add_backends(occupant.held, surplus + observed.stopping, each, leaving);
   if (stake.lingers) {
-    stopping.add_to(occupant.staying);
-  } else if (workload.can_doze() && !workload.dozing() && !stake.ordered_to_stop && !pausing) {
-    occupant.dozing = remainder;
-  }
-  if (paused) {
-    occupant.use = lack_of(whole, remainder);
-    occupant.parked_on = std::move(meant.devices);
-    std::erase_if(occupant.parked_on, [&remainder](const std::string& device) {
-      return remainder.contains(resource_of(device));
-    });
-  } else {
-    occupant.use = use;
-    occupant.any_devices = static_cast<unsigned>(std::ceil(std::min(gpus, 1e6)));
+    add_backends(occupant.staying, observed.stopping, each, leaving);
   }
   return occupant;
 }

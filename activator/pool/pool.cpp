@@ -143,7 +143,7 @@ std::vector<Occupant> Pool::list_occupants() const {
     if (other->pool() == this || !other->has_devices()) {
       continue;
     }
-    const config::Resources held = other->occupant().held;
+    const config::Resources held = other->holdings().held;
     for (const std::string& device : settings_.devices) {
       if (const auto entry = held.find(resource_of(device)); entry != held.end()) {
         taken.insert(*entry);

@@ -121,11 +121,8 @@ void PoolMember::tell_pool() {
     pool_->schedule();
   }
   // The rest changes with each request, and is looked at only while a wake waits.
-  const Occupant now = occupant();
-  const Occupant holding{
-      .held = now.held, .staying = now.staying, .waiting_since = now.waiting_since, .use = now.use};
-  if (holding != told_ || known() != told_known_) {
-    told_ = holding;
+  if (Occupant now = holdings(); now != told_ || known() != told_known_) {
+    told_ = std::move(now);
     told_known_ = known();
     pool_->schedule();
   }
@@ -156,7 +153,7 @@ bool PoolMember::claim_for_resume(Instant seniority) {
   if (const auto& settings = workload_.paused_by; settings && !settings->doze->pause.empty()) {
     forfeited_.merge(pool_->overdrawn());
   }
-  if (occupant().use.empty()) {
+  if (holdings().use.empty()) {
     return true;
   }
   if (!waiting_since_) {
@@ -175,7 +172,7 @@ unsigned PoolMember::claim_for_growth(unsigned size) {
   if (!pool_) {
     return size;
   }
-  Occupant grower = occupant();
+  Occupant grower = holdings();
   grower.wanted = workload_.dozing() ? 0 : size - this->size();
   PoolGrant spare = pool_->spare_for(grower);
   const unsigned granted = this->size() + spare.backends;
@@ -197,7 +194,7 @@ std::optional<unsigned> PoolMember::most_backends() const {
 
 const std::string& PoolMember::name() const { return workload_.policy.first->name; }
 
-Occupant PoolMember::occupant() const {
+Occupant PoolMember::holdings() const {
   Occupant occupant = holdings_of(workload_, {.pool = pool_ ? &pool_->settings() : nullptr,
                                               .claimed = claimed_,
                                               .claimed_devices = claimed_devices(),
@@ -209,6 +206,11 @@ Occupant PoolMember::occupant() const {
   if (size() == 0 || wants_to_resume()) {
     occupant.waiting_since = waiting_since_;
   }
+  return occupant;
+}
+
+Occupant PoolMember::occupant() const {
+  Occupant occupant = holdings();
   occupant.wanted = wanted_;
   occupant.evictable = protection().empty();
   occupant.needed_since = workload_.members.needed_since();

@@ -47,6 +47,7 @@ class PoolMember : NonCopyable {
   [[nodiscard]] const Pool* pool() const { return pool_.get(); }
   [[nodiscard]] bool has_devices() const;
   [[nodiscard]] bool known() const;
+  [[nodiscard]] Occupant holdings() const;  // Without what decides on its eviction.
   [[nodiscard]] Occupant occupant() const;
   // Why it is left alone, as in "is pinned". Empty if it is not.
   [[nodiscard]] std::string protection() const;
