@@ -16,10 +16,12 @@ bool WorkWatch::Source::operator==(const Source& other) const {
 }
 
 bool WorkWatch::sync() {
+  // What was idle before its pause may have work to catch up on.
+  const bool resumed = std::exchange(dozing_, workload_.dozing()) && !dozing_;
   std::set<std::string> replicas;
   for (const Replica& replica : workload_.observed().replicas) {
     replicas.insert(replica.key);
-    if (!replicas_.contains(replica.key)) {
+    if (resumed || !replicas_.contains(replica.key)) {
       monitor_.note_start(replica.key);
     }
   }

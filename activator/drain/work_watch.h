@@ -58,6 +58,7 @@ class WorkWatch : NonCopyable {
   BusyMonitor monitor_;
   std::vector<Source> sources_;
   std::set<std::string> replicas_;
+  bool dozing_ = false;
 };
 
 }  // namespace rouse::activator

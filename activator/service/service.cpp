@@ -322,8 +322,10 @@ void Service::sync_needs() {
 
 std::optional<Instant> Service::claim_on_needs(bool runs) const {
   const WorkloadState& workload = workload_->state();
-  // A backend that is told to exit may have to save its state in a need.
-  if (workload.paused() && !closed() && !workload_->cordon().all_but) {
+  // Until its doze is known, it must not resume its needs. And a backend that is told to exit may
+  // have to save its state in a need.
+  const bool may_be_paused = workload.dozing() ? workload.paused() : workload.sealed();
+  if (runs && may_be_paused && !closed() && !workload_->cordon().all_but) {
     return workload.awaits_resume() ? workload.resume_seniority() : ObservedNeeds::dozing;
   }
   if (runs) {

@@ -56,6 +56,7 @@ struct DozeTally {
 struct DozeStatus {
   bool enabled = false;
   std::optional<Instant> due;          // When it will doze, if it stays idle.
+  bool active = false;                 // From before the pause until the resume has ended.
   bool paused = false;                 // The pause has ended, and no resume has begun.
   bool frozen = false;                 // Its way of pausing is a freeze.
   std::optional<Resources> resources;  // What one backend holds just now, if that is less.

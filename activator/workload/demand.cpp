@@ -106,7 +106,8 @@ void Demand::forget() {
 void Demand::release() { release_at_ = workload_.now() + release_delay; }
 
 bool Demand::owes_wake() const {
-  return releasing() && (workload_.observed().size == 0U || workload_.observed().resizing);
+  return releasing() &&
+         (workload_.observed().size == 0U || workload_.observed().resizing || workload_.dozing());
 }
 
 Instant Demand::sync_release() {

@@ -38,7 +38,8 @@ class Demand : NonCopyable {
   // rouse no longer scales it, and nobody else would ever wake it.
   void release();
   [[nodiscard]] bool releasing() const { return release_at_.has_value(); }
-  // Whether a release has yet to set the size. From then on the platform does the rest.
+  // Whether a release has yet to set the size or to end a doze. From then on the platform does the
+  // rest.
   [[nodiscard]] bool owes_wake() const;
   // Ends a release that is over. Tells when to come again.
   Instant sync_release();

@@ -163,8 +163,9 @@ Instant Dozer::reconcile() {
     take(step, dozing->since);
     parts_.drain.reconsider();
     callbacks_.on_change();
-    // A thaw passes through those two at once, and its gates need hear only of its end.
-    if (!dozing_at<lifecycle::Dozing::Waiting, lifecycle::Dozing::Resuming>(workload_.lifecycle)) {
+    // The gates need hear only of a thaw's end, and the Waker has yet to say what follows a loss.
+    if (!dozing_at<lifecycle::Dozing::Waiting, lifecycle::Dozing::Resuming>(workload_.lifecycle) &&
+        step.action != lifecycle::DozeAction::forget) {
       workload_.members.sync();
     }
   }
@@ -423,6 +424,7 @@ void Dozer::end() {
     parts_.target->store_doze(std::nullopt);
   }
   parts_.target->set_dozing(false);
+  parts_.cordons.next_epoch();
   parts_.drain.end_doze(OrderRefusal{"its doze has been called off"});
   let_go();
 }
@@ -474,7 +476,8 @@ std::string Dozer::obstacle() const {
 void Dozer::add_to(DozeStatus& status) const {
   const WorkloadPolicy::Settings& settings = workload_.paused_by;
   recorder_.add_to(status);
-  status.enabled = workload_.policy.dozer || settings;
+  status.enabled = workload_.policy.dozer || workload_.dozing();
+  status.active = workload_.dozing();
   status.paused = workload_.paused();
   status.frozen = settings && settings->doze->pause.empty();
   if (settings && status.paused) {

@@ -249,6 +249,17 @@ TEST_F(DozeTest, OrdersWorkAtEveryStage) {
   EXPECT_TRUE(web.platform.runs(6));
 }
 
+TEST_F(DozeTest, AReadingFromBeforeThePauseClearsNothingAfterIt) {
+  config::Service settings = freezing();
+  settings.doze->after = 1s;
+  settings.busy = {.cpu = 1, .interval = 1min};
+  Plot& web = add_dozing(settings);
+  web.script.verdicts[1] = Reading::Verdict::busy;
+  web.service->wake({}, std::nullopt);
+  run(5s);
+  EXPECT_EQ(state_of(web), State::awake);
+}
+
 TEST_F(DozeTest, APinResumesItAndKeepsItAwake) {
   Plot& web = add_dozing(freezing());
   web.service->wake({}, 30s);

@@ -74,7 +74,8 @@ Json doze_as_json(const activator::DozeStatus& doze) {
   const auto text_or_null = [](const std::string& text) {
     return text.empty() ? Json() : Json(text);
   };
-  return {{"dozes_at", or_null(doze.due)},
+  return {{"active", doze.active},
+          {"dozes_at", or_null(doze.due)},
           {"paged_out_bytes", doze.paged_out ? Json(doze.paged_out->bytes) : Json()},
           {"page_out_obstacle", doze.paged_out ? text_or_null(doze.paged_out->why_none) : Json()},
           {"dozes", doze.tally.dozes},

@@ -63,6 +63,7 @@ ServiceView view_of(const Answer& json) {
                    .workload_at_zero = json.at("workload_size") == 0,
                    .good_wakes = json.at("wakes").at("ready")};
   if (const auto doze = json.find("doze"); doze != json.end() && !doze->is_null()) {
+    view.paused = doze->at("active");
     view.resumes = doze->at("resumes");
     view.last_resume = view.resumes > 0 ? describe_seconds(doze->at("last_resume_seconds")) : "";
   }

@@ -32,6 +32,7 @@ struct ServiceView {
   bool parked = false;
   std::string still_down;
   uint64_t good_wakes = 0;
+  bool paused = false;  // Its backends may be.
   uint64_t resumes = 0;
   std::string last_resume;   // How long it took.
   std::string last_wake;     // "1.4 s (request 2 ms, ...)", if there was one and it did not fail.

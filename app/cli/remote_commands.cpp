@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <functional>
 #include <ostream>
 #include <set>
 #include <thread>
@@ -276,7 +277,7 @@ class Console {
                       ? fmt::format("rouse: the workload of {} still has a size of 0: it is {}",
                                     service.name, service.why)
                       : fmt::format("rouse: {} is not all up: {}", service.name,
-                                    service.still_down))
+                                    service.paused ? "it is " + service.why : service.still_down))
            << '\n';
     }
     return print({}) == exit_success && stranded.empty() ? exit_success : exit_failure;
@@ -290,14 +291,14 @@ class Console {
            service.pinned_until > timestamp(std::chrono::system_clock::now() + pin);
   }
 
-  // Those of the named whose size has not been raised by the time that their wakes give up, or
+  // Those of the named that are still at 0 or paused by the time that their wakes give up, or
   // whose environment is not all up in time.
   std::vector<ServiceView> left_at_zero(std::set<std::string> names) {
     const Instant deadline = std::chrono::steady_clock::now() + time_for_sizes;
     for (Backoff waits(20ms, 500ms);; std::this_thread::sleep_for(waits.next())) {
       std::vector<ServiceView> left = rouse_.services();
       std::erase_if(left, [&names](const ServiceView& service) {
-        if (!service.workload_at_zero && service.still_down.empty()) {
+        if (!service.workload_at_zero && !service.paused && service.still_down.empty()) {
           names.erase(service.name);
         }
         return !names.contains(service.name);
@@ -322,12 +323,13 @@ class Console {
     const std::string& name = before.name;
     warn_of_drain(before);
     const ServiceView service =
-        wait_while(rouse_.sleep(name, command_.force), [](const ServiceView& now) {
+        wait_while(rouse_.sleep(name, command_.force), [&before](const ServiceView& now) {
           // A replica that does not lead may not have seen the new size yet.
-          return now.state == "stopping" || now.state == "dozing" ||
+          return now.state == "stopping" ||
+                 (now.state == "dozing" && now.good_wakes == before.good_wakes) ||
                  (now.state == "awake" && now.ready == 0);
         });
-    if (service.state == "awake" || service.state == "waking") {
+    if (service.state == "awake" || service.state == "waking" || service.state == "dozing") {
       err_ << printable(fmt::format("rouse: {} was stopped, but is wanted again: it is {}", name,
                                     service.why))
            << '\n';
@@ -364,7 +366,8 @@ class Console {
     return exit_failure;
   }
 
-  ServiceView wait_while(ServiceView service, bool (*goes_on)(const ServiceView&)) {
+  ServiceView wait_while(ServiceView service,
+                         const std::function<bool(const ServiceView&)>& goes_on) {
     Progress progress(err_);
     for (Backoff waits(5ms, 100ms); goes_on(service); service = rouse_.service(service.name)) {
       progress.show(service);

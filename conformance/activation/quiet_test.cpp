@@ -177,6 +177,16 @@ TEST(QuietWebSocket, InIdleModeWakesAndIsKeptAwakeByMessagesButNotByPings) {
   EXPECT_TRUE(rouse.becomes("asleep"));
 }
 
+TEST(QuietWebSocket, IsClosedBeforeADoze) {
+  REQUIRE_PYTHON_MODULE("websockets");
+  const Rouse rouse(one_service(process_driver(peer("websocket_server")),
+                                "doze: {after: 50ms}, busy: false, quiet: [{websocket: idle}]"));
+  Child client(peer("websocket_idler", {"ws://" + rouse.address().text()}));
+  client.wait();
+  EXPECT_EQ(client.output(), "open\nclosed with 1001\n") << client.errors();
+  EXPECT_TRUE(rouse.becomes("dozing"));
+}
+
 TEST(QuietWebSocket, IsClosedBetweenFramesAndDoesNotHoldUpAnExit) {
   Scripted stage("quiet: [{websocket: true}]", "timeouts: {drain: 1h}");
   const auto open_with = [&stage](const std::string& frames) {

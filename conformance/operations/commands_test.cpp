@@ -270,5 +270,26 @@ TEST(Commands, ControlsReachNoTerminalAndSplitNoLogLine) {
   }
 }
 
+TEST(DozingService, IsShownCountedAndOrderedAbout) {
+  const Gated stage("doze: {after: 20ms}, busy: false");
+  const Rouse& rouse = stage.rouse;
+  stage.open_gate();
+  ASSERT_EQ(rouse.fetch().status, 200);
+  ASSERT_TRUE(rouse.logs("web: dozing: idle for 20 ms"));
+  EXPECT_THAT(command(rouse, {"why", "web"}).output, HasSubstr("it is frozen"));
+  EXPECT_THAT(command(rouse, {"status", "--state", "dozing"}).output, HasSubstr("web "));
+  EXPECT_THAT(rouse.admin({.target = "/metrics"}).body,
+              HasSubstr("rouse_dozes_total{service=\"web\",result=\"paused\"} 1\n"));
+
+  EXPECT_TRUE(rouse.fetch().headers.has("Server-Timing"));
+  ASSERT_TRUE(rouse.becomes("dozing"));
+  EXPECT_THAT(command(rouse, {"wake", "web"}).output, StartsWith("web is "));
+  ASSERT_TRUE(rouse.becomes("dozing"));
+  EXPECT_EQ(command(rouse, {"wake", "--all", "--for", "1h"}).status, 0);
+  EXPECT_EQ(rouse.service().state, "awake");
+  EXPECT_EQ(command(rouse, {"sleep", "web"}).output, "web is asleep\n");
+  EXPECT_EQ(stage.journal.count("start"), 1);
+}
+
 }  // namespace
 }  // namespace rouse::conformance
