@@ -14,6 +14,7 @@ constexpr Duration longest_storing = 1s;
 constexpr Duration former_leaders_time = 4s;
 constexpr Duration next_leaders_wait = 5s;
 constexpr Duration refusal_length = 1s;
+constexpr Duration resume_retry = 10s;
 
 class DozeStepper {
  public:
@@ -106,7 +107,10 @@ class DozeStepper {
     if (!seen_.leading) {
       return go(Dozing::Unsure{}, DozeAction::follow);
     }
-    return seen_.stoppable ? DozeStep{state_} : end(DozeAction::give_up);
+    if (seen_.stoppable) {
+      return {state_};
+    }
+    return past(resume_retry) ? go(Dozing::Resuming{}, DozeAction::resume) : stay_for(resume_retry);
   }
 
  private:

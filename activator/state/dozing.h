@@ -51,10 +51,9 @@ enum class DozeAction : uint8_t {
   refuse,    // The resume cannot begin.
   resume,
   succeed,
-  lose,     // The resume has failed.
-  give_up,  // Its replicas cannot be stopped either, so they serve as they are.
-  follow,   // The stage is another rouse's doing.
-  forget,   // Its replicas have gone.
+  lose,    // The resume has failed.
+  follow,  // The stage is another rouse's doing.
+  forget,  // Its replicas have gone.
 };
 
 struct DozeStep {

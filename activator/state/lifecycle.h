@@ -75,7 +75,7 @@ struct Dozing {
   };
   // Another rouse is pausing or resuming them, or was cut short at it.
   struct Unsure {};
-  // The resume has failed, so they are stopped.
+  // The resume has failed, so they are stopped. If they must not be, it is tried again.
   struct Lost {};
   using Stage = std::variant<Preparing, Pausing, Paused, Waiting, Resuming, Unsure, Lost>;
 

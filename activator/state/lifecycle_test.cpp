@@ -64,7 +64,7 @@ TEST(Lifecycle, BeginsAndEndsEachWakeOnceResizesOnlyFromZeroAndAlwaysComesToRest
       }
     }
   }
-  EXPECT_EQ(visited.size(), std::variant_size_v<State>);
+  EXPECT_EQ(visited.size(), std::variant_size_v<State> - 1);  // Only a drain leads to Dozing.
 }
 
 TEST(Lifecycle, AStopThatFailsDoesNotMakeAWakeOfAWorkloadThatHasBeenReady) {

@@ -78,7 +78,7 @@ bool WorkloadState::has_strangers() const {
 }
 
 bool WorkloadState::sealed() const {
-  return dozing() || has_dozers() || (policy.dozer && traits().keeps_doze && !observed().synced);
+  return dozing() || has_dozers() || (policy.scaled && traits().keeps_doze && !observed().synced);
 }
 
 bool WorkloadState::stoppable() const {

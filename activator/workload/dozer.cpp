@@ -22,6 +22,10 @@ bool resumes_by_command(const WorkloadPolicy::Settings& settings) {
          });
 }
 
+bool can_start_afresh(const WorkloadState& workload) {
+  return workload.policy.scaled && !workload.observed().shrink_ban;
+}
+
 }  // namespace
 
 Dozer::Dozer(const Parts& parts, const Workloads& all, Callbacks callbacks)
@@ -192,7 +196,7 @@ lifecycle::DozeObserved Dozer::observe(const lifecycle::Dozing& dozing) {
           .futile = waiting && futility(dozing.since),
           .interruptible = !workload_.paused_by || workload_.paused_by->doze->pause.empty(),
           .repeatable = !resumes_by_command(workload_.paused_by),
-          .stoppable = workload_.policy.scaled && !observed.shrink_ban,
+          .stoppable = can_start_afresh(workload_),
           // A request may have to wait for a pause, for a resume, and then for a fresh start.
           .run_timeout = std::min(workload_.policy.ready_timeout, settings.hold.timeout / 3),
           .ready_timeout = workload_.policy.ready_timeout};
@@ -355,9 +359,6 @@ void Dozer::take(const lifecycle::DozeStep& step, Instant since) {
     case lose:
       record(recorder_.not_resumed(log, fault));
       break;
-    case give_up:
-      log.warn("it cannot be started afresh, so it serves as it is");
-      break;
     case withdraw:
     case refuse:
       recorder_.unwanted();
@@ -457,7 +458,9 @@ bool Dozer::waits_for_room() const {
 
 std::string Dozer::obstacle() const {
   if (dozing_at<lifecycle::Dozing::Lost>(workload_.lifecycle)) {
-    return "its backends are replaced";
+    return can_start_afresh(workload_) ? "its backends are replaced"
+                                       : "rouse must not stop its backends, so it keeps trying to "
+                                         "resume them; replace them yourself";
   }
   if (dozing_at<lifecycle::Dozing::Paused>(workload_.lifecycle)) {
     return {};

@@ -190,6 +190,20 @@ TEST_F(DozeTest, AResumeThatFailsOrHangsFallsBackToAFreshStart) {
   EXPECT_EQ(web.answered, sent);
 }
 
+TEST_F(DozeTest, WhatMustNotBeStoppedStaysSealedUntilAResumeWorks) {
+  Plot& web = add_dozing(posting());
+  web.platform.extra.shrink_ban.emplace();
+  web.platform.publish();
+  scripts["resume"].outcome = {.failure = {{.cause = "it answered 500"}}};
+  send(web);
+  run(5s);
+  EXPECT_THAT(why(web), HasSubstr("keeps trying to resume"));
+  scripts.clear();
+  run(8s);
+  EXPECT_EQ(web.answered, sent);
+  EXPECT_EQ(web.platform.started, 1);
+}
+
 TEST_F(DozeTest, APauseThatIsRefusedLeavesItServingAndBacksOff) {
   scripts["pause"].outcome = {.failure = {{.cause = "it answered 404"}}, .untouched = true};
   scripts["resume"] = scripts["pause"];
