@@ -53,6 +53,10 @@ class RunningDozeSteps final : public DozeSteps {
     on_done_({.failure = std::move(failure), .untouched = refused && taken_ == 1});
   }
 
+  void lose_track(std::string cause) {
+    on_done_({.failure = Failure{.cause = std::move(cause)}, .open_ended = true});
+  }
+
   void take(const config::Doze::Post& post) {
     const std::string name = "POST " + without_secrets(post.target);
     if (!order_.address) {
@@ -86,15 +90,19 @@ class RunningDozeSteps final : public DozeSteps {
 
   // The step lasts until its answer has ended, since a backend may send the head first.
   void judge(const std::string& name, const HttpResponse& answer) {
-    if (answer.status != 0 && answer.status / 100 != 2) {
-      fail({.cause = fmt::format("{} answered {}", name, answer.status)},
-           answer.status < 500 || answer.status == 501);
+    const std::string status = fmt::format("{} answered {}", name, answer.status);
+    const std::string error = fmt::format("{} failed: {}", name, answer.error_text);
+    if (answer.status == 502 || answer.status == 504) {
+      lose_track(status);  // So has a proxy in front of the backend.
+    } else if (answer.status != 0 && answer.status / 100 != 2) {
+      fail({.cause = status}, answer.status < 500 || answer.status == 501);
+    } else if (answer.error == HttpResponse::Error::refused) {
+      fail({.cause = error}, true);
     } else if (answer.error == HttpResponse::Error::other && order_.settings->tenancy) {
       // libcurl's words may quote an answer from what only rouse can reach, and a tenant reads it.
-      fail({.cause = name + " got no whole answer of at most 1 MiB"}, false);
+      lose_track(name + " got no whole answer of at most 1 MiB");
     } else if (answer.error != HttpResponse::Error::none) {
-      fail({.cause = fmt::format("{} failed: {}", name, answer.error_text)},
-           answer.error == HttpResponse::Error::refused);
+      lose_track(error);
     } else {
       take_next();
     }

@@ -103,9 +103,11 @@ TEST_F(DozeStepsTest, EndsAtAFailureAndTellsWhetherTheBackendIsAsItWas) {
   EXPECT_THAT(run({Post{"/500?token=hunter2"}}),
               testing::AllOf(testing::EndsWith(" answered 500"),
                              testing::Not(testing::HasSubstr("hunter2"))));
-  EXPECT_FALSE(outcome->untouched);
+  EXPECT_FALSE(outcome->untouched || outcome->open_ended);
   EXPECT_THAT(run({Post{"/cut"}}), testing::StartsWith("POST /cut failed: "));
-  EXPECT_FALSE(outcome->untouched);
+  EXPECT_TRUE(outcome->open_ended);
+  EXPECT_EQ(run({Post{"/504"}}), "POST /504 answered 504");
+  EXPECT_TRUE(outcome->open_ended);
 }
 
 TEST_F(DozeStepsTest, ACommandHasTheServicesSurroundingsAndItsOutputIsKept) {

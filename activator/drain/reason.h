@@ -13,7 +13,7 @@ enum class DrainReason : uint8_t {
   idle,          // The scaler wants fewer.
   outdated,      // All, for new settings, at a moment when that cuts nothing.
   unresponsive,  // Those that have stopped answering.
-  unresumable,   // All, since they could not be resumed from a doze.
+  unresumable,   // All, since a pause or a resume has failed for good.
   restart,       // All, to start again. As for new settings, but a person waits for it.
   eviction,      // All, for room in a pool. It is given up at its deadline.
   person,        // All. It is given up at its deadline, unless it has force.

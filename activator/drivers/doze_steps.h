@@ -31,6 +31,7 @@ class DozeSteps : NonCopyable {
     std::optional<Failure> failure;  // "POST /sleep answered 404".
     // The very first step was refused, so the backend is most likely as it was.
     bool untouched = false;
+    bool open_ended = false;  // The step that failed may yet take effect.
   };
 
   // `on_done` comes once, perhaps at once, and only schedules work.

@@ -34,7 +34,7 @@ class Pauses::Steps final : public DozeSteps {
   }
   ~Steps() override {
     call_->answer = nullptr;
-    if (!call_->pauses && (on_done_ || outcome_.failure)) {
+    if (on_done_ || (!call_->pauses && outcome_.failure)) {
       fleet_.stops.note_failed_resume();
     }
   }

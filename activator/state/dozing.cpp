@@ -41,7 +41,13 @@ class DozeStepper {
     if (seen_.run == Run::done) {
       return go(Dozing::Paused{}, DozeAction::settle);
     }
-    if (seen_.run != Run::under_way || past(seen_.run_timeout)) {
+    const bool overdue = seen_.run == Run::under_way && past(seen_.run_timeout);
+    if (seen_.run == Run::open_ended || (overdue && !seen_.interruptible)) {
+      // What a command has paused may not hear a stop.
+      return seen_.repeatable ? go(Dozing::Lost{}, DozeAction::abandon)
+                              : go(Dozing::Resuming{.then_lost = true}, DozeAction::undo);
+    }
+    if (seen_.run != Run::under_way || overdue) {
       return go(Dozing::Resuming{.may_fail = seen_.run == Run::refused}, DozeAction::undo);
     }
     return seen_.wanted && seen_.interruptible ? go(Dozing::Resuming{}, DozeAction::resume)
@@ -84,6 +90,9 @@ class DozeStepper {
     }
     if (seen_.run != Run::done && !stage.may_fail) {
       return go(Dozing::Lost{}, DozeAction::lose);
+    }
+    if (stage.then_lost) {
+      return go(Dozing::Lost{}, DozeAction::write_off);
     }
     // A leader that found the record complete would stop the replicas without a busy check.
     return seen_.storing && !past(longest_storing) ? stay_for(longest_storing)

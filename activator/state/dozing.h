@@ -16,6 +16,7 @@ struct DozeObserved {
     done,
     refused,  // It has failed before it changed anything.
     failed,
+    open_ended,  // It has failed, and may yet take effect.
   };
 
   bool survivors = true;  // Some replica that may be paused is still there.
@@ -44,6 +45,7 @@ enum class DozeAction : uint8_t {
   pause,
   settle,    // The pause has worked.
   undo,      // It has not, so a resume follows.
+  abandon,   // It may yet, even after a resume, so the replicas are stopped.
   call_off,  // Nothing has been paused.
   postpone,  // The same, since the preparations took too long.
   wait,
@@ -51,9 +53,10 @@ enum class DozeAction : uint8_t {
   refuse,    // The resume cannot begin.
   resume,
   succeed,
-  lose,    // The resume has failed.
-  follow,  // The stage is another rouse's doing.
-  forget,  // Its replicas have gone.
+  lose,       // The resume has failed.
+  write_off,  // It has worked, but the pause before it may yet take effect.
+  follow,     // The stage is another rouse's doing.
+  forget,     // Its replicas have gone.
 };
 
 struct DozeStep {

@@ -71,11 +71,13 @@ struct Dozing {
   // A resume waits for its needs, for room in its pool, or for the leader.
   struct Waiting {};
   struct Resuming {
-    bool may_fail = false;  // They may never have been paused, and then serve on if this fails.
+    bool may_fail = false;   // They may never have been paused, and then serve on if this fails.
+    bool then_lost = false;  // Their pause has no known end, so this only lets them hear a stop.
   };
   // Another rouse is pausing or resuming them, or was cut short at it.
   struct Unsure {};
-  // The resume has failed, so they are stopped. If they must not be, it is tried again.
+  // The resume has failed, or the pause has no known end, so they are stopped. If they must not be,
+  // they are resumed again and again.
   struct Lost {};
   using Stage = std::variant<Preparing, Pausing, Paused, Waiting, Resuming, Unsure, Lost>;
 

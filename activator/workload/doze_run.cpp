@@ -56,6 +56,7 @@ lifecycle::DozeObserved::Run DozeRun::progress() const {
   using enum lifecycle::DozeObserved::Run;
   bool any_failed = false;
   bool untouched = true;
+  bool any_open = false;
   for (const auto& [replica, part] : parts_) {
     if (!workload_.dozes(replica)) {
       continue;
@@ -65,9 +66,13 @@ lifecycle::DozeObserved::Run DozeRun::progress() const {
     }
     any_failed = any_failed || part.outcome->failure;
     untouched = untouched && part.outcome->untouched;
+    any_open = any_open || part.outcome->open_ended;
   }
   if (!any_failed) {
     return done;
+  }
+  if (any_open) {
+    return open_ended;
   }
   return untouched ? refused : failed;
 }

@@ -335,9 +335,12 @@ void Dozer::take(const lifecycle::DozeStep& step, Instant since) {
       parts_.drain.end_doze(std::nullopt);
       break;
     case undo:
+    case abandon:
       note_not_paused(fault);
       parts_.drain.end_doze(OrderRefusal{"it could not be paused: " + fault});
-      start(DozeRun::Kind::resume);
+      if (step.action == undo) {
+        start(DozeRun::Kind::resume);
+      }
       break;
     case postpone:
       note_not_paused(workload_.observed().storing_doze
@@ -366,6 +369,7 @@ void Dozer::take(const lifecycle::DozeStep& step, Instant since) {
       break;
     case none:
     case call_off:
+    case write_off:
     case follow:
     case forget:
       break;

@@ -190,6 +190,29 @@ TEST_F(DozeTest, AResumeThatFailsOrHangsFallsBackToAFreshStart) {
   EXPECT_EQ(web.answered, sent);
 }
 
+TEST_F(DozeTest, NoRequestFollowsAPauseThatMayYetTakeEffect) {
+  Plot& web = add(posting());
+  const Script cut{.outcome = {.failure = {{.cause = "it hung up"}}, .open_ended = true}};
+  for (config::Service settings : {posting(), commanding()}) {
+    settings.hold.timeout = 9s;
+    web.entry->configure(as_process(settings));
+    for (const Script& pause : {Script{.length = never}, cut}) {
+      scripts["pause"] = pause;
+      const size_t pauses = calls.size();
+      send(web, 0s);
+      while (calls.size() == pauses) {
+        run(100ms);
+      }
+      const auto started = web.platform.started;
+      send(web);
+      run(5s);
+      EXPECT_EQ(web.platform.started, started + 1);
+    }
+  }
+  EXPECT_THAT(calls, ElementsAre("pause", "pause", "pause", "resume", "pause", "resume"));
+  EXPECT_EQ(web.answered, sent);
+}
+
 TEST_F(DozeTest, WhatMustNotBeStoppedStaysSealedUntilAResumeWorks) {
   Plot& web = add_dozing(posting());
   web.platform.extra.shrink_ban.emplace();

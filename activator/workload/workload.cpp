@@ -331,7 +331,7 @@ std::string Workload::sleep_cause() const {
     case DrainReason::unresponsive:
       return "it has stopped answering";
     case DrainReason::unresumable:
-      return "it could not be resumed";
+      return "it may still be paused";
     case DrainReason::restart:
       return drain_.forced() ? "rouse restart --force, without busy checks" : "rouse restart";
     case DrainReason::eviction:
