@@ -43,62 +43,13 @@ Drain::Drain(WorkloadState& workload, Cordons& cordons, WorkWatch& work,
       drain_timeout_(drain_timeout),
       callbacks_(std::move(callbacks)) {}
 
-Drain::~Drain() { end_order(OrderRefusal{"the service is gone"}); }
-
-DrainReason Drain::reason() const {
-  if (const auto* stopping = std::get_if<Stopping>(&phase_)) {
-    return stopping->reason;
-  }
-  if (workload_.tenure() >= Tenure::ending && workload_.traits().ends_with_rouse) {
-    return DrainReason::removal;
-  }
-  if (order_) {
-    return order_->reason;
-  }
-  if (lifecycle::dozing_at<lifecycle::Dozing::Lost>(workload_.lifecycle)) {
-    return DrainReason::unresumable;
-  }
-  const auto is_unresponsive = std::bind_front(&Drain::unresponsive, this);
-  const auto& replicas = workload_.observed().replicas;
-  if (std::ranges::any_of(replicas, is_unresponsive)) {
-    return DrainReason::unresponsive;
-  }
-  return workload_.outdated() ? DrainReason::outdated : DrainReason::idle;
-}
-
-unsigned Drain::goal() const {
-  const unsigned size = workload_.size();
-  switch (reason()) {
-    case DrainReason::idle:
-      return dozes() ? 0 : workload_.scaler.size(workload_.now(), size);
-    case DrainReason::unresponsive: {
-      const auto victims = std::ranges::count_if(workload_.observed().replicas,
-                                                 std::bind_front(&Drain::unresponsive, this));
-      return size - std::min(size, static_cast<unsigned>(victims));
-    }
-    default:
-      return 0;
-  }
-}
-
-// A shrink that is due comes first.
-bool Drain::dozes() const {
-  if (reason() != DrainReason::idle) {
-    return reason() == DrainReason::eviction && ordered_to_doze();
-  }
-  const Instant now = workload_.now();
-  return now >= workload_.dozes_at(workload_.scaler) &&
-         now < workload_.scaler.falls_below(workload_.size());
-}
-
-// When idleness next calls for a shrink or a doze.
-Instant Drain::idle_due_at() const {
-  return std::min(workload_.scaler.falls_below(workload_.size()),
-                  workload_.dozes_at(workload_.scaler));
-}
-
 bool Drain::holds_for_doze() const {
-  return std::holds_alternative<Dozing>(phase_) && dozes() && !work_.monitor().any_busy();
+  return std::holds_alternative<Dozing>(phase_) && motive_.dozes() && !work_.monitor().any_busy();
+}
+
+bool Drain::cordons_for_doze() const {
+  const auto* cordoned = std::get_if<Cordoned>(&phase_);
+  return cordoned != nullptr ? cordoned->for_doze : std::holds_alternative<Dozing>(phase_);
 }
 
 void Drain::end_doze(const std::optional<OrderRefusal>& refusal) {
@@ -106,7 +57,7 @@ void Drain::end_doze(const std::optional<OrderRefusal>& refusal) {
     rest();
   }
   if (ordered_to_doze()) {
-    end_order(refusal);
+    motive_.end_order(refusal);
   }
 }
 
@@ -135,8 +86,7 @@ lifecycle::DrainPhase Drain::phase() const {
 Instant Drain::reconcile() {
   const Instant now = workload_.now();
   const ObservedScale& observed = workload_.observed();
-  seems_unused_since_ = seems_unused() ? std::min(seems_unused_since_, now) : end_of_time;
-  used_after_all_ = used_after_all_ && seems_unused() && workload_.size() > 0;
+  scrutiny_.sync();
   if (auto* stopping = std::get_if<Stopping>(&phase_)) {
     if (const Instant until = await_stop(*stopping); until > now) {
       return until;
@@ -153,7 +103,7 @@ Instant Drain::reconcile() {
     next_trial_ = now;
     reason_since_ = now;
   }
-  const std::optional<std::string> hindered = hindrance();
+  const std::optional<std::string> hindered = motive_.hindrance();
   const unsigned floor = reason() == DrainReason::idle ? workload_.policy.scale.min : 0;
   if (hindered || observed.resizing || workload_.size() <= floor || cordons_.set_by_peer()) {
     rest();
@@ -161,9 +111,9 @@ Instant Drain::reconcile() {
     holdback_.clear();
     doubt_since_ = end_of_time;
     if (hindered) {
-      end_order(OrderRefusal{*hindered});
+      motive_.end_order(OrderRefusal{*hindered});
     } else if (workload_.size() == 0 && !observed.resizing) {
-      end_order(std::nullopt);
+      motive_.end_order(std::nullopt);
     }
     return end_of_time;
   }
@@ -187,36 +137,9 @@ Instant Drain::await_stop(Stopping& stopping) {
   return workload_.size() < stopping.from ? stopping.until : Instant{};
 }
 
-std::optional<std::string> Drain::hindrance() const {
-  if (workload_.tenure() >= Tenure::ending) {
-    if (reason() != DrainReason::removal) {
-      return "the service is ending";
-    }
-    if (workload_.members.has_dependant_up()) {
-      return "its dependants stop first";
-    }
-  }
-  if (!workload_.policy.scaled || !workload_.leading()) {
-    return "this replica does not size it";
-  }
-  if (workload_.stale() || !workload_.observed().size) {
-    return "rouse's view of it is out of date";
-  }
-  if (const auto& ban = workload_.observed().shrink_ban; ban && workload_.size() > 0) {
-    return ban->message;
-  }
-  if (workload_.waking()) {
-    return "it is waking";
-  }
-  if (lifecycle::found_unready(workload_.lifecycle) && reason() < DrainReason::person) {
-    return "rouse did not start its backend, which has never been ready";
-  }
-  return std::nullopt;
-}
-
 bool Drain::cordon_is_outlived(const Cordoned& cordoned) const {
   const auto holds_requests = [](const MemberState& member) { return member.demand.has_value(); };
-  return goal() > cordoned.goal ||
+  return motive_.goal() > cordoned.goal ||
          (reason() == DrainReason::idle && cordoned.total && workload_.members.any(holds_requests));
 }
 
@@ -233,7 +156,7 @@ Instant Drain::poll_due_at() const {
   if (!std::holds_alternative<Resting>(phase_) || reason() != DrainReason::idle || watched) {
     return due;
   }
-  const Instant removal = idle_due_at();
+  const Instant removal = motive_.idle_due_at();
   const bool early = monitor.enabled() && !workload_.sealed() && removal != end_of_time;
   return std::max(due, early ? removal - reading_lead : removal);
 }
@@ -248,7 +171,7 @@ void Drain::poll_usage() {
     absorb(usage);
     if (epoch == cordons_.epoch() && reason() == last_reason_ && !stopping() &&
         !std::holds_alternative<Dozing>(phase_) && !workload_.observed().resizing &&
-        !cordons_.set_by_peer() && !hindrance()) {
+        !cordons_.set_by_peer() && !motive_.hindrance()) {
       decide(usage);
     }
     callbacks_.on_change();
@@ -256,10 +179,7 @@ void Drain::poll_usage() {
 }
 
 void Drain::absorb(const Usage& usage) {
-  if (seems_unused() &&
-      (!usage.backends.empty() || usage.last_end_unlisted > seems_unused_since_)) {
-    used_after_all_ = true;
-  }
+  scrutiny_.absorb(usage);
   note_use(usage, workload_.scaler);
 }
 
@@ -287,19 +207,15 @@ void Drain::decide(const Usage& usage) {
   doubt_since_ = usage.doubt.empty() ? end_of_time : std::min(doubt_since_, now);
   if (!usage.doubt.empty() || usage.waking) {
     rest();
-    end_order(OrderRefusal{usage.doubt.empty() ? "it is waking" : usage.doubt});
+    motive_.end_order(OrderRefusal{usage.doubt.empty() ? "it is waking" : usage.doubt});
     next_poll_ = now + 1s;
     return;
   }
   next_poll_ = end_of_time;
-  // A check that is only misspelt must not keep rouse from ever exiting.
-  if (now < blind_until_) {
-    const bool blind = workload_.tenure() == Tenure::closed && work_.only_unreadable();
-    blind_until_ = blind ? std::min(blind_until_, after(now, drain_timeout_)) : end_of_time;
-  }
+  scrutiny_.limit_blindness(drain_timeout_);
   const std::optional<OrderRefusal> objected = objection(usage);
-  if (objected && order_) {
-    end_order(objected);
+  if (objected && ordered()) {
+    motive_.end_order(objected);
     reconsider();
     return;
   }
@@ -311,40 +227,37 @@ void Drain::decide(const Usage& usage) {
     holdback_ = objected->message;
     reason_since_ = now;
     next_poll_ = std::min(next_poll_, now + 1s);
-  } else if (goal() < workload_.size()) {
+  } else if (motive_.goal() < workload_.size()) {
     next_poll_ = std::min(next_poll_, now + polls_.next());
-    const ShrinkPlan plan =
-        plan_shrink(workload_.observed(), candidates(goal() == 0 ? counted : usage), goal());
+    const ShrinkPlan plan = plan_shrink(
+        workload_.observed(), candidates(motive_.goal() == 0 ? counted : usage), motive_.goal());
     if (!awaits_environment(plan, usage)) {
       act_on(plan, usage);
     }
   } else {
     rest();
     polls_.reset();
-    next_poll_ = std::min(next_poll_, std::max(idle_due_at(), now + use_margin));
+    next_poll_ = std::min(next_poll_, std::max(motive_.idle_due_at(), now + use_margin));
   }
 }
 
 std::optional<OrderRefusal> Drain::objection(const Usage& usage) const {
-  const Scrutiny checks = scrutiny();
-  const bool busy = checks != Scrutiny::none && work_.monitor().any_busy() &&
-                    (checks == Scrutiny::full || !work_.only_unreadable());
-  return objection_to(reason(), order_.value_or(SleepOrder{}),
+  return objection_to(reason(), motive_.order().value_or(SleepOrder{}),
                       {.usage = usage,
                        .keep_awake = workload_.keep_awake,
-                       .busy = busy,
-                       .never_used = seems_unused(),
+                       .busy = scrutiny_.finds_work(),
+                       .never_used = scrutiny_.seems_unused(),
                        .now = workload_.now()});
 }
 
 void Drain::read_checks(const Usage& usage) {
-  if (scrutiny() == Scrutiny::none) {
+  if (scrutiny_.level() == Scrutiny::Level::none) {
     return;
   }
   const Instant now = workload_.now();
   const Duration interval = work_.monitor().interval();
   const bool for_idleness = reason() == DrainReason::idle;
-  const Instant removal = for_idleness ? idle_due_at() : reason_since_;
+  const Instant removal = for_idleness ? motive_.idle_due_at() : reason_since_;
   // Work puts off a stop for a retention, but a doze only as a request does.
   const bool for_shrink = for_idleness && removal == workload_.scaler.falls_below(workload_.size());
   // Between frequent requests a reading would be out of date at once.
@@ -363,23 +276,16 @@ void Drain::read_checks(const Usage& usage) {
   next_poll_ = std::min({again, now + interval, removal > now + 1s ? removal - 1s : end_of_time});
 }
 
-bool Drain::serving_replicas_read_idle() const {
-  const auto idle = [this](const Replica& replica) {
-    return !workload_.members.has_ready(replica.key) || work_.monitor().cleared(replica.key, {});
-  };
-  return scrutiny() == Scrutiny::none || std::ranges::all_of(workload_.observed().replicas, idle);
-}
-
 bool Drain::member_calls_count() const {
   const auto& terms = workload_.environment;
   return !terms || (terms->may_stop && workload_.now() < terms->calls_count_until) ||
-         (goal() > 0 && std::holds_alternative<Cordoned>(phase_));
+         (motive_.goal() > 0 && std::holds_alternative<Cordoned>(phase_));
 }
 
 // Until its turn comes a member only reports that it is idle, and goes on serving the others.
 bool Drain::awaits_environment(const ShrinkPlan& plan, const Usage& usage) {
   const auto& terms = workload_.environment;
-  if (!terms || goal() > 0) {
+  if (!terms || motive_.goal() > 0) {
     return false;
   }
   const bool called =
@@ -409,17 +315,19 @@ void Drain::act_on(const ShrinkPlan& plan, const Usage& usage) {
   // Without `max` rouse writes no size between.
   const bool in_one_step =
       reason() != DrainReason::unresponsive && (!for_idleness || !workload_.scaler.scale().max);
-  const unsigned most = in_one_step ? goal() : workload_.size() - 1;
+  const unsigned most = in_one_step ? motive_.goal() : workload_.size() - 1;
   // Even a shrink with no victim would take the pod that a rollout is about to create.
   const bool rolling_out = workload_.observed().rolling_out && workload_.starts.until();
   const bool possible = plan.goal.size <= most && !(for_idleness && rolling_out);
   // A backlog asks for few backends, but has a use for every one that is there or on its way.
   const bool would_stall = for_idleness && (usage.held > 0 || (plan.total && !plan.goal_is_idle));
+  const auto* cordoned = std::get_if<Cordoned>(&phase_);
   if (!possible || would_stall) {
     rest();
     holdback_ =
         usage.held > 0 ? "requests are waiting for a backend" : explain_wait(plan, possible);
-  } else if (std::holds_alternative<Cordoned>(phase_) && plan.step.size <= most) {
+  } else if (cordoned != nullptr && cordoned->for_doze == motive_.dozes() &&
+             plan.step.size <= most) {
     conclude(plan.step, usage);
   } else if (reason() == DrainReason::outdated || (reason() == DrainReason::restart && !forced())) {
     seek_quiet_moment(plan, usage);
@@ -440,9 +348,11 @@ void Drain::seek_quiet_moment(const ShrinkPlan& plan, const Usage& usage) {
     } else if (now < cordoned->trial_ends) {
       next_poll_ = std::min(next_poll_, cordoned->trial_ends);
     }
-  } else if (plan.goal_is_idle || (now >= next_trial_ && (order_ || usage.last_end > now - 1s))) {
-    const Duration length =
-        order_ ? std::min(restart_trial, workload_.policy.first->hold.timeout / 2) : trials_.next();
+  } else if (plan.goal_is_idle ||
+             (now >= next_trial_ && (ordered() || usage.last_end > now - 1s))) {
+    const Duration length = ordered()
+                                ? std::min(restart_trial, workload_.policy.first->hold.timeout / 2)
+                                : trials_.next();
     next_trial_ = now + trial_pause_factor * length;
     polls_.reset();
     cordon(plan, now + length);
@@ -481,7 +391,10 @@ void Drain::cordon(const ShrinkPlan& plan, Instant trial_ends) {
   for (const std::string& victim : plan.goal.victims) {
     staying.erase(victim);
   }
-  phase_ = Cordoned{.goal = plan.goal.size, .total = plan.total, .trial_ends = trial_ends};
+  phase_ = Cordoned{.goal = plan.goal.size,
+                    .total = plan.total,
+                    .for_doze = motive_.dozes(),
+                    .trial_ends = trial_ends};
   if (staying != cordons_.in_force().all_but) {
     cordons_.set({.all_but = std::move(staying)});
     reconsider();
@@ -492,10 +405,10 @@ void Drain::conclude(const Cut& cut, const Usage& usage) {
   if (usage.closing > 0) {
     return;
   }
-  if (dozes()) {
+  if (motive_.dozes()) {
     phase_ = Dozing{};
     callbacks_.doze();
-  } else if (workload_.stoppable() || (forced() && workload_.now() >= order_->deadline)) {
+  } else if (workload_.stoppable() || motive_.overdue()) {
     stop(cut, usage);
   }
 }
@@ -508,8 +421,8 @@ void Drain::stop(const Cut& cut, const Usage& usage) {
   }
   const bool some_unseen =
       !workload_.traits().owned && workload_.observed().replicas.size() < workload_.size();
+  motive_.commit();
   phase_ = Stopping{.cordoned = std::get<Cordoned>(phase_),
-                    .reason = reason(),
                     .from = workload_.size(),
                     .cut = cut,
                     .until = some_unseen ? end_of_time : Instant{}};
@@ -530,6 +443,7 @@ void Drain::finish(Stopping stopping) {
   for (const Replica& replica : workload_.observed().replicas) {
     next.gone.erase(replica.key);
   }
+  motive_.release();
   phase_ = Resting{};
   if (worked && workload_.size() > stopping.cordoned.goal) {
     phase_ = stopping.cordoned;
@@ -539,7 +453,8 @@ void Drain::finish(Stopping stopping) {
   reconsider();
   polls_.reset();
   if (stopping.cut.size == 0) {
-    end_order(worked ? std::nullopt : std::optional(OrderRefusal{"its size could not be changed"}));
+    motive_.end_order(worked ? std::nullopt
+                             : std::optional(OrderRefusal{"its size could not be changed"}));
   }
 }
 
@@ -551,12 +466,7 @@ void Drain::rest() {
 }
 
 void Drain::order_sleep(const SleepOrder& order, OnOrderDone on_done) {
-  const bool force = order.force || forced();
-  if (!order_ || order_->reason < order.reason || order_->doze) {
-    order_ = order;
-  }
-  order_->force = force;
-  callers_.push_back(std::move(on_done));
+  motive_.take_order(order, std::move(on_done));
   retry_at_ = {};
   polls_.reset();
   reconsider();
@@ -565,88 +475,38 @@ void Drain::order_sleep(const SleepOrder& order, OnOrderDone on_done) {
 void Drain::call_off_eviction() {
   if (reason() == DrainReason::eviction && !stopping()) {
     rest();
-    end_order(OrderRefusal{"no wake waits for its room any more"});
+    motive_.end_order(OrderRefusal{"no wake waits for its room any more"});
     callbacks_.on_change();
-  }
-}
-
-void Drain::end_order(const std::optional<OrderRefusal>& refusal) {
-  order_.reset();
-  for (const OnOrderDone& caller : std::exchange(callers_, {})) {
-    caller(refusal);
   }
 }
 
 std::vector<Candidate> Drain::candidates(const Usage& usage) const {
   const Instant now = workload_.now();
   const DrainReason why = reason();
-  const bool overdue = why != DrainReason::removal && forced() && now >= order_->deadline;
-  const Scrutiny checks = scrutiny();
+  const bool overdue = why != DrainReason::removal && motive_.overdue();
+  const Scrutiny::Level checks = scrutiny_.level();
   const auto& staying = cordons_.in_force().all_but;
   std::vector<Candidate> all;
   all.reserve(workload_.observed().replicas.size());
   for (const Replica& replica : workload_.observed().replicas) {
     const size_t in_flight = usage.in_flight_on(replica.key);
     const Instant last_end = usage.last_end_on(replica.key);
-    const bool checked = checks != Scrutiny::none && replica.running;
+    const bool checked = checks != Scrutiny::Level::none && replica.running;
     bool stays = false;
-    if (why == DrainReason::idle && !dozes()) {
+    if (why == DrainReason::idle && !motive_.dozes()) {
       stays = (checked && now < work_.protected_until(replica)) ||
               workload_.starts.starting(replica.key, now);
     } else if (why == DrainReason::unresponsive) {
-      stays = !unresponsive(replica) || now < last_end + recovery_grace;
+      stays = !motive_.unresponsive(replica) || now < last_end + recovery_grace;
     }
     all.push_back({.replica = &replica,
                    .serving = workload_.members.has_ready(replica.key),
                    .cordoned = staying && !staying->contains(replica.key),
                    .in_flight = overdue ? 0 : in_flight,
                    .stays = stays,
-                   .cleared = cleared(replica, last_end, checks)});
+                   .cleared = scrutiny_.cleared(replica, last_end, checks)});
   }
   return all;
-}
-
-bool Drain::unresponsive(const Replica& replica) const {
-  return workload_.members.any([&replica](const MemberState& member) {
-    const auto listing = member.listings.find(replica.key);
-    return listing != member.listings.end() && listing->second.unresponsive;
-  });
-}
-
-// A member of an environment is left running then, and goes with the whole.
-bool Drain::wake_has_failed() const {
-  return workload_.scaler.abandoned() ||
-         (workload_.environment && std::holds_alternative<lifecycle::Backoff>(workload_.lifecycle));
-}
-
-bool Drain::seems_unused() const {
-  const DrainReason why = reason();
-  const bool takes_all_as_they_are =
-      why == DrainReason::outdated || why == DrainReason::restart || why >= DrainReason::person;
-  return wake_has_failed() || (takes_all_as_they_are && lifecycle::cold(workload_.lifecycle));
-}
-
-// What never became ready has no request's work to lose, and its checks may not be readable yet.
-// But it may turn ready at any moment, or have done so for a peer whose watch is ahead.
-Drain::Scrutiny Drain::scrutiny() const {
-  const Instant now = workload_.now();
-  if (!work_.monitor().enabled() || forced() || now >= blind_until_ || workload_.sealed()) {
-    return Scrutiny::none;
-  }
-  if (!seems_unused() || used_after_all_) {
-    return Scrutiny::full;
-  }
-  // A start may run a migration. Only a failed wake, a person or the timeout cuts that short.
-  const bool start_counts = !wake_has_failed() && reason() != DrainReason::person &&
-                            now < after(seems_unused_since_, workload_.policy.ready_timeout);
-  return start_counts ? Scrutiny::readable_checks : Scrutiny::none;
-}
-
-bool Drain::cleared(const Replica& replica, Instant last_request, Scrutiny scrutiny) const {
-  const Reading* reading = work_.monitor().busy_reading(replica.key);
-  return scrutiny == Scrutiny::none || !replica.running ||
-         work_.monitor().cleared(replica.key, last_request) ||
-         (scrutiny == Scrutiny::readable_checks && reading != nullptr && work_.only_unreadable());
 }
 
 }  // namespace rouse::activator

@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "activator/drain/cordons.h"
-#include "activator/drain/reason.h"
+#include "activator/drain/motive.h"
+#include "activator/drain/scrutiny.h"
 #include "activator/drain/shrink_plan.h"
 #include "activator/drain/work_watch.h"
 #include "base/time/backoff.h"
@@ -15,7 +16,7 @@
 namespace rouse::activator {
 
 // Takes replicas away without touching one that works: it cordons them, has every gate confirm that
-// they are empty, has them read as idle, and only then stops them. It follows from its reason, and
+// they are empty, has them read as idle, and only then stops them. It follows from its Motive, and
 // ends when that goes. A doze is a drain of all that ends in a pause rather than a stop.
 //
 // Requests do not report their end. Gates are polled, and only when a shrink could be due.
@@ -34,7 +35,6 @@ class Drain : NonCopyable {
 
   Drain(WorkloadState& workload, Cordons& cordons, WorkWatch& work, const Duration& drain_timeout,
         Callbacks callbacks);
-  ~Drain();
 
   // Does what is due, and tells when to come again.
   Instant reconcile();
@@ -43,16 +43,17 @@ class Drain : NonCopyable {
 
   void order_sleep(const SleepOrder& order, OnOrderDone on_done);
   void call_off_eviction();
-  void call_off_order() { end_order(OrderRefusal{"the order has been called off"}); }
+  void call_off_order() { motive_.end_order(OrderRefusal{"the order has been called off"}); }
   void end_doze(const std::optional<OrderRefusal>& refusal);
   // It has asked for a doze, and nothing has come up against that since.
   [[nodiscard]] bool holds_for_doze() const;
-  [[nodiscard]] bool ordered() const { return order_.has_value(); }
-  [[nodiscard]] bool ordered_to_doze() const { return order_ && order_->doze; }
-  [[nodiscard]] bool forced() const { return order_ && order_->force; }
+  [[nodiscard]] bool cordons_for_doze() const;
+  [[nodiscard]] bool ordered() const { return motive_.order().has_value(); }
+  [[nodiscard]] bool ordered_to_doze() const { return motive_.ordered_to_doze(); }
+  [[nodiscard]] bool forced() const { return motive_.forced(); }
 
   // While replicas are being stopped, that for which they are.
-  [[nodiscard]] DrainReason reason() const;
+  [[nodiscard]] DrainReason reason() const { return motive_.reason(); }
   [[nodiscard]] lifecycle::DrainPhase phase() const;
   [[nodiscard]] bool stopping() const { return std::holds_alternative<Stopping>(phase_); }
   // Why a shrink that is due has not happened. For idleness, a busy replica is not named here.
@@ -67,23 +68,22 @@ class Drain : NonCopyable {
   void absorb(const Usage& usage);
   // The same for any scaler, so that the status can tell what will happen without changing it.
   void note_use(const Usage& usage, Scaler& scaler) const;
-  [[nodiscard]] bool serving_replicas_read_idle() const;
+  [[nodiscard]] bool serving_replicas_read_idle() const {
+    return scrutiny_.serving_replicas_read_idle();
+  }
 
  private:
-  // Which busy checks can keep a replica.
-  enum class Scrutiny : uint8_t { none, readable_checks, full };
-
   struct Resting {};
   struct Cordoned {
     unsigned goal = 0;
     bool total = false;  // As in ShrinkPlan.
+    bool for_doze = false;
     // When it is lifted again unless it is empty by then.
     Instant trial_ends = end_of_time;
   };
   struct Dozing {};
   struct Stopping {
     Cordoned cordoned;
-    DrainReason reason = DrainReason::idle;
     unsigned from = 0;
     Cut cut;
     Instant until;  // For victims that were never seen, and so cannot be seen to go.
@@ -91,7 +91,6 @@ class Drain : NonCopyable {
 
   void sync_doze();
   Instant await_stop(Stopping& stopping);
-  [[nodiscard]] std::optional<std::string> hindrance() const;
   [[nodiscard]] bool cordon_is_outlived(const Cordoned& cordoned) const;
   [[nodiscard]] Instant poll_due_at() const;
   void poll_usage();
@@ -108,17 +107,7 @@ class Drain : NonCopyable {
   void stop(const Cut& cut, const Usage& usage);
   void finish(Stopping stopping);
   void rest();
-  void end_order(const std::optional<OrderRefusal>& refusal);
-
   [[nodiscard]] std::vector<Candidate> candidates(const Usage& usage) const;
-  [[nodiscard]] bool unresponsive(const Replica& replica) const;
-  [[nodiscard]] bool wake_has_failed() const;
-  [[nodiscard]] bool seems_unused() const;
-  [[nodiscard]] Scrutiny scrutiny() const;
-  [[nodiscard]] bool cleared(const Replica& replica, Instant last_request, Scrutiny scrutiny) const;
-  [[nodiscard]] unsigned goal() const;
-  [[nodiscard]] bool dozes() const;
-  [[nodiscard]] Instant idle_due_at() const;
 
   WorkloadState& workload_;
   Cordons& cordons_;
@@ -129,13 +118,8 @@ class Drain : NonCopyable {
   std::variant<Resting, Cordoned, Dozing, Stopping> phase_;
   DrainReason last_reason_ = DrainReason::idle;
   Instant reason_since_;  // Or since the last objection. Only a later reading clears a replica.
-  std::optional<SleepOrder> order_;
-  std::vector<OnOrderDone> callers_;
   std::string holdback_;
   Instant doubt_since_ = end_of_time;
-  Instant seems_unused_since_ = end_of_time;
-  bool used_after_all_ = false;
-  Instant blind_until_ = end_of_time;  // Until when an exit waits for checks that fail.
 
   bool polling_ = false;
   Instant polled_at_;
@@ -146,6 +130,8 @@ class Drain : NonCopyable {
   Backoff retries_{1s, 30s};
   Instant next_trial_;
   Backoff trials_{250ms, 2s};
+  Motive motive_{workload_};
+  Scrutiny scrutiny_{workload_, motive_, work_};
   Lifeline lifeline_;
 };
 
