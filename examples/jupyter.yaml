@@ -21,11 +21,14 @@ services:
     scale: {retention: never}  # A sleep would end the kernels.
     busy: {path: /busy, cpu: 250m}  # The second is for a silent job in a terminal.
     hold: {page: true}
-    # What a tab does by itself. A 200 in rouse's name would not be the JSON that it expects.
+    # What a tab does by itself. A 200 in rouse's name would not be the JSON that it expects, and
+    # a 503 would bring up a dialog.
     quiet:
-      - {path: /api/contents, exact: true, status: 503}  # After a 404 it would ask without pause.
+      - {path: /api/contents, exact: true, status: 423}  # After a 404 it would ask without pause.
       - {path: /api/contents, status: 404}  # A save reads first, and goes on only after a 404.
-      - {path: /api, status: 503}
-      - {path: /lab/api, status: 503}
-      - {path: /lab/api/workspaces, method: PUT, status: 503}  # Its layout.
+      - {path: /api, status: 423}
+      - {path: /lab/api, status: 423}
+      - {path: /lab/api/workspaces, method: PUT, status: 423}  # Its layout.
+      - {path: /api/kernels, websocket: idle}  # These two stay open, and a message resumes it.
+      - {path: /terminals, websocket: idle}
       - {websocket: true}

@@ -8,7 +8,7 @@ from jupyter_server.auth.decorator import allow_unauthenticated
 from jupyter_server.base.handlers import JupyterHandler
 from jupyter_server.serverapp import ServerApp
 
-# Cells and terminals talk over WebSockets, which rouse is told to overlook.
+# rouse is told to overlook what cells and terminals send back over their WebSockets.
 RECENT = timedelta(seconds=float(os.environ.get("JUPYTER_BUSY_SECONDS", "900")))
 
 

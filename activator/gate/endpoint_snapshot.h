@@ -43,6 +43,8 @@ struct EndpointSnapshot {
   uint64_t wakes = 0;
   std::vector<ReadyBackend> backends;
   bool dozing = false;  // It has backends, which are paused or on their way into or out of that.
+  // Its backends are out only to be frozen, which a connection to them can outlast.
+  bool freezing = false;
   // The service whose `doze` counts for its workload, which may be another. Null if there is none.
   std::shared_ptr<const config::Service> dozer;
   Passage passage = Passage::open;

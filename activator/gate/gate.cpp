@@ -115,6 +115,10 @@ Usage Gate::usage() const {
     usage.shortage = outage_->shortage;
   }
   usage.closing = snapshot_->scaled ? balancer_.quiet_left_behind() : 0;
+  if (usage.closing > 0 && snapshot_->freezing) {
+    usage.closing -= static_cast<size_t>(
+        std::ranges::count_if(quiet_, [](const auto& entry) { return entry.second->parked(); }));
+  }
   return usage;
 }
 
@@ -174,7 +178,7 @@ void Gate::dismiss_quiet() {
   }
   for (auto next = quiet_.begin(); next != quiet_.end();) {
     Ticket& ticket = *(next++)->second;
-    if (balancer_.has_left(*ticket.backend_)) {
+    if (balancer_.has_left(*ticket.backend_) && !ticket.parked()) {
       ticket.holder_.on_dismissed();
     }
   }

@@ -185,12 +185,17 @@ void Ticket::fall_quiet() {
   Balancer::add_quiet(backend);  // It may have nothing else to keep it.
   end(now());
   kind_ = Kind::quiet;
+  fell_quiet_ = true;
   attach_quietly(backend);
   gate_.balancer_.remove_quiet(backend);
   // By mail, since a slot can be granted on a backend whose snapshot is still on its way here.
   if (gate_.balancer_.has_left(backend)) {
     gate_.worker_.post([&gate = gate_] { gate.dismiss_quiet(); });
   }
+}
+
+bool Ticket::parked() const {
+  return fell_quiet_ && gate_.snapshot_->freezing && gate_.balancer_.has_left(*backend_);
 }
 
 void Ticket::note_use() {

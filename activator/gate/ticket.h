@@ -70,13 +70,16 @@ class Ticket : NonCopyable {
   // The backend has done its part, so another request may have the slot. This one is still in
   // flight.
   void free_slot();
-  // The request ends here as far as the service can tell, but stays on its backend.
+  // The request ends here as far as the service can tell, but stays on its backend, even while that
+  // is frozen.
   void fall_quiet();
   // A quiet ticket counts as a request that has just ended.
   void note_use();
 
   [[nodiscard]] const Gate& gate() const { return gate_; }
   [[nodiscard]] bool quiet() const { return kind_ == Kind::quiet; }
+  // Whether it has fallen quiet, and its backend is frozen or about to be.
+  [[nodiscard]] bool parked() const;
   [[nodiscard]] bool of_member() const { return kind_ == Kind::member && gate_.in_environment(); }
   [[nodiscard]] bool held() const { return place_.taken() > 0; }
   // Whether its backend has enough requests that it might be full.
@@ -124,8 +127,8 @@ class Ticket : NonCopyable {
   Quota::Share memory_;
   Quota::Share connection_;
   size_t bytes_ = 0;
-  size_t misses_ = 0;
   uint64_t quiet_key_ = 0;
+  unsigned misses_ = 0;
   Room lacked_room_ = Room::place;
   Kind kind_;
   bool keeps_connection_ = true;
@@ -134,6 +137,7 @@ class Ticket : NonCopyable {
   bool counts_as_use_ = true;
   bool waits_for_slot_ = false;
   bool answered_ = false;
+  bool fell_quiet_ = false;
 };
 
 }  // namespace rouse::activator

@@ -253,6 +253,7 @@ void Service::publish_snapshot() {
       .signal = workload.policy.scaled && scale.max ? std::optional(scale.signal) : std::nullopt,
       .wakes = wakes_,
       .dozing = workload.dozing(),
+      .freezing = workload_->dozer().freezes(),
       .dozer = workload.paused_by ? workload.paused_by : workload.policy.dozer,
       .refuse_until = refuse_until_,
       .usual_wake = recorder_.usual_wake()};
@@ -276,9 +277,12 @@ void Service::publish_snapshot() {
   // too.
   const bool opens = snapshot.passage == EndpointSnapshot::Passage::open &&
                      gates_.published().passage != snapshot.passage;
-  if (opens || (gates_.published().dozing && !snapshot.dozing)) {
+  const bool resumed = gates_.published().dozing && !snapshot.dozing;
+  if (opens || resumed) {
     snapshot.wakes = ++wakes_;
   }
+  // A backend that thaws closes its idle connections at once, since they have timed out.
+  dialling_ += resumed ? 1U : 0U;
   const bool sealed = workload.sealed();
   for (const ReadyBackend& backend : ready_) {
     if (!sealed && workload_->cordon().admits(backend.replica)) {

@@ -440,6 +440,15 @@ Usage Dozer::told_to_peers(Usage usage) const {
   return usage;
 }
 
+bool Dozer::freezes() const {
+  const auto& settings = workload_.dozing() ? workload_.paused_by : workload_.policy.dozer;
+  if (!settings || !settings->doze->pause.empty()) {
+    return false;
+  }
+  return parts_.drain.phase() == lifecycle::DrainPhase::none ? workload_.dozing()
+                                                             : parts_.drain.cordons_for_doze();
+}
+
 bool Dozer::running() const {
   return dozing_at<lifecycle::Dozing::Pausing, lifecycle::Dozing::Resuming>(workload_.lifecycle);
 }

@@ -51,6 +51,8 @@ class Dozer : NonCopyable {
 
   // Adds which doze it keeps all traffic out for, and whether steps of its own are still running.
   [[nodiscard]] Usage told_to_peers(Usage usage) const;
+  // Whether its replicas are out of the snapshot only to be frozen, and are meant to come back.
+  [[nodiscard]] bool freezes() const;
   [[nodiscard]] bool running() const;  // A pause or a resume.
   // That, or its replicas would be left paused with nobody to resume them.
   [[nodiscard]] bool delays_exit() const;

@@ -177,10 +177,31 @@ TEST(QuietWebSocket, InIdleModeWakesAndIsKeptAwakeByMessagesButNotByPings) {
   EXPECT_TRUE(rouse.becomes("asleep"));
 }
 
-TEST(QuietWebSocket, IsClosedBeforeADoze) {
+TEST(QuietWebSocket, InIdleModeOutlastsAFreezeWhichAMessageEndsAndAPingDoesNot) {
   REQUIRE_PYTHON_MODULE("websockets");
   const Rouse rouse(one_service(process_driver(peer("websocket_server")),
                                 "doze: {after: 50ms}, busy: false, quiet: [{websocket: idle}]"));
+  Connection client = rouse.send(quiet_handshake());
+  ASSERT_EQ(client.read_response_head().status, 101);
+  for (int cycle = 0; cycle < 2; ++cycle) {
+    ASSERT_TRUE(
+        eventually([&] { return rouse.service().why.find("frozen") != std::string::npos; }));
+    client.send("\x89\x80\0\0\0\0"s);
+    EXPECT_TRUE(client.silent_for(a_moment));
+    client.send("\x81\x82\0\0\0\0hi"s);
+    EXPECT_EQ(client.read_bytes(6), "\x8A\0\x81\x02hi"s);
+  }
+  ASSERT_TRUE(rouse.becomes("dozing"));
+  EXPECT_LT(rouse.admin({.method = "POST", .target = "/v1/services/web/sleep"}).status, 300);
+  EXPECT_EQ(client.read_to_end(), "\x88\x02\x03\xE9");
+}
+
+TEST(QuietWebSocket, IsClosedBeforeAPauseBySteps) {
+  REQUIRE_PYTHON_MODULE("websockets");
+  const Rouse rouse(
+      one_service(process_driver(peer("websocket_server")),
+                  "doze: {after: 50ms, pause: {command: ':'}, resume: {command: ':'}}, "
+                  "busy: false, quiet: [{websocket: idle}]"));
   Child client(peer("websocket_idler", {"ws://" + rouse.address().text()}));
   client.wait();
   EXPECT_EQ(client.output(), "open\nclosed with 1001\n") << client.errors();

@@ -56,6 +56,7 @@ class Admission final : activator::Ticket::Holder, NonCopyable {
     return quiet_rule_ && quiet_rule_->websocket != config::Quiet::WebSocket::idle;
   }
   [[nodiscard]] bool quiet_now() const { return ticket_ && ticket_->quiet(); }
+  [[nodiscard]] bool parked() const { return ticket_ && ticket_->parked(); }
   [[nodiscard]] bool is_held() const { return ticket_ && ticket_->held(); }
   [[nodiscard]] bool was_held() const { return was_held_; }
   [[nodiscard]] bool waited_for_wake() const { return ticket_->waited_for_wake(); }

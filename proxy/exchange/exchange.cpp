@@ -129,9 +129,8 @@ void Exchange::on_data(std::string_view data) {
     return;
   }
   body_.keep(data);
-  if (websocket_ && websocket_->from_client(data, context_.loop().now()) &&
-      admission_.has_quiet_rule()) {
-    admission_.on_websocket_message();
+  if (websocket_ && holds_back(data)) {
+    return;
   }
   upstream_.stream().send_data(data);
   on_data_spliced(data.size());
@@ -175,6 +174,9 @@ void Exchange::on_end(Fields&& trailers) {
     admission_.grow(body_.trailers().bytes());
     return;
   }
+  if (holds_message()) {
+    return;
+  }
   upstream_.stream().send_end(body_.trailers());
   if (response_ == Response::ended) {
     flush_response();
@@ -184,7 +186,7 @@ void Exchange::on_end(Fields&& trailers) {
 }
 
 void Exchange::on_backend_writable() {
-  if (upstream_.takes_body() && !upstream_.stream().full()) {
+  if (upstream_.takes_body() && !upstream_.stream().full() && !holds_message()) {
     client_->resume();
     if (models_ && models_->scan().has_rest()) {
       models_->scan().send_rest_soon();
@@ -397,6 +399,44 @@ void Exchange::on_dismissed() {
   }
 }
 
+// Follows the client's frames. A ping may wait in a frozen backend's socket, but a message resumes
+// it.
+bool Exchange::holds_back(std::string_view data) {
+  const bool is_message = websocket_->from_client(data, context_.loop().now());
+  if (is_message && admission_.has_quiet_rule()) {
+    admission_.on_websocket_message();
+  }
+  std::optional<HeldMessage>& held = websocket_->held();
+  if (held) {
+    held->add(data);
+    return true;
+  }
+  if (!is_message || !admission_.parked()) {
+    return false;
+  }
+  client_->pause();
+  gate_->note_visit(context_.loop().now(), request_.client, "WebSocket", request_.path_as_sent(),
+                    request_.head.fields.find(FieldKind::user_agent).value_or(""));
+  held.emplace(*gate_, [this](bool resumed) { release_message(resumed); }).start(data);
+  return true;
+}
+
+void Exchange::release_message(bool resumed) {
+  std::optional<HeldMessage>& held = websocket_->held();
+  if (!resumed || !held || !upstream_.takes_body()) {
+    close_websocket();
+    return;
+  }
+  const std::string data = held->take();
+  held.reset();
+  upstream_.stream().send_data(data);
+  client_->resume();
+  on_data_spliced(data.size());
+  if (body_.ended()) {
+    on_end({});
+  }
+}
+
 void Exchange::close_websocket() {
   if (response_ == Response::streaming) {
     websocket_->close(*client_, Towards::client);
@@ -442,6 +482,10 @@ void Exchange::on_deadline() {
       discard_response();
     }
     finish(client_hung_up_ ? Reason::client_closed : Reason::proxied);
+    return;
+  }
+  if (admission_.parked()) {
+    restart_silence();  // It is rouse that keeps the backend from speaking.
     return;
   }
   const Duration backend_stalled =
@@ -555,6 +599,9 @@ void Exchange::finish(Reason reason) {
     dispatcher_->end();
   }
   upstream_.close();
+  if (websocket_) {
+    websocket_->held().reset();
+  }
   admission_.release();
   client_.reset();
   context_.retire(*this);

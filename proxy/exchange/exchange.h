@@ -87,6 +87,9 @@ class Exchange final : public Pooled,
   void hold_data(std::string_view data);
   void complete_response_head(Head& head);
   void filter_response(Head& head);
+  bool holds_back(std::string_view data);
+  void release_message(bool resumed);
+  [[nodiscard]] bool holds_message() const { return websocket_ && websocket_->held(); }
   void close_websocket();
   void flush_response();
   void discard_response();

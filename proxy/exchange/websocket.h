@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string_view>
 
 #include "base/time/time.h"
+#include "proxy/exchange/held_message.h"
 #include "proxy/http/stream.h"
 #include "proxy/http/websocket_frames.h"
 
@@ -46,11 +48,15 @@ class WebSocket {
   // That side hears that the other is going away, unless it has heard a last word already.
   void close(Stream& stream, Towards recipient) const {
     const FrameScanner& sent = recipient == Towards::client ? from_backend_ : from_client_;
-    if (sent.between_frames() && !sent.close_seen()) {
+    const bool lags = recipient == Towards::backend && held_;
+    if (!lags && sent.between_frames() && !sent.close_seen()) {
       stream.send_data(going_away_frame(recipient));
     }
     stream.send_end({});
   }
+
+  // Set while the backend has yet to be sent some of what from_client() has seen.
+  std::optional<HeldMessage>& held() { return held_; }
 
  private:
   static constexpr Duration lull_after_backend = 2s;
@@ -59,6 +65,7 @@ class WebSocket {
 
   FrameScanner from_client_;
   FrameScanner from_backend_;
+  std::optional<HeldMessage> held_;
   Instant last_message_;
   Duration lull_ = lull_after_backend;
   Instant first_look_ = Instant::max();
