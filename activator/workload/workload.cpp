@@ -175,9 +175,10 @@ void Workload::reconcile() {
   // The drain comes first, so that it has let go of a cordon by the time that demand is met.
   next = std::min(next, drain_.reconcile());
   const size_t before = state_.lifecycle.index();
+  const bool was_cold = lifecycle::cold(state_.lifecycle);
   next = std::min({next, dozer_.reconcile(), waker_.reconcile(), demand_.sync_release()});
-  if (state_.lifecycle.index() != before) {
-    schedule();  // The drain follows the new state.
+  if (state_.lifecycle.index() != before || lifecycle::cold(state_.lifecycle) != was_cold) {
+    schedule();  // The drain and the dozer follow the new state.
   }
   if (std::holds_alternative<lifecycle::Awake>(state_.lifecycle) && !cordon().all_but) {
     state_.wake_order.reset();
