@@ -50,7 +50,7 @@ void RefusalJudge::observe() {
 
 void RefusalJudge::observe_readiness(Record& record) const {
   const Fleet& fleet = *record.fleet;
-  record.cold = record.cold || fleet.size() == 0;
+  record.cold = record.cold || fleet.size() == 0 || fleet.on_record();
   if (fleet.size() == 0 || !fleet.any_ready() || fleet.in_flux()) {
     record.ready_since.reset();
     record.unready_at = world_.now();

@@ -42,7 +42,7 @@ class RefusalJudge : NonCopyable {
 
     std::optional<Instant> ready_since;  // In this peer's view.
     Instant unready_at;
-    bool cold = true;  // It has not been ready since its size was 0, or since it was added.
+    bool cold = true;  // It has not been ready since it slept, dozed as pods, or was added.
 
     // When something last stood in the way of a wake, and since when it had.
     Instant wake_blocked_at;

@@ -21,6 +21,7 @@ constexpr Duration time_to_settle = 20min;
 constexpr Duration longest_back_off = 1min;
 // A new peer knows nothing of a shrink that is being written, as docs/reference/replicas.md says.
 constexpr Duration warm_up = 5s;
+constexpr Duration longest_stream = 70s;
 constexpr unsigned most_steps_met = 20;
 
 class Scenario : NonCopyable {
@@ -77,6 +78,10 @@ class Scenario : NonCopyable {
     schedule();
     world_.run_for(plan_.length);
     world_.note("faults end", "");
+    // A pause that has failed is not tried again for minutes.
+    if (!plan_.faults.bad_steps && !plan_.faults.bad_writes) {
+      world_.later(longest_stream + 10s, [this] { ties_.judge_idle(); });
+    }
     plan_.faults = {};
     actions_.clear();
     settle();
@@ -166,7 +171,7 @@ class Scenario : NonCopyable {
   // It may outlast an order's drain, and the drain of an eviction.
   void send_stream() {
     const std::string service = routed(dice_.among(plan_.services));
-    send({.service = service, .length = dice_.up_to(70s)});
+    send({.service = service, .length = dice_.up_to(longest_stream)});
   }
 
   // One in three is a connection that stays open for as long as its pod runs.

@@ -69,7 +69,11 @@ void TiesJudge::judge_idle() const {
     if (service->doze && !plan_.environment) {
       dozing.insert(workload);
     }
-    if (service->scale.min > 0 || awake_dependant_of(workload) != nullptr) {
+    // A need that has grown may have the room that its dependant waits for.
+    const Fleet& fleet = fleets_.at(workload);
+    const bool crowds =
+        fleet.workload().gpus > 0 && fleet.size() > 1 && plan_.is_needed(fleet.workload());
+    if (service->scale.min > 0 || crowds || awake_dependant_of(workload) != nullptr) {
       kept_up.insert(workload);
     }
   }
