@@ -1,5 +1,6 @@
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <csignal>
 #include <list>
 
@@ -7,6 +8,7 @@
 #include "conformance/cluster/cluster.h"
 #include "conformance/support/harness/load.h"
 #include "conformance/support/harness/metrics.h"
+#include "conformance/support/harness/paused_calls.h"
 
 // Replicas as plain processes, which a test can freeze. The chart's are in chart_test.cpp.
 namespace rouse::conformance {
@@ -156,6 +158,50 @@ TEST_F(ClusterReplicas, AnOrderToSleepIsPassedOnToTheHolderAndDropsAPin) {
   EXPECT_FALSE(ask(other, "POST", "/sleep").contains("error"));
   EXPECT_EQ(replicas(), "0");
   EXPECT_TRUE(eventually([&] { return pin().empty(); }));
+}
+
+TEST_F(ClusterReplicas, NoneSendsAPausedPodARequestEvenIfItStartsAfterThePause) {
+  deploy();
+  const std::string settings =
+      "busy: false, scale: {retention: never}, "
+      "doze: {after: 200ms, pause: {post: '/pause?ms=50'}, resume: {post: '/resume?ms=50'}}";
+  list_as_peer(start_replica(settings));
+  const Rouse& follower = start_replica(settings);
+  list_as_peer(follower);
+  const auto on_record = [this](const std::string& text) {
+    return kubectl({"get", "configmap/rouse.workloads", "--namespace=default", "--ignore-not-found",
+                    "--output=yaml"})
+               .find(text) != std::string::npos;
+  };
+  const auto dozes = [&] { return on_record(namespace_name + "_deployments.apps_web.dozed-"); };
+  const auto pauses = [this] {
+    return std::ranges::count(journal.events(), "/pause?ms=50", &Event::target);
+  };
+  const auto serve_and_doze = [&](const Rouse& replica) {
+    const auto before = pauses();
+    EXPECT_EQ(verdict(replica.fetch()), "200");
+    EXPECT_TRUE(eventually([&] { return pauses() > before && dozes(); }));
+  };
+  serve_and_doze(follower);
+  serve_and_doze(follower);
+
+  const uint16_t port = members.front().admin_address().port;
+  members.pop_front();
+  kubectl({"delete", fmt::format("endpointslice/peers-{}", port)});
+  const Rouse& newcomer = start_replica(settings);
+  list_as_peer(newcomer);
+  EXPECT_TRUE(dozes());
+  serve_and_doze(newcomer);
+  EXPECT_EQ(journal.count("start"), 1);
+  EXPECT_THAT(calls_while_paused(journal), testing::IsEmpty());
+
+  // What takes its place is awake, and dozes in its turn.
+  const std::string uid = field("pods", ".items[0].metadata.uid");
+  EXPECT_TRUE(on_record(uid));
+  kubectl({"delete", "pod", pod_name(), "--wait=false"});
+  EXPECT_TRUE(eventually([&] { return !on_record(uid) && dozes(); }))
+      << ask(members.front()).at("why");
+  EXPECT_EQ(verdict(newcomer.fetch()), "200");
 }
 
 TEST_F(ClusterReplicas, TheHolderFindsRoomInAPoolForAnothersWakeByWhatPodsRequest) {

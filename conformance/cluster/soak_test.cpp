@@ -48,7 +48,8 @@ class ClusterSoak : public ClusterTest {
                       "--from-file=tls.key=" + certificates.key("front"),
                       "--from-file=ca.crt=" + certificates.cert("ca")});
     const auto driver_of = [this](const std::string& /*service*/) { return driver(); };
-    release->deploy(fmt::format(R"(
+    release->deploy(
+        fmt::format(R"(
 namespaces: [{}]
 https: {{defaultSecret: front}}
 tcp: [{{port: 5432, service: db}}]
@@ -57,8 +58,9 @@ config:
   defaults: {{busy: false, scale: {{retention: {}s}}}}
   services: {}
 )",
-                                namespace_name, header_bytes, retention.count(),
-                                soak_services_yaml(driver_of, "/etc/rouse/tls/ca.crt")));
+                    namespace_name, header_bytes, retention.count(),
+                    soak_services_yaml(driver_of, "/etc/rouse/tls/ca.crt", retention,
+                                       "pause: {post: /pause}, resume: {post: /resume}")));
     find_replicas();
   }
 

@@ -111,6 +111,8 @@ void Ledger::note(const std::string& service, const std::string& line) {
     --account.running;
     account.asleep = account.running == 0;
     totals_.sleeps += account.asleep ? 1 : 0;
+  } else if (event == "paused") {
+    ADD_FAILURE() << "a backend of " << service << " got a call while it was paused: " << line;
   } else if (event == "arrival") {
     if (const auto found = entries_.find(id);
         found != entries_.end() && found->second.call.service == service) {

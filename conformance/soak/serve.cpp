@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <map>
 
 #include "conformance/soak/wire.h"
@@ -17,6 +18,11 @@
 
 namespace rouse::conformance {
 namespace {
+
+std::atomic<bool>& soak_backend_is_paused() {
+  static std::atomic<bool> paused = false;
+  return paused;
+}
 
 // One call's answer, apart from any protocol's framing.
 class SoakReply {
@@ -115,7 +121,15 @@ void serve_websocket(Connection& client, const Request& request, SoakReply& repl
 void serve_http1(Connection& client, const Recorder& recorder) {
   while (!client.ends()) {
     const Request request = client.read_request_head();
+    if (request.target == "/pause" || request.target == "/resume") {
+      soak_backend_is_paused() = request.target == "/pause";
+      client.send(Response{});
+      continue;
+    }
     SoakReply reply(request, recorder);
+    if (soak_backend_is_paused()) {
+      recorder.record("paused " + request.headers.get("X-Id").value_or("a-probe"));
+    }
     if (reply.websocket) {
       serve_websocket(client, request, reply);
       return;

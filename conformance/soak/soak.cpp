@@ -12,7 +12,7 @@ namespace rouse::conformance {
 namespace {
 
 constexpr const char* killing = "backend killed";
-constexpr const char* lulling = "calls at the moment of sleep";
+constexpr const char* lulling = "calls at the moment of sleep or a doze";
 
 uint32_t number_in_environment(const char* name, uint32_t otherwise) {
   const char* value = ::secure_getenv(name);
@@ -30,14 +30,17 @@ void issue_soak_certificates(const Certificates& certificates,
 }
 
 std::string soak_services_yaml(const std::function<std::string(const std::string&)>& driver_of,
-                               const std::string& ca_file) {
+                               const std::string& ca_file, Duration retention,
+                               const std::string& doze_steps) {
   return fmt::format(
-      "{{web: {{{}, routes: [{{host: web.test}}], scale: {{max: 2, target: 2}}}}, "
+      "{{web: {{{}, routes: [{{host: web.test}}], "
+      "scale: {{max: 2, target: 2, retention: {}ms}}, doze: {{after: {}ms, {}}}}}, "
       "api: {{{}, routes: [{{host: api.test}}], protocol: http2}}, "
       "db: {{{}}}, "
       "vault: {{{}, routes: [{{host: vault.test, tls: passthrough}}, {{host: sealed.test}}], "
       "tls: {{ca: '{}', server_name: vault.test}}}}}}",
-      driver_of("web"), driver_of("api"), driver_of("db"), driver_of("vault"), ca_file);
+      driver_of("web"), 2 * retention / 1ms, retention / 1ms, doze_steps, driver_of("api"),
+      driver_of("db"), driver_of("vault"), ca_file);
 }
 
 Duration soak_length() { return std::chrono::seconds(number_in_environment("SOAK_SECONDS", 0)); }
@@ -108,7 +111,8 @@ void Soak::report() const {
   row("faults", "");
   rows(site_.faults, faults_);
   row("services", "");
-  rows({"wakes", "sleeps"}, {{"wakes", totals.wakes}, {"sleeps", totals.sleeps}});
+  rows({"wakes", "dozes", "sleeps"},
+       {{"wakes", totals.wakes}, {"dozes", dozes()}, {"sleeps", totals.sleeps}});
   row("longest call, in ms", totals.longest / 1ms);
   row("excused, since their backend was killed", totals.excused);
   row("lost", totals.lost);
@@ -177,6 +181,15 @@ void Soak::await_sleep(const std::string& service) const {
     }
     return asleep;
   });
+}
+
+size_t Soak::dozes() const {
+  double sum = 0;
+  for (const Replica& replica : site_.replicas()) {
+    const Response scraped = connect_to(replica.admin).fetch({.target = "/metrics"});
+    sum += parse_metrics(scraped.body)["rouse_dozes_total{service=web,result=paused}"];
+  }
+  return static_cast<size_t>(sum);
 }
 
 void Soak::await(const std::string& what, const std::function<bool()>& holds) {

@@ -19,9 +19,11 @@ inline constexpr std::array soak_services{"web", "api", "db", "vault"};
 void issue_soak_certificates(const Certificates& certificates,
                              const std::filesystem::path& journals);
 
-// The `services` of rouse.yaml, on one line. "db" is for a `tcp` listener.
+// The `services` of rouse.yaml, on one line. "db" is for a `tcp` listener. "web" dozes when the
+// others go to sleep, and sleeps one `retention` later. `doze_steps` are further members of `doze`.
 std::string soak_services_yaml(const std::function<std::string(const std::string&)>& driver_of,
-                               const std::string& ca_file);
+                               const std::string& ca_file, Duration retention,
+                               const std::string& doze_steps);
 
 // SOAK_SECONDS in the environment. It is 0 among the other tests, for the fewest waves.
 Duration soak_length();
@@ -66,7 +68,7 @@ class Soak : NonCopyable {
 
   // SIGKILL for a backend that has calls.
   Fault kill(const std::string& service);
-  // No call for about one retention, so that the next ones come as it is put to sleep.
+  // No call for about one retention, so that the next ones come as it goes to sleep or dozes.
   Fault lull(const std::string& service);
 
   // For other faults. Those that wait throw if it is in vain.
@@ -78,6 +80,7 @@ class Soak : NonCopyable {
   static void await(const std::string& what, const std::function<bool()>& holds);
 
  private:
+  [[nodiscard]] size_t dozes() const;  // Since each replica started.
   void say(const std::string& text) const;
 
   Site site_;

@@ -21,7 +21,8 @@ TEST(LocalSoak, ProcessesLoseAndDoubleNoCall) {
                        versions[service]);
   };
   const auto file = [&] {
-    return whole_file(fmt::format(R"(
+    return whole_file(
+        fmt::format(R"(
 listeners:
   - {{address: '127.0.0.1:0'}}
   - {{address: '127.0.0.1:0', {}}}
@@ -29,8 +30,8 @@ listeners:
 limits: {{header_bytes: {}}}
 defaults: {{scale: {{retention: {}ms}}}}
 services: {})",
-                                  certificates.listener({"front"}), header_bytes, retention.count(),
-                                  soak_services_yaml(driver_of, certificates.cert("ca"))));
+                    certificates.listener({"front"}), header_bytes, retention.count(),
+                    soak_services_yaml(driver_of, certificates.cert("ca"), retention, "")));
   };
   Rouse rouse(file());
 
