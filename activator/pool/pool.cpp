@@ -38,8 +38,9 @@ std::set<std::string> Pool::overdrawn() const {
   for (const Occupant& occupant : list_occupants()) {
     for (const auto& [name, amount] : occupant.held) {
       const bool is_device = name.starts_with(device_prefix);
+      held[name] += amount;
       if ((is_device || settings_.capacity.contains(name)) &&
-          !config::fits_within(held[name] += amount, is_device ? 1 : settings_.capacity.at(name))) {
+          !config::fits_within(held[name], is_device ? 1 : settings_.capacity.at(name))) {
         names.insert(name);
       }
     }

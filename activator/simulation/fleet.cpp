@@ -76,7 +76,6 @@ Sighting Fleet::sighting() const {
                           .may_be_sized_by_rouse = !local() && sized_by_rouse_,
                           .stored = stored_},
                 .dozes = dozes_};
-  size_t broken = 0;
   for (const Devices& devices : next_devices) {
     seen.scale.devices.add(devices, false);
   }
@@ -86,7 +85,6 @@ Sighting Fleet::sighting() const {
       ++seen.scale.stopping;
       continue;
     }
-    broken += pod->phase == Pod::Phase::broken ? 1U : 0U;
     seen.scale.replicas.push_back(
         {.key = pod->key,
          .name = pod->key,
@@ -106,7 +104,10 @@ Sighting Fleet::sighting() const {
       }
     }
   }
-  if (broken > 0 && broken == seen.scale.replicas.size()) {
+  const auto works = [](const auto& pod) {
+    return pod->live() && pod->phase != Pod::Phase::broken;
+  };
+  if (!seen.scale.replicas.empty() && std::ranges::none_of(pods_, works)) {
     seen.scale.failure = {.cause = "its pods crash"};
   }
   return seen;

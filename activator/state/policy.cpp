@@ -19,6 +19,18 @@ void merge_scale(config::Scale& scale, const config::Scale& other) {
   }
 }
 
+void merge_doze(WorkloadPolicy& policy, const WorkloadPolicy::Settings& settings) {
+  if (!settings->doze) {
+    return;
+  }
+  if (policy.dozer) {
+    policy.doze_after = std::max(policy.doze_after, settings->doze->after);
+  } else {
+    policy.dozer = settings;
+    policy.doze_after = settings->doze->after;
+  }
+}
+
 }  // namespace
 
 WorkloadPolicy WorkloadPolicy::merge(std::vector<Input> inputs) {
@@ -36,10 +48,7 @@ WorkloadPolicy WorkloadPolicy::merge(std::vector<Input> inputs) {
   for (const auto& [settings, scales] : inputs) {
     if (scales) {
       merge_scale(policy.scale, settings->scale);
-      if (settings->doze) {
-        policy.doze_after = std::max(policy.dozer ? policy.doze_after : 0s, settings->doze->after);
-        policy.dozer = policy.dozer ? policy.dozer : settings;
-      }
+      merge_doze(policy, settings);
       if (settings->tenancy && policy.environment.empty()) {
         policy.environment = settings->tenancy->environment;
       }

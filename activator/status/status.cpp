@@ -187,8 +187,8 @@ std::string when_it_dozes(const Status& status) {
   if (!status.environment.empty()) {
     return "; a member of an environment does not doze";
   }
-  const std::string faults = clause("; its last pause failed: ", doze.pause_fault) +
-                             clause("; its last resume failed: ", doze.resume_fault);
+  std::string faults = clause("; its last pause failed: ", doze.pause_fault) +
+                       clause("; its last resume failed: ", doze.resume_fault);
   if (!doze.due || status.leader) {
     return faults;
   }

@@ -48,13 +48,14 @@ struct DozeTest : testing::Test, Fixture {
       EXPECT_TRUE(order.address);
       calls.push_back(name);
       paused.insert(backend);
-      return std::make_unique<TimedSteps>(threads[0], scripts[name].length, [=, this] {
-        const DozeSteps::Outcome& outcome = scripts[name].outcome;
-        if (name.starts_with("resume") && (!outcome.failure || outcome.untouched)) {
-          paused.erase(backend);
-        }
-        on_done(outcome);
-      });
+      return std::make_unique<TimedSteps>(
+          threads[0], scripts[name].length, [this, name, backend, on_done] {
+            const DozeSteps::Outcome& outcome = scripts[name].outcome;
+            if (name.starts_with("resume") && (!outcome.failure || outcome.untouched)) {
+              paused.erase(backend);
+            }
+            on_done(outcome);
+          });
     };
     on_step = [this] { check_requests(); };
   }

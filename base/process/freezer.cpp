@@ -110,7 +110,8 @@ void Freezer::fail(const ProcessEntry& process, const std::string& reason) {
 }
 
 void thaw(const std::vector<pid_t>& frozen) {
-  std::for_each(frozen.rbegin(), frozen.rend(), [](pid_t process) { ::kill(process, SIGCONT); });
+  std::ranges::for_each(frozen.rbegin(), frozen.rend(),
+                        [](pid_t process) { ::kill(process, SIGCONT); });
 }
 
 void thaw_descendants(pid_t ancestor) {

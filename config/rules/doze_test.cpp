@@ -71,7 +71,7 @@ services:
 TEST(DozeSettings, EachMistakeOfAServiceGetsOneMessage) {
   const std::string process = "process: {command: x}, ";
   const std::string member = process + "pool: p, resources: {nvidia.com/gpu: 1}, ";
-  const std::string steps = "pause: {post: /p}, resume: {post: /r}";
+  const std::string pauses = member + "doze: {pause: {post: /p}, resume: {post: /r}, ";
   for (const auto& [settings, message] : std::vector<std::pair<std::string, std::string>>{
            {process + "doze: ", "doze: has no value; write {}"},
            {process + "doze: {pause: {post: /p}}", "doze.pause: needs doze.resume"},
@@ -89,8 +89,8 @@ TEST(DozeSettings, EachMistakeOfAServiceGetsOneMessage) {
            {"kubernetes: {}, doze: {pause: {command: x}, resume: {post: /r}}", "for pods, use"},
            {"static: {endpoints: ['b:1']}, doze: {}", "no effect on a static service"},
            {member + "doze: {resources: {}}", "a frozen process keeps its GPU memory"},
-           {member + "doze: {resources: {memory: 1}, " + steps + "}", "uses only 0 while"},
-           {member + "doze: {resources: {nvidia.com/gpu: 0.5}, " + steps + "}", "all of its cards"},
+           {pauses + "resources: {memory: 1}}", "uses only 0 while"},
+           {pauses + "resources: {nvidia.com/gpu: 0.5}}", "all of its cards"},
            {process + "pool: p, resources: {nvidia.com/gpu: 0.5}", "gives out whole cards"},
            {"kubernetes: {}, pool: p", "Kubernetes chooses a pod's cards itself"},
            {"process: {command: x, env: {CUDA_VISIBLE_DEVICES: 0}}, pool: p, "

@@ -21,10 +21,10 @@ void check_fields(const Fields& fields) {
 
 Head numbered(const Head& head, size_t number) {
   Head copy{.version = head.version,
+            .status = head.status,
             .method = head.method,
             .authority = head.authority,
             .target = head.target,
-            .status = head.status,
             .reason = head.reason,
             .length = head.length,
             .has_body = head.has_body,

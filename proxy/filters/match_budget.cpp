@@ -26,7 +26,7 @@ bool SlowMatchAllowance::is_used_up(Instant now) const {
 }
 
 MatchBudget::~MatchBudget() {
-  if (cpu_time_at_start_) {
+  if (allowance_ != nullptr && cpu_time_at_start_) {
     allowance_->charge(cpu_time_of_this_thread() - *cpu_time_at_start_, now_);
   }
 }
