@@ -79,6 +79,10 @@ TEST_F(ModelIngresses, GiveANameToTheOlderUnlessThatWouldGetRoundAGuard) {
   EXPECT_THAT(problems(), ElementsAre(HasSubstr(R"(earlier route, of the Ingress "one")")));
   younger.annotations["allow"] = "10.0.0.0/8";
   EXPECT_THAT(table(), ElementsAre("m|n "));
+  younger.annotations["model"] = "o";
+  younger.annotations.erase("allow");
+  model("a", "z", "n, o").annotations["allow"] = "10.0.0.0/8";
+  EXPECT_THAT(table(), ElementsAre("m|n ", "o "));
 }
 
 TEST_F(ModelIngresses, GiveWayToASnippetsLocationOfTheSamePath) {

@@ -235,6 +235,17 @@ void PathGranter::report_loss(const Grant& loser) {
 
 // What a namespace guards in one Ingress is not open by another. It cannot close other tenants'.
 void PathGranter::uphold_guard(const Grant& loser) {
+  if (loser.route.models.empty()) {
+    close_open_rival(loser);
+  }
+  // Each name may be another Ingress's.
+  for (Grant single = loser; const std::string& model : loser.route.models) {
+    single.route.models = {model};
+    close_open_rival(single);
+  }
+}
+
+void PathGranter::close_open_rival(const Grant& loser) {
   Grant* winner = ledger_.rival_of(loser);
   if (winner == nullptr || winner->backend == nullptr ||
       winner->ingress->namespace_name != loser.ingress->namespace_name ||

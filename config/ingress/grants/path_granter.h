@@ -40,6 +40,7 @@ class PathGranter {
 
   void report_loss(const Grant& loser);
   void uphold_guard(const Grant& loser);
+  void close_open_rival(const Grant& loser);
 
   const Hosts& hosts_;
   Places& places_;
