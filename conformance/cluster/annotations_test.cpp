@@ -11,8 +11,9 @@ namespace {
 
 class ClusterAnnotations : public ClusterTest {
  protected:
-  // Each Service has the host of its own name.
-  void route(const std::string& service, const std::string& annotations) const {
+  // By default, each Service has the host of its own name.
+  void route(const std::string& service, const std::string& annotations,
+             const std::string& host = "") const {
     apply(fmt::format(R"(
 apiVersion: networking.k8s.io/v1
 kind: Ingress
@@ -20,11 +21,11 @@ metadata: {{name: {0}, annotations: {{{1}}}}}
 spec:
   ingressClassName: {2}
   rules:
-    - host: {0}
+    - host: {3}
       http:
         paths: [{{path: /, pathType: Prefix, backend: {{service: {{name: {0}, port: {{number: 80}}}}}}}}]
 )",
-                      service, annotations, namespace_name));
+                      service, annotations, namespace_name, host.empty() ? service : host));
   }
 
   static Request request_for(const std::string& service) {
@@ -117,6 +118,28 @@ TEST_F(ClusterAnnotations, MembersOfAnOpenPoolTakeTurnsAndAShutOneIsRefused) {
   EXPECT_EQ(rouse.fetch(request_for("second")).status, 200);
   EXPECT_EQ(replicas("deployment/first"), "0");
   EXPECT_THAT(warnings(), testing::HasSubstr("Ingress/third BadAnnotation: rouse/pool: no pool"));
+}
+
+TEST_F(ClusterAnnotations, AModelWakesOnlyItsOwnPods) {
+  deploy({.name = "chat"});
+  deploy({.name = "code"});
+  route("chat",
+        "rouse/scale.retention: 1h, rouse/model: 'llama:8b, gpt-4o', rouse/rewrite.model: x",
+        "llm");
+  route("code", "rouse/scale.retention: 1h, rouse/model: coder", "llm");
+  const Rouse rouse(as_ingress());
+  ASSERT_TRUE(turns_ready(rouse));
+  const auto host = request_for("llm").headers;
+  EXPECT_EQ(rouse
+                .fetch({.method = "POST",
+                        .target = "/v1/echo",
+                        .headers = host,
+                        .body = R"({"model": "gpt-4o"})"})
+                .body,
+            R"({"model": "x"})");
+  EXPECT_THAT(rouse.fetch({.target = "/v1/models/coder", .headers = host}).body,
+              testing::HasSubstr("asleep"));
+  EXPECT_EQ(replicas("deployment/code"), "0");
 }
 
 }  // namespace
