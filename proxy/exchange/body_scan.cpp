@@ -1,7 +1,6 @@
 #include "proxy/exchange/body_scan.h"
 
 #include <fmt/core.h>
-#include <malloc.h>
 
 #include <algorithm>
 #include <ranges>
@@ -14,11 +13,10 @@
 namespace rouse::proxy {
 namespace {
 
-constexpr size_t scan_room_step = size_t{256} << 10;
-constexpr size_t body_worth_a_trim = size_t{4} << 20;
 // Other workers give room back too, so a body that waits for it keeps asking.
-constexpr Duration scan_room_retry = 20ms;
+constexpr Duration scan_room_retry = 50ms;
 constexpr Duration longest_wait_for_scan_room = 5min;
+constexpr Duration scan_pace_check = 1s;
 
 }  // namespace
 
@@ -29,11 +27,11 @@ BodyScan::BodyScan(WorkerContext& context, Request& request, Stream& client, Han
       handler_(handler),
       scanner_(request.head.fields.find("Content-Type").value_or("")),
       room_(context.scan_room()),
-      reserve_(context.scan_reserve()),
       timer_(context.loop(), [this] { on_timer(); }) {}
 
-void BodyScan::start(uint64_t max_body) {
-  limit_ = std::min<uint64_t>(max_body, context_.scan_reserve().limit());
+void BodyScan::start(uint64_t max_body, std::string_view tenant) {
+  room_.set_tenant(tenant);
+  limit_ = std::min<uint64_t>(max_body, context_.scan_room().body_limit());
   if (std::optional<LocalReply> reply = fault_in_head()) {
     handler_.on_scan_failed(*std::move(reply));
     return;
@@ -42,8 +40,7 @@ void BodyScan::start(uint64_t max_body) {
   if (request_.head.fields.find(FieldKind::expect) && !trailers_) {
     client_.send_head({.status = 100, .reason = "Continue"});
   }
-  state_ = State::reading;
-  timer_.start(context_.timeouts().client_idle);
+  read_on();
   if (spool_.size() >= RequestBody::most_kept) {
     client_.resume();
   }
@@ -74,7 +71,7 @@ std::optional<LocalReply> BodyScan::fault_in_head() {
 LocalReply BodyScan::too_large() {
   detail_ = fmt::format("the limit is {} bytes", limit_);
   LocalReply reply{.reason = Reason::too_large, .detail = detail_};
-  if (limit_ < largest_body && limit_ == context_.scan_reserve().limit()) {
+  if (limit_ < ScanRoom::largest_body && limit_ == context_.scan_room().body_limit()) {
     reply.cut = Cut::buffer_bytes;
   }
   return reply;
@@ -114,31 +111,34 @@ void BodyScan::advance() {
     client_.pause();
     timer_.start(scan_room_retry);
   } else if (state_ == State::reading && size >= size_when_timed_ + Spool::piece_bytes) {
-    size_when_timed_ = size;
-    timer_.start(context_.timeouts().client_idle);
+    read_on();
     client_.resume();  // That widens an HTTP/2 stream's window.
   }
 }
 
+void BodyScan::read_on() {
+  state_ = State::reading;
+  size_when_timed_ = spool_.size();
+  waiting_since_ = context_.loop().now();
+  timer_.start(std::min(context_.timeouts().request_head, context_.timeouts().client_idle));
+}
+
 bool BodyScan::take_room() {
-  const uint64_t allowed = RequestBody::most_kept + room_.taken() + reserve_.taken();
-  const uint64_t most = request_.head.length.value_or(limit_);
+  constexpr size_t unclaimed = RequestBody::most_kept;
+  const size_t allowed = unclaimed + room_.size();
+  const size_t most = request_.head.length.value_or(limit_);
   return spool_.size() < allowed || allowed >= most ||
-         room_.take(std::min<uint64_t>(spool_.size() + scan_room_step, most) - allowed) ||
-         reserve_.take(most - allowed);
+         room_.grow_to(std::min(spool_.size() + Spool::piece_bytes, most) - unclaimed,
+                       most - unclaimed, context_.loop().now());
 }
 
 void BodyScan::on_timer() {
   if (state_ == State::handed_over) {
     handler_.on_rest_due();
   } else if (state_ == State::reading) {
-    handler_.on_scan_failed({.reason = Reason::bad_request,
-                             .status = 408,
-                             .detail = "its body did not arrive in time",
-                             .cut = Cut::client_idle});
+    check_pace();
   } else if (take_room()) {
-    state_ = State::reading;
-    timer_.start(context_.timeouts().client_idle);
+    read_on();
     client_.resume();
   } else if (context_.loop().now() < waiting_since_ + longest_wait_for_scan_room) {
     timer_.start(scan_room_retry);
@@ -146,6 +146,22 @@ void BodyScan::on_timer() {
     handler_.on_scan_failed(
         {.reason = Reason::overloaded, .retry_after = 1s, .cut = Cut::buffer_bytes});
   }
+}
+
+// The next piece is late. A client has less time for it while others wait for the room that it has.
+void BodyScan::check_pace() {
+  const Instant now = context_.loop().now();
+  const Duration left = context_.timeouts().client_idle - (now - waiting_since_);
+  const bool is_in_the_way =
+      room_.size() > 0 && context_.scan_room().last_refusal() > now - scan_pace_check;
+  if (left > 0s && !is_in_the_way) {
+    timer_.start(std::min(left, scan_pace_check));
+    return;
+  }
+  handler_.on_scan_failed({.reason = Reason::bad_request,
+                           .status = 408,
+                           .detail = "its body did not arrive in time",
+                           .cut = left > 0s ? Cut::buffer_bytes : Cut::client_idle});
 }
 
 void BodyScan::rewrite(std::string_view model) {
@@ -178,7 +194,7 @@ void BodyScan::hand_over(RequestBody& body) {
 Buffer BodyScan::take_piece() {
   Buffer piece = spool_.take_piece();
   if (spool_.empty()) {
-    give_room_back();
+    room_.give_back();
   }
   return piece;
 }
@@ -187,16 +203,7 @@ void BodyScan::end() {
   state_ = State::handed_over;
   timer_.stop();
   spool_ = {};
-  give_room_back();
-}
-
-void BodyScan::give_room_back() {
-  // Each worker's heap would otherwise stay as large as all the room that it has ever used.
-  if (room_.taken() + reserve_.taken() > 0 && request_.record.bytes_in >= body_worth_a_trim) {
-    ::malloc_trim(0);
-  }
   room_.give_back();
-  reserve_.give_back();
 }
 
 }  // namespace rouse::proxy

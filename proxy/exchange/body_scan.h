@@ -8,22 +8,19 @@
 #include <utility>
 
 #include "base/event/clock.h"
-#include "base/quota.h"
 #include "proxy/http/local_reply.h"
 #include "proxy/http/request.h"
 #include "proxy/models/scanner.h"
 #include "proxy/models/spool.h"
+#include "proxy/transport/scan_room.h"
 #include "proxy/upstream/request_body.h"
 
 namespace rouse::proxy {
 
 class WorkerContext;
 
-// Reads a body to its end, to find its model, and keeps it until a backend has taken it.
-//
-// Beyond what any held request may buffer, a body takes room as it arrives, so a declared length
-// claims nothing. Bodies that had all grown until there was none left would wait for each other for
-// ever. So there is also a reserve, from which a body takes all that it may yet need, or nothing.
+// Reads a body to its end, to find its model, and keeps it until a backend has taken it. Beyond
+// what any held request may buffer, it waits for room in the ScanRoom.
 class BodyScan : NonCopyable {
  public:
   // Any callback may end() it.
@@ -39,13 +36,10 @@ class BodyScan : NonCopyable {
     ~Handler() = default;
   };
 
-  // The limit, unless limits.buffer_bytes has no room for it.
-  static constexpr size_t largest_body = size_t{128} << 20;
-
   BodyScan(WorkerContext& context, Request& request, Stream& client, Handler& handler);
 
-  // Until this, the client is paused as a held one is.
-  void start(uint64_t max_body);
+  // Until this, the client is paused as a held one is. `tenant` must outlive the scan.
+  void start(uint64_t max_body, std::string_view tenant);
   void on_data(std::string_view data);
   void on_end(Fields&& trailers);
   void end();
@@ -72,9 +66,10 @@ class BodyScan : NonCopyable {
   [[nodiscard]] std::optional<LocalReply> fault_in_head();
   [[nodiscard]] LocalReply too_large();
   void advance();
+  void read_on();
   bool take_room();
-  void give_room_back();
   void on_timer();
+  void check_pace();
 
   WorkerContext& context_;
   Request& request_;
@@ -83,10 +78,9 @@ class BodyScan : NonCopyable {
   ModelScanner scanner_;
   Spool spool_;
   std::optional<Fields> trailers_;  // Set once the body has ended.
-  Quota::Share room_;
-  Quota::Share reserve_;
+  ScanRoom::Claim room_;
   Timer timer_;
-  Instant waiting_since_;
+  Instant waiting_since_;  // For room, or for the next piece.
   uint64_t limit_ = 0;
   size_t size_when_timed_ = 0;
   std::string detail_;

@@ -45,6 +45,12 @@ void FilterRun::resume(std::optional<LocalReply> reply) {
   }
 }
 
+void FilterRun::refund() {
+  for (size_t place = 0; place + 1 < next_; ++place) {
+    route_->filters[place]->refund(request_);
+  }
+}
+
 // All of them, also those that the request never reached: a refusal needs its headers too.
 std::unique_ptr<BodyEncoder> FilterRun::filter_response(Head& response) {
   if (request_.is_tunnel()) {

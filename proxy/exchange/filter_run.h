@@ -29,6 +29,8 @@ class FilterRun final : public Pooled, Filter::Context, NonCopyable {
   void follow(FilterRun& earlier);
   // The handler hears of the outcome now or later.
   void proceed();
+  // After a reply: refunds the filters before the one that has replied.
+  void refund();
   // Returns what the body must pass through, if anything.
   std::unique_ptr<BodyEncoder> filter_response(Head& response);
   // The request has ended.

@@ -81,7 +81,8 @@ void ModelRouter::on_screened() {
     const std::string_view rest = request_.canonical_path().substr(*offer_.listing);
     list_models(percent_decode(rest.substr(rest.empty() ? 0 : 1)));
   } else if (request_.head.has_body) {
-    scan_.start(std::ranges::max(offer_.sets, {}, &ModelSet::max_body)->max_body());
+    scan_.start(std::ranges::max(offer_.sets, {}, &ModelSet::max_body)->max_body(),
+                screening_.tenant());
   } else {
     route_by_query();
   }
@@ -148,7 +149,8 @@ void ModelRouter::route_by_query() {
 void ModelRouter::route_by_name() {
   const Router& router = context_.router();
   if (router.table != table_) {
-    auto verdict = router.match_again(request_, context_.filter_locals().slow_matches());
+    auto verdict = router.match_again(request_, context_.filter_locals().slow_matches(),
+                                      context_.loop().now());
     auto* match = std::get_if<Router::Match>(&verdict);
     if (match == nullptr) {
       handler_.on_refused(std::get<LocalReply>(std::move(verdict)));
@@ -169,8 +171,9 @@ void ModelRouter::route_by_name() {
 }
 
 void ModelRouter::route_to(const ModelSet::Model& model) {
-  auto verdict = context_.router().match_model(*offer_.host, *model.route, request_,
-                                               context_.filter_locals().slow_matches());
+  auto verdict =
+      context_.router().match_model(*offer_.host, *model.route, request_,
+                                    context_.filter_locals().slow_matches(), context_.loop().now());
   auto* match = std::get_if<Router::Match>(&verdict);
   if (match == nullptr) {
     handler_.on_refused(std::get<LocalReply>(std::move(verdict)));
@@ -203,9 +206,10 @@ void ModelRouter::refuse_unknown() {
     detail_ = "a CORS preflight names none, so the routes need `cors`";
   } else if (!fault.empty() && request_.head.has_body) {
     detail_ = fmt::format("none can be read from the body, as {}", fault);
+  } else if (scan_.scanner().finish() == ModelScanner::Outcome::too_long) {
+    detail_ = fmt::format("its name is longer than {} bytes", ModelMentions::max_name_bytes);
   } else {
-    detail_ =
-        fmt::format("the request has no `model` of 1 to {} bytes", ModelMentions::max_name_bytes);
+    detail_ = "the request has no `model`";
   }
   handler_.on_refused({.reason = Reason::model_not_found, .detail = detail_});
 }

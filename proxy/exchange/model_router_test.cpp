@@ -53,7 +53,9 @@ std::string naming(std::string_view model, size_t padding = 0) {
 }
 
 struct ServingModels : Fixture {
-  explicit ServingModels(const config::Config& config = three_models()) : Fixture(config) {
+  explicit ServingModels(const config::Config& config = three_models(),
+                         const Rig::Options& options = {})
+      : Fixture(config, options) {
     serve = answer_with_port;
     set_backends({2}, 1);
     set_backends({3}, 2);
@@ -70,6 +72,17 @@ struct ServingModels : Fixture {
   }
   std::string get(std::string_view target, std::string_view fields = "") {
     return fate_at(connect(fmt::format("GET {} HTTP/1.1\r\nHost: h\r\n{}\r\n", target, fields)));
+  }
+  // In chunks, so that it could need all the room that a body may have.
+  FarEnd& begin_upload(const std::string& body, std::string_view target = "/v1/chat") {
+    return connect(fmt::format(
+        "POST {} HTTP/1.1\r\nHost: h\r\nTransfer-Encoding: chunked\r\n\r\n{:x}\r\n{}\r\n", target,
+        body.size(), body));
+  }
+  FarEnd& upload(const std::string& body, std::string_view target = "/v1/chat") {
+    FarEnd& client = begin_upload(body, target);
+    send(client, "0\r\n\r\n");
+    return client;
   }
   [[nodiscard]] Message answer() const { return responses_at(clients.back()).back(); }
   [[nodiscard]] nlohmann::json json() const { return nlohmann::json::parse(answer().body); }
@@ -125,6 +138,9 @@ TEST(ModelRouter, RefusesInOpenAisFormAndWakesNothing) {
   for (const char* body : {"{}", "", "hello", R"({"model": 1})"}) {
     EXPECT_EQ(fixture.post(body), "404 model_not_found") << body;
   }
+  EXPECT_THAT(fixture.answer().body, HasSubstr("has no `model`"));
+  fixture.post(naming(std::string(257, 'n')));
+  EXPECT_THAT(fixture.answer().body, HasSubstr("longer than 256 bytes"));
   EXPECT_EQ(fixture.get("/v1/chat?model=%FF"), "404 model_not_found");
   EXPECT_EQ(fixture.json()["error"]["code"], "model_not_found");
   EXPECT_EQ(fixture.post(R"({"model":"a","x":")" + std::string(200'000, 'x') + R"(","model":"b"})"),
@@ -135,7 +151,7 @@ TEST(ModelRouter, RefusesInOpenAisFormAndWakesNothing) {
   EXPECT_EQ(fixture.post(naming("a"), "Content-Type: a/b\r\nContent-Type: c/d\r\n"),
             "400 bad_request");
   EXPECT_EQ(fixture.post(naming("a"), "Content-Encoding: gzip\r\n"), "415 bad_request");
-  EXPECT_EQ(verdict_at(fixture.connect(chat_head(BodyScan::largest_body + 1))), "413 too_large");
+  EXPECT_EQ(verdict_at(fixture.connect(chat_head(ScanRoom::largest_body + 1))), "413 too_large");
   EXPECT_TRUE(fixture.none_has_noticed());
 
   fixture.set_backends({});
@@ -239,6 +255,32 @@ TEST(ModelRouter, AFallbackIsNoWayToAGuardedModel) {
   EXPECT_TRUE(fixture.none_has_noticed());
 }
 
+TEST(ModelRouter, NorIsItWhileThatModelsRouteIsClosed) {
+  using enum config::RouteEntry::Action;
+  for (const auto action : {refuse, no_backend}) {
+    const auto close_first = [action](config::RouteSet& set) {
+      config::RouteEntry& entry = set.routes.front();
+      entry = {.route = entry.route, .action = action};
+      entry.route.options.edit().fixed_status = 503;
+    };
+    ServingModels fixture(three_models("routes: [{path: /v1, model: big}, {path: /v1}]"),
+                          {.change_routes = close_first});
+    EXPECT_EQ(fixture.post(naming("BIG:latest")), "404 model_not_found");
+  }
+}
+
+TEST(ModelRouter, RequestsForOneModelDoNotUseUpTheRateOfAnother) {
+  ServingModels fixture(keyed_by(
+      {"ka", "kb"}, three_models(std::string(alpha_route) + ", rate: {requests: 2, per: 1h}")));
+  for (int count = 0; count < 3; ++count) {
+    EXPECT_EQ(fixture.post(naming("b"), "X-API-Key: kb\r\n"), "2");
+  }
+  EXPECT_EQ(fixture.post(naming("a"), key_of_alpha), "1");
+  EXPECT_EQ(fixture.post(naming("a")), "401 unauthorized");
+  EXPECT_EQ(fixture.post(naming("b"), "X-API-Key: kb\r\n"), "2");
+  EXPECT_EQ(fixture.post(naming("a")), "429 rate_limited");
+}
+
 TEST(ModelRouter, TheRateCountsWrongKeysAndNoRequestTwice) {
   const std::string rate = ", rate: {requests: 2, per: 1h}";
   ServingModels fixture(
@@ -248,6 +290,18 @@ TEST(ModelRouter, TheRateCountsWrongKeysAndNoRequestTwice) {
   EXPECT_EQ(fixture.post(naming("a"), key_of_alpha), "1");
   EXPECT_EQ(fixture.post(naming("a")), "401 unauthorized");
   EXPECT_EQ(fixture.post(naming("a")), "429 rate_limited");
+}
+
+TEST(ModelRouter, SoDoIngressNginxsRates) {
+  const config::Config config = keyed_by({"ka"}, three_models(alpha_route, "routes: [{path: /b}]"));
+  const auto limit_first = [](config::RouteSet& set) {
+    set.routes.front().route.options.edit().nginx_limits =
+        config::NginxLimits{.rates = {{.requests = 2, .per = 1h}}};
+  };
+  ServingModels fixture(config, {.change_routes = limit_first});
+  EXPECT_EQ(fixture.post(naming("a"), key_of_alpha), "1");
+  EXPECT_EQ(fixture.post(naming("a")), "401 unauthorized");
+  EXPECT_EQ(fixture.post(naming("a")), "503 rate_limited");
 }
 
 TEST(ModelRouter, AnAuthServiceIsAskedOnceWhileTheBodyWaits) {
@@ -302,8 +356,7 @@ TEST(ModelRouter, AReloadDuringTheScanCounts) {
 TEST(ModelRouter, BodiesThatDoNotFitTogetherTakeTurns) {
   ServingModels fixture(three_models(alpha_route, beta_route, "routes: [{path: /}]",
                                      "limits: {buffer_bytes: 16MiB, held_bytes: 1MiB}"));
-  fixture.rig.shared.scan_room.set_limit(600'000);
-  fixture.rig.shared.scan_reserve.set_limit(1'000'000);
+  fixture.rig.shared.scan_room.fit_into(1'500'000);
   fixture.set_backends({});
   const std::string body = naming("a", 900'000);
   for (int count = 0; count < 4; ++count) {
@@ -323,6 +376,39 @@ TEST(ModelRouter, BodiesThatDoNotFitTogetherTakeTurns) {
   EXPECT_TRUE(fixture.request_at(1).body == body);
   fixture.pass(1h);
   EXPECT_TRUE(fixture.rig.is_empty());
+}
+
+// That leaves 2 MiB beside the reserve.
+constexpr const char* small_scan_room = "limits: {buffer_bytes: 24MiB}";
+
+TEST(ModelRouter, AStalledUploadHoldsUpNoSmallerOneAndSoonGivesWay) {
+  ServingModels fixture(
+      three_models(alpha_route, beta_route, "routes: [{path: /}]", small_scan_room));
+  const std::string large = naming("none", 2'500'000);
+  const FarEnd& stalled = fixture.begin_upload(large);
+  fixture.pass(5s);
+  const FarEnd& waiting = fixture.upload(large);
+  EXPECT_EQ(ServingModels::fate_at(fixture.upload(naming("b", 150'000))), "2");
+  EXPECT_EQ(verdict_at(waiting), "");
+  EXPECT_EQ(fixture.time_until_answered(stalled), 5s);
+  EXPECT_EQ(verdict_at(stalled), "408 bad_request");
+  fixture.pass(1s);
+  EXPECT_EQ(verdict_at(waiting), "404 model_not_found");
+
+  const FarEnd& in_nobodys_way = fixture.begin_upload(large);
+  EXPECT_EQ(fixture.time_until_answered(in_nobodys_way), 75s);
+}
+
+TEST(ModelRouter, OneTenantsUploadsLeaveRoomForAnothers) {
+  config::Config config = three_models(alpha_route, "routes: [{path: /v2, model: b}]",
+                                       "routes: [{path: /}]", small_scan_room);
+  config.services[0].name = "a/s1";
+  config.services[1].name = "b/s2";
+  ServingModels fixture(config);
+  for (int count = 0; count < 35; ++count) {
+    fixture.begin_upload(naming("a", 70'000));
+  }
+  EXPECT_EQ(ServingModels::fate_at(fixture.upload(naming("b", 200'000), "/v2")), "2");
 }
 
 TEST(ModelRouter, AnUploadHasItsOwnTimeAndLimit) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "config/model/route_options.h"
+#include "proxy/filters/tenant.h"
 
 namespace rouse::proxy {
 namespace {
@@ -49,6 +50,11 @@ void Screening::proceed() {
       return;
     }
   }
+  // Or the requests for one model would use up the rate of another, whose key they lack. The list
+  // is not spared, since it shows which keys are right.
+  if (until_ == Until::one_is_passed && has_passed_any()) {
+    std::ranges::for_each(refusers_, &FilterRun::refund);
+  }
   handler_.on_screened();
 }
 
@@ -72,9 +78,12 @@ void Screening::on_filtered(std::optional<LocalReply> reply) {
   if (!reply) {
     passed_.push_back(screen);
     speaker_ = speaker_ != nullptr ? speaker_ : runs_.back().get();
-  } else if (!reply_ || helpfulness_of(*reply) > helpfulness_of(*reply_)) {
-    reply_ = std::make_unique<LocalReply>(*std::move(reply));
-    replier_ = runs_.back().get();
+  } else {
+    refusers_.push_back(runs_.back().get());
+    if (!reply_ || helpfulness_of(*reply) > helpfulness_of(*reply_)) {
+      reply_ = std::make_unique<LocalReply>(*std::move(reply));
+      replier_ = runs_.back().get();
+    }
   }
   if (!proceeding_) {
     proceed();
@@ -84,6 +93,8 @@ void Screening::on_filtered(std::optional<LocalReply> reply) {
 bool Screening::has_passed(const Route* screen) const {
   return std::ranges::find(passed_, screen) != passed_.end();
 }
+
+std::string_view Screening::tenant() const { return tenant_of(passed_.front()->service); }
 
 LocalReply Screening::take_reply() {
   speaker_ = replier_;

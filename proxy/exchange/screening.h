@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "proxy/exchange/filter_run.h"
@@ -35,6 +36,8 @@ class Screening final : FilterRun::Handler, NonCopyable {
 
   [[nodiscard]] bool has_passed_any() const { return !passed_.empty(); }
   [[nodiscard]] bool has_passed(const Route* screen) const;
+  // Of the first screen that it has passed.
+  [[nodiscard]] std::string_view tenant() const;
   // Of the screens that have replied, the reply that helps the client most. Null if none has.
   [[nodiscard]] const LocalReply* reply() const { return reply_.get(); }
   LocalReply take_reply();
@@ -63,6 +66,7 @@ class Screening final : FilterRun::Handler, NonCopyable {
   Fields other_fields_;  // While `auth` runs, those as sent. Then those that it has made.
   std::vector<std::unique_ptr<FilterRun>, PoolAllocator<std::unique_ptr<FilterRun>>> runs_;
   std::vector<const Route*, PoolAllocator<const Route*>> passed_;
+  std::vector<FilterRun*, PoolAllocator<FilterRun*>> refusers_;
   std::unique_ptr<LocalReply> reply_;
   FilterRun* replier_ = nullptr;
   FilterRun* speaker_ = nullptr;  // Its CORS and response headers go with rouse's replies.

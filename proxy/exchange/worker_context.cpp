@@ -25,11 +25,7 @@ void WorkerContext::configure(const config::Config& config) {
   timeouts_ = config.timeouts;
   // What is read ahead is then held, and must leave most of that room to other requests.
   shared_.read_ahead.set_limit(std::min(config.limits.held_bytes, shared_.buffers.bytes() / 2) / 8);
-  // Some room is left beside the reserve, or one slow upload would hold up all others.
-  const size_t for_scans = shared_.buffers.bytes() / 4 * 3;
-  const size_t reserve = std::min(shared_.buffers.bytes() / 3 * 2, BodyScan::largest_body);
-  shared_.scan_reserve.set_limit(reserve);
-  shared_.scan_room.set_limit(for_scans - reserve);
+  shared_.scan_room.fit_into(shared_.buffers.bytes());
   upstreams_.set_header_bytes(config.limits.header_bytes);
 }
 

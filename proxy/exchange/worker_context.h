@@ -44,8 +44,7 @@ class WorkerContext final : public Acceptor, NonCopyable {
   UpstreamContext& upstreams() { return upstreams_; }
   MirrorCalls& mirrors() { return mirrors_; }
   Quota& read_ahead_room() { return shared_.read_ahead; }
-  Quota& scan_room() { return shared_.scan_room; }
-  Quota& scan_reserve() { return shared_.scan_reserve; }
+  ScanRoom& scan_room() { return shared_.scan_room; }
   [[nodiscard]] const config::Timeouts& timeouts() const { return timeouts_; }
   void report_backend_error(const config::Service& service, const Request& request,
                             std::string_view cause);

@@ -92,6 +92,8 @@ class Filter : NonCopyable {
   virtual Verdict on_request(Request& /*request*/, Context& /*context*/) const {
     return Continue{};
   }
+  // The request has passed it, but has turned out not to be for its route.
+  virtual void refund(const Request& /*request*/) const {}
   // For the final head of a backend's response, a 101 included, and for that of rouse's own. It
   // comes in the reverse order, and also to the filters that the request never reached.
   virtual void on_response(const Request& /*request*/, Head& /*response*/,

@@ -33,6 +33,10 @@ bool is_listed_for(const ModelSet& set, const Head& request, MatchBudget& budget
                               budget);
 }
 
+bool is_closed_model(const Route& route) {
+  return route.action != Route::Action::forward && route.is_guard();
+}
+
 bool have_one_path(const config::Route& a, const config::Route& b) {
   return a.path == b.path && a.regex == b.regex && a.exact == b.exact;
 }
@@ -65,14 +69,16 @@ bool HostModels::add(const Route& route) {
 }
 
 // A backend may know a guarded model by names that rouse does not, such as "Big:latest" for "big".
-// So it must get no unknown name past that guard.
+// So it must get no unknown name past that guard. A closed route no longer tells its service, so
+// the fallback may lead there.
 void HostModels::consider_as_fallback(const Route& route) {
   const auto has_its_path = [&route](const ModelSet* set) {
     return have_one_path(set->first().route, route.route);
   };
-  const auto would_be_opened = [&route](const ModelSet* set) {
-    return std::ranges::any_of(set->models(), [&route](const ModelSet::Model& model) {
-      return could_lead_round(route, *model.route);
+  const auto would_be_opened = [&](const ModelSet* set) {
+    return std::ranges::any_of(set->models(), [&](const ModelSet::Model& model) {
+      return could_lead_round(route, *model.route) ||
+             (is_closed_model(*model.route) && has_its_path(set));
     });
   };
   if (std::ranges::any_of(sets_, has_its_path) && std::ranges::none_of(sets_, would_be_opened)) {

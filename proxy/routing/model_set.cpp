@@ -16,16 +16,20 @@ namespace {
 
 bool share_a_screen(const Route& a, const Route& b) {
   const auto screened_by = [](const config::RouteOptions& of) {
-    return std::tie(of.allow, of.deny, of.rate, of.redirect_https, of.cors, of.auth,
-                    of.fixed_status);
+    return std::tie(of.allow, of.deny, of.rate, of.nginx_limits, of.redirect_https, of.cors,
+                    of.auth, of.fixed_status);
   };
   return a.action == b.action && tenant_of(a.service) == tenant_of(b.service) &&
          screened_by(*a.route.options) == screened_by(*b.route.options);
 }
 
-uint32_t times_models(uint32_t requests, size_t models) {
-  return static_cast<uint32_t>(
-      std::min<uint64_t>(uint64_t{requests} * models, std::numeric_limits<uint32_t>::max()));
+void multiply_rate(config::Rate& rate, size_t factor) {
+  const auto multiplied = [factor](uint64_t requests) {
+    return static_cast<uint32_t>(
+        std::min<uint64_t>(requests * factor, std::numeric_limits<uint32_t>::max()));
+  };
+  rate.burst = multiplied(rate.burst.value_or(rate.requests));
+  rate.requests = multiplied(rate.requests);
 }
 
 // Its rate slows the guessing of keys, and allows what those of its models allow together.
@@ -37,16 +41,22 @@ config::RouteEntry screen_of(const Route& route, size_t models) {
                                .redirect_https = own.redirect_https,
                                .cors = own.cors,
                                .auth = own.auth,
-                               .response_headers = own.response_headers};
+                               .response_headers = own.response_headers,
+                               .nginx_limits = own.nginx_limits};
   if (!own.redirect) {
     options.fixed_status = own.fixed_status;
   }
-  if (auto& rate = options.rate) {
-    rate->burst = times_models(rate->burst.value_or(rate->requests), models);
-    rate->requests = times_models(rate->requests, models);
-    options.rate_scope =
-        fmt::format("screen {} {} {}", route.route.host, route.route.path, own.rate_scope);
+  if (options.rate) {
+    multiply_rate(*options.rate, models);
   }
+  if (auto& limits = options.nginx_limits) {
+    limits->requests_at_once.reset();
+    for (config::Rate& rate : limits->rates) {
+      multiply_rate(rate, models);
+    }
+  }
+  options.rate_scope =
+      fmt::format("screen {} {} {}", route.route.host, route.route.path, own.rate_scope);
   config::RouteEntry entry = static_cast<const config::RouteEntry&>(route);
   entry.route.options = SharedValue(std::move(options));
   return entry;

@@ -80,7 +80,8 @@ std::variant<Router::Match, LocalReply> Router::match(Request& request,
 }
 
 std::variant<Router::Match, LocalReply> Router::match_again(Request& request,
-                                                            SlowMatchAllowance& allowance) const {
+                                                            SlowMatchAllowance& allowance,
+                                                            Instant now) const {
   const std::string& port = request.connection.listener->private_port;
   const RouteTable::Scope* scope = port.empty() ? nullptr : table->find_scope(port);
   if (!port.empty() && scope == nullptr) {
@@ -88,14 +89,15 @@ std::variant<Router::Match, LocalReply> Router::match_again(Request& request,
   }
   const HostRoutes& host =
       scope != nullptr ? scope->routes : table->find_host(request.head.authority);
-  MatchBudget budget(allowance, request.arrival);
+  MatchBudget budget(allowance, now);
   return match_found(host.find(request, budget), request, budget);
 }
 
 std::variant<Router::Match, LocalReply> Router::match_model(const HostRoutes& host,
                                                             const Route& route, Request& request,
-                                                            SlowMatchAllowance& allowance) const {
-  MatchBudget budget(allowance, request.arrival);
+                                                            SlowMatchAllowance& allowance,
+                                                            Instant now) const {
+  MatchBudget budget(allowance, now);
   return match_found(host.confirm(route, request, budget), request, budget);
 }
 

@@ -39,11 +39,13 @@ struct Router {
                                                       SlowMatchAllowance& allowance) const;
   // For a request that an earlier router has offered models, and that is still as that left it.
   [[nodiscard]] std::variant<Match, LocalReply> match_again(Request& request,
-                                                            SlowMatchAllowance& allowance) const;
+                                                            SlowMatchAllowance& allowance,
+                                                            Instant now) const;
   // For the route that its model has chosen from this router's offer.
   [[nodiscard]] std::variant<Match, LocalReply> match_model(const HostRoutes& host,
                                                             const Route& route, Request& request,
-                                                            SlowMatchAllowance& allowance) const;
+                                                            SlowMatchAllowance& allowance,
+                                                            Instant now) const;
   // False if the request came to a private port, whose caller would be refused by now.
   [[nodiscard]] bool still_admits(ClientInfo& connection, Instant now) const;
   // Null if there is no such service now.

@@ -134,8 +134,7 @@ bool Rig::is_empty() {
   };
   return std::ranges::all_of(services_, is_idle) && is_unused(shared.client_connections) &&
          is_unused(shared.backend_connections) && is_unused(held_bytes_) &&
-         is_unused(shared.scan_room) && is_unused(shared.scan_reserve) &&
-         is_unused(held_connections_);
+         shared.scan_room.is_unused() && is_unused(held_connections_);
 }
 
 }  // namespace rouse::proxy::test

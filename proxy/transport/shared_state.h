@@ -9,6 +9,7 @@
 #include "proxy/transport/blocked_backends.h"
 #include "proxy/transport/buffer_limit.h"
 #include "proxy/transport/cut_log.h"
+#include "proxy/transport/scan_room.h"
 #include "proxy/transport/tenant_lookups.h"
 
 namespace rouse::proxy {
@@ -18,8 +19,7 @@ struct SharedState {
   Quota client_connections{0};
   Quota backend_connections{0};
   Quota read_ahead{0};  // Bytes of bodies that are read before a wake, for max_body.
-  Quota scan_room{0};   // These two are for the bodies that are scanned for a model. See BodyScan.
-  Quota scan_reserve{0};
+  ScanRoom scan_room;
   BufferLimit buffers;
   BlockedBackends blocked_backends;
   CutLog cuts;

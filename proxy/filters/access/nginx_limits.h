@@ -21,6 +21,7 @@ class NginxLimiter final : public Filter {
                const config::NginxLimits& limits);
 
   Verdict on_request(Request& request, Context& context) const override;
+  void refund(const Request& request) const override { table_->give_back(rates_, request.client); }
 
  private:
   class Counted;

@@ -17,6 +17,7 @@ class RateLimit final : public Filter {
       : table_(std::move(table)), limit_(scope, {&rate, 1}) {}
 
   Verdict on_request(Request& request, Context& context) const override;
+  void refund(const Request& request) const override { table_->give_back(limit_, request.client); }
 
  private:
   std::shared_ptr<RateTable> table_;

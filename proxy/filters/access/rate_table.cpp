@@ -72,6 +72,18 @@ Duration RateTable::take(const Limit& limit, const Ip& client, Instant now) {
   return wait;
 }
 
+void RateTable::give_back(const Limit& limit, const Ip& client) {
+  const auto [first_owner, hash] = fingerprint_of_client(limit.id_, client);
+  const size_t place = hash % sets_.size();
+  const std::scoped_lock lock(stripes_[place % stripes_.size()].mutex);
+  Set& set = sets_[place];
+  for (uint64_t owner = first_owner; const Limit::Pace& pace : limit.paces_) {
+    if (const auto bucket = std::ranges::find(set, owner++, &Bucket::owner); bucket != set.end()) {
+      bucket->full_at -= pace.interval;
+    }
+  }
+}
+
 // A newcomer is never turned away for want of room. The limit with the most buckets here gives one
 // up, so that a flood on one route leaves the others alone, and it keeps those that have refused a
 // request, so that a flood does not free their clients.

@@ -46,6 +46,8 @@ class RateTable : NonCopyable {
   // Takes a token of each rate and gives zero, or takes none and tells how long the client must
   // wait.
   Duration take(const Limit& limit, const Ip& client, Instant now);
+  // Returns the tokens of one take().
+  void give_back(const Limit& limit, const Ip& client);
 
  private:
   struct Bucket {
