@@ -41,7 +41,6 @@ void keys(auto& v, activator::HandedProcess& process) {
   v("output", process.output);
   v("devices", process.devices);
   v("frozen", process.frozen);
-  v("supervisor_thaws", process.supervisor_thaws);
 }
 
 void keys(auto& v, activator::HandedProcesses& processes) {
@@ -220,7 +219,7 @@ void keys(auto& v, message::Signal& signal) { v("number", signal.number); }
 using Name = std::string_view;
 
 constexpr auto names_of(activator::HandedProcess::State /*type*/) {
-  return std::to_array<Name>({"running", "stopping", "frozen"});
+  return std::to_array<Name>({"running", "stopping"});
 }
 
 constexpr auto names_of(config::Protocol /*type*/) {

@@ -23,8 +23,7 @@ struct HandedOutput {
 };
 
 struct HandedProcess {
-  // A release that cannot thaw does not know the last, and so refuses to take over.
-  enum class State : uint8_t { running, stopping, frozen };
+  enum class State : uint8_t { running, stopping };
 
   std::string id;
   State state = State::running;
@@ -35,7 +34,6 @@ struct HandedProcess {
   int link = -1;  // To the supervisor.
   HandedOutput output;
   std::vector<pid_t> frozen;  // Parents first.
-  bool supervisor_thaws = false;
   std::optional<Devices> devices;
 };
 

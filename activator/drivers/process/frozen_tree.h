@@ -4,9 +4,9 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
-#include "activator/drivers/process/thaw_guard.h"
 #include "activator/drivers/scale_target.h"
 #include "base/process/freezer.h"
 #include "base/process/page_out.h"
@@ -19,13 +19,12 @@ class FrozenTree : NonCopyable {
  public:
   struct Order {
     pid_t supervisor = 0;
-    int link_to_guard = -1;  // The supervisor's, if that needs a ThawGuard.
     std::vector<pid_t> frozen_already;
     std::function<void(std::optional<Failure>)> on_frozen;
     std::function<void()> on_paged_out;
   };
 
-  // It begins once the loop runs, and the callbacks come from there.
+  // It signals nothing before the loop runs, and the callbacks come from there.
   FrozenTree(Loop& loop, Order order);
 
   // Nothing else may be done with this afterwards.
@@ -37,17 +36,14 @@ class FrozenTree : NonCopyable {
   [[nodiscard]] const std::optional<PagedOut>& paged_out() const { return paged_out_; }
 
  private:
-  void freeze();
-  void page_out();
+  void take(std::optional<std::string> cause);
 
   Loop& loop_;
   Order order_;
   std::vector<pid_t> frozen_;
-  std::optional<ThawGuard> guard_;
-  std::optional<Freezer> freezer_;
+  Freezer freezer_;
   std::optional<PageOut> page_out_;
   std::optional<PagedOut> paged_out_;
-  Timer beginning_{loop_, [this] { freeze(); }};
 };
 
 }  // namespace rouse::activator

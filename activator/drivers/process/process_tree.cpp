@@ -67,10 +67,9 @@ ProcessTree::ProcessTree(Loop& loop, const Log& log, OutputHistory& history, Inv
             [this](std::string_view data) { output_.add(data); }),
       supervisor_{.pid = handed.supervisor, .link = Descriptor(handed.link)},
       command_pid_(handed.command),
-      supervisor_thaws_(handed.supervisor_thaws),
       notes_(loop, supervisor_.link.get(), [this](int /*events*/) { read_notes(); }) {
   order_.stop = handed.state == HandedProcess::State::stopping ? 1 : 0;
-  if (handed.state == HandedProcess::State::frozen) {
+  if (!handed.frozen.empty()) {
     keep_frozen(handed.frozen, nullptr);
   }
   output_.take_over(handed.output);
@@ -78,22 +77,20 @@ ProcessTree::ProcessTree(Loop& loop, const Log& log, OutputHistory& history, Inv
 }
 
 HandedProcess ProcessTree::hand_over() const {
-  HandedProcess handed{
-      .state = stopping() ? HandedProcess::State::stopping : HandedProcess::State::running,
-      .supervisor = supervisor_.pid,
-      .command = command_pid_,
-      .link = supervisor_.link.get(),
-      .output = output_.hand_over(pipe_.read_end()),
-      .supervisor_thaws = supervisor_thaws_};
-  if (frozen_) {
-    handed.state = HandedProcess::State::frozen;
-    handed.frozen = frozen_->processes();
-  }
-  return handed;
+  return {.state = stopping() ? HandedProcess::State::stopping : HandedProcess::State::running,
+          .supervisor = supervisor_.pid,
+          .command = command_pid_,
+          .link = supervisor_.link.get(),
+          .output = output_.hand_over(pipe_.read_end()),
+          .frozen = frozen_processes()};
+}
+
+std::vector<pid_t> ProcessTree::frozen_processes() const {
+  return frozen_ ? frozen_->processes() : std::vector<pid_t>();
 }
 
 void ProcessTree::freeze(std::function<void(std::optional<Failure>)> on_frozen) {
-  keep_frozen(frozen_ ? frozen_->processes() : std::vector<pid_t>(), std::move(on_frozen));
+  keep_frozen(frozen_processes(), std::move(on_frozen));
   send_on_link(supervisor_.link.get(), order_);
 }
 
@@ -101,12 +98,10 @@ void ProcessTree::freeze(std::function<void(std::optional<Failure>)> on_frozen) 
 void ProcessTree::keep_frozen(std::vector<pid_t> frozen_already,
                               std::function<void(std::optional<Failure>)> on_frozen) {
   order_.frozen = 1;
-  frozen_.emplace(
-      loop_, FrozenTree::Order{.supervisor = supervisor_.pid,
-                               .link_to_guard = supervisor_thaws_ ? -1 : supervisor_.link.get(),
-                               .frozen_already = std::move(frozen_already),
-                               .on_frozen = std::move(on_frozen),
-                               .on_paged_out = callbacks_.on_news});
+  frozen_.emplace(loop_, FrozenTree::Order{.supervisor = supervisor_.pid,
+                                           .frozen_already = std::move(frozen_already),
+                                           .on_frozen = std::move(on_frozen),
+                                           .on_paged_out = callbacks_.on_news});
 }
 
 void ProcessTree::thaw() {

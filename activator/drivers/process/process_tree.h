@@ -58,6 +58,7 @@ class ProcessTree : NonCopyable {
   [[nodiscard]] std::string output_tail() const { return output_.tail(); }
 
  private:
+  [[nodiscard]] std::vector<pid_t> frozen_processes() const;
   void keep_frozen(std::vector<pid_t> frozen_already,
                    std::function<void(std::optional<Failure>)> on_frozen);
   void read_notes();
@@ -77,7 +78,6 @@ class ProcessTree : NonCopyable {
   OutputPipe pipe_;
   LaunchedSupervisor supervisor_;
   pid_t command_pid_ = 0;
-  bool supervisor_thaws_ = true;
   Poll notes_;
   std::optional<FrozenTree> frozen_;
   std::optional<SessionSweep> sweep_;

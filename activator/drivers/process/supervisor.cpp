@@ -17,7 +17,6 @@
 #include "activator/drivers/local/local_socket.h"
 #include "activator/drivers/process/supervisor_link.h"
 #include "activator/drivers/process/termination.h"
-#include "activator/drivers/process/thaw_guard.h"
 #include "activator/probe/port_owner.h"
 #include "base/descriptor.h"
 #include "base/process/freezer.h"
@@ -158,20 +157,15 @@ std::optional<int> run_supervisor_if_asked(int argc, char** argv) {
     run_output_relay();
     return 0;
   }
-  const std::string_view name = arguments.size() == 2 ? arguments[0] : "";
-  if (name != supervisor_name && name != thaw_guard_name) {
+  if (arguments.size() != 2 || std::string_view(arguments[0]) != supervisor_name) {
     return std::nullopt;
   }
-  const auto process = parse_number<pid_t>(arguments[1]);
-  if (!process) {
+  const auto command = parse_number<pid_t>(arguments[1]);
+  if (!command) {
     return 2;
   }
-  if (name == thaw_guard_name) {
-    run_thaw_guard(*process);
-  } else {
-    ::prctl(PR_SET_NAME, supervisor_name);
-    Supervisor(*process).run();
-  }
+  ::prctl(PR_SET_NAME, supervisor_name);
+  Supervisor(*command).run();
   return 0;
 }
 
