@@ -6,12 +6,15 @@
 #include <array>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
+#include <string>
 #include <thread>
+#include <vector>
 
 #include "app/upgrade/former_settings.h"
 #include "app/upgrade/packets.h"
 #include "base/descriptor.h"
 #include "config/model/config.h"
+#include "config/model/service.h"
 
 namespace rouse::app {
 namespace {
@@ -114,6 +117,30 @@ TEST(HandoverFormat, AServiceThatHasGoneComesBackWithItsFormerSettings) {
   const config::Service& web = config.services.at(1);
   EXPECT_THAT(web.needs, testing::ElementsAre("db"));
   EXPECT_EQ(std::get<config::Process>(web.driver).env_files.variables.at(0).value, "b");
+}
+
+TEST(HandoverFormat, FormerSettingsNeedNeitherThePoolNorTheFileThatDefinedTheirVariables) {
+  config::Process process{
+      .command = std::vector<std::string>{"serve", "${CUDA_VISIBLE_DEVICES}", "${KEY}"}};
+  process.env_files = {.paths = {"/gone.env"}, .variables = {{.name = "KEY", .value = "k"}}};
+  const config::Config config = with_former_settings(
+      {}, {{.name = "web", .settings = former_settings_of({.name = "web", .driver = process})}});
+  EXPECT_EQ(std::get<config::Process>(config.services.at(0).driver).command, process.command);
+}
+
+TEST(HandoverFormat, ADozingBackendKeepsTheStepsThatPausedIt) {
+  config::Service frozen{.name = "web",
+                         .driver = config::Process{.command = "serve", .directory = "/"}};
+  config::Service changed = frozen;
+  frozen.doze.emplace();
+  changed.doze = {.pause = {config::Doze::Post{"/pause"}},
+                  .resume = {config::Doze::Post{"/resume"}}};
+  Handover::Service handed{.name = "web", .settings = former_settings_of(frozen)};
+  EXPECT_EQ(with_former_settings({.services = {changed}}, {handed}).services.at(0).doze,
+            changed.doze);
+  handed.state.workload.doze.emplace();
+  EXPECT_EQ(with_former_settings({.services = {changed}}, {handed}).services.at(0).doze,
+            frozen.doze);
 }
 
 TEST(HandoverFormat, AParcelMayHaveMoreThanOnePacketHolds) {

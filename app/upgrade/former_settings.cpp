@@ -25,7 +25,7 @@ std::vector<config::FileVariable>* file_variables_of(config::Service& service) {
 }
 
 config::Service load_former(const std::string& name, const FormerSettings& former) {
-  config::Loaded loaded = config::load_text(former.yaml, "/former-settings");
+  config::Loaded loaded = config::load_settings_in_use(former.yaml);
   if (!loaded.config || loaded.config->services.size() != 1) {
     throw std::runtime_error(
         fmt::format("the backends of {} run with settings that can no longer be read; try again "
@@ -79,7 +79,9 @@ config::Config with_former_settings(config::Config config,
     if (auto* variables = file_variables_of(former)) {
       *variables = each.settings->variables;
     }
-    if (!kept || config::replaces_backends(former, present->second)) {
+    // Only the `resume` that goes with a pause undoes it.
+    if (!kept || config::replaces_backends(former, present->second) ||
+        (each.state.workload.doze && former.doze != present->second.doze)) {
       services.insert_or_assign(each.name, std::move(former));
     }
   }

@@ -50,14 +50,20 @@ class MachineReader {
   MachineReader(SourceFiles& files, Diagnostics& diagnostics)
       : env_files_(files, diagnostics), diagnostics_(diagnostics) {}
 
-  void fill(Service& service, const Node& node, const std::vector<Pool>& pools) {
-    std::optional<std::vector<Position>> lines;
+  void fill_user(Service& service, const Node& node) {
     if (auto* process = std::get_if<Process>(&service.driver)) {
       look_up(process->user, node, "process.user");
+    } else if (auto* commands = std::get_if<Commands>(&service.driver)) {
+      look_up(commands->user, node, "commands.user");
+    }
+  }
+
+  void fill_variables(Service& service, const Node& node, const std::vector<Pool>& pools) {
+    std::optional<std::vector<Position>> lines;
+    if (auto* process = std::get_if<Process>(&service.driver)) {
       // Many an app's file has a PORT, for when it runs without rouse.
       lines = env_files_.fill(process->env_files, node, "process.env_file", "PORT");
     } else if (auto* commands = std::get_if<Commands>(&service.driver)) {
-      look_up(commands->user, node, "commands.user");
       lines = env_files_.fill(commands->env_files, node, "commands.env_file", {});
     }
     if (lines) {
@@ -94,7 +100,10 @@ class MachineReader {
   std::map<std::string, Account> accounts_;
 };
 
-Loaded interpret(const Node& written, SourceFiles& files, Diagnostics& diagnostics) {
+enum class LoadPurpose : uint8_t { to_run, already_running };
+
+Loaded interpret(const Node& written, SourceFiles& files, Diagnostics& diagnostics,
+                 LoadPurpose purpose = LoadPurpose::to_run) {
   Loaded loaded;
   PageFiles pages(files, diagnostics);
   MachineReader machine(files, diagnostics);
@@ -130,7 +139,10 @@ Loaded interpret(const Node& written, SourceFiles& files, Diagnostics& diagnosti
       service.hold.page.html = pages.html_for(settings);
     }
     read_credentials(service, settings, credentials);
-    machine.fill(service, settings, reading.config.pools);
+    machine.fill_user(service, settings);
+    if (purpose == LoadPurpose::to_run) {
+      machine.fill_variables(service, settings, reading.config.pools);
+    }
   }
   if (!diagnostics.has_errors()) {
     loaded.config = std::move(reading.config);
@@ -212,6 +224,21 @@ Loaded load_text(const std::string& text, const std::filesystem::path& file,
   if (diagnostics.full()) {
     loaded.messages.push_back(
         fmt::format("{}: stopped after {} errors", file.string(), Diagnostics::max_errors));
+  }
+  return loaded;
+}
+
+Loaded load_settings_in_use(const std::string& text) {
+  Diagnostics diagnostics;
+  Loaded loaded;
+  SourceFiles files(std::filesystem::path("/"));
+  if (const Tree root = parse_yaml(text, diagnostics)) {
+    loaded = interpret(*root, files, diagnostics, LoadPurpose::already_running);
+  }
+  for (const Diagnostic& diagnostic : diagnostics.all()) {
+    if (diagnostic.severity == Diagnostic::Severity::error) {
+      loaded.messages.push_back(word(diagnostic, diagnostic.setting));
+    }
   }
   return loaded;
 }

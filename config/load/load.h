@@ -27,6 +27,10 @@ Loaded load_file(const std::filesystem::path& file, const Glob::OnListing& befor
 Loaded load_text(const std::string& text, const std::filesystem::path& file,
                  const Glob::OnListing& before_listing = {});
 
+// For the settings of backends that already run. Their env files are not read and their variables
+// are not checked, since the files or the pool that defined those may have changed.
+Loaded load_settings_in_use(const std::string& text);
+
 // What `rouse run [FLAGS] -- COMMAND` was given, as it was typed.
 struct Flags {
   std::optional<std::string> listen;
