@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/descriptor.h"
+#include "base/files/state_folder.h"
 #include "certs/issue.h"
 #include "certs/pem.h"
 #include "certs/wall_clock.h"
@@ -82,13 +83,8 @@ Identity load_ca(const config::Certificate& files) {
 }  // namespace
 
 fs::path LocalCa::usual_folder() {
-  for (const auto& [variable, below] :
-       {std::pair{"XDG_STATE_HOME", "rouse/ca"}, std::pair{"HOME", ".local/state/rouse/ca"}}) {
-    // secure_getenv() would hide it from a binary that setcap has allowed ports 80 and 443.
-    const char* base = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe)
-    if (base != nullptr && *base == '/') {
-      return fs::path(base) / below;
-    }
+  if (const auto state = state_folder()) {
+    return *state / "ca";
   }
   throw std::runtime_error(
       "the local CA has no place: set XDG_STATE_HOME or HOME, or give the listener certificates");

@@ -19,6 +19,7 @@
 #include <system_error>
 
 #include "base/files/file.h"
+#include "base/files/state_folder.h"
 #include "base/log/log.h"
 #include "base/text/printable.h"
 #include "base/text/text.h"
@@ -26,7 +27,6 @@
 #include "certs/acme/schedule.h"
 #include "certs/acme/signing.h"
 #include "certs/issue.h"
-#include "certs/local_ca.h"
 #include "certs/pem.h"
 
 namespace rouse::certs::acme {
@@ -169,9 +169,10 @@ std::string store_name_of(std::string_view directory) {
 // Closing would not be enough while a child that was forked meanwhile has the descriptor.
 Store::Lock::~Lock() { ::flock(file_.get(), LOCK_UN); }
 
-std::filesystem::path Store::usual_root() try {
-  return LocalCa::usual_folder().parent_path() / "acme";
-} catch (const std::runtime_error&) {
+std::filesystem::path Store::usual_root() {
+  if (const auto state = state_folder()) {
+    return *state / "acme";
+  }
   throw std::runtime_error("tls.acme has no place for its keys: set XDG_STATE_HOME or HOME");
 }
 

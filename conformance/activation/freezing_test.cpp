@@ -131,6 +131,28 @@ TEST(PausedByCommands, IsResumedByTheRouseThatComesAfterACrash) {
   EXPECT_EQ(daemon.calls(), "start ");
 }
 
+TEST(PausedByCommands, InAPoolIsLeftPausedByTheNextRouseUntilItHasRoom) {
+  const Daemon daemon;
+  const Journal journal;
+  const Folder state;
+  const std::string file = fmt::format(
+      R"(pools: {{one: {{capacity: {{backends: 1}}}}}}
+defaults: {{pool: one, busy: false, scale: {{preempt_after: 0}}}}
+services:
+  other: {{routes: [{{path: /other}}], {}}}
+  web: {{{}, doze: {{pause: {{command: 'printf pause, >> calls'}}, resources: {{}},
+                   resume: {{command: 'printf resume, >> calls'}}}}}})",
+      journal.driver(), daemon.driver());
+  const Launch launch{.environment = {{"XDG_STATE_HOME", state.path()}}};
+  for (const char* calls : {"start pause,", "start pause,resume,pause,"}) {
+    const Rouse rouse(file, launch);
+    EXPECT_TRUE(daemon.calls().empty() || rouse.becomes("dozing"));
+    EXPECT_EQ(verdict(rouse.fetch()), "200");
+    EXPECT_EQ(verdict(rouse.get("/other")), "200");
+    EXPECT_EQ(daemon.calls(), calls);
+  }
+}
+
 TEST(PausedByCommands, AnUpgradeWaitsForAStepAndRunsNoneTwice) {
   const Journal journal;
   const Rouse rouse(one_service(

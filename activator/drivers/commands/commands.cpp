@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "activator/drivers/commands/command_run.h"
+#include "activator/drivers/commands/pause_mark.h"
 #include "activator/drivers/commands/status_checker.h"
 #include "activator/drivers/local/local_driver.h"
 #include "activator/drivers/local/local_port.h"
@@ -47,6 +48,7 @@ class CommandsDriver final : public LocalDriver {
         log_(service.name),
         settings_(std::get<config::Commands>(service.driver)),
         probe_(service),
+        pause_mark_((settings_.directory / service.name / settings_.endpoint.text()).string()),
         checker_(loop, log_, settings_),
         next_step_(loop, [this] { take_next_step(); }),
         exit_timer_(loop, [this] { stop_delaying_exit(); }) {
@@ -63,6 +65,7 @@ class CommandsDriver final : public LocalDriver {
     start_timeout_ = service.ready.timeout;
     retention_ = service.scale.retention;
     pausable_ = service.doze.has_value();
+    pooled_ = service.pool.has_value();
     publish_state();
   }
 
@@ -125,8 +128,13 @@ class CommandsDriver final : public LocalDriver {
     }
   }
 
-  void store_doze(const std::optional<DozeRecord>& /*record*/) override {
-    may_be_left_paused_ = false;
+  void store_doze(const std::optional<DozeRecord>& record) override {
+    try {
+      record && record->complete&& pooled_ ? pause_mark_.set() : pause_mark_.clear();
+    } catch (const std::runtime_error& error) {
+      log_.warn("the next rouse will not know that it is paused: {}", error.what());
+    }
+    found_doze_.reset();
     publish_state();
   }
 
@@ -342,6 +350,9 @@ class CommandsDriver final : public LocalDriver {
   }
 
   void end_first_check(bool running) {
+    if (!running || !pausable_) {
+      pause_mark_.clear();
+    }
     wanted_ = running;
     running ? adopt() : enter(Phase::down);
     advance();
@@ -351,9 +362,7 @@ class CommandsDriver final : public LocalDriver {
   // may be a request, so the endpoint is listed from the start.
   void adopt_accepting(bool running_by_status) {
     wanted_ = true;
-    begin_run();
-    next_devices_.reset();
-    may_be_left_paused_ = true;
+    begin_found_run();
     note_alive();
     misses_ = running_by_status ? 0 : misses_until_gone - 1;
   }
@@ -375,17 +384,26 @@ class CommandsDriver final : public LocalDriver {
 
   void begin_run() {
     ++runs_;
-    may_be_left_paused_ = false;
+    found_doze_.reset();
     contact_ = Contact::none;
     stop_fault_.clear();
     stop_failures_ = 0;
     stop_retries_.reset();
   }
 
-  void adopt() {
+  // Without the mark it may still be paused, and an incomplete record has it resumed.
+  void begin_found_run() {
     begin_run();
     next_devices_.reset();
-    may_be_left_paused_ = pausable_;
+    if (pausable_) {
+      const std::string run = std::to_string(runs_);
+      found_doze_ = {
+          .id = "found-" + run, .complete = pause_mark_.is_set(), .replicas = {{run, ""}}};
+    }
+  }
+
+  void adopt() {
+    begin_found_run();
     open();
   }
 
@@ -662,9 +680,7 @@ class CommandsDriver final : public LocalDriver {
     if (wanted_ && has_backend()) {
       next.devices.add(devices_, false);
       next.replicas = {{.key = run, .name = settings_.endpoint.text(), .running = true}};
-      if (may_be_left_paused_) {
-        next.doze = DozeRecord{.id = "found-" + run, .replicas = {{run, ""}}};
-      }
+      next.doze = found_doze_;
     } else if (next.synced && phase_ != Phase::down) {
       next.stopping = 1;
       next.devices.add(devices_, true);
@@ -692,16 +708,18 @@ class CommandsDriver final : public LocalDriver {
   std::optional<config::Commands> mended_;  // Takes their place once `stop` has failed.
   std::optional<ReservedPort> reserved_;
   LocalProbe probe_;
+  PauseMark pause_mark_;
   config::Protocol protocol_ = config::Protocol::http1;
   Duration start_timeout_{};
   Duration retention_{};
   bool pausable_ = false;
+  bool pooled_ = false;
 
   Phase phase_ = Phase::unknown;
   bool wanted_ = false;
   bool shut_down_ = false;
   bool dozing_ = false;
-  bool may_be_left_paused_ = false;  // It was found running, and has not been resumed since.
+  std::optional<DozeRecord> found_doze_;  // It was found running, and has not been resumed since.
   uint64_t runs_ = 0;
   std::optional<Devices> devices_;       // Of the present run, if `start` was given them.
   std::optional<Devices> next_devices_;  // As last assigned.
