@@ -114,7 +114,7 @@ std::string Pool::explain(const PoolPlan::Verdict& verdict,
                                                : "within " + describe(verdict.due - clock_.now())));
   }
   if (!verdict.feasible && occupants.size() > members_.size()) {
-    clauses.push_back(occupants.back().held.begin()->first + " is still held by a former member");
+    clauses.push_back(occupants.back().held.begin()->first + " is still held outside the pool");
   }
   for (size_t place = 0; place < members_.size() && clauses.size() < most_named; ++place) {
     const Occupant& occupant = occupants[place];
@@ -135,7 +135,11 @@ std::string Pool::explain(const PoolPlan::Verdict& verdict,
 std::vector<Occupant> Pool::list_occupants() const {
   std::vector<Occupant> occupants(members_.size());
   std::ranges::transform(members_, occupants.begin(), &PoolMember::occupant);
-  if (settings_.devices.empty()) {
+  Devices devices = settings_.devices;
+  for (const Occupant& occupant : occupants) {
+    devices.insert(devices.end(), occupant.parked_on.begin(), occupant.parked_on.end());
+  }
+  if (devices.empty()) {
     return occupants;
   }
   // A reload can take a member out of the pool, or move a device to another.
@@ -145,7 +149,7 @@ std::vector<Occupant> Pool::list_occupants() const {
       continue;
     }
     const config::Resources held = other->holdings().held;
-    for (const std::string& device : settings_.devices) {
+    for (const std::string& device : devices) {
       if (const auto entry = held.find(resource_of(device)); entry != held.end()) {
         taken.insert(*entry);
       }

@@ -256,10 +256,31 @@ TEST(PoolDevices, AreNotGivenWhileAStrangerOrAFormerMemberMayBeOnThem) {
   c.entry->configure(Fixture::as_process(outside));
   fixture.send(b);
   fixture.run(1min);
-  EXPECT_THAT(fixture.why(b), HasSubstr("where device 0 is still held by a former member"));
+  EXPECT_THAT(fixture.why(b), HasSubstr("where device 0 is still held outside the pool"));
   EXPECT_EQ(fixture.refusal_to_sleep(c), "");
   fixture.run(2s);
   EXPECT_THAT(fixture.cards_of(b), ElementsAre("0", "1"));
+}
+
+TEST(PoolDevices, ADozerDoesNotResumeOnACardThatHasGoneToAnotherPool) {
+  CardFixture fixture({"0"});
+  config::Doze doze = CardFixture::keeping({});
+  doze.after = 2s;
+  auto& a = fixture.join({.name = "a", .doze = doze});
+  fixture.ask(a);
+  fixture.list({"1"});
+  fixture.workloads.pools["other"] = std::make_shared<Pool>(
+      fixture.threads[0],
+      config::Pool{.name = "other", .capacity = {{gpu_resource, 1}}, .devices = {"0"}},
+      fixture.workloads.pool_members);
+  auto& b = fixture.add({.name = "b",
+                         .scale = {.retention = 20s},
+                         .pool = "other",
+                         .resources = {{gpu_resource, 1}}});
+  fixture.ask(b);
+  fixture.send(a);
+  fixture.run(1s);
+  EXPECT_THAT(fixture.why(a), HasSubstr("where device 0 is still held outside the pool"));
 }
 
 TEST(PoolDevices, UnderAnyLoadAndReloadsNoCardIsSharedAndEveryRequestIsAnswered) {

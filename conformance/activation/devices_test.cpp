@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <csignal>
 #include <string>
 
 #include "conformance/support/harness/daemon.h"
@@ -14,7 +15,8 @@ namespace {
 using testing::HasSubstr;
 
 // The processes a, b and c each lock their card until they have exited, and note its name.
-std::string members_on_cards(const std::string& devices, const Journal& journal) {
+std::string members_on_cards(const std::string& devices, const Journal& journal,
+                             const Folder& folder, int exit_delay_ms = 100) {
   return fmt::format(
       R"(pools: {{gpus: {{capacity: {{nvidia.com/gpu: 2}}, devices: [{}]}}}}
 defaults:
@@ -23,26 +25,45 @@ defaults:
   scale: {{preempt_after: 0}}
   busy: false
   process:
+    directory: '{}'
     env: {{CARD: "card${{CUDA_VISIBLE_DEVICES}}"}}
     command: >-
       echo $CUDA_VISIBLE_DEVICES >> given;
-      exec flock --nonblock --no-fork $CARD {} --exit-delay 100
+      exec flock --nonblock --no-fork $CARD {} --exit-delay {}
 services: {{a: {{routes: [{{path: /a}}]}}, b: {{routes: [{{path: /b}}]}}, c: {{routes: [{{path: /c}}]}}}}
 )",
-      devices, fmt::join(journal.command(), " "));
+      devices, folder.path().string(), fmt::join(journal.command(), " "), exit_delay_ms);
 }
 
 TEST(PoolDevices, StayWithTheirProcessesThroughAnUpgradeAndAReload) {
   const Journal journal;
-  Rouse rouse(members_on_cards("0, 1", journal));
+  const Folder cards;
+  Rouse rouse(members_on_cards("0, 1", journal, cards));
   EXPECT_EQ(verdict(rouse.get("/a")), "200");
-  ASSERT_TRUE(reload(rouse, whole_file(members_on_cards("0, 2", journal))));
+  ASSERT_TRUE(reload(rouse, whole_file(members_on_cards("0, 2", journal, cards))));
   ASSERT_EQ(rouse.admin({.method = "POST", .target = "/v1/upgrade"}).status, 200);
   EXPECT_THAT(rouse.service("a").why, HasSubstr("; on device 0"));
   for (const char* path : {"/b", "/c", "/a"}) {
     EXPECT_EQ(verdict(rouse.get(path)), "200") << path;
   }
-  EXPECT_EQ(rouse.folder().read("given"), "0\n2\n0\n2\n");
+  EXPECT_EQ(cards.read("given"), "0\n2\n0\n2\n");
+}
+
+TEST(PoolDevices, AreNotGivenWhileAProcessOfAKilledRouseIsExiting) {
+  const Journal journal;
+  const Folder cards;
+  Rouse killed(members_on_cards("0, 1", journal, cards, 100'000));
+  const pid_t orphan = std::stoi(killed.get("/a").headers.get("X-Pid").value_or("x"));
+  killed.signal(SIGKILL);
+  EXPECT_EQ(killed.wait(), 128 + SIGKILL);
+  journal.wait_for("term");
+
+  const Rouse rouse(members_on_cards("0, 1", journal, cards));
+  Connection client = rouse.send({.target = "/b"});
+  EXPECT_TRUE(eventually(
+      [&] { return rouse.service("b").why.find("a is stopping") != std::string::npos; }));
+  ::kill(orphan, SIGKILL);
+  EXPECT_EQ(verdict(client.read_response()), "200");
 }
 
 TEST(PoolDevices, GoToTheStartCommandAndNoneToAMemberThatAsksForNone) {

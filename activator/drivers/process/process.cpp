@@ -36,7 +36,7 @@ auto find_living(auto& runs, const std::string& id) {
 class ProcessDriver final : public LocalDriver {
  public:
   ProcessDriver(Loop& loop, const config::Service& service)
-      : loop_(loop), log_(service.name), probe_(service) {
+      : loop_(loop), log_(service.name), probe_(service), has_orphans_(service.pool.has_value()) {
     configure(service);
   }
 
@@ -206,6 +206,8 @@ class ProcessDriver final : public LocalDriver {
     ProcessTree tree;
   };
 
+  static constexpr Duration predecessor_poll = 50ms;
+
   [[nodiscard]] SupervisorOrder order_for(const LocalSocket& socket) const {
     SupervisorOrder order{.stop_timeout = settings_.stop_timeout,
                           .orphan_mark = orphan_mark_,
@@ -224,7 +226,8 @@ class ProcessDriver final : public LocalDriver {
   }
 
   [[nodiscard]] HeldDevices held_devices() const {
-    HeldDevices held{.meant_unknown = living() + next_devices_.size() < size_};
+    HeldDevices held{.meant_unknown = living() + next_devices_.size() < size_,
+                     .stopping_unknown = has_orphans_};
     for (const Run& run : runs_) {
       held.add(run.devices, !run.living());
     }
@@ -263,6 +266,10 @@ class ProcessDriver final : public LocalDriver {
     if (awaits_loop_) {
       return;
     }
+    has_orphans_ = has_orphans_ && !shut_down_ && another_process_has(orphan_mark_);
+    if (has_orphans_) {
+      start_retry_.start(predecessor_poll);
+    }
     for (Run& run : runs_) {
       if (size_ == 0) {
         run.tree.stop();
@@ -272,7 +279,7 @@ class ProcessDriver final : public LocalDriver {
       for (unsigned count = living(); count < size_ && runs_.size() < places_; ++count) {
         predecessor_ = find_predecessor();
         if (!predecessor_.empty()) {
-          start_retry_.start(50ms);
+          start_retry_.start(predecessor_poll);
           break;
         }
         runs_.emplace_back(*this);
@@ -319,6 +326,7 @@ class ProcessDriver final : public LocalDriver {
                        .exits = exits_,
                        .last_exit = last_exit_,
                        .steerable = true};
+    next.stopping += has_orphans_ ? places_ : 0;  // There may be that many.
     std::vector<Endpoint> endpoints;
     for (const Run& run : runs_) {
       if (run.living()) {
@@ -346,6 +354,7 @@ class ProcessDriver final : public LocalDriver {
   config::Process settings_;
   bool on_socket_ = false;
   LocalProbe probe_;
+  bool has_orphans_;  // Of a killed rouse, which have their room in the pool until they exit.
   config::Protocol protocol_ = config::Protocol::http1;
   std::optional<ReservedPort> reserved_;
   MachineMark orphan_mark_ = 0;
