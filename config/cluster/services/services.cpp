@@ -9,6 +9,7 @@
 #include <string_view>
 #include <variant>
 
+#include "config/cluster/annotation_keys.h"
 #include "config/cluster/services/choices.h"
 #include "config/cluster/services/needs.h"
 #include "config/diagnostics.h"
@@ -223,6 +224,14 @@ Service service_for(const ServiceDraft& draft, bool follows, const Environments&
   if (joins_environment(draft, environments, round.workloads)) {
     service = opt_in(draft, environments.annotations_of(namespace_name), round);
     service.tenancy->environment = namespace_name;
+    if (std::ranges::any_of(draft.choices,
+                            [](const Choice& each) { return section_of(each.key) == "doze"; }) &&
+        service.doze) {
+      round.problems.add(target.owner_of("doze"), "NoEffect",
+                         fmt::format("{} does not doze, because it sleeps with its namespace, "
+                                     "whose workloads call each other directly",
+                                     target.name));
+    }
     service.tenancy->awaited =
         target.service != nullptr || round.workloads.has_service(*target.workload);
   } else if (follows) {

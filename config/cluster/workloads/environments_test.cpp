@@ -199,6 +199,13 @@ TEST(EnvironmentSettings, AreUnderAMembersOwnAndNeverChooseItsSize) {
   EXPECT_EQ(cluster.settings_of("a/web:80").scale.retention, 9min);
 }
 
+TEST(EnvironmentSettings, ADozeIsReportedToHaveNoEffect) {
+  PreviewCluster cluster("defaults: {doze: {pause: {post: /pause}, resume: {post: /resume}}}");
+  EXPECT_THAT(cluster.problems(), IsEmpty());
+  cluster.services.front().annotations = {{"doze.after", "1s"}};
+  EXPECT_THAT(cluster.problems(), ElementsAre(HasSubstr("NoEffect: a/web:80 does not doze")));
+}
+
 TEST(EnvironmentSettings, AFaultKeepsEveryMemberUp) {
   PreviewCluster cluster;
   cluster.namespaces.front().annotations.emplace("bussy.cpu", "1");
