@@ -152,7 +152,9 @@ Instant Demand::watch_callers() {
     workload_.poll_usage(callers.lifeline.guard([this, &callers](const Usage& usage) {
       callers.none_since =
           usage.held > 0 ? end_of_time : std::min(callers.none_since, workload_.now());
-      on_change_();
+      if (usage.held == 0) {
+        on_change_();
+      }
     }));
   }
   return callers.next_poll;
