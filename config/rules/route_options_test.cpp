@@ -240,7 +240,8 @@ TEST(RouteOptionSettings, ARoutesOwnWinAndFalseTurnsThemOff) {
   const RouteSet set = routes_of(config_from(file_with_options(std::string(some_forward_auth) + R"(,
     allow: ['::1'], rate: {requests: 1},
     routes: [{path: /a}, {path: /b, auth: false}, {path: /c, rate: {requests: 2}},
-             {path: /c, methods: GET, rate: {requests: 2}}, {path: /d, auth: off, allow: no, rate: false}])")));
+             {path: /c, methods: GET, rate: {requests: 2}}, {path: /d, auth: off, allow: no, rate: false},
+             {path: /c, model: m, rate: {requests: 2}}, {path: /c, model: n, rate: {requests: 2}}])")));
   const auto options = [&set](size_t index) { return *set.routes.at(index).route.options; };
   EXPECT_TRUE(options(0).auth && options(0).allow && options(0).rate->requests == 1);
   EXPECT_TRUE(!options(1).auth && options(1).allow);
@@ -249,6 +250,7 @@ TEST(RouteOptionSettings, ARoutesOwnWinAndFalseTurnsThemOff) {
   EXPECT_NE(options(2).rate_scope, options(0).rate_scope);
   EXPECT_NE(options(2).rate_scope, options(3).rate_scope);
   EXPECT_TRUE(options(4) == RouteOptions{});
+  EXPECT_NE(options(5).rate_scope, options(6).rate_scope);
 }
 
 TEST(RouteOptionSettings, RoutesWithoutTheirOwnAllocateNone) {
