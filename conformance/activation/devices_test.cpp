@@ -26,6 +26,7 @@ defaults:
   busy: false
   process:
     directory: '{}'
+    stop_timeout: 1h
     env: {{CARD: "card${{CUDA_VISIBLE_DEVICES}}"}}
     command: >-
       echo $CUDA_VISIBLE_DEVICES >> given;

@@ -129,8 +129,9 @@ class CommandsDriver final : public LocalDriver {
   }
 
   void store_doze(const std::optional<DozeRecord>& record) override {
+    const bool paused = record && record->complete;
     try {
-      record && record->complete&& pooled_ ? pause_mark_.set() : pause_mark_.clear();
+      (paused && pooled_) ? pause_mark_.set() : pause_mark_.clear();
     } catch (const std::runtime_error& error) {
       log_.warn("the next rouse will not know that it is paused: {}", error.what());
     }
