@@ -121,7 +121,8 @@ TEST(HandoverFormat, AServiceThatHasGoneComesBackWithItsFormerSettings) {
 
 TEST(HandoverFormat, FormerSettingsNeedNeitherThePoolNorTheFileThatDefinedTheirVariables) {
   config::Process process{
-      .command = std::vector<std::string>{"serve", "${CUDA_VISIBLE_DEVICES}", "${KEY}"}};
+      .command = std::vector<std::string>{"serve", "${CUDA_VISIBLE_DEVICES}", "${KEY}"},
+      .directory = "/"};
   process.env_files = {.paths = {"/gone.env"}, .variables = {{.name = "KEY", .value = "k"}}};
   const config::Config config = with_former_settings(
       {}, {{.name = "web", .settings = former_settings_of({.name = "web", .driver = process})}});
