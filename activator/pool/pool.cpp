@@ -66,6 +66,9 @@ void Pool::reconcile() {
     }
   }
   const bool crowded = !waiting.empty();
+  if (crowded && !std::ranges::all_of(plan.verdicts, &PoolPlan::Verdict::feasible)) {
+    squeeze_needs(plan, occupants);
+  }
   for (PoolMember* member : members_) {
     if (crowded) {
       member->poll_usage();
@@ -99,6 +102,26 @@ void Pool::carry_out(const PoolPlan::Verdict& verdict, const std::vector<Occupan
   for (const auto& [place, dozes] : victims) {
     ++eviction_attempts_;
     members_[place]->evict(waiter.name(), dozes);
+  }
+}
+
+// A need cannot be evicted, and may have grown into the very room that its dependant waits for.
+void Pool::squeeze_needs(const PoolPlan& plan, std::vector<Occupant> occupants) {
+  std::vector<PoolMember*> grown;
+  for (size_t place = 0; place < members_.size(); ++place) {
+    if (const double share = members_[place]->least_share(); share < 1) {
+      grown.push_back(members_[place]);
+      // It is not yet known which devices would come free.
+      for (auto& [name, amount] : occupants[place].staying) {
+        amount *= name.starts_with(device_prefix) ? 0 : share;
+      }
+    }
+  }
+  const auto feasible = [](const PoolPlan& each) {
+    return std::ranges::count_if(each.verdicts, &PoolPlan::Verdict::feasible);
+  };
+  if (!grown.empty() && feasible(plan_pool(settings_, occupants, clock_.now())) > feasible(plan)) {
+    std::ranges::for_each(grown, &PoolMember::squeeze);
   }
 }
 

@@ -47,6 +47,7 @@ class Pool : NonCopyable {
  private:
   void reconcile();
   void carry_out(const PoolPlan::Verdict& verdict, const std::vector<Occupant>& occupants);
+  void squeeze_needs(const PoolPlan& plan, std::vector<Occupant> occupants);
   [[nodiscard]] std::string explain(const PoolPlan::Verdict& verdict,
                                     const std::vector<Occupant>& occupants) const;
   // Those of its members, and then one for whoever else still has any of its devices.

@@ -293,6 +293,19 @@ std::string PoolMember::departure() const {
   return pausing ? "is being paused" : "is stopping";
 }
 
+double PoolMember::least_share() const {
+  const config::Scale& scale = scaler_.scale();
+  const unsigned least = std::max(scale.min, 1U);
+  const bool grown = workload_.policy.scaled && scale.max && size() > least;
+  const bool needed = workload_.members.needed_since() != end_of_time;
+  return grown && needed && scale.preempt_after != never ? static_cast<double>(least) / size() : 1;
+}
+
+void PoolMember::squeeze() {
+  squeezed_ = true;
+  on_news_();
+}
+
 void PoolMember::grant(const PoolGrant& granted) {
   waiting_since_.reset();
   resume_granted_ = size() > 0;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "activator/drain/drain.h"
@@ -34,6 +35,9 @@ class PoolMember : NonCopyable {
   // For the new backends of the size that was last granted.
   [[nodiscard]] std::vector<Devices> claimed_devices() const;
   void drop_claim();
+  // Whether, since the last call, a wake has lacked the room of backends that only its retention
+  // keeps.
+  bool take_squeeze() { return std::exchange(squeezed_, false); }
   [[nodiscard]] bool waiting() const { return waiting_since_.has_value(); }
   // How many backends the pool could hold if it were empty.
   [[nodiscard]] std::optional<unsigned> most_backends() const;
@@ -53,6 +57,9 @@ class PoolMember : NonCopyable {
   [[nodiscard]] std::string protection() const;
   // How it is giving up room, as in "is stopping".
   [[nodiscard]] std::string departure() const;
+  // The share of its backends that it can do with, as a need that has grown. Otherwise 1.
+  [[nodiscard]] double least_share() const;
+  void squeeze();
   void grant(const PoolGrant& granted);
   void hold_back(std::string obstacle) { obstacle_ = std::move(obstacle); }
   void offer(const Resources& spare);
@@ -99,6 +106,7 @@ class PoolMember : NonCopyable {
   bool resume_granted_ = false;      // Until that resume has ended.
   std::set<std::string> forfeited_;  // While it waits to resume.
   bool cramped_ = false;             // It would grow if there were room.
+  bool squeezed_ = false;
   std::string obstacle_;
 
   bool polling_ = false;

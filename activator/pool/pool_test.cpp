@@ -165,6 +165,22 @@ TEST(Pool, MembersThatNeedOtherMembersDoNotBlockEachOther) {
   EXPECT_EQ(second.answered, 100);
 }
 
+TEST(Pool, ANeedThatHasGrownIntoItsDependantsRoomShrinksOnceItsRequestsHaveEnded) {
+  GpuFixture fixture(2);
+  auto& db = fixture.join({.name = "db", .scale = {.max = 2, .target = 1, .retention = never}});
+  auto& app = fixture.join({.name = "app", .needs = {"db"}});
+  for (int request = 0; request < 4; ++request) {
+    fixture.send(db, 6s);
+    fixture.run(1s, 250ms);
+  }
+  fixture.send(app);
+  fixture.run(1s, 250ms);
+  EXPECT_EQ(db.platform.size(), 2);
+  fixture.run(20s, 250ms);
+  EXPECT_EQ(db.answered + app.answered, 5);
+  EXPECT_EQ(db.platform.size(), 1);
+}
+
 TEST(Pool, AMemberThatHasStoppedAnsweringOrDoesNotExitStarvesNobody) {
   GpuFixture fixture(2);
   auto& stuck = fixture.join({.name = "stuck", .scale = {.retention = 0s}});

@@ -32,6 +32,8 @@ class Scaler {
   // load, which includes calls from other members, is no use.
   void share_idle_time(std::optional<Instant> time) { shared_idle_at_ = time; }
 
+  // Ends the retention of all but one backend.
+  void forget_peaks() { peaks_.clear(); }
   // Forgets the history.
   void clear();
   // The same after a failed wake, whose load must not count until the next want() or resume().

@@ -69,10 +69,11 @@ void TiesJudge::judge_idle() const {
     if (service->doze && !plan_.environment) {
       dozing.insert(workload);
     }
-    // A need that has grown may have the room that its dependant waits for.
+    // A need's backend that has been busy stays for its retention, even in its dependant's room.
     const Fleet& fleet = fleets_.at(workload);
+    const WorkloadPlan& planned = fleet.workload();
     const bool crowds =
-        fleet.workload().gpus > 0 && fleet.size() > 1 && plan_.is_needed(fleet.workload());
+        planned.gpus > 0 && planned.checked && fleet.size() > 1 && plan_.is_needed(planned);
     if (service->scale.min > 0 || crowds || awake_dependant_of(workload) != nullptr) {
       kept_up.insert(workload);
     }

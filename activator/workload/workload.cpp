@@ -168,6 +168,10 @@ void Workload::reconcile() {
   }
   sync_size();
   Instant next = sync_keep_awake();
+  if (pool_.take_squeeze()) {
+    state_.scaler.forget_peaks();  // What its load still wants is noted again at once.
+    drain_.reconsider();
+  }
   if (state_.policy.scaled) {
     next = std::min(next, sizer_.weigh_load());
   }
