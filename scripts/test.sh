@@ -9,7 +9,7 @@ choose_tests() {
     local path
     if [[ $1 == unit ]]; then
         unit_targets+=("${unit_folders[@]/%/_test}" simulation)
-        labels+=('unit$')
+        labels+=(unit)
         return
     fi
     path=$(project_path "$1")
@@ -30,7 +30,7 @@ choose_tests() {
         unit_targets+=("${path%%/*}_test")
         ;;
     esac
-    labels+=("$path(/|\$)")
+    labels+=("$path")
 }
 
 dev_test() {
@@ -44,7 +44,7 @@ dev_test() {
         shift
     done
     if ((${#labels[@]} > 0)); then
-        selection=(-L "^($(IFS='|' && echo "${labels[*]}"))")
+        selection=(-L "^($(IFS='|' && echo "${labels[*]}"))(/|\$)") # CTest allows few groups.
     else
         unit_targets=(all)
         black_box_targets=(conformance_test soak_test cluster_test)

@@ -72,7 +72,9 @@ struct PoolAllocator {
   explicit PoolAllocator(const PoolAllocator<Other>& /*other*/) {}
 
   T* allocate(size_t count) { return static_cast<T*>(take_block(count * sizeof(T))); }
-  void deallocate(T* block, size_t count) noexcept { return_block(block, count * sizeof(T)); }
+  void deallocate(T* block, size_t count) noexcept {
+    return_block(static_cast<void*>(block), count * sizeof(T));
+  }
   bool operator==(const PoolAllocator&) const = default;
 };
 
