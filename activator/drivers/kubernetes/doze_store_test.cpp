@@ -32,7 +32,8 @@ TEST_F(DozeStoreTest, ARecordCountsAsStoredOnlyOnceItHasLanded) {
   const Exchange retry = next();
   EXPECT_TRUE(store.storing());
   EXPECT_THAT(retry.body, testing::HasSubstr(version_1));
-  retry.reply(200, R"({"metadata":{"resourceVersion":"2"},"data":{)" + std::string(version_1) + "}}");
+  retry.reply(200,
+              R"({"metadata":{"resourceVersion":"2"},"data":{)" + std::string(version_1) + "}}");
   wait_until([this] { return !store.storing(); });
 
   // If this lands after the next leader's resume, it must not bring the record back.

@@ -203,7 +203,8 @@ std::optional<Probe> EndpointLister::probe_when_ready(const kube::Pod& pod, uint
 std::optional<Probe> EndpointLister::probe_before_ready(const kube::Pod& pod, uint16_t port) const {
   const kube::Container* serving = serving_container(pod, port);
   const auto has_own_say = [&](const kube::Container& container) {
-    return (container.startup_probe && !paused_.contains(pod.uid)) || (container.readiness && &container != serving);
+    return (container.startup_probe && !paused_.contains(pod.uid)) ||
+           (container.readiness && &container != serving);
   };
   if (pod.readiness_gates || std::ranges::any_of(lasting_containers(pod), has_own_say)) {
     return std::nullopt;

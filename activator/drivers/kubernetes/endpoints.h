@@ -28,7 +28,8 @@ class EndpointLister {
   // Without a Service, a pod takes no requests: Ready is all that can be known of it.
   void set_probed(bool probed) { probed_ = probed; }
 
-  // The UIDs of pods that may be unready only because of a doze. They are probed as if they started.
+  // The UIDs of pods that may be unready only because of a doze. They are probed as if they
+  // started.
   void set_paused(std::set<std::string> pods) { paused_ = std::move(pods); }
 
   // `pods` is null for a Service without a selector, whose endpoints are taken at their word.

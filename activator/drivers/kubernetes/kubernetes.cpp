@@ -113,9 +113,8 @@ class KubernetesSource final : public EndpointSource {
     const auto doze = dozes_ ? dozes_->observe() : std::optional<DozeRecord>();
     lister_.set_paused(paused_.sync(now, doze, view.pods));
     const bool selects_pods = view.needs_no_service || !view.service->selector.empty();
-    next.endpoints =
-        lister_.list(view.port_name(), pod_slices_.complete(view, now),
-                     selects_pods ? &view.pods : nullptr);
+    next.endpoints = lister_.list(view.port_name(), pod_slices_.complete(view, now),
+                                  selects_pods ? &view.pods : nullptr);
     review_timer_.start_at(std::min(pod_slices_.review_at(), paused_.review_at()));
     next.reach = reach_in(view);
     next.lapsed = lister_.lapsed();

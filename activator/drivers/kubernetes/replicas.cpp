@@ -85,7 +85,8 @@ bool start_is_over(const kube::Pod& pod) {
 std::string run_of(const kube::Pod& pod) {
   constexpr auto main = kube::Container::Role::main;
   return std::ranges::count(pod.containers, main, &kube::Container::role) == 1
-             ? std::to_string(std::ranges::find(pod.containers, main, &kube::Container::role)->restarts)
+             ? std::to_string(
+                   std::ranges::find(pod.containers, main, &kube::Container::role)->restarts)
              : "";
 }
 
