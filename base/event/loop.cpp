@@ -40,6 +40,8 @@ Loop::Loop(Role role) : role_(role), epoll_(::epoll_create1(EPOLL_CLOEXEC)) {
   if (::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, uv_backend_fd(&loop_), &interest) < 0) {
     check_uv(-errno, "event loop");
   }
+  // libuv watches its own descriptors only once it runs, and aborts if there is no room by then.
+  uv_run(&loop_, UV_RUN_NOWAIT);
 }
 
 Loop::~Loop() {

@@ -7,16 +7,25 @@
 #include <array>
 #include <deque>
 #include <set>
+#include <string>
 #include <system_error>
 #include <thread>
 
 #include "base/descriptor.h"
 #include "base/event/poll.h"
+#include "base/files/file.h"
 #include "base/process/limits.h"
 #include "base/testing/clock.h"
 
 namespace rouse {
 namespace {
+
+// Its thread may first run when the kernel has no room left, and libuv would abort then.
+TEST(Loop, WatchesLibuvsOwnDescriptorsBeforeItRuns) {
+  Loop loop;
+  const std::string watches = "/proc/self/fdinfo/" + std::to_string(uv_backend_fd(loop.uv()));
+  EXPECT_THAT(read_file(watches), testing::HasSubstr("tfd:"));
+}
 
 TEST(Loop, FiresTimersInOrderAndNeverEarly) {
   Loop loop;
