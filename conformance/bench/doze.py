@@ -1,6 +1,7 @@
 """How soon a Node server with a large heap answers: started cold, frozen, and paged out."""
 
 import contextlib
+import ctypes
 import json
 import os
 import re
@@ -35,6 +36,7 @@ require("http").createServer((request, response) => {
 }).listen(process.env.PORT, "127.0.0.1");
 """
 ADMIN = re.compile(r"admin.* http://127\.0\.0\.1:(\d+)")
+MAPPING = re.compile(r"^([0-9a-f]+)-([0-9a-f]+) .*?^Swap: +(\d+)", re.MULTILINE | re.DOTALL)
 WITHOUT_THE_RIGHT = ["setpriv", "--inh-caps=-sys_nice"] + (
     ["--bounding-set=-sys_nice"] if os.geteuid() == 0 else []
 )
@@ -49,6 +51,23 @@ class Sample:
 
 def kib_in(file: str, key: str) -> int:
     return int(re.findall(rf"^{key}:\s*(\d+)", Path(file).read_text(), re.MULTILINE)[0])
+
+
+def empty_swap_cache(pid: int) -> None:
+    """Reads a process's swapped pages and pages them out again. Being clean, they then go."""
+    process_madvise, page_out = 440, 21
+    libc = ctypes.CDLL(None)
+    smaps = Path(f"/proc/{pid}/smaps").read_text()
+    with (
+        open(os.pidfd_open(pid), "rb", buffering=0) as handle,
+        open(f"/proc/{pid}/mem", "rb", buffering=0) as memory,
+    ):
+        for first, end, swapped in MAPPING.findall(smaps):
+            start, size = int(first, 16), int(end, 16) - int(first, 16)
+            if int(swapped) > 0 and size <= 2**29:  # Larger ones are reserves, nearly empty.
+                os.pread(memory.fileno(), size, start)
+                span = (ctypes.c_size_t * 2)(start, size)
+                libc.syscall(process_madvise, handle.fileno(), span, 1, page_out, 0)
 
 
 @dataclass(frozen=True)
@@ -77,7 +96,7 @@ class Stage:
         self.wait_for_state("asleep")
         return Sample(self.ask()[0])
 
-    def dozed(self) -> Sample:
+    def dozed(self, *, from_disk: bool = False) -> Sample:
         pid = self.ask()[1]
         status = f"/proc/{pid}/status"
         cached = kib_in("/proc/meminfo", "SwapCached")
@@ -85,6 +104,10 @@ class Stage:
         resident = -1
         while resident != (resident := kib_in(status, "RssAnon")):
             time.sleep(1)
+        if from_disk:
+            empty_swap_cache(pid)
+            time.sleep(1)
+            resident = kib_in(status, "RssAnon")
         total = resident + kib_in(status, "VmSwap")
         cached = max(0, kib_in("/proc/meminfo", "SwapCached") - cached)
         answer_ms, answerer = self.ask()
@@ -119,7 +142,7 @@ def run(setting: Setting) -> Table:
     if not shutil.which("node"):
         raise SkipError("it needs Node.js")
     unpaged = "" if kib_in("/proc/meminfo", "SwapTotal") else "this machine has no swap"
-    cold, frozen, paged = [], [], []
+    cold, frozen, paged, on_disk = [], [], [], []
     with (
         staged(setting, "frozen", WITHOUT_THE_RIGHT) as freezing,
         staged(setting, "paged") as paging,
@@ -130,8 +153,15 @@ def run(setting: Setting) -> Table:
             if not unpaged:
                 paging.cold()
                 paged.append(paging.dozed())
+                paging.cold()
+                on_disk.append(paging.dozed(from_disk=True))
                 unpaged = "rouse lacks CAP_SYS_NICE" if "CAP_SYS_NICE" in paging.admin() else ""
             progress(f"{number}/{setting.rounds}: frozen, {frozen[-1].answer_ms:.1f} ms")
+    swapped = (
+        [["paged out", f"not measured: {unpaged}", "", "", ""]]
+        if unpaged
+        else [row("paged out", paged, cold), row("only on disk", on_disk, cold)]
+    )
     return Table(
         [
             "the server was",
@@ -140,11 +170,5 @@ def run(setting: Setting) -> Table:
             "anonymous memory resident, %",
             "and in the swap cache, %",
         ],
-        [
-            row("stopped", cold, cold),
-            row("frozen", frozen, cold),
-            ["paged out", f"not measured: {unpaged}", "", "", ""]
-            if unpaged
-            else row("paged out", paged, cold),
-        ],
+        [row("stopped", cold, cold), row("frozen", frozen, cold), *swapped],
     )
