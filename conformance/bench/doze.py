@@ -59,8 +59,8 @@ def empty_swap_cache(pid: int) -> None:
     libc = ctypes.CDLL(None)
     smaps = Path(f"/proc/{pid}/smaps").read_text()
     with (
-        open(os.pidfd_open(pid), "rb", buffering=0) as handle,
-        open(f"/proc/{pid}/mem", "rb", buffering=0) as memory,
+        os.fdopen(os.pidfd_open(pid), "rb", buffering=0) as handle,
+        Path(f"/proc/{pid}/mem").open("rb", buffering=0) as memory,
     ):
         for first, end, swapped in MAPPING.findall(smaps):
             start, size = int(first, 16), int(end, 16) - int(first, 16)
