@@ -108,7 +108,7 @@ void PoolMember::sync_size() {
 
 bool PoolMember::wants_to_resume() const {
   return workload_.awaits_resume() && workload_.leading() && !ordered_to_stop() &&
-         workload_.needs_obstacle().empty();
+         workload_.observed().size != 0U && workload_.needs_obstacle().empty();
 }
 
 bool PoolMember::arriving() const { return workload_.waking() || resume_granted_; }
@@ -146,7 +146,8 @@ bool PoolMember::claim_for_resume(Instant seniority) {
   if (!pool_ || resume_granted_) {
     return true;
   }
-  if (ordered_to_stop()) {
+  // At a size of 0 it seems to lack nothing, but its backends are only waiting to be stopped.
+  if (ordered_to_stop() || workload_.observed().size == 0U) {
     return false;
   }
   // A reload may say that it has kept what its pause has in fact given to another.
