@@ -4,6 +4,7 @@
 #include <cmath>
 #include <string>
 #include <utility>
+#include <variant>
 
 #include "config/model/devices.h"
 #include "config/model/service.h"
@@ -13,6 +14,9 @@ namespace {
 
 using config::gpu_resource;
 using config::Resources;
+
+// After this, a member whose doze cannot be stored has to stop to make room.
+constexpr Duration longest_storing = 10s;
 
 void add_backends(Resources& total, unsigned count, const Resources& each, const Devices& devices) {
   for (const auto& [name, amount] : each) {
@@ -89,7 +93,11 @@ Occupant holdings_of(const WorkloadState& workload, const PoolStake& stake) {
   add_backends(occupant.held, meant, each, devices);
 
   const auto remainder = [&] { return remainder_of(occupant.held, meant, workload, stake); };
-  if (workload.paused() && !stake.resume_granted && stake.pool != nullptr) {
+  const bool parks = workload.paused() && !stake.resume_granted && stake.pool != nullptr;
+  // Until the store says that the pause has ended, the next leader would resume it without asking.
+  const bool unstored = parks && observed.storing_doze;
+  const Resources whole = unstored ? occupant.held : Resources{};
+  if (parks) {
     park(occupant, remainder(), std::move(devices));
   }
   if (!stake.ordered_to_stop) {
@@ -100,6 +108,13 @@ Occupant holdings_of(const WorkloadState& workload, const PoolStake& stake) {
     occupant.staying = pausing ? remainder() : occupant.held;
     if (workload.can_doze() && !workload.dozing() && !pausing) {
       occupant.dozing = remainder();
+    }
+  }
+  if (unstored) {
+    occupant.held = whole;
+    const Instant since = std::get<Dozing>(workload.lifecycle).since;
+    if (!stake.ordered_to_stop && workload.now() > since + longest_storing) {
+      occupant.staying = whole;
     }
   }
 
