@@ -16,6 +16,13 @@ using lifecycle::dozing_at;
 // A peer that does not lead keeps asking for the resume.
 constexpr Duration resume_reminder = 500ms;
 
+// When a resume begins even though the store has yet to hear of it.
+Instant latest_resume_start(const WorkloadState& workload) {
+  const Duration wait = std::min<Duration>(
+      {1s, workload.policy.ready_timeout / 2, workload.policy.first->hold.timeout / 6});
+  return std::get<lifecycle::Dozing>(workload.lifecycle).since + wait;
+}
+
 bool resumes_by_command(const WorkloadPolicy::Settings& settings) {
   return settings && std::ranges::any_of(settings->doze->resume, [](const auto& step) {
            return std::holds_alternative<config::Command>(step);
@@ -304,6 +311,10 @@ Instant Dozer::keep_waiting() {
   if (dozing_at<lifecycle::Dozing::Preparing, lifecycle::Dozing::Unsure>(workload_.lifecycle)) {
     return workload_.leading() ? now + DozePeers::interval : end_of_time;
   }
+  if (dozing_at<lifecycle::Dozing::Resuming>(workload_.lifecycle) && !run_ && leading_) {
+    start(DozeRun::Kind::resume);
+    return run_ ? now : latest_resume_start(workload_);
+  }
   if (!workload_.awaits_resume()) {
     return end_of_time;
   }
@@ -324,6 +335,9 @@ void Dozer::take(const lifecycle::DozeStep& step, Instant since) {
   run_.reset();
   peers_.reset();
   workload_.lifecycle = step.state;
+  if (step.action == resume || step.action == undo) {
+    store(false);
+  }
   switch (step.action) {
     case pause:
       start(DozeRun::Kind::pause);
@@ -380,8 +394,10 @@ void Dozer::take(const lifecycle::DozeStep& step, Instant since) {
 }
 
 void Dozer::start(DozeRun::Kind kind) {
-  if (kind == DozeRun::Kind::resume) {
-    store(false);
+  // After a crash, a record that is still complete would pass off resumed replicas as paused.
+  if (kind == DozeRun::Kind::resume && workload_.observed().storing_doze &&
+      workload_.now() < latest_resume_start(workload_)) {
+    return;
   }
   run_ = std::make_unique<DozeRun>(
       kind, workload_, DozeRun::Means{*parts_.target, all_.start_doze_steps, addresses_},
