@@ -524,8 +524,12 @@ void Workload::take_share(const std::string& peer, const Share& share) {
   if (share.waits && (state_.size() == 0 || state_.dozing()) && state_.policy.scaled) {
     demand_.note_peer_waits();
   }
-  if (share.woke) {
-    *share.woke ? note_awake() : note_failed_wake();
+  // News of a failure may come late, and says nothing of what somebody else has started since.
+  const bool may_be_its_wake = state_.size() == 0 || state_.observed().may_be_sized_by_rouse;
+  if (share.woke && *share.woke) {
+    note_awake();
+  } else if (share.woke && may_be_its_wake) {
+    note_failed_wake();
   }
   schedule();
 }
