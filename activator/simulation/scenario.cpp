@@ -6,6 +6,7 @@
 #include <list>
 #include <memory>
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -271,6 +272,7 @@ class Scenario : NonCopyable {
     Fleet& fleet = fleets_.at(workload_of(service.name));
     if (plan_.removed.erase(service.name) > 0) {
       world_.note("reload adds a service", "{}", service.name);
+      orphans_.erase(fleet.workload().name);
     } else if (!plan_.environment && dice_.one_in(3)) {
       world_.note("reload removes a service", "{}", service.name);
       plan_.removed.insert(service.name);
@@ -373,7 +375,22 @@ class Scenario : NonCopyable {
     });
   }
 
+  // A rouse that has never had a workload's service knows no steps to resume it by.
+  void note_orphans() {
+    for (const auto& [name, fleet] : fleets_) {
+      if (!fleet.local() && fleet.pauses.any()) {
+        orphans_.insert(name);
+      }
+    }
+    for (const auto& service : plan_.settings()) {
+      orphans_.erase(workload_of(service->name));
+    }
+  }
+
   Peer& start_peer(uint16_t port) {
+    if (peers_.empty()) {
+      note_orphans();
+    }
     return peers_.emplace_back(world_, plan_, fleets_, mesh_, jobs_,
                                environment_ ? &*environment_ : nullptr, fmt::format("r{}", ++runs_),
                                port);
@@ -413,7 +430,7 @@ class Scenario : NonCopyable {
                      "{} runs on after its removal", name);
       for (const auto& pod : fleet.pods()) {
         world_.require(!fleet.stops.superseded(*pod), "{} runs on with a former command", pod->key);
-        world_.require(!pod->paused, "{} is left paused", pod->key);
+        world_.require(!pod->paused || orphans_.contains(name), "{} is left paused", pod->key);
       }
       fleet.counted = fleet.counted || fleet.size() == 0;
     }
@@ -432,7 +449,8 @@ class Scenario : NonCopyable {
   Jobs jobs_{world_, plan_.watch_lag};
   std::optional<EnvironmentJudge> environment_;
   std::list<Peer> peers_;
-  std::vector<Action> actions_;  // Those that it may take, until the faults end.
+  std::set<std::string> orphans_;  // Workloads left paused that no running peer has known.
+  std::vector<Action> actions_;    // Those that it may take, until the faults end.
   unsigned steps_met_ = 0;
   uint16_t last_port_ = 0;
   unsigned runs_ = 0;
