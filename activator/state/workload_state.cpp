@@ -87,7 +87,7 @@ bool WorkloadState::stoppable() const {
     return true;
   }
   if (lifecycle::dozing_at<Dozing::Lost>(lifecycle)) {
-    return !has_strangers() || !starts.until();
+    return !busy_before_doze && (!has_strangers() || !starts.until());
   }
   // Only what was found idle, and has had no chance to work since, goes without a busy check.
   const bool idle =

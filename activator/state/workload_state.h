@@ -46,6 +46,8 @@ struct WorkloadState {
   std::optional<DozeRecord> doze;
   WorkloadPolicy::Settings paused_by;  // The service whose `doze` counts for that, if known.
   bool resumes_before_stop = false;
+  // It read as busy when a peer's unfinished doze turned up, so it may never have been paused.
+  bool busy_before_doze = false;
 
   [[nodiscard]] Instant now() const { return clock.now(); }
   [[nodiscard]] Log log() const;

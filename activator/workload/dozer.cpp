@@ -30,7 +30,7 @@ bool resumes_by_command(const WorkloadPolicy::Settings& settings) {
 }
 
 bool can_start_afresh(const WorkloadState& workload) {
-  return workload.policy.scaled && !workload.observed().shrink_ban;
+  return workload.policy.scaled && !workload.observed().shrink_ban && !workload.busy_before_doze;
 }
 
 }  // namespace
@@ -125,6 +125,7 @@ void Dozer::begin() {
                                 : "idle for " + describe(workload_.policy.doze_after);
   workload_.lifecycle = lifecycle::Dozing{
       .stage = lifecycle::Dozing::Preparing{}, .since = workload_.now(), .awake = *awake};
+  workload_.busy_before_doze = false;
   DozeRecord& doze = workload_.doze.emplace();
   doze.id = fmt::format("{}-{}", all_.wall_time().time_since_epoch() / 1us, ++begun_);
   for (const Replica& replica : workload_.observed().replicas) {

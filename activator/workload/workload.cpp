@@ -175,6 +175,9 @@ void Workload::reconcile() {
   if (state_.policy.scaled) {
     next = std::min(next, sizer_.weigh_load());
   }
+  if (!state_.dozing() || state_.paused()) {
+    state_.busy_before_doze = !state_.dozing() && work_.monitor().any_busy();
+  }
   dozer_.sync();
   // The drain comes first, so that it has let go of a cordon by the time that demand is met.
   next = std::min(next, drain_.reconcile());
