@@ -18,6 +18,14 @@ constexpr Duration longest_first_look = 10s;
 // After this, others make way in place of a backend that does not go.
 constexpr Duration longest_stop = 2min;
 
+bool depends_on(const WorkloadState& dependant, const WorkloadState& need) {
+  return dependant.members.any([&need](const MemberState& from) {
+    return need.members.any([&from](const MemberState& to) {
+      return std::ranges::count(from.settings->needs, to.settings->name) > 0;
+    });
+  });
+}
+
 }  // namespace
 
 PoolMember::PoolMember(const WorkloadState& workload, Cordons& cordons, WorkWatch& work,
@@ -175,6 +183,7 @@ unsigned PoolMember::claim_for_growth(unsigned size) {
   }
   Occupant grower = holdings();
   grower.wanted = workload_.dozing() ? 0 : size - this->size();
+  grower.shunned = dependants_devices();
   PoolGrant spare = pool_->spare_for(grower);
   const unsigned granted = this->size() + spare.backends;
   claimed_devices_ = std::move(spare.devices);
@@ -213,6 +222,9 @@ Occupant PoolMember::holdings() const {
 Occupant PoolMember::occupant() const {
   Occupant occupant = holdings();
   occupant.wanted = wanted_;
+  if (occupant.waiting_since) {
+    occupant.shunned = dependants_devices();
+  }
   occupant.evictable = protection().empty();
   occupant.needed_since = workload_.members.needed_since();
   occupant.last_use = scaler_.last_use().value_or(Instant{});
@@ -221,6 +233,27 @@ Occupant PoolMember::occupant() const {
     occupant.drainable_since = std::max(*up_since_, reprieved_at_);
   }
   return occupant;
+}
+
+Devices PoolMember::dependants_devices() const {
+  Devices devices;
+  if (!pool_ || pool_->settings().devices.empty()) {
+    return devices;
+  }
+  std::set<const PoolMember*> seen{this};
+  for (std::vector<const PoolMember*> open{this}; !open.empty();) {
+    const WorkloadState& need = open.back()->workload_;
+    open.pop_back();
+    for (const PoolMember* other : everyone_) {
+      if (depends_on(other->workload_, need) && seen.insert(other).second) {
+        open.push_back(other);
+        const Devices parked_on = other->holdings().parked_on;
+        devices.insert(devices.end(), parked_on.begin(), parked_on.end());
+      }
+    }
+  }
+  std::ranges::sort(devices);
+  return devices;
 }
 
 bool PoolMember::has_devices() const {

@@ -82,6 +82,8 @@ class PoolMember : NonCopyable {
   // It has been given room, and is not serving yet.
   [[nodiscard]] bool arriving() const;
   [[nodiscard]] bool lingers() const;
+  // Those on which its dependants, direct or not, have to resume.
+  [[nodiscard]] Devices dependants_devices() const;
   [[nodiscard]] bool freshly_polled() const;
   [[nodiscard]] Instant idle_enough_at() const;
 

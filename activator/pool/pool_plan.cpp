@@ -91,11 +91,15 @@ class PoolPlanner {
     if (devices_.empty()) {
       return grant;
     }
-    Devices vacant;
-    std::ranges::copy_if(devices_, std::back_inserter(vacant), [&room](const std::string& device) {
-      return room.at(resource_of(device)) >= 1;
-    });
     const auto each = static_cast<std::ptrdiff_t>(waiter.any_devices);
+    const auto suits = [&waiter](const std::string& device) {
+      return std::ranges::count(waiter.shunned, device) == 0;
+    };
+    const bool has_choice = std::ranges::count_if(devices_, suits) >= each;
+    Devices vacant;
+    std::ranges::copy_if(devices_, std::back_inserter(vacant), [&](const std::string& device) {
+      return room.at(resource_of(device)) >= 1 && (!has_choice || suits(device));
+    });
     for (auto next = vacant.begin();
          grant.devices.size() < grant.backends && vacant.end() - next >= each; next += each) {
       grant.devices.emplace_back(next, next + each);

@@ -37,6 +37,7 @@ struct Occupant {
   config::Resources use;
   unsigned any_devices = 0;  // For one more backend.
   unsigned wanted = 1;       // By the wake that waits.
+  Devices shunned;           // Its dependants are parked on them, and could never evict it.
 
   bool evictable = false;  // Now or later.
   // By a wake that has yet to start. Only an older one may evict it, or each would undo the other.
