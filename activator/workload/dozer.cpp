@@ -47,6 +47,12 @@ void Dozer::sync() {
   if (std::exchange(leading_, workload_.leading()) != workload_.leading()) {
     role_since_ = workload_.now();
     why_.clear();
+    // Only this rouse knows that no pause has followed its record. The next leader may have let go
+    // of the workload by the time that the record lands, and would never erase it.
+    if (!leading_ && dozing_at<lifecycle::Dozing::Preparing>(workload_.lifecycle) &&
+        observed.doze && observed.doze->id == workload_.doze->id) {
+      parts_.target->store_doze(std::nullopt);
+    }
   }
   if (workload_.dozing()) {
     if (observed.doze) {
