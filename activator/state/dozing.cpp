@@ -160,7 +160,9 @@ class DozeStepper {
 
 DozeStep step_doze(const Dozing& state, const DozeObserved& observed, Instant now) {
   if (!observed.survivors) {
-    return {Unknown{}, DozeAction::forget};
+    // Nothing has been paused yet, so it is an awake workload that has lost its replicas.
+    const bool awake = std::holds_alternative<Dozing::Preparing>(state.stage);
+    return {awake ? State(state.awake) : State(Unknown{}), DozeAction::forget};
   }
   return std::visit(DozeStepper(state, observed, now), state.stage);
 }
