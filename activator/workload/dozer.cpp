@@ -18,7 +18,7 @@ constexpr Duration resume_reminder = 500ms;
 
 // When a resume begins even though the store has yet to hear of it.
 Instant latest_resume_start(const WorkloadState& workload) {
-  const Duration wait = std::min<Duration>(
+  const auto wait = std::min<Duration>(
       {1s, workload.policy.ready_timeout / 2, workload.policy.first->hold.timeout / 6});
   return std::get<lifecycle::Dozing>(workload.lifecycle).since + wait;
 }
