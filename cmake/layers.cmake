@@ -14,13 +14,13 @@ set(below_fuzz proxy activator certs config kube base)
 set(below_conformance base)
 set(below_examples base)
 
-set(barred_proxy "config/(cluster|ingress|controller)")
+set(barred_proxy "config/(cluster|ingress|gateway|controller)")
 
 # A file in one of these may include from its own subfolder and from those before it. "." is the
 # folder itself.
 set(order_base . text time memory files log event net process testing)
-set(order_config model . credentials formats schema read rules cluster ingress controller ports
-                 load testing)
+set(order_config model . credentials formats schema read rules cluster ingress gateway controller
+                 ports load testing)
 set(order_activator gate probe drivers doze callers busy scaler status members state drain pool workload service
                     peers . testing simulation)
 set(order_app metrics reload admin cli upgrade .)

@@ -62,9 +62,12 @@ RouteSet merge(std::span<const RouteSet* const> sources) {
     all.routes.insert(all.routes.end(), source->routes.begin(), source->routes.end());
     all.private_ports.insert(all.private_ports.end(), source->private_ports.begin(),
                              source->private_ports.end());
+    all.gateway_ports.insert(all.gateway_ports.end(), source->gateway_ports.begin(),
+                             source->gateway_ports.end());
     all.left_out.insert(source->left_out.begin(), source->left_out.end());
   }
   std::ranges::sort(all.private_ports, {}, &PrivatePort::name);
+  std::ranges::sort(all.gateway_ports, {}, &GatewayPort::name);
   return all;
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "config/model/fwd.h"
+#include "config/model/gateway_port.h"
 #include "config/model/private_port.h"
 #include "config/model/route.h"
 
@@ -27,12 +28,13 @@ struct RouteEntry {
   std::string service;  // To forward to, of the same RouteSet.
   // Its host is a name, whose other requests go by the wildcard or the routes without a host.
   bool overlay = false;
-  std::string scope;  // The only private port that it is for. Empty: every listener of the file.
+  // The only private port or GatewayListener that it is for. Empty: every listener of the file.
+  std::string scope;
 
   bool operator==(const RouteEntry&) const = default;
 };
 
-// What one source of routes gives: the file, or a cluster's Ingresses.
+// What one source of routes gives: the file, or a cluster's objects.
 struct RouteSet {
   std::vector<std::shared_ptr<const Service>> services;  // By name.
   std::vector<RouteEntry> routes;                        // Of two that match alike, the first wins.
@@ -40,6 +42,7 @@ struct RouteSet {
   // The workloads in environments that are no members, as "shop/Deployment/web". Their calls are
   // requests from outside.
   std::set<std::string> left_out{};
+  std::vector<GatewayPort> gateway_ports{};  // By name.
 
   bool operator==(const RouteSet&) const = default;
 };

@@ -44,6 +44,7 @@ constexpr auto targets = std::to_array<Target>({
     {"client_hello", client_hello},
     {"configuration", configuration},
     {"dotenv", dotenv},
+    {"gateway", gateway},
     {"htpasswd", htpasswd},
     {"http1", http1},
     {"http2", http2},

@@ -14,6 +14,7 @@ void auth_url(std::string_view input);
 void client_hello(std::string_view input);
 void configuration(std::string_view input);
 void dotenv(std::string_view input);
+void gateway(std::string_view input);
 void htpasswd(std::string_view input);
 void http1(std::string_view input);
 void http2(std::string_view input);

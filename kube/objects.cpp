@@ -273,6 +273,15 @@ Service Service::parse(const Json& json) {
   for (const Json& family : spec["ipFamilies"].items()) {
     service.families.push_back(family.text() == "IPv6" ? IpFamily::v6 : IpFamily::v4);
   }
+  if (const std::string maker = metadata["annotations"][gateway_annotation].text();
+      !maker.empty()) {
+    for (const Json& owner : metadata["ownerReferences"].items()) {
+      if (owner["kind"].text() == "Gateway") {
+        service.gateway_controller = maker;
+        service.gateway_uid = owner["uid"].text();
+      }
+    }
+  }
   // Of its own labels only this one matters, as a mistake to be pointed out.
   if (const Json misplaced = metadata["labels"][intercept_key]) {
     service.labels[intercept_key] = misplaced.text();

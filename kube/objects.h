@@ -39,6 +39,9 @@ struct Service {
   // As a key of the selector, it makes Kubernetes list no pod, so that rouse can list itself.
   static constexpr const char* intercept_key = "rouse/intercept";
 
+  // On the Service of a Gateway, it names the controller that has made it.
+  static constexpr const char* gateway_annotation = "gateway.rouse/controller";
+
   enum class Type : uint8_t { cluster_ip, node_port, load_balancer, external_name };
 
   std::string name;
@@ -62,6 +65,9 @@ struct Service {
   // Its load balancer's, or else its external IPs, or else its cluster IPs. A load balancer that is
   // still pending is not stood in for by a cluster IP.
   std::vector<std::string> addresses;
+  // Both are empty unless some installation of rouse has made it for a Gateway.
+  std::string gateway_controller;
+  std::string gateway_uid;
 
   static Service parse(const Json& json);
   bool operator==(const Service&) const = default;

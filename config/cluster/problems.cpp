@@ -2,14 +2,12 @@
 
 #include <utility>
 
+#include "config/cluster/route_owner.h"
+
 namespace rouse::config {
 
 kube::Reference reference_to(const kube::Ingress& ingress) {
-  return {.api_version = "networking.k8s.io/v1",
-          .kind = "Ingress",
-          .namespace_name = ingress.namespace_name,
-          .name = ingress.name,
-          .uid = ingress.uid};
+  return RouteOwner::of(ingress).reference();
 }
 
 kube::Reference reference_to(const kube::Service& service) {

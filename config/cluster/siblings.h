@@ -15,6 +15,11 @@ class Siblings {
  public:
   Siblings(const Snapshot& snapshot, const Cluster& settings);
 
+  // For one that another installation's Gateway leads to.
+  void add(const kube::Service& service) {
+    services_.emplace(service.namespace_name, service.name);
+  }
+
   [[nodiscard]] bool serve(const kube::Service& service) const;
   [[nodiscard]] bool serve_in(std::string_view namespace_name) const;
   // Also counts an Ingress whose class has no object, and so may be of any controller.

@@ -13,6 +13,10 @@
 
 namespace rouse::config {
 
+namespace gateway {
+struct Objects;
+}
+
 using HostsByNamespace = std::map<std::string, std::set<std::string>>;
 using Inventories = std::map<std::string, SharedValue<Inventory>, std::less<>>;
 
@@ -29,6 +33,7 @@ struct Snapshot {
   Inventories inventories;
   SliceHolders slice_holders;
   std::string home;  // The namespace that rouse runs in, if it runs in the cluster.
+  const gateway::Objects* gateway_api = nullptr;  // Null if the cluster lacks those kinds.
 };
 
 }  // namespace rouse::config

@@ -49,7 +49,8 @@ class UnusedFinder {
  private:
   // Whether rouse would know of every route and need in it.
   [[nodiscard]] bool sees_all_of(const std::string& namespace_name) const {
-    return settings_.ingress_class && !siblings_.may_serve_in(namespace_name) &&
+    return (settings_.ingress_class || settings_.gateway_controller) &&
+           !siblings_.may_serve_in(namespace_name) &&
            !snapshot_.unlisted.contains(namespace_name) && !snapshot_.unlisted.contains("");
   }
 
@@ -71,8 +72,9 @@ class UnusedFinder {
     } else if (!is_used && !service.annotations.empty() &&
                !says_not_to_scale(service.annotations) && sees_all_of(service.namespace_name)) {
       report(reference_to(service), service.annotations.begin()->first,
-             "because no Ingress of rouse's class leads to this Service, nothing needs it, and its "
-             R"(selector lacks rouse/intercept: "true")");
+             fmt::format("because no {} of rouse's class leads to this Service, nothing needs it, "
+                         R"(and its selector lacks rouse/intercept: "true")",
+                         settings_.gateway_controller ? "Ingress or Gateway" : "Ingress"));
     }
   }
 

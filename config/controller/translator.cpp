@@ -15,6 +15,9 @@ Translator::Translator(const Config& config, const Defaults& defaults)
   if (settings_.ingress_class) {
     ingresses_.emplace(config);
   }
+  if (settings_.gateway_controller) {
+    gateways_.emplace(settings_);
+  }
 }
 
 void Translator::configure(const Config& config, const Defaults& defaults) {
@@ -27,6 +30,9 @@ void Translator::configure(const Config& config, const Defaults& defaults) {
 
 std::set<std::string> Translator::namespaces_in_use(const Snapshot& snapshot) const {
   std::set<std::string> names;
+  if (gateways_) {
+    names = gateways_->namespaces_in_use(snapshot);
+  }
   for (const kube::Ingress* ingress : snapshot.ingresses) {
     if (ingresses_ && ingresses_->serves(*ingress, snapshot)) {
       names.insert(ingress->namespace_name);
@@ -52,7 +58,10 @@ Translation Translator::translate(const Snapshot& snapshot, const SecretStates& 
   readings_.begin_round();
   Targeter targeter(snapshot.services);
   Workloads workloads(snapshot);
-  const Siblings siblings(snapshot, settings_);
+  Siblings siblings(snapshot, settings_);
+  if (gateways_) {
+    gateways_->add_siblings(snapshot, targeter, siblings);
+  }
   SecretFinder finder(secrets, translation.secrets, translation.problems);
   const Round round{.readings = readings_,
                     .targeter = targeter,
@@ -65,6 +74,9 @@ Translation Translator::translate(const Snapshot& snapshot, const SecretStates& 
   if (ingresses_) {
     plan.emplace(ingresses_->plan(snapshot, round, translation));
   }
+  if (gateways_) {
+    gateways_->plan(snapshot, round, secrets, translation);
+  }
   if (settings_.advertise) {
     Interceptor(round, translation.routing).add_all(snapshot);
   }
@@ -73,6 +85,9 @@ Translation Translator::translate(const Snapshot& snapshot, const SecretStates& 
   translation.routing.left_out = environments.left_out();
   if (plan) {
     ingresses_->finish(*plan, secrets, translation);
+  }
+  if (gateways_) {
+    gateways_->finish();
   }
 
   translation.missing_ports = targeter.missing();

@@ -232,7 +232,8 @@ Duration TimeWithin::parse(std::string_view text) const {
 }
 
 size_t parse_word(std::string_view text, std::span<const std::string_view> words) {
-  const auto word = std::ranges::find(words, Keyword::parse(text));
+  const auto word = std::ranges::find(words, Keyword::parse(text),
+                                      [](std::string_view each) { return to_lower(each); });
   if (word == words.end()) {
     throw BadValue(text, fmt::format("is not one of {}", fmt::join(words, ", ")));
   }

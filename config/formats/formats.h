@@ -329,6 +329,11 @@ struct KubernetesName : Text {
   static std::string parse(std::string_view text);
 };
 
+// DOMAIN/PATH, as in a GatewayClass.
+struct ControllerName : Text {
+  static std::string parse(std::string_view text);
+};
+
 // NAMESPACE/NAME of a Service.
 struct NamespacedName {
   static ObjectName parse(std::string_view text);

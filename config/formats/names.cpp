@@ -482,6 +482,17 @@ std::string KubernetesName::parse(std::string_view text) {
   return std::string(trim(text));
 }
 
+std::string ControllerName::parse(std::string_view text) {
+  constexpr size_t longest_name = 253;
+  const std::string_view name = trim(text);
+  std::string_view path = name;
+  if (!is_domain(take_until(path, '/'), is_kubernetes_word) || name.size() > longest_name ||
+      !is_made_of_alphanumerics_and("/-._~%!$&'()*+,;=:", path)) {
+    throw BadValue(text, "is not a domain and a path, such as rouse/gateway-controller");
+  }
+  return std::string(name);
+}
+
 ObjectName NamespacedName::parse(std::string_view text) {
   if (std::ranges::count(text, '/') != 1) {
     throw BadValue(text, "is not NAMESPACE/NAME");

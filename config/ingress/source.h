@@ -3,11 +3,11 @@
 #include <string>
 
 #include "config/cluster/round.h"
+#include "config/cluster/routes/option_cache.h"
 #include "config/cluster/snapshot.h"
 #include "config/cluster/translation.h"
 #include "config/ingress/grants/route_granter.h"
 #include "config/ingress/hosts/hosts.h"
-#include "config/ingress/routes/option_cache.h"
 #include "config/ingress/routes/route_maker.h"
 #include "config/model/fwd.h"
 

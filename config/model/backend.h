@@ -3,7 +3,9 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "base/text/shared_text.h"
 #include "base/time/time.h"
 #include "config/model/contents.h"
 
@@ -14,6 +16,12 @@ struct BackendTls {
   Contents ca_secret;                       // In place of `ca`, for an annotation.
   bool verify = true;
   std::optional<std::string> server_name;
+
+  // Only a BackendTLSPolicy sets the rest.
+  std::vector<SharedText> more_authorities;  // Beside those of `ca_secret`.
+  // If there are any, the certificate must have one of them, and `server_name` is only the SNI.
+  std::vector<std::string> dns_names;
+  std::vector<std::string> uris;
 
   bool operator==(const BackendTls&) const = default;
 };

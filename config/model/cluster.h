@@ -41,6 +41,8 @@ struct PortRange {
 };
 
 struct Cluster {
+  enum class ServiceType : uint8_t { load_balancer, node_port, cluster_ip };
+
   std::optional<std::filesystem::path> kubeconfig;
   std::optional<std::string> context;
   std::optional<std::string> ingress_class;
@@ -54,6 +56,8 @@ struct Cluster {
   PortRange ports;
   std::optional<std::string> slice_owner;  // A ClusterRole, with which rouse's slices are deleted.
   bool environments = true;
+  std::optional<std::string> gateway_controller;  // The controllerName of its GatewayClasses.
+  ServiceType gateway_service_type = ServiceType::load_balancer;
 
   // Whether tenants' objects become services.
   [[nodiscard]] bool serves_tenants() const { return ingress_class || advertise; }

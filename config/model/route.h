@@ -27,6 +27,7 @@ struct Route {
   // Not a setting. Among routes that are not exact, a higher rank wins over a longer text, as
   // nginx tries its patterns in their order.
   uint16_t rank = 0;
+  bool get_implies_head = true;  // Not a setting. In Gateway API, a method matches only itself.
   SharedValue<RouteOptions> options;
 
   bool operator==(const Route& other) const;

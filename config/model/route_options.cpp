@@ -14,7 +14,8 @@ RouteOptions RouteOptions::over(const RouteOptions& of_service) const {
     }
   };
   using O = RouteOptions;
-  inherit(&O::redirect_https, &O::strip_prefix, &O::compress, &O::nginx_limits, &O::fixed_status);
+  inherit(&O::redirect_https, &O::strip_prefix, &O::compress, &O::nginx_limits, &O::fixed_status,
+          &O::timeouts);
   inherit_unless_off(&O::allow, &TurnedOff::allow);
   inherit_unless_off(&O::deny, &TurnedOff::deny);
   inherit_unless_off(&O::rate, &TurnedOff::rate);

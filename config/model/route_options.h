@@ -6,11 +6,20 @@
 #include <vector>
 
 #include "base/net/address.h"
+#include "base/time/time.h"
 #include "config/model/access.h"
 #include "config/model/rewriting.h"
 #include "config/model/splitting.h"
 
 namespace rouse::config {
+
+// Each ends with the response's last byte, and takes the place of the service's `first_byte`.
+struct RouteTimeouts {
+  std::optional<Duration> request;  // From the request's arrival, so a hold counts.
+  std::optional<Duration> attempt;  // From when a backend has been chosen for it.
+
+  bool operator==(const RouteTimeouts&) const = default;
+};
 
 // Each is a filter. One that a route leaves unset is its service's, and else off.
 struct RouteOptions {
@@ -55,6 +64,8 @@ struct RouteOptions {
 
   std::optional<NginxLimits> nginx_limits;
   std::optional<uint16_t> fixed_status;  // The answer to every request, as by nginx's `return`.
+  std::optional<RouteTimeouts> timeouts;
+  std::vector<Mirror> more_mirrors;  // Beside `mirror`. They are not inherited.
   // Routes that have the same one count their clients' requests together. It names the route, the
   // service or the Ingress that set the limit.
   std::string rate_scope;

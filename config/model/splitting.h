@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "base/memory/shared_value.h"
 #include "base/time/time.h"
+#include "config/model/rewriting.h"
 
 // The route options that choose a request's service or backend.
 namespace rouse::config {
@@ -23,9 +25,22 @@ struct SplitRule {
   bool operator==(const SplitRule&) const = default;
 };
 
+// For the requests that go to one of a split's services. They apply on the backend's side of the
+// route's own.
+struct ShareChanges {
+  std::optional<HeaderChanges> request_headers;
+  std::optional<HeaderChanges> response_headers;
+
+  bool operator==(const ShareChanges&) const = default;
+};
+
 struct Split {
   std::map<std::string, uint32_t> weights;  // By the name of a service.
   std::vector<SplitRule> rules;             // The first that applies wins.
+
+  // Only Gateway API sets the rest.
+  uint32_t invalid = 0;  // The weight of backends that cannot be used. Their share gets 500.
+  std::map<std::string, SharedValue<ShareChanges>> changes;  // By the name of a service.
 
   bool operator==(const Split&) const = default;
 };

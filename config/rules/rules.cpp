@@ -75,6 +75,16 @@ void Rules::check_cluster(const Node& root) {
   if (cluster.peers && !config_.admin.token_file) {
     fail(root, "cluster.peers", "needs admin.token_file, by which replicas know each other");
   }
+  if (cluster.gateway_controller && !cluster.advertise) {
+    fail(root, "cluster.gateway_controller",
+         "needs cluster.advertise, by which the Service of a Gateway leads to this replica");
+  }
+  if (const Node* type = root.find("cluster")->find("gateway_service_type");
+      type != nullptr && !cluster.gateway_controller &&
+      cluster.gateway_service_type != Cluster().gateway_service_type) {
+    report_.warn(type->position, "cluster.gateway_service_type",
+                 "has no effect without gateway_controller");
+  }
   if (!cluster.namespaces.empty() && !cluster.serves_tenants()) {
     report_.warn(root.closest("cluster.namespaces").position, "cluster.namespaces",
                  "has no effect without ingress_class or advertise");

@@ -25,7 +25,7 @@ JsonSchema value_like(std::vector<std::string> types, const std::string& pattern
 
 std::string in_any_case(std::string_view words) {
   std::string pattern;
-  for (const char c : words) {
+  for (const char c : to_lower(words)) {
     pattern += to_upper(c) == c ? std::string{c} : std::string{'[', c, to_upper(c), ']'};
   }
   return pattern;

@@ -193,6 +193,8 @@ void describe(auto& v, Publish& publish) {
 }
 
 void describe(auto& v, Cluster& cluster) {
+  static constexpr std::array<std::string_view, 3> service_types{"LoadBalancer", "NodePort",
+                                                                 "ClusterIP"};
   v.setting("kubeconfig", cluster.kubeconfig, v.file(), mark::connects);
   v.setting("context", cluster.context, format::NonBlank{}, mark::connects);
   v.setting("ingress_class", cluster.ingress_class, format::KubernetesName{}, mark::restart);
@@ -207,6 +209,10 @@ void describe(auto& v, Cluster& cluster) {
   v.setting("advertise", cluster.advertise, format::OwnIp{}, mark::restart);
   v.setting("ports", cluster.ports, format::Ports{}, mark::restart);
   v.setting("environments", cluster.environments, format::Boolean{});
+  v.setting("gateway_controller", cluster.gateway_controller, format::ControllerName{},
+            mark::restart);
+  v.setting("gateway_service_type", cluster.gateway_service_type,
+            format::Choice<Cluster::ServiceType>{service_types});
 }
 
 void describe(auto& v, BasicAuth& basic) {

@@ -105,7 +105,8 @@ class TestObjects {
                       .recorded = recorded,
                       .unlisted = unlisted,
                       .slice_holders = slice_holders,
-                      .home = "rouse"};
+                      .home = "rouse",
+                      .gateway_api = gateway_api};
     for (const kube::IngressClass& each : classes) {
       snapshot.classes.push_back(&each);
     }
@@ -143,6 +144,8 @@ class TestObjects {
     return lines;
   }
 
+  [[nodiscard]] const Translator& translator() const { return translator_; }
+
   // Throws if there is none.
   Service settings_of(const std::string& name) {
     const auto& all = translate().services;
@@ -163,6 +166,7 @@ class TestObjects {
   bool is_default_class = false;
   HostsByNamespace recorded;
   std::set<std::string> unlisted;
+  const gateway::Objects* gateway_api = nullptr;
   Translation last;
 
  private:

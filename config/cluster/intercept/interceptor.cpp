@@ -54,7 +54,8 @@ void Interceptor::add_all(const Snapshot& snapshot) {
   using enum Tenancy::Interception;
   std::vector<std::pair<const kube::Service*, Tenancy::Interception>> served;
   for (const kube::Service* service : snapshot.services) {
-    if (snapshot.slice_holders.foreign.contains(service->uid)) {
+    // The slice of a Gateway's Service is not left over from an interception.
+    if (snapshot.slice_holders.foreign.contains(service->uid) || !service->gateway_uid.empty()) {
       continue;
     }
     if (accepts(*service)) {
@@ -150,6 +151,7 @@ void Interceptor::add_port(Target& target, const kube::Port& port) {
 bool Interceptor::gets_requests(const Target& target) {
   const Target::Callers& callers = *target.callers;
   if (callers.port_kind == PortKind::tls || target.traffic.contains(Target::Traffic::tunnels) ||
+      target.tls_by_policy != nullptr ||
       !(is_http(callers.port_kind) || target.traffic.contains(Target::Traffic::requests))) {
     return false;
   }

@@ -14,7 +14,7 @@ namespace rouse::config {
 struct Alternatives {
   const Round& round;
   const kube::Reference& owner;          // Of the route.
-  std::optional<Target::Source> source;  // If that is an Ingress.
+  std::optional<Target::Source> source;  // If its annotations apply to them.
   const Target& main;
   const OptionLayers& layers;
 

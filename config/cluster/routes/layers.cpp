@@ -49,6 +49,7 @@ void merge_rewrites(RouteOptions& merged, const RouteOptions& stronger,
     merged.strip_prefix = stronger.strip_prefix;
   } else {
     merged.rewrite->path = stronger.strip_prefix == true ? std::nullopt : inherited.path;
+    merged.rewrite->whole_path = merged.rewrite->path && inherited.whole_path;
   }
 }
 

@@ -9,7 +9,7 @@ namespace rouse::config {
 // The places that a route's options come from, the strongest first.
 struct OptionLayers {
   const RouteOptions& of_ingress;  // Its `rouse/` annotations.
-  const RouteOptions& of_nginx;
+  const RouteOptions& of_nginx;    // Or, of a route of Gateway API, its filters.
   const RouteOptions& of_service;
   const RouteOptions& of_defaults;
 

@@ -22,7 +22,14 @@ bool can_name_a_secret(const std::string& name) {
   }
 }
 
+bool is_config_map(const SecretUse& use) {
+  return use.purpose == SecretUse::Purpose::config_map_authorities;
+}
+
 const kube::Resource& resource_for(const SecretUse& use) {
+  if (is_config_map(use)) {
+    return kube::resources::config_maps;
+  }
   return use.purpose == SecretUse::Purpose::key_pair ? kube::resources::tls_secrets
                                                      : kube::resources::secrets_but_releases;
 }
@@ -150,7 +157,7 @@ void SecretCache::on_seen(const SecretUse& use, const kube::Json& secret) {
   to_fetch_.erase(use);
   const std::string version = secret["metadata"]["resourceVersion"].text();
   if (std::exchange(versions_[use], version) != version) {
-    to_read_[use] = kube::secret_data(secret);
+    to_read_[use] = is_config_map(use) ? secret["data"].text_members() : kube::secret_data(secret);
     read_timer_.start_soon();
   }
 }
@@ -199,7 +206,8 @@ void SecretCache::fetch_next() {
       .verb = kube::Request::Verb::list,
       .resource = resource,
       .namespace_name = use.namespace_name,
-      .query = {{"fieldSelector", fmt::format("{},metadata.name={}", resource.fields, use.name)}}};
+      .query = {{"fieldSelector", fmt::format("{}{}metadata.name={}", resource.fields,
+                                              resource.fields.empty() ? "" : ",", use.name)}}};
   fetch_ = client_.send(std::move(request), [this, use](const kube::Reply& reply) {
     Duration pause = 0s;
     if (!to_fetch_.contains(use)) {

@@ -104,6 +104,7 @@ SecretState read_secret(SecretUse::Purpose purpose, const kube::SecretData& data
     case key_list:
       return read_key_list_secret(data);
     case authorities:
+    case config_map_authorities:
       break;
   }
   if (data.contains("ca.crl")) {

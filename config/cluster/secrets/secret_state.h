@@ -21,6 +21,7 @@ struct SecretUse {
     user_map,  // Each key is a user, and its value that user's hash.
     key_list,
     authorities,
+    config_map_authorities,  // The same, of a ConfigMap in place of a Secret.
   };
 
   std::string namespace_name;

@@ -18,7 +18,7 @@ namespace {
 std::vector<Choice> choose_written(const Target& target, Problems& problems) {
   std::vector<Choice> choices;
   std::map<std::string_view, Choice> by_key;
-  const auto take = [&](const kube::Annotations& annotations, const kube::Ingress* ingress) {
+  const auto take = [&](const kube::Annotations& annotations, const RouteOwner* source) {
     std::ptrdiff_t taken = 0;
     for (const auto& [key, value] : annotations) {
       if (choices.size() > AnnotationReader::most_annotations) {
@@ -31,22 +31,23 @@ std::vector<Choice> choose_written(const Target& target, Problems& problems) {
       const Choice choice{
           .key = key,
           .value = wish == ScaleSwitch::on ? bare_opt_in.value : std::string_view(value),
-          .ingress = ingress};
+          .source = source};
       const auto [known, added] = by_key.emplace(key, choice);
       const Choice& winner = known->second;
       if (added) {
         choices.insert(choices.begin() + taken++, winner);
-      } else if (ingress != nullptr && winner.ingress != nullptr && winner.value != choice.value) {
-        problems.add(*ingress, "NoEffect",
+      } else if (source != nullptr && winner.source != nullptr && winner.value != choice.value) {
+        problems.add(source->reference(), "NoEffect",
                      fmt::format("rouse/{}: has no effect on the Service {}, for which the older "
-                                 "Ingress {} has another value",
-                                 key, quote(target.service->name), quote(winner.ingress->name)));
+                                 "{} {} has another value",
+                                 key, quote(target.service->name), winner.source->kind,
+                                 quote(winner.source->name)));
       }
     }
   };
   take(target.service->annotations, nullptr);
   for (const Target::Source& source : target.sources) {
-    take(source.ingress->annotations, source.ingress);
+    take(*source.object.annotations, &source.object);
   }
   return choices;
 }
@@ -87,11 +88,11 @@ bool outranks_translation(const Annotation& younger, const Choice& older) {
 ChoicesByKey choose_translated(const Target& target) {
   ChoicesByKey by_key;
   for (const Target::Source& source : target.sources) {
-    const kube::Ingress* ingress = source.ingress;
     for (const Annotation& annotation : *source.translated) {
-      const Choice choice{.key = annotation.key, .value = annotation.value, .ingress = ingress};
+      const Choice choice{
+          .key = annotation.key, .value = annotation.value, .source = &source.object};
       Choice& winner = by_key.try_emplace(choice.key, choice).first->second;
-      if (winner.ingress != ingress && outranks_translation(annotation, winner)) {
+      if (winner.source != &source.object && outranks_translation(annotation, winner)) {
         winner = choice;
       }
     }
@@ -119,11 +120,11 @@ void report_overruled(const Target& target, const Choice& winner, Problems& prob
   for (const Target::Source& source : target.sources) {
     const Annotation* own = find_translated(source, winner.key);
     if ((own == nullptr || own->value != winner.value) && !source.ignores_translation) {
-      problems.add(
-          *source.ingress, "NoEffect",
-          fmt::format("the Service {} gets its {} from the Ingress {}, since all routes "
-                      "to one port share it",
-                      quote(target.service->name), winner.key, quote(winner.ingress->name)));
+      problems.add(source.object.reference(), "NoEffect",
+                   fmt::format("the Service {} gets its {} from the {} {}, since all routes "
+                               "to one port share it",
+                               quote(target.service->name), winner.key, winner.source->kind,
+                               quote(winner.source->name)));
     }
   }
 }

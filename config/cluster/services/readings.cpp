@@ -72,8 +72,8 @@ void report_remarks(const Settings& settings, const std::vector<Choice>& choices
   for (const Settings::Remark& remark : settings.remarks) {
     const std::string_view reason = remark.ignored ? "BadAnnotation" : "NoEffect";
     const Choice& choice = choices[remark.annotation];
-    if (choice.ingress != nullptr) {
-      problems.add(*choice.ingress, reason, remark.message);
+    if (choice.source != nullptr) {
+      problems.add(choice.source->reference(), reason, remark.message);
     } else if (choice.owner != nullptr) {
       problems.add(*choice.owner, reason, remark.message);
     } else if (service != nullptr) {
@@ -82,8 +82,12 @@ void report_remarks(const Settings& settings, const std::vector<Choice>& choices
   }
 }
 
+const Settings& Readings::for_routes(const RouteOwner& source, Problems& problems) {
+  return read_for_routes(*source.annotations, &source, nullptr, problems);
+}
+
 const Settings& Readings::for_routes(const kube::Ingress& ingress, Problems& problems) {
-  return read_for_routes(ingress.annotations, &ingress, nullptr, problems);
+  return for_routes(RouteOwner::of(ingress), problems);
 }
 
 const Settings& Readings::for_routes(const kube::Service& service, Problems& problems) {
@@ -92,8 +96,8 @@ const Settings& Readings::for_routes(const kube::Service& service, Problems& pro
 
 // It stops at one more than the reader takes, by which that knows that there are too many.
 const Settings& Readings::read_for_routes(const kube::Annotations& annotations,
-                                          const kube::Ingress* ingress,
-                                          const kube::Service* service, Problems& problems) {
+                                          const RouteOwner* source, const kube::Service* service,
+                                          Problems& problems) {
   if (annotations.empty()) {
     return of_defaults_;
   }
@@ -102,7 +106,7 @@ const Settings& Readings::read_for_routes(const kube::Annotations& annotations,
     std::vector<Choice> choices;
     for (const auto& [key, value] : annotations) {
       if (choices.size() <= AnnotationReader::most_annotations && is_route_option(key, value)) {
-        choices.push_back({.key = key, .value = value, .ingress = ingress});
+        choices.push_back({.key = key, .value = value, .source = source});
       }
     }
     known = &read(choices);

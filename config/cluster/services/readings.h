@@ -7,6 +7,7 @@
 
 #include "config/cluster/annotations.h"
 #include "config/cluster/problems.h"
+#include "config/cluster/route_owner.h"
 #include "config/model/cluster.h"
 #include "config/read/defaults.h"
 #include "kube/ingress_objects.h"
@@ -17,7 +18,7 @@ namespace rouse::config {
 struct Choice {
   std::string_view key;
   std::string_view value;
-  const kube::Ingress* ingress = nullptr;
+  const RouteOwner* source = nullptr;
   const kube::Reference* owner = nullptr;  // A Namespace or a workload.
 };
 
@@ -42,6 +43,7 @@ class Readings {
 
   const Settings& read(const std::vector<Choice>& choices, Baseline baseline = Baseline::ingress);
   // Of those annotations of one object that bind routes. It reports their faults.
+  const Settings& for_routes(const RouteOwner& source, Problems& problems);
   const Settings& for_routes(const kube::Ingress& ingress, Problems& problems);
   const Settings& for_routes(const kube::Service& service, Problems& problems);
 
@@ -52,9 +54,8 @@ class Readings {
  private:
   using Key = std::pair<Baseline, std::vector<Annotation>>;
 
-  const Settings& read_for_routes(const kube::Annotations& annotations,
-                                  const kube::Ingress* ingress, const kube::Service* service,
-                                  Problems& problems);
+  const Settings& read_for_routes(const kube::Annotations& annotations, const RouteOwner* source,
+                                  const kube::Service* service, Problems& problems);
 
   AnnotationReader reader_;
   AnnotationReader in_cluster_reader_;

@@ -40,12 +40,12 @@ void draft_new_targets(ServiceDrafts& drafts, Needs& needs, const Round& round) 
   }
 }
 
-// By its Service, or by an Ingress that leads to it.
+// By its Service, or by an Ingress or route that leads to it.
 bool is_exempted(const Target& target) {
   return target.service != nullptr &&
          (says_not_to_scale(target.service->annotations) ||
           std::ranges::any_of(target.sources, [](const Target::Source& source) {
-            return says_not_to_scale(source.ingress->annotations);
+            return says_not_to_scale(*source.object.annotations);
           }));
 }
 
@@ -276,7 +276,9 @@ std::vector<std::shared_ptr<const Service>> ServiceMaker::make(const Round& roun
     if (!is_solver(target)) {
       check_pool(service, target, round);
     }
-    if (service.tls) {
+    if (target.tls_by_policy != nullptr) {
+      service.tls = *target.tls_by_policy;
+    } else if (service.tls) {
       target.standing = round.secrets.fill(service.tls->ca_secret, SecretUse::Purpose::authorities,
                                            target.owner_of("tls"));
     }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <iterator>
 #include <tuple>
 
 #include "base/text/text.h"
@@ -18,9 +17,13 @@ bool is_older(const kube::Ingress* a, const kube::Ingress* b) {
 }
 
 void Target::add_source(const Source& source) {
-  const auto later = std::ranges::upper_bound(sources, source.ingress, is_older, &Source::ingress);
-  if (later == sources.begin() || *std::prev(later) != source) {
-    sources.insert(later, source);
+  const auto seniority = [](const Source& each) { return each.object.seniority(); };
+  const auto of_object = std::ranges::equal_range(sources, seniority(source), {}, seniority);
+  if (std::ranges::none_of(of_object, [&source](const Source& each) {
+        return each.object.annotations == source.object.annotations &&
+               each.translated == source.translated;
+      })) {
+    sources.insert(of_object.end(), source);
   }
 }
 
@@ -29,7 +32,8 @@ const std::string& Target::namespace_name() const {
 }
 
 Baseline Target::baseline() const {
-  const bool in_cluster = service == nullptr || (callers && sources.empty());
+  const bool in_cluster = service == nullptr || (callers && sources.empty()) ||
+                          (traffic.size() == 1 && traffic.contains(Traffic::connections));
   return in_cluster ? Baseline::in_cluster : Baseline::ingress;
 }
 
@@ -37,15 +41,21 @@ kube::Reference Target::owner_of(std::string_view section) const {
   if (service == nullptr) {
     return workload->object;
   }
-  const auto has_it = [section](const auto* object) {
-    const auto first = object->annotations.lower_bound(section);
-    return first != object->annotations.end() && first->first.starts_with(section);
+  const auto has_it = [section](const kube::Annotations& annotations) {
+    const auto first = annotations.lower_bound(section);
+    return first != annotations.end() && first->first.starts_with(section);
   };
-  if (has_it(service) || sources.empty()) {
+  if (has_it(service->annotations)) {
     return reference_to(*service);
   }
-  const auto source = std::ranges::find_if(sources, has_it, &Source::ingress);
-  return reference_to(*(source != sources.end() ? source : sources.begin())->ingress);
+  auto source = std::ranges::find_if(
+      sources, [&](const Source& each) { return has_it(*each.object.annotations); });
+  if (source == sources.end()) {
+    source = std::ranges::find_if(sources, [this](const Source& each) {
+      return each.object.namespace_name == service->namespace_name;
+    });
+  }
+  return source != sources.end() ? source->object.reference() : reference_to(*service);
 }
 
 Targeter::Targeter(const std::vector<const kube::Service*>& services) {
@@ -106,6 +116,12 @@ Targeter::Found Targeter::find(const Name& name, std::string_view port, uint16_t
     return "has no TCP port " + (number ? std::string(port) : quote(port));
   }
   return add_port(service, *chosen);
+}
+
+const kube::Service* Targeter::service_named(std::string_view namespace_name,
+                                             std::string_view name) const {
+  const auto found = services_.find({namespace_name, name});
+  return found == services_.end() ? nullptr : found->second;
 }
 
 Targeter::Found Targeter::add_port(const kube::Service& service, const kube::Port& port) {

@@ -13,6 +13,7 @@
 
 #include "config/cluster/annotations.h"
 #include "config/cluster/intercept/port_kind.h"
+#include "config/cluster/route_owner.h"
 #include "config/cluster/services/readings.h"
 #include "config/cluster/standing.h"
 #include "config/cluster/workloads/outline.h"
@@ -26,17 +27,16 @@ bool is_older(const kube::Ingress* a, const kube::Ingress* b);
 
 // A port of a Service, or a workload by itself, that is to be a service.
 struct Target {
-  // What routes send to it. With `none` they only name it, and answer by themselves.
-  enum class Traffic : uint8_t { none, challenges, tunnels, requests };
+  // What routes send to it. With `none` they only name it, and answer by themselves. `tunnels`
+  // carry the client's TLS, and `connections` anything.
+  enum class Traffic : uint8_t { none, challenges, connections, tunnels, requests };
 
-  // An Ingress that routes to it, and so whose annotations apply.
+  // An object that routes to it, and so whose annotations apply.
   struct Source {
-    const kube::Ingress* ingress;
-    const std::vector<Annotation>* translated;  // From ingress-nginx's.
+    RouteOwner object;
+    const std::vector<Annotation>* translated;  // From ingress-nginx's, or from the object's kind.
     bool ignores_translation =
         false;  // It asks ingress-nginx for passthrough, which voids the rest.
-
-    bool operator==(const Source&) const = default;
   };
 
   // Those inside the cluster, if the Service is intercepted.
@@ -57,6 +57,7 @@ struct Target {
   std::set<Traffic> traffic;
   Standing standing = Standing::served;  // Of its routes, as far as its own Secret decides.
   std::optional<Callers> callers;
+  const BackendTls* tls_by_policy = nullptr;  // It wins over annotations.
 
   void add_source(const Source& source);
   [[nodiscard]] const std::string& namespace_name() const;
@@ -89,6 +90,9 @@ class Targeter {
   // The same for one that takes requests in place of `main`. Without a port it is the one that has
   // the number of main's, if there is such.
   Found add_alternative(const Target& main, std::string_view name);
+  // Null if there is none. It adds no target.
+  [[nodiscard]] const kube::Service* service_named(std::string_view namespace_name,
+                                                   std::string_view name) const;
   Found add_port(const kube::Service& service, const kube::Port& port);
   Found add_workload(const WorkloadOutline& workload);
 

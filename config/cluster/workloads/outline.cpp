@@ -19,7 +19,8 @@ NamespaceOutline NamespaceOutline::parse(const kube::Json& json) {
                      .name = own_name,
                      .uid = metadata["uid"].text()},
           .annotations = kube::own_annotations_of(metadata),
-          .terminating = static_cast<bool>(metadata["deletionTimestamp"])};
+          .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
+          .own_labels = metadata["labels"].text_members()};
 }
 
 Workload WorkloadOutline::name() const {

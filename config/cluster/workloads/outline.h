@@ -21,6 +21,7 @@ struct NamespaceOutline {
   kube::Reference object;
   kube::Annotations annotations;
   bool terminating = false;
+  kube::Labels own_labels{};  // By which a Gateway may admit its routes.
 
   static NamespaceOutline parse(const kube::Json& json);
   bool operator==(const NamespaceOutline&) const = default;

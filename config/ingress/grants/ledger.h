@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "config/cluster/problems.h"
+#include "config/cluster/routes/patterns.h"
 #include "config/ingress/grants/grant.h"
-#include "config/ingress/grants/patterns.h"
 
 namespace rouse::config::ingress {
 

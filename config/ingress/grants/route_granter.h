@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "config/cluster/problems.h"
+#include "config/cluster/routes/patterns.h"
 #include "config/ingress/grants/grant.h"
-#include "config/ingress/grants/patterns.h"
 #include "config/ingress/grants/places.h"
 #include "config/ingress/hosts/hosts.h"
 #include "config/ingress/nginx/profile/profiles.h"

@@ -37,7 +37,7 @@ bool add_canary_share(const Alternatives& route, const Grant::Canary& canary,
   }
   Target& target = *std::get<Target*>(found);
   if (&target != &route.main) {
-    target.add_source({.ingress = canary.ingress,
+    target.add_source({.object = RouteOwner::of(*canary.ingress),
                        .translated = route.source->translated,
                        .ignores_translation = nginx::asks_for_passthrough(*canary.ingress)});
     options.split = share.split(route.main.name, target.name);

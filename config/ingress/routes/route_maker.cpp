@@ -137,7 +137,7 @@ void RouteMaker::finish(std::vector<RouteEntry>& routes, Standings& standings) c
 }
 
 Target::Source RouteMaker::source_of(const kube::Ingress& ingress) const {
-  return {.ingress = &ingress,
+  return {.object = RouteOwner::of(ingress),
           .translated = &profiles_.of(ingress).for_service,
           .ignores_translation = nginx::asks_for_passthrough(ingress)};
 }

@@ -7,10 +7,10 @@
 #include "base/memory/shared_value.h"
 #include "config/cluster/round.h"
 #include "config/cluster/routes/layers.h"
+#include "config/cluster/routes/option_cache.h"
 #include "config/cluster/standing.h"
 #include "config/ingress/grants/grant.h"
 #include "config/ingress/nginx/profile/profiles.h"
-#include "config/ingress/routes/option_cache.h"
 #include "config/model/route_options.h"
 #include "config/route_set.h"
 

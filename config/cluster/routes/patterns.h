@@ -6,7 +6,7 @@
 
 #include "base/text/pattern.h"
 
-namespace rouse::config::ingress {
+namespace rouse::config {
 
 // Compiles each of the tenants' patterns once, however many rounds it lasts, and a faulty one too.
 class Patterns {
@@ -23,4 +23,4 @@ class Patterns {
   std::map<std::string, Compiled> earlier_;
 };
 
-}  // namespace rouse::config::ingress
+}  // namespace rouse::config

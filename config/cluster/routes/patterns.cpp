@@ -1,9 +1,9 @@
-#include "config/ingress/grants/patterns.h"
+#include "config/cluster/routes/patterns.h"
 
 #include <stdexcept>
 #include <utility>
 
-namespace rouse::config::ingress {
+namespace rouse::config {
 
 void Patterns::begin_round() { earlier_ = std::exchange(current_, {}); }
 
@@ -19,4 +19,4 @@ const Patterns::Compiled& Patterns::compile(const std::string& source) {
   }
 }
 
-}  // namespace rouse::config::ingress
+}  // namespace rouse::config

@@ -1,8 +1,8 @@
-#include "config/ingress/routes/option_cache.h"
+#include "config/cluster/routes/option_cache.h"
 
 #include <utility>
 
-namespace rouse::config::ingress {
+namespace rouse::config {
 
 void OptionCache::begin_round() { earlier_ = std::exchange(current_, {}); }
 
@@ -13,11 +13,13 @@ const SharedValue<RouteOptions>& OptionCache::combine(const OptionLayers& layers
   const auto [known, added] = current_.try_emplace(key);
   if (added) {
     RouteOptions options = layers.combine();
-    known->second = {.of_nginx = of_nginx,
-                     .combined = options == RouteOptions{} ? SharedValue<RouteOptions>()
-                                                           : SharedValue(std::move(options))};
+    Entry& entry = known->second;
+    entry.of_nginx = of_nginx;
+    if (options != RouteOptions{}) {
+      entry.combined = options == *of_nginx ? of_nginx : SharedValue(std::move(options));
+    }
   }
   return known->second.combined;
 }
 
-}  // namespace rouse::config::ingress
+}  // namespace rouse::config

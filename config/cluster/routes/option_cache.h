@@ -7,7 +7,7 @@
 #include "config/cluster/routes/layers.h"
 #include "config/model/route_options.h"
 
-namespace rouse::config::ingress {
+namespace rouse::config {
 
 // Remembers from round to round what layers of options come to. Most routes have the same layers,
 // and then share one result, which also makes them quick to compare.
@@ -33,4 +33,4 @@ class OptionCache {
   std::map<Key, Entry> earlier_;
 };
 
-}  // namespace rouse::config::ingress
+}  // namespace rouse::config

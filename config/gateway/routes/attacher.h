@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "config/cluster/problems.h"
+#include "config/cluster/round.h"
+#include "config/gateway/listeners/plan.h"
+#include "config/gateway/objects/objects.h"
+
+namespace rouse::config::gateway {
+
+// Where a route belongs.
+struct Attachment {
+  struct Parent {
+    const ParentRef* ref;
+    GatewayPlan* gateway;
+    std::optional<Problem> refusal;
+  };
+
+  struct Place {
+    ListenerPlan* listener;
+    std::string_view host;  // What its hostname and one of the route's have in common.
+
+    bool operator==(const Place&) const = default;
+  };
+
+  std::vector<Parent> parents;  // Only rouse's own Gateways.
+  std::vector<Place> places;    // Each once, and those of one listener together.
+};
+
+// Attaches routes to the listeners that admit them, within the limits. It lives for one round.
+class Attacher {
+ public:
+  Attacher(const Round& round, const Objects& objects, GatewayPlans& gateways)
+      : round_(round), objects_(objects), gateways_(gateways) {}
+
+  // The oldest route must come first.
+  Attachment attach(const RouteObject& route);
+
+ private:
+  struct Usage {
+    size_t comparisons = 0;
+    size_t entries = 0;
+    size_t patterns = 0;
+  };
+
+  [[nodiscard]] std::optional<Problem> find_places(const RouteObject& route,
+                                                   const Attachment::Parent& parent,
+                                                   std::vector<Attachment::Place>& places) const;
+  [[nodiscard]] bool admits(const Gateway& gateway, const Gateway::Listener& listener,
+                            const RouteObject& route) const;
+  bool make_room(const RouteObject& route, const std::vector<Attachment::Place>& places,
+                 Usage& usage);
+
+  const Round& round_;
+  const Objects& objects_;
+  GatewayPlans& gateways_;
+  std::map<std::string_view, Usage> usage_;  // By namespace.
+  size_t entries_ = 0;
+};
+
+// The namespace and name of the Gateway that it names. The name is empty for another kind.
+GatewayPlans::key_type gateway_named_by(const ParentRef& ref, const RouteObject& route);
+
+}  // namespace rouse::config::gateway
