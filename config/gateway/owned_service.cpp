@@ -41,6 +41,9 @@ std::string OwnedService::manifest() const {
                           {"labels", labels},
                           {"annotations", annotations},
                           {"ownerReferences", nlohmann::json::array({owner})}};
+  if (!uid.empty()) {
+    metadata["uid"] = uid;  // So that it is applied to no other of the same name.
+  }
   metadata["annotations"][kube::Service::gateway_annotation] = controller;
   metadata["labels"]["app.kubernetes.io/managed-by"] = "rouse";
   if (gateway.name.size() <= longest_label_value) {

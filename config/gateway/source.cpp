@@ -1,5 +1,7 @@
 #include "config/gateway/source.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -118,9 +120,18 @@ class GatewaySource::Pass {
       if (found->second->controller == source_.controller_) {
         gateways_.try_emplace({gateway->namespace_name, gateway->name},
                               planner.plan(*gateway, *found->second));
+        report_annotations(*gateway);
       } else if (const kube::Service* left = exposure_of(*gateway).service) {
         source_.report_.abandoned.push_back(reference_to(*left));
       }
+    }
+  }
+
+  void report_annotations(const Gateway& gateway) const {
+    for (const auto& [key, value] : gateway.annotations) {
+      round_.problems.add(
+          gateway.reference(), "NoEffect",
+          fmt::format("rouse/{}: has no effect on a Gateway; put it on a route or a Service", key));
     }
   }
 

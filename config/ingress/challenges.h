@@ -25,8 +25,12 @@ inline bool has_only_challenges(const kube::Ingress::Rule& rule) {
 }
 
 // Whether it surely leads to a solver, and not to the app, which its Ingress may be guarding.
+inline bool is_for_a_solver(std::string_view path, std::string_view service) {
+  return is_challenge(path) && service.starts_with("cm-acme-http-solver-");
+}
+
 inline bool leads_to_cert_manager(const kube::Ingress::Path& path) {
-  return is_challenge(path.path) && path.backend.service.starts_with("cm-acme-http-solver-");
+  return is_for_a_solver(path.path, path.backend.service);
 }
 
 inline bool leads_only_to_solvers(const kube::Ingress& ingress) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <list>
 #include <optional>
 #include <stdexcept>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "config/controller/translator.h"
+#include "config/gateway/objects/objects.h"
 #include "config/testing/loading.h"
 
 namespace rouse::config {
@@ -101,12 +103,13 @@ class TestObjects {
   }
 
   const Routing& translate() {
+    const gateway::Objects of_gateways = gateway_api ? gateway_api() : gateway::Objects{};
     Snapshot snapshot{.is_default_class = is_default_class,
                       .recorded = recorded,
                       .unlisted = unlisted,
                       .slice_holders = slice_holders,
                       .home = "rouse",
-                      .gateway_api = gateway_api};
+                      .gateway_api = gateway_api ? &of_gateways : nullptr};
     for (const kube::IngressClass& each : classes) {
       snapshot.classes.push_back(&each);
     }
@@ -166,8 +169,11 @@ class TestObjects {
   bool is_default_class = false;
   HostsByNamespace recorded;
   std::set<std::string> unlisted;
-  const gateway::Objects* gateway_api = nullptr;
+  std::function<gateway::Objects()> gateway_api;
   Translation last;
+
+ protected:
+  std::string next_time() { return fmt::format("{:06}", ++age_); }
 
  private:
   std::vector<std::string> lines_about(Problems Translation::* kind) {
@@ -180,8 +186,6 @@ class TestObjects {
     }
     return lines;
   }
-
-  std::string next_time() { return fmt::format("{:06}", ++age_); }
 
   Loaded loaded_;
   Translator translator_;

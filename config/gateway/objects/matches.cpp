@@ -151,7 +151,6 @@ Match parse_grpc_match(const kube::Json& json) {
   return match;
 }
 
-// It ends at a slash that is sure to be there.
 Route covering_prefix(Route route) {
   std::string_view text = route.regex;
   text.remove_prefix(std::string_view("(?:").size());
@@ -164,9 +163,9 @@ Route covering_prefix(Route route) {
   }
   if (start.starts_with('/') && text.find('|') == std::string_view::npos) {
     route.path = merge_slashes(start);
-    route.path.resize(std::max<size_t>(route.path.rfind('/'), 1));
   }
   route.regex.clear();
+  route.text_prefix = true;
   return route;
 }
 

@@ -8,7 +8,8 @@ namespace rouse::config::gateway {
 Match parse_http_match(const kube::Json& json);
 Match parse_grpc_match(const kube::Json& json);
 
-// A prefix of all that the regex of `route` could match, with the same other conditions.
+// A prefix of the text of all that the regex of `route` could match, with the same rank and other
+// conditions.
 Route covering_prefix(Route route);
 
 }  // namespace rouse::config::gateway

@@ -61,7 +61,9 @@ size_t entries_for_one_place(const Rule& rule) {
 }
 
 void refuse_for_limits(Attachment& attachment) {
-  attachment.places.clear();
+  if (!attachment.crowded_out) {
+    attachment.places.clear();
+  }
   for (Attachment::Parent& parent : attachment.parents) {
     parent.refusal = {
         .reason = "TooMany",
@@ -116,9 +118,7 @@ Attachment Attacher::attach(const RouteObject& route) {
     return std::tie(place.listener->scope, place.host);
   });
   places.erase(std::ranges::unique(places).begin(), places.end());
-  if (!make_room(route, places, usage)) {
-    refuse_for_limits(attachment);
-  }
+  make_room(route, attachment, usage);
   return attachment;
 }
 
@@ -186,10 +186,10 @@ bool Attacher::admits(const Gateway& gateway, const Gateway::Listener& listener,
          });
 }
 
-bool Attacher::make_room(const RouteObject& route, const std::vector<Attachment::Place>& places,
-                         Usage& usage) {
+void Attacher::make_room(const RouteObject& route, Attachment& attachment, Usage& usage) {
+  const std::vector<Attachment::Place>& places = attachment.places;
   if (places.empty()) {
-    return true;
+    return;
   }
   size_t entries = 0;
   size_t patterns = 0;
@@ -199,26 +199,32 @@ bool Attacher::make_room(const RouteObject& route, const std::vector<Attachment:
       patterns += match.route.regex.empty() ? 0U : 1U;
     }
   }
-  const size_t models = round_.readings.for_routes(route.as_owner(), round_.problems).route.models.size();
+  const size_t models =
+      round_.readings.for_routes(route.as_owner(), round_.problems).route.models.size();
   entries = std::max<size_t>(entries, 1) * std::max<size_t>(models, 1) * places.size();
   const auto is_crowded = [patterns](const Attachment::Place& place) {
     const auto host = place.listener->hosts.find(place.host);
     return patterns + (host == place.listener->hosts.end() ? 0 : host->second.patterns) >
            most_patterns_of_a_host;
   };
-  if (usage.entries + entries > most_entries_of_a_namespace || entries_ + entries > max_routes ||
-      usage.patterns + patterns > most_patterns_of_a_namespace ||
-      (patterns > 0 && std::ranges::any_of(places, is_crowded))) {
-    return false;
+  if (usage.entries + entries > most_entries_of_a_namespace ||
+      usage.patterns + patterns > most_patterns_of_a_namespace) {
+    refuse_for_limits(attachment);
+    return;
   }
   usage.entries += entries;
   usage.patterns += patterns;
+  if (entries_ + entries > max_routes ||
+      (patterns > 0 && std::ranges::any_of(places, is_crowded))) {
+    attachment.crowded_out = true;
+    refuse_for_limits(attachment);
+    return;
+  }
   entries_ += entries;
   for (const auto& [listener, host] : places) {
     listener->hosts.try_emplace(host, ListenerPlan::Host{.kind = route.kind})
         .first->second.patterns += patterns;
   }
-  return true;
 }
 
 }  // namespace rouse::config::gateway

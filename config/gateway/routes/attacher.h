@@ -30,6 +30,9 @@ struct Attachment {
 
   std::vector<Parent> parents;  // Only rouse's own Gateways.
   std::vector<Place> places;    // Each once, and those of one listener together.
+  // It is refused for a limit that other namespaces count against too. It keeps its places, so that
+  // they cannot make its guarded paths fall to a wider route.
+  bool crowded_out = false;
 };
 
 // Attaches routes to the listeners that admit them, within the limits. It lives for one round.
@@ -53,8 +56,7 @@ class Attacher {
                                                    std::vector<Attachment::Place>& places) const;
   [[nodiscard]] bool admits(const Gateway& gateway, const Gateway::Listener& listener,
                             const RouteObject& route) const;
-  bool make_room(const RouteObject& route, const std::vector<Attachment::Place>& places,
-                 Usage& usage);
+  void make_room(const RouteObject& route, Attachment& attachment, Usage& usage);
 
   const Round& round_;
   const Objects& objects_;

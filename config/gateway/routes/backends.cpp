@@ -9,6 +9,7 @@
 #include "config/cluster/annotation_keys.h"
 #include "config/diagnostics.h"
 #include "config/gateway/conditions.h"
+#include "config/ingress/challenges.h"
 
 namespace rouse::config::gateway {
 
@@ -17,7 +18,7 @@ BackendResolver::BackendResolver(const Round& round, const ReferenceGrants& gran
                                  const Attachment& attachment)
     : round_(round), grants_(grants), policies_(policies), route_(route) {
   for (const Attachment::Parent& parent : attachment.parents) {
-    if (!parent.refusal) {
+    if (!parent.refusal || attachment.crowded_out) {
       gateways_.push_back(parent.gateway->spec);
     }
   }
@@ -35,14 +36,26 @@ BackendResolver::BackendResolver(const Round& round, const ReferenceGrants& gran
 }
 
 RuleBackends BackendResolver::resolve(const Rule& rule) {
-  RuleBackends found;
+  RuleBackends found{.is_solver = leads_to_solver(rule)};
   for (const BackendRef& ref : rule.backends) {
-    found.backends.push_back(resolve(ref, Role::backend));
+    found.backends.push_back(resolve(ref, found.is_solver ? Role::solver : Role::backend));
   }
   for (const MirrorFilter& mirror : rule.mirrors) {
     found.mirrors.push_back(resolve(mirror.backend, Role::mirror));
   }
   return found;
+}
+
+bool BackendResolver::leads_to_solver(const Rule& rule) const {
+  if (rule.backends.size() != 1 || rule.matches.size() != 1 || !route_.annotations.empty()) {
+    return false;
+  }
+  const ObjectRef& ref = rule.backends.front().object;
+  if (!ingress::is_for_a_solver(rule.matches.front().route.path, ref.name)) {
+    return false;
+  }
+  const kube::Service* service = round_.targeter.service_named(ref.namespace_name, ref.name);
+  return service != nullptr && service->annotations.empty();
 }
 
 // A backend of weight 0 or of a faulty rule is a target too. Without the route's annotations it
@@ -66,7 +79,7 @@ RuleBackends::Backend BackendResolver::resolve(const BackendRef& ref, Role role)
     return {};
   }
   Target& target = *std::get<Target*>(found);
-  target.traffic.insert(traffic_);
+  target.traffic.insert(role == Role::solver ? Target::Traffic::challenges : traffic_);
   add_source(target, *port, role);
   return {.target = &target,
           .standing = heeds_policies_ ? apply_policy(target, *port, ref.object) : Standing::served};

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "config/cluster/round.h"
@@ -21,6 +23,7 @@ struct RuleBackends {
 
   std::vector<Backend> backends;
   std::vector<Backend> mirrors;
+  bool is_solver = false;  // cert-manager's, which the file's defaults do not describe.
 };
 
 // Resolves the references of one route. Only an attached route makes targets of them.
@@ -37,8 +40,9 @@ class BackendResolver {
   [[nodiscard]] bool pending() const { return pending_; }
 
  private:
-  enum class Role : bool { backend, mirror };
+  enum class Role : uint8_t { backend, mirror, solver };
 
+  [[nodiscard]] bool leads_to_solver(const Rule& rule) const;
   RuleBackends::Backend resolve(const BackendRef& ref, Role role);
   const kube::Service* find_service(const ObjectRef& ref);
   void add_source(Target& target, const kube::Port& port, Role role) const;

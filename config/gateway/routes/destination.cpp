@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "config/cluster/routes/alternatives.h"
 #include "config/cluster/routes/guards.h"
@@ -73,7 +74,7 @@ Destination DestinationMaker::make() && {
     static const SharedValue failing(RouteOptions{.fixed_status = 500});
     return {.options = failing};
   }
-  made_.options = cache_.combine(layers(), rule_.options);
+  made_.options = found_.is_solver ? rule_.options : cache_.combine(layers(), rule_.options);
   if (!rule_.redirect) {
     share_out();
     add_mirrors();

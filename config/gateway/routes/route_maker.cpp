@@ -24,7 +24,7 @@ void count_attached_route(const Attachment& attachment) {
   }
 }
 
-// For a match that rouse cannot tell, and whose requests a wider rule would let past their guards.
+// For a match that is not served, and whose requests a wider rule would let past their guards.
 RouteEntry stand_in_for(const Route& match, const Attachment::Place& place) {
   RouteEntry entry =
       closed_route(match.regex.empty() ? match : covering_prefix(match), Standing::not_served);
@@ -51,7 +51,7 @@ std::optional<Status> RouteMaker::add(const RouteObject& route) {
   std::ranges::move(tally.stand_ins, std::back_inserter(context_.entries));
 
   const bool is_invalid = tally.fault && tally.sound_rules == 0;
-  if (!is_invalid) {
+  if (!is_invalid && !attachment.crowded_out) {
     count_attached_route(attachment);
   }
   if (resolver.pending()) {
@@ -89,7 +89,7 @@ void RouteMaker::add_rule(const RouteObject& route, const Rule& rule, const Rule
   std::vector<const Route*> faulty;
   for (const Match& match : rule.matches) {
     std::string fault = fault_in(match);
-    (fault.empty() ? sound : faulty).push_back(&match.route);
+    (fault.empty() && !attachment.crowded_out ? sound : faulty).push_back(&match.route);
     if (!fault.empty()) {
       note({.reason = "UnsupportedValue", .message = std::move(fault)});
     }
