@@ -170,6 +170,7 @@ void gateway(std::string_view input) {
     admit_gateway_input(take_until(input, '\n'), store, kept);
   }
   std::vector<const kube::Service*> services;
+  services.reserve(kept.size());
   for (const kube::Service& service : kept) {
     services.push_back(&service);
   }

@@ -257,7 +257,8 @@ TEST(GatewayListeners, ANamespaceHasOnlySoMany) {
   TestGateways cluster;
   nlohmann::json object = TestGateways::json_of("kind: Gateway, spec: {gatewayClassName: rouse}");
   for (unsigned port = 1; port <= 50; ++port) {
-    object["spec"]["listeners"].push_back({{"name", "l"}, {"port", port}, {"protocol", "TCP"}});
+    object["spec"]["listeners"].push_back(
+        {{"name", fmt::format("l{}", port)}, {"port", port}, {"protocol", "TCP"}});
   }
   for (int number = 0; number < 20; ++number) {
     object["metadata"] = {{"namespace", "a"}, {"name", fmt::format("g{}", number)}};

@@ -1,6 +1,7 @@
 #include "config/gateway/objects/gateway.h"
 
 #include <algorithm>
+#include <set>
 #include <string_view>
 
 #include "base/text/text.h"
@@ -116,9 +117,13 @@ Gateway Gateway::parse(const kube::Json& json) {
   const std::string& own_namespace = parsed.namespace_name;
   const kube::Json spec = json["spec"];
   parsed.class_name = spec["gatewayClassName"].text();
-  parsed.listeners = list_of(spec["listeners"], [&](const kube::Json& each) {
-    return parse_gateway_listener(each, own_namespace);
-  });
+  // The API server refuses two of one name, which would share a scope.
+  std::set<std::string> names;
+  for (const kube::Json& each : spec["listeners"].items()) {
+    if (names.insert(each["name"].text()).second) {
+      parsed.listeners.push_back(parse_gateway_listener(each, own_namespace));
+    }
+  }
   parsed.addresses = list_of(spec["addresses"], [](const kube::Json& each) {
     return Address{.type = text_or(each["type"], "IPAddress"), .value = each["value"].text()};
   });

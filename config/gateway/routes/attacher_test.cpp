@@ -33,8 +33,8 @@ TEST(GatewayAttachment, ARouteGetsWhatItsHostsHaveInCommonWithEachListener) {
       "{name: other, port: 80, protocol: HTTP, hostname: c.test}");
   cluster.route("HTTPRoute a/r", to_web, "hostnames: ['*.a.test', x.a.test, y.b.test, b.test]");
   EXPECT_THAT(cluster.entries(), ElementsAre("name x.a.test/ a/web:80", "wild y.b.test/ a/web:80"));
-  EXPECT_EQ(cluster.translate().routes.at(0).scope,
-            cluster.translate().gateway_ports.at(0).listeners.at(0).scope);
+  const Routing& routing = cluster.translate();
+  EXPECT_EQ(routing.routes.at(0).scope, routing.gateway_ports.at(0).listeners.at(0).scope);
   const auto attached = [](unsigned count) {
     return testing::Field(&Status::Listener::attached_routes, count);
   };

@@ -67,12 +67,15 @@ DestinationMaker::DestinationMaker(const Round& round, OptionCache& cache, const
                                    : round.readings.of_defaults()) {}
 
 Destination DestinationMaker::make() && {
+  if (route_.kind == Kind::http_route) {
+    made_.models = of_route_.route.models;
+  }
   if (!has_sound_guards()) {
-    return {.standing = Standing::not_served};
+    return {.standing = Standing::not_served, .models = made_.models};
   }
   if (rule_.fault) {
     static const SharedValue failing(RouteOptions{.fixed_status = 500});
-    return {.options = failing};
+    return {.models = made_.models, .options = failing};
   }
   made_.options = found_.is_solver ? rule_.options : cache_.combine(layers(), rule_.options);
   if (!rule_.redirect) {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 
 #include "base/memory/shared_value.h"
@@ -16,7 +17,8 @@ namespace rouse::config::gateway {
 // What becomes of the requests that a rule matches.
 struct Destination {
   Standing standing = Standing::served;
-  const Target* target = nullptr;  // Null if no backend gets any.
+  const Target* target = nullptr;       // Null if no backend gets any.
+  std::span<const std::string> models;  // They narrow its matches.
   SharedValue<RouteOptions> options;
   Binding binding;  // It has yet to be laid over `options`.
 };

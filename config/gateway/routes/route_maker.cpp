@@ -98,7 +98,8 @@ void RouteMaker::add_rule(const RouteObject& route, const Rule& rule, const Rule
 
   RouteCaches& caches = context_.caches;
   Destination unbound = DestinationMaker(context_.round, caches.options, route, rule, found).make();
-  Destination destination{.standing = unbound.standing, .target = unbound.target};
+  Destination destination{
+      .standing = unbound.standing, .target = unbound.target, .models = unbound.models};
   const bool redirects = rule.redirect && !rule.fault;
   if (!redirects) {
     destination.options =
@@ -106,8 +107,6 @@ void RouteMaker::add_rule(const RouteObject& route, const Rule& rule, const Rule
   }
   const bool is_guarded =
       unbound.standing != Standing::served || unbound.options->restrict_access();
-  const std::vector<std::string>& models =
-      context_.round.readings.for_routes(route.as_owner(), context_.round.problems).route.models;
 
   for (const Attachment::Place& place : attachment.places) {
     if (!place.listener->open) {
@@ -119,9 +118,6 @@ void RouteMaker::add_rule(const RouteObject& route, const Rule& rule, const Rule
     }
     for (const Route* match : sound) {
       add_match(*match, place, destination);
-      if (route.kind == Kind::http_route) {
-        context_.entries.back().route.models = models;
-      }
     }
     for (size_t index = 0; is_guarded && index < faulty.size(); ++index) {
       tally.stand_ins.push_back(stand_in_for(*faulty[index], place));
@@ -144,6 +140,7 @@ void RouteMaker::add_match(const Route& match, const Attachment::Place& place,
   if (destination.standing == Standing::served) {
     entry.route.options = destination.options;
   }
+  entry.route.models.assign(destination.models.begin(), destination.models.end());
   entry.route.host = place.host;
   entry.scope = place.listener->scope;
 }
