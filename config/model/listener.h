@@ -37,7 +37,9 @@ struct Listener {
   bool proxy_protocol = false;
   std::optional<ListenerTls> tls;
   std::optional<std::string> tcp;  // The service that every connection is a tunnel to.
-  std::string private_port;        // Its name, if this listens on one. No setting gives it.
+  // No setting gives these. Each is the name of the private port that this listens on.
+  std::string private_port;  // An intercepted Service's, whose callers are pods.
+  std::string gateway_port;  // A Gateway's, which is as public as a listener of the file.
 
   bool operator==(const Listener&) const = default;
 };
