@@ -73,7 +73,7 @@ ClientAuthority::ClientAuthority(const Pem& pem, std::optional<unsigned> depth)
 }
 
 bool ask_for_certificate(SSL* session, std::span<const ClientAuthority* const> authorities) {
-  SSL_set_verify(session, SSL_VERIFY_PEER, nullptr);
+  SSL_set_verify(session, SSL_get_verify_mode(session) | SSL_VERIFY_PEER, nullptr);
   // A ticket would keep the client's certificate, but lose its chain.
   SSL_set_options(session, SSL_OP_NO_TICKET);
   SSL_set_num_tickets(session, 0);

@@ -32,8 +32,8 @@ class ClientAuthority : NonCopyable {
   std::unique_ptr<X509_STORE, SslFree> store_;
 };
 
-// Makes a server's handshake ask for a certificate from one of these, and go on without one too.
-// False if memory has run out.
+// Makes a server's handshake ask for a certificate from one of these. Unless its context requires
+// one, it goes on without. False if memory has run out.
 [[nodiscard]] bool ask_for_certificate(SSL* session,
                                        std::span<const ClientAuthority* const> authorities);
 

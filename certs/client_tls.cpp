@@ -41,28 +41,36 @@ SslPtr Trust::new_session() const {
   return SslPtr(SSL_new(context_.get()));
 }
 
-ClientTls::ClientTls(std::shared_ptr<const Trust> trust, std::optional<std::string> server_name)
-    : trust_(std::move(trust)), server_name_(std::move(server_name)) {}
+ClientTls::ClientTls(std::shared_ptr<const Trust> trust, std::optional<std::string> server_name,
+                     std::shared_ptr<const SubjectNames> names)
+    : trust_(std::move(trust)), server_name_(std::move(server_name)), names_(std::move(names)) {}
 
-SslPtr ClientTls::new_session(const Ip& backend, config::Protocol protocol) const {
+SslPtr ClientTls::new_session(const Ip& backend, std::optional<config::Protocol> protocol) const {
   SslPtr session = trust_->new_session();
-  if (!session) {
+  if (!session || !name_server(session.get(), server_name_ ? *server_name_ : backend.text())) {
     return nullptr;
   }
   SSL_set_connect_state(session.get());
-  const std::string name = server_name_ ? *server_name_ : backend.text();
-  X509_VERIFY_PARAM* rules = SSL_get0_param(session.get());
-  // SNI may not be an IP address.
-  const bool named = Ip::parse(name)
-                         ? X509_VERIFY_PARAM_set1_ip_asc(rules, name.c_str()) == 1
-                         : X509_VERIFY_PARAM_set1_host(rules, name.data(), name.size()) == 1 &&
-                               SSL_set_tlsext_host_name(session.get(), name.c_str()) == 1;
+
   const std::string_view offer = protocol == config::Protocol::http2 ? "\x02h2" : "\x08http/1.1";
-  if (!named || SSL_set_alpn_protos(session.get(), reinterpret_cast<const uint8_t*>(offer.data()),
-                                    static_cast<unsigned>(offer.size())) != 0) {
+  if (protocol && SSL_set_alpn_protos(session.get(), reinterpret_cast<const uint8_t*>(offer.data()),
+                                      static_cast<unsigned>(offer.size())) != 0) {
     return nullptr;
   }
   return session;
+}
+
+bool ClientTls::name_server(SSL* session, const std::string& name) const {
+  const bool is_address = Ip::parse(name).has_value();  // SNI may not be one.
+  if (!is_address && SSL_set_tlsext_host_name(session, name.c_str()) != 1) {
+    return false;
+  }
+  if (names_) {
+    return insist_on_names(session, names_);
+  }
+  X509_VERIFY_PARAM* rules = SSL_get0_param(session);
+  return (is_address ? X509_VERIFY_PARAM_set1_ip_asc(rules, name.c_str())
+                     : X509_VERIFY_PARAM_set1_host(rules, name.data(), name.size())) == 1;
 }
 
 }  // namespace rouse::certs

@@ -10,6 +10,7 @@
 #include "base/net/address.h"
 #include "base/non_copyable.h"
 #include "certs/ssl.h"
+#include "certs/subject_names.h"
 #include "config/model/protocol.h"
 
 namespace rouse::certs {
@@ -37,16 +38,21 @@ class Trust : NonCopyable {
 // The TLS to one service's backends, for all workers at once.
 class ClientTls {
  public:
-  // `server_name` is as config::Service::server_name() gives it.
-  ClientTls(std::shared_ptr<const Trust> trust, std::optional<std::string> server_name);
+  // `server_name` is as config::Service::server_name() gives it. With `names`, it is only the SNI.
+  ClientTls(std::shared_ptr<const Trust> trust, std::optional<std::string> server_name,
+            std::shared_ptr<const SubjectNames> names = nullptr);
 
   // In the connect state, without a BIO. Null if memory has run out. When the handshake fails,
-  // SSL_get_verify_result() tells what was wrong with the certificate.
-  [[nodiscard]] SslPtr new_session(const Ip& backend, config::Protocol protocol) const;
+  // SSL_get_verify_result() tells what was wrong with the certificate. A tunnel has no protocol.
+  [[nodiscard]] SslPtr new_session(const Ip& backend,
+                                   std::optional<config::Protocol> protocol) const;
 
  private:
+  [[nodiscard]] bool name_server(SSL* session, const std::string& name) const;
+
   std::shared_ptr<const Trust> trust_;
   std::optional<std::string> server_name_;
+  std::shared_ptr<const SubjectNames> names_;
 };
 
 }  // namespace rouse::certs

@@ -59,6 +59,14 @@ void add_acme_trust(const config::Acme& settings, acme::Plan& plan, const acme::
   }
 }
 
+std::string authorities_in_secrets(const config::BackendTls& tls) {
+  std::string pem(tls.ca_secret.text.view());
+  for (const SharedText& more : tls.more_authorities) {
+    pem.append("\n").append(more.view());
+  }
+  return pem;
+}
+
 }  // namespace
 
 Keyring::Keyring()
@@ -195,12 +203,17 @@ std::shared_ptr<const ClientTls> Keyring::service(const config::Service& service
 
 std::shared_ptr<const ClientTls> Keyring::client(const config::BackendTls& tls,
                                                  std::optional<std::string> server_name) const {
-  return std::make_shared<const ClientTls>(trust_for(tls), std::move(server_name));
+  std::shared_ptr<const SubjectNames> names;
+  if (!tls.dns_names.empty() || !tls.uris.empty()) {
+    names = std::make_shared<const SubjectNames>(SubjectNames{tls.dns_names, tls.uris});
+  }
+  return std::make_shared<const ClientTls>(trust_for(tls), std::move(server_name),
+                                           std::move(names));
 }
 
 std::shared_ptr<const Trust> Keyring::trust_for(const config::BackendTls& tls) const {
   if (tls.verify && tls.ca_secret.is_named()) {
-    return trust_in_secret(tls.ca_secret.text.view());
+    return trust_in_secret(authorities_in_secrets(tls));
   }
   const std::scoped_lock lock(trusts_mutex_);
   if (tls.verify) {
@@ -235,7 +248,7 @@ void Keyring::prepare_secrets_of(
     if (!service->tls || !service->tls->ca_secret.is_named()) {
       continue;
     }
-    if (const std::string_view text = service->tls->ca_secret.text.view(); !wanted.contains(text)) {
+    if (const std::string text = authorities_in_secrets(*service->tls); !wanted.contains(text)) {
       wanted.emplace(text, trust_in_secret(text));
     }
   }

@@ -39,6 +39,11 @@ std::shared_ptr<const config::KeyPair> read_key_pair(const std::string& certific
   return key_pair;
 }
 
+std::shared_ptr<const Identity> identity_of(
+    const std::shared_ptr<const config::KeyPair>& key_pair) {
+  return {key_pair, &static_cast<const SecretKeyPair&>(*key_pair).identity};
+}
+
 void SecretIdentities::replace(config::KeyPairs key_pairs) {
   const std::scoped_lock lock(mutex_);
   key_pairs_.swap(key_pairs);
@@ -53,7 +58,7 @@ std::shared_ptr<const Identity> SecretIdentities::find(const std::string& name) 
   if (match == key_pairs_.end() || !match->second) {
     return nullptr;
   }
-  return {match->second, &static_cast<const SecretKeyPair&>(*match->second).identity};
+  return identity_of(match->second);
 }
 
 bool IngressIdentities::offer_to(SSL* session, const std::string& name) {

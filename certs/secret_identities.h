@@ -13,6 +13,9 @@ namespace rouse::certs {
 std::shared_ptr<const config::KeyPair> read_key_pair(const std::string& certificate,
                                                      const std::string& key);
 
+// Of one that read_key_pair() has made.
+std::shared_ptr<const Identity> identity_of(const std::shared_ptr<const config::KeyPair>& key_pair);
+
 // The certificates of Ingresses' Secrets, for all listeners and workers at once.
 class SecretIdentities : NonCopyable {
  public:

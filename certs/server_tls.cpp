@@ -60,29 +60,34 @@ bool bind_to_server_name(SSL* session, std::span<const uint8_t> extension) {
          SSL_set_session_id_context(session, digest.data(), digest.size()) == 1;
 }
 
-bool ask_as_demanded(SSL* session, std::span<const uint8_t> extension) {
+bool ask_as_demanded(SSL* session, std::span<const uint8_t> extension, const ServerPolicy& policy) {
   const auto* demand = static_cast<const CertificateDemand*>(SSL_get_app_data(session));
-  if (demand == nullptr) {
-    return true;
+  std::vector<const ClientAuthority*> authorities;
+  if (demand != nullptr) {
+    authorities = demand->authorities_for(name_in_extension(extension));
   }
-  const auto authorities = demand->authorities_for(name_in_extension(extension));
+  if (policy.clients) {
+    authorities.push_back(policy.clients.get());
+  }
   return authorities.empty() || ask_for_certificate(session, authorities);
 }
 
 // No other callback comes before a session is resumed.
-int take_client_hello(SSL* session, int* /*alert*/, void* source) {
+int take_client_hello(SSL* session, int* /*alert*/, void* owner) {
+  const auto& server = *static_cast<const ServerTls*>(owner);
   const uint8_t* server_name = nullptr;
   size_t size = 0;
   SSL_client_hello_get0_ext(session, TLSEXT_TYPE_server_name, &server_name, &size);
   const std::span extension(server_name, size);
   if (asks_for_challenge(session)) {
-    if (const auto identity = static_cast<const IdentitySource*>(source)->challenge_for(
+    if (const auto identity = server.identities().challenge_for(
             canonical_server_name(name_in_extension(extension)))) {
       return answer_challenge(session, *identity) ? SSL_CLIENT_HELLO_SUCCESS
                                                   : SSL_CLIENT_HELLO_ERROR;
     }
   }
-  return bind_to_server_name(session, extension) && ask_as_demanded(session, extension)
+  return bind_to_server_name(session, extension) &&
+                 ask_as_demanded(session, extension, server.policy())
              ? SSL_CLIENT_HELLO_SUCCESS
              : SSL_CLIENT_HELLO_ERROR;
 }
@@ -149,16 +154,25 @@ int key_ticket(SSL* session, uint8_t* name, uint8_t* iv, EVP_CIPHER_CTX* cipher,
 }  // namespace
 
 ServerTls::ServerTls(std::unique_ptr<IdentitySource> identities,
-                     std::shared_ptr<TicketKeys> ticket_keys)
-    : identities_(std::move(identities)), ticket_keys_(std::move(ticket_keys)) {
+                     std::shared_ptr<TicketKeys> ticket_keys, ServerPolicy policy)
+    : identities_(std::move(identities)),
+      ticket_keys_(std::move(ticket_keys)),
+      policy_(std::move(policy)) {
   SSL_CTX* context = context_.get();
   // A client that puts ChaCha20 first has no AES instructions.
   SSL_CTX_set_options(context, SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_PRIORITIZE_CHACHA);
-  SSL_CTX_set_client_hello_cb(context, take_client_hello, identities_.get());
-  accept_any_certificate(context);  // Each request has it checked for its own route.
+  SSL_CTX_set_client_hello_cb(context, take_client_hello, this);
+  if (policy_.requires_certificate) {
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
+    require(SSL_CTX_set1_verify_cert_store(context, policy_.clients->store()) == 1);
+  } else {
+    accept_any_certificate(context);  // Each request has it checked for its own route.
+  }
   SSL_CTX_set_tlsext_servername_callback(context, acknowledge_server_name);
   SSL_CTX_set_cert_cb(context, choose_identity, identities_.get());
-  SSL_CTX_set_alpn_select_cb(context, choose_protocol, nullptr);
+  if (policy_.speaks_http) {
+    SSL_CTX_set_alpn_select_cb(context, choose_protocol, nullptr);
+  }
   SSL_CTX_set_timeout(context, TicketKeys::period.count());
   require(SSL_CTX_set_app_data(context, ticket_keys_.get()) == 1 &&
           SSL_CTX_set_tlsext_ticket_key_evp_cb(context, key_ticket) == 1 &&

@@ -25,15 +25,28 @@ class CertificateDemand {
   ~CertificateDemand() = default;
 };
 
+// What a Gateway may choose of a listener's handshakes.
+struct ServerPolicy {
+  bool speaks_http = true;  // Otherwise it agrees to no protocol by ALPN.
+  // Every client is asked for a certificate from this one, if there is one.
+  std::shared_ptr<const ClientAuthority> clients{};
+  bool requires_certificate = false;  // The handshake fails without a valid one from `clients`.
+
+  bool operator==(const ServerPolicy&) const = default;
+};
+
 // The TLS of one listener, for all workers at once. It must outlive its sessions' handshakes.
 class ServerTls : NonCopyable {
  public:
   explicit ServerTls(std::unique_ptr<IdentitySource> identities, WallClock clock = wall_time)
       : ServerTls(std::move(identities), std::make_shared<TicketKeys>(std::move(clock))) {}
   // It resumes the sessions of any other that has these keys.
-  ServerTls(std::unique_ptr<IdentitySource> identities, std::shared_ptr<TicketKeys> ticket_keys);
+  ServerTls(std::unique_ptr<IdentitySource> identities, std::shared_ptr<TicketKeys> ticket_keys,
+            ServerPolicy policy = {});
 
   [[nodiscard]] const std::shared_ptr<TicketKeys>& ticket_keys() const { return ticket_keys_; }
+  [[nodiscard]] const IdentitySource& identities() const { return *identities_; }
+  [[nodiscard]] const ServerPolicy& policy() const { return policy_; }
   // As for an IdentitySource, but `server_name` is the SNI as it was sent.
   [[nodiscard]] bool awaits_any_certificate() const { return identities_->awaits_any(); }
   [[nodiscard]] bool awaits_certificate(std::string_view server_name) const;
@@ -45,6 +58,7 @@ class ServerTls : NonCopyable {
  private:
   std::unique_ptr<IdentitySource> identities_;
   std::shared_ptr<TicketKeys> ticket_keys_;
+  ServerPolicy policy_;
   ContextPtr context_ = new_context();
 };
 
