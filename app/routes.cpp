@@ -15,6 +15,14 @@ namespace rouse::app {
 
 using config::Routing;
 
+namespace {
+
+bool is_intercepted(const config::PrivatePort& port) {
+  return port.traffic != config::PrivatePort::Traffic::gateway;
+}
+
+}  // namespace
+
 Routes::Routes(activator::Activator& activator, certs::Keyring& keyring,
                std::list<proxy::Worker>& workers, const std::atomic<bool>& ready,
                std::function<void()> give_sockets)
@@ -80,7 +88,8 @@ std::vector<proxy::ListenSocket> Routes::private_sockets() const {
     return sockets;
   }
   for (const auto& [number, open] : publisher_->sockets()) {
-    config::Listener settings{.address = {.port = number}, .private_port = open.port.name};
+    config::Listener settings{.address = {.port = number}};
+    (is_intercepted(open.port) ? settings.private_port : settings.gateway_port) = open.port.name;
     if (open.port.traffic == config::PrivatePort::Traffic::tunnels) {
       settings.tcp = open.port.target;
     }
@@ -98,7 +107,8 @@ bool Routes::synced() const {
 }
 
 void Routes::watch_callers(const config::RouteSet& routes) {
-  if (!callers_ && !routes.private_ports.empty()) {
+  const bool intercepts = std::ranges::any_of(routes.private_ports, is_intercepted);
+  if (!callers_ && intercepts) {
     const auto on_note = [this](const std::string& name, const std::string& text) {
       if (activator::Service* service = activator_.find(name)) {
         service->set_about_callers(text);
@@ -111,7 +121,7 @@ void Routes::watch_callers(const config::RouteSet& routes) {
   if (callers_) {
     callers_->configure(routes);
   }
-  if (routes.private_ports.empty()) {
+  if (!intercepts) {
     callers_.reset();
   }
 }
@@ -134,8 +144,10 @@ void Routes::publish() {
   const auto make_filters = [this](const config::Route& route) {
     return catalogue_.filters_for(route);
   };
+  gateway_tls_.forget_unused();
+  const auto make_tls = std::bind_front(&certs::GatewayTls::of, &gateway_tls_);
   proxy::Router router{
-      .table = std::make_shared<const proxy::RouteTable>(std::move(all), make_filters),
+      .table = std::make_shared<const proxy::RouteTable>(std::move(all), make_filters, make_tls),
       .trusted_proxies = trusted_proxies_,
       .ready = &ready_,
       .challenges = &keyring_.acme_challenges(),

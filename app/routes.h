@@ -6,6 +6,7 @@
 
 #include "activator/activator.h"
 #include "activator/callers/callers.h"
+#include "certs/gateway_tls.h"
 #include "certs/keyring.h"
 #include "config/model/cluster.h"
 #include "config/model/fwd.h"
@@ -60,8 +61,9 @@ class Routes : NonCopyable {
   std::function<void()> give_sockets_;
   std::vector<Cidr> trusted_proxies_;
   config::Cluster cluster_settings_;
-  std::unique_ptr<activator::Callers> callers_;  // Null while there is no private port.
+  std::unique_ptr<activator::Callers> callers_;  // Null while no Service is intercepted.
   proxy::Catalogue catalogue_;
+  certs::GatewayTls gateway_tls_;
   config::RouteSet of_file_;
   config::RouteSet of_ingresses_;
   std::unique_ptr<config::Controller> controller_;

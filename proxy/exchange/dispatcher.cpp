@@ -1,5 +1,6 @@
 #include "proxy/exchange/dispatcher.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "proxy/exchange/worker_context.h"
@@ -14,7 +15,13 @@ Dispatcher::Dispatcher(WorkerContext& context, const Route& route, Request& requ
       body_(body),
       handler_(handler),
       filters_(route, request, context.filter_locals(), *this),
-      dispatch_(filters_.dispatch()) {}
+      dispatch_(filters_.dispatch()) {
+  if (const auto& timeouts = route.route.options->timeouts) {
+    deadline_ = std::make_unique<RouteDeadline>(context.loop(), *timeouts, request.arrival, [this] {
+      handler_.on_route_timeout(deadline_->cut());
+    });
+  }
+}
 
 void Dispatcher::start(FilterRun* screened) {
   if (screened != nullptr) {
@@ -57,26 +64,59 @@ bool Dispatcher::accept_data(std::string_view data) {
     handler_.on_refused({.reason = Reason::too_large});
     return false;
   }
-  mirror_.send_data(data);
+  for (MirrorFeed& mirror : mirrors_) {
+    mirror.send_data(data);
+  }
   return true;
+}
+
+bool Dispatcher::allows_splice() const {
+  return std::ranges::none_of(mirrors_, &MirrorFeed::is_open);
 }
 
 void Dispatcher::on_body_end() {
   body_.remove_trailers(dispatch_.banned_trailers);
-  mirror_.send_end(body_.trailers());
+  for (MirrorFeed& mirror : mirrors_) {
+    mirror.send_end(body_.trailers());
+  }
   if (read_ahead_) {
     read_ahead_->end_soon();
   }
 }
 
-// The mirror begins only now, so a request that rouse refuses is never copied.
+// The mirrors begin only now, so a request that rouse refuses is never copied.
 void Dispatcher::on_attempt(const activator::Ticket& ticket, const activator::Backend& backend) {
   dispatch_.replica = ticket.overflowed() ? 0 : backend.replica_hash();
-  const std::string_view mirror = std::exchange(dispatch_.mirror, {});
-  activator::Gate* gate = mirror.empty() ? nullptr : context_.router().gate_of(mirror);
-  if (gate != nullptr && !could_reach_doze_step(gate->snapshot(), request_.head)) {
-    context_.mirrors().start(*gate, request_, body_, mirror_);
+  if (deadline_) {
+    deadline_->begin_attempt();
   }
+  for (const std::string_view service : dispatch_.mirrors) {
+    activator::Gate* gate = context_.router().gate_of(service);
+    if (gate != nullptr && !could_reach_doze_step(gate->snapshot(), request_.head)) {
+      context_.mirrors().start(*gate, request_, body_, mirrors_.emplace_back());
+    }
+  }
+  dispatch_.mirrors.clear();
+}
+
+void Dispatcher::on_retry() {
+  if (deadline_) {
+    deadline_->await_backend();
+  }
+}
+
+void Dispatcher::on_backend_done() {
+  if (deadline_) {
+    deadline_->stop();
+  }
+  std::ranges::for_each(mirrors_, &MirrorFeed::close);
+}
+
+std::unique_ptr<BodyEncoder> Dispatcher::filter_response(Head& response) {
+  if (deadline_ && response.status == 101) {
+    deadline_->stop();  // The response is complete, and what follows is another protocol.
+  }
+  return filters_.filter_response(response);
 }
 
 void Dispatcher::end() {
@@ -84,7 +124,7 @@ void Dispatcher::end() {
   if (read_ahead_) {
     read_ahead_->cancel();
   }
-  mirror_.close();
+  on_backend_done();
 }
 
 }  // namespace rouse::proxy

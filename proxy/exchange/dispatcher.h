@@ -1,14 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <list>
 #include <memory>
 #include <optional>
 #include <string_view>
 
+#include "base/memory/block_pool.h"
 #include "base/memory/pooled.h"
 #include "proxy/exchange/filter_run.h"
 #include "proxy/exchange/mirror_call.h"
 #include "proxy/exchange/read_ahead.h"
+#include "proxy/exchange/route_deadline.h"
 
 namespace rouse::proxy {
 
@@ -26,6 +29,7 @@ class Dispatcher final : public Pooled, FilterRun::Handler, NonCopyable {
     virtual void on_refused(LocalReply reply) = 0;
     // More of the body is wanted, though the RequestBody is full.
     virtual void on_body_wanted() = 0;
+    virtual void on_route_timeout(Cut cut) = 0;
 
    protected:
     ~Handler() = default;
@@ -44,16 +48,18 @@ class Dispatcher final : public Pooled, FilterRun::Handler, NonCopyable {
   bool reads_ahead() { return read_ahead_ && read_ahead_->reads_on(); }
   void on_body_end();
   // A body that max_body counts has no declared length, and so is never spliced anyway.
-  [[nodiscard]] bool allows_splice() const { return !mirror_.is_open(); }
+  [[nodiscard]] bool allows_splice() const;
 
   [[nodiscard]] uint32_t preferred_replica() const { return dispatch_.preferred_replica(); }
+  // They take the place of the service's timeouts.first_byte.
+  [[nodiscard]] bool has_timeouts() const { return deadline_ != nullptr; }
   // An attempt on the backend has begun.
   void on_attempt(const activator::Ticket& ticket, const activator::Backend& backend);
-  // What is left of the body is dropped, so the mirror must not be told of its end.
-  void on_backend_done() { mirror_.close(); }
-  std::unique_ptr<BodyEncoder> filter_response(Head& response) {
-    return filters_.filter_response(response);
-  }
+  // It has failed, and the request needs a backend again.
+  void on_retry();
+  // What is left of the body is dropped, so no mirror must be told of its end.
+  void on_backend_done();
+  std::unique_ptr<BodyEncoder> filter_response(Head& response);
 
   // It is looked up anew each time, since a service may be replaced during any wait.
   [[nodiscard]] activator::Gate* find_gate() const;
@@ -72,7 +78,8 @@ class Dispatcher final : public Pooled, FilterRun::Handler, NonCopyable {
   FilterRun filters_;
   Dispatch& dispatch_;
   std::unique_ptr<ReadAhead> read_ahead_;
-  MirrorFeed mirror_;
+  std::unique_ptr<RouteDeadline> deadline_;
+  std::list<MirrorFeed, PoolAllocator<MirrorFeed>> mirrors_;
 };
 
 }  // namespace rouse::proxy

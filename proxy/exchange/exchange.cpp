@@ -47,7 +47,7 @@ void Exchange::on_head(Head&& head) {
 }
 
 void Exchange::on_routed(const Router::Match& match, FilterRun* screened) {
-  if (match.route == nullptr || (match.route->filters.empty() && screened == nullptr)) {
+  if (match.route == nullptr || (!match.route->has_options && screened == nullptr)) {
     on_dispatched(match.gate);
   } else {
     dispatcher_ = std::make_unique<Dispatcher>(context_, *match.route, request_, body_,
@@ -93,9 +93,12 @@ void Exchange::on_admitted(activator::Ticket& ticket, activator::Backend& backen
 void Exchange::on_retry() {
   if (client_hung_up_) {
     finish(Reason::client_closed);
-  } else {
-    ask_for_backend();
+    return;
   }
+  if (dispatcher_) {
+    dispatcher_->on_retry();
+  }
+  ask_for_backend();
 }
 
 size_t Exchange::buffered_bytes() const {
@@ -449,16 +452,23 @@ void Exchange::close_websocket() {
 
 // Timeouts.
 
+config::ServiceTimeouts Exchange::allowed_silences() const {
+  config::ServiceTimeouts timeouts = gate_->settings().timeouts;
+  if (dispatcher_ && dispatcher_->has_timeouts()) {
+    timeouts.first_byte = never;
+  }
+  return request_.connection.listener->private_port.empty() ? timeouts
+                                                            : without_default_silences(timeouts);
+}
+
 void Exchange::restart_silence() {
   const bool flushing = response_ == Response::flushing;
   if (!upstream_.head_sent() && !flushing && !client_hung_up_) {
     return;
   }
   const bool exchanges_messages = !is_open_tunnel() && !flushing;
-  const config::ServiceTimeouts& timeouts = gate_->settings().timeouts;
   deadlines_.restart_silence(
-      request_.connection.listener->private_port.empty() ? timeouts
-                                                         : without_default_silences(timeouts),
+      allowed_silences(),
       {.request_ended = body_.ended(),
        .response_begun = response_ != Response::awaited,
        .upload_is_late = response_ == Response::ended && exchanges_messages &&

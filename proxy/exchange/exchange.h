@@ -66,6 +66,7 @@ class Exchange final : public Pooled,
   // Dispatcher::Handler
   void on_dispatched(activator::Gate* gate) override;
   void on_body_wanted() override { client_->resume(); }
+  void on_route_timeout(Cut cut) override { time_out(cut); }
 
   // Admission::Handler
   void on_admitted(activator::Ticket& ticket, activator::Backend& backend) override;
@@ -94,6 +95,7 @@ class Exchange final : public Pooled,
   void flush_response();
   void discard_response();
 
+  [[nodiscard]] config::ServiceTimeouts allowed_silences() const;
   void restart_silence();
   void on_deadline();
   void time_out(std::optional<Cut> cut);

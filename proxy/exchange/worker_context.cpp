@@ -34,9 +34,14 @@ RequestHandler& WorkerContext::accept(StreamPtr stream, ClientInfo& connection) 
 }
 
 std::vector<const certs::ClientAuthority*> WorkerContext::client_authorities(
-    std::string_view server_name) const {
+    const config::Listener& listener, std::string_view server_name) const {
+  const RouteTable& table = *router_.table;
+  const std::vector<const Route*> routes =
+      listener.gateway_port.empty()
+          ? table.certificate_routes(server_name)
+          : table.find_gateway_port(listener.gateway_port).certificate_routes(server_name);
   std::vector<const certs::ClientAuthority*> authorities;
-  for (const Route* route : router_.table->certificate_routes(server_name)) {
+  for (const Route* route : routes) {
     ClientCertificateAuth::collect_authority(route->filters, authorities);
   }
   return authorities;

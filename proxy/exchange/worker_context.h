@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <string_view>
+
 #include "base/event/deferred_delete.h"
 #include "base/time/throttle.h"
 #include "certs/keyring.h"
@@ -34,7 +37,11 @@ class WorkerContext final : public Acceptor, NonCopyable {
     return router_.find_passthrough(server_name) != nullptr;
   }
   [[nodiscard]] std::vector<const certs::ClientAuthority*> client_authorities(
-      std::string_view server_name) const override;
+      const config::Listener& listener, std::string_view server_name) const override;
+  [[nodiscard]] Reception receive(std::string_view gateway_port,
+                                  std::optional<std::string_view> server_name) const override {
+    return router_.table->find_gateway_port(gateway_port).receive(server_name);
+  }
   [[nodiscard]] activator::CallerCheck* callers() const override { return router_.callers.get(); }
 
   // For the exchanges. `gate` is null for a request that has no service.

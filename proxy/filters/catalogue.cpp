@@ -84,9 +84,13 @@ void Catalogue::add_dispatch(const config::Route& route, Filters& filters) {
   if (options.mirror && !options.mirror->service.empty()) {
     filters.push_back(std::make_shared<MirrorSample>(*options.mirror));
   }
+  for (const config::Mirror& mirror : options.more_mirrors) {
+    filters.push_back(std::make_shared<MirrorSample>(mirror));
+  }
 }
 
-// The target and the host, and then request headers.
+// The target and the host, then request headers, and then the headers of the service that was
+// chosen.
 void Catalogue::add_rewrites(const config::Route& route, Filters& filters) {
   if (route.options->strip_prefix == true) {
     filters.push_back(std::make_shared<StripPrefix>(route.path));
@@ -96,6 +100,9 @@ void Catalogue::add_rewrites(const config::Route& route, Filters& filters) {
   }
   if (route.options->request_headers) {
     filters.push_back(std::make_shared<RequestHeaders>());
+  }
+  if (route.options->split && !route.options->split->changes.empty()) {
+    filters.push_back(std::make_shared<ShareHeaders>());
   }
 }
 

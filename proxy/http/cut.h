@@ -20,11 +20,14 @@ enum class Cut : uint8_t {
   held_bytes,
   buffer_bytes,
   connections,
+  route_request,
+  route_attempt,
 };
 
 inline constexpr auto cut_settings = std::to_array<std::string_view>(
     {"timeouts.request_head", "timeouts.client_idle", "limits.header_bytes", "timeouts.connect",
      "timeouts.first_byte", "timeouts.stream_idle", "timeouts.drain", "hold.timeout",
-     "hold.requests", "limits.held_bytes", "limits.buffer_bytes", "limits.connections"});
+     "hold.requests", "limits.held_bytes", "limits.buffer_bytes", "limits.connections",
+     "timeouts.request", "timeouts.backendRequest"});
 
 }  // namespace rouse::proxy

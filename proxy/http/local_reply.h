@@ -25,6 +25,11 @@ struct LocalReply {
   std::optional<Cut> cut;             // The setting that it is due to.
 };
 
+inline LocalReply plain_http_refusal() {
+  return {.reason = Reason::bad_request,
+          .detail = "plain HTTP was sent to a TLS port, so use https://"};
+}
+
 // The reason and the detail, as a sentence.
 std::string text_of(const LocalReply& reply);
 

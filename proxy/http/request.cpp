@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text/url_path.h"
+#include "config/model/listener.h"
 
 namespace rouse::proxy {
 
@@ -47,6 +48,10 @@ void Request::keep_original() {
   if (!original_) {
     original_ = std::make_unique<Original>(head, head.path());
   }
+}
+
+bool Request::came_to_gateway() const {
+  return connection.listener != nullptr && !connection.listener->gateway_port.empty();
 }
 
 bool Request::is_idempotent() const {

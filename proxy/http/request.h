@@ -54,6 +54,7 @@ class Request : NonCopyable {
   [[nodiscard]] std::string_view capture(size_t number) const;
   [[nodiscard]] bool is_tunnel() const { return head.version == Version::tcp; }
   [[nodiscard]] bool is_idempotent() const;
+  [[nodiscard]] bool came_to_gateway() const;
   // For rouse's own log: "GET /a from 10.0.0.1".
   [[nodiscard]] std::string describe() const;
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,7 @@ class CallerCheck;
 namespace rouse::certs {
 class ClientAuthority;
 class ClientCertificate;
+class ServerTls;
 }  // namespace rouse::certs
 
 namespace rouse::proxy {
@@ -167,6 +169,20 @@ struct ClientInfo {
   Instant admitted_at;               // On a private port: when it was last found to be let in.
   size_t backend_streams = 0;
   std::unique_ptr<Logins> logins;
+  std::string server_name{};  // On a Gateway's port: the SNI, which has chosen its listener.
+};
+
+// What a Gateway's port does with a new connection.
+struct Reception {
+  enum class Kind : uint8_t {
+    refusal,
+    http,
+    tunnel,
+    by_name,  // That depends on the SNI.
+  };
+
+  Kind kind = Kind::refusal;
+  std::shared_ptr<const certs::ServerTls> tls{};  // Null unless rouse terminates its TLS first.
 };
 
 class Acceptor {
@@ -179,7 +195,12 @@ class Acceptor {
   }
   // Those that the routes of this name want a client certificate from.
   [[nodiscard]] virtual std::vector<const certs::ClientAuthority*> client_authorities(
-      std::string_view /*server_name*/) const {
+      const config::Listener& /*listener*/, std::string_view /*server_name*/) const {
+    return {};
+  }
+  // `server_name` is unset before the ClientHello, and empty if that has none.
+  [[nodiscard]] virtual Reception receive(std::string_view /*gateway_port*/,
+                                          std::optional<std::string_view> /*server_name*/) const {
     return {};
   }
   // Without one, nobody may connect to a private port.

@@ -32,7 +32,9 @@ void ListenerManager::configure(const std::shared_ptr<const config::Config>& con
     if (kept == unserved.end()) {
       server.accept_backlog();
       // The routes of a private port go soon after it, and a first request would then find none.
-      retire(server, server.listener().private_port.empty() ? Drain::reload : Drain::urgent);
+      const config::Listener& gone = server.listener();
+      retire(server, gone.private_port.empty() && gone.gateway_port.empty() ? Drain::reload
+                                                                            : Drain::urgent);
     } else if (server.renew(*kept->second)) {
       server.configure(config);
       unserved.erase(kept);

@@ -1,6 +1,8 @@
 #include "proxy/listener/protocol_detector.h"
 
 #include <algorithm>
+#include <string>
+#include <utility>
 
 #include "activator/gate/caller_check.h"
 #include "base/log/log.h"
@@ -18,6 +20,7 @@ namespace rouse::proxy {
 namespace {
 
 constexpr Duration longest_certificate_wait = 30s;
+constexpr size_t longest_server_name = 255;
 
 // A method begins with a letter, and blank lines may come before it.
 bool may_begin_http(char first) {
@@ -27,6 +30,14 @@ bool may_begin_http(char first) {
 // A new pod is mostly known within a second or two. Whoever waits for longer must cost little.
 Duration next_verdict_after(Duration waited) {
   return waited < 4s ? std::clamp<Duration>(waited / 4, 2ms, 20ms) : Duration(250ms);
+}
+
+Reception::Kind first_reception_at(const Server& server) {
+  const config::Listener& listener = server.listener();
+  if (!listener.gateway_port.empty()) {
+    return server.acceptor().receive(listener.gateway_port, std::nullopt).kind;
+  }
+  return listener.tcp ? Reception::Kind::tunnel : Reception::Kind::http;
 }
 
 }  // namespace
@@ -39,7 +50,8 @@ ProtocolDetector::ProtocolDetector(Server& server, Descriptor socket, const Sock
             .place = std::move(place)},
       client_info_{.listener = &server.listener(), .port = from.port},
       timer_(server.loop(), [this] { on_timer(); }),
-      accepted_at_(server.loop().now()) {
+      accepted_at_(server.loop().now()),
+      reception_(first_reception_at(server)) {
   if (is_private()) {
     identify(from.ip, false);
     awaiting_ = Awaiting::verdict;
@@ -56,7 +68,8 @@ ProtocolDetector::ProtocolDetector(Server& server, Descriptor socket, const Sock
 
 void ProtocolDetector::drain(Drain cause) {
   drain_ = std::max(cause, drain_.value_or(cause));
-  const bool is_tunnel = server_.listener().tcp && awaiting_ == Awaiting::first_bytes;
+  const bool is_tunnel =
+      reception_ == Reception::Kind::tunnel && awaiting_ == Awaiting::first_bytes;
   if (cause == Drain::urgent && !is_tunnel && awaiting_ != Awaiting::handshake &&
       awaiting_ != Awaiting::verdict) {
     timer_.start(drain_grace);
@@ -97,9 +110,13 @@ void ProtocolDetector::check_caller() {
     if (callers != nullptr) {
       callers->note_refusal(port, client_info_.ip, verdict.reason);
     }
-    link_.channel->reset_on_close();
-    finish();
+    refuse();
   }
+}
+
+void ProtocolDetector::refuse() {
+  link_.channel->reset_on_close();
+  finish();
 }
 
 size_t ProtocolDetector::on_bytes(std::string_view bytes) {
@@ -109,9 +126,14 @@ size_t ProtocolDetector::on_bytes(std::string_view bytes) {
   if (awaiting_ == Awaiting::close) {
     return bytes.size();
   }
+  using enum Reception::Kind;
   // That a Service's port speaks HTTP is a guess, and its pods may take TLS there.
-  if (server_.listener().tcp || (is_private() && !may_begin_http(bytes.front()))) {
+  if (reception_ == tunnel || (is_private() && !may_begin_http(bytes.front()))) {
     hand_over<tcp::ClientTunnel>("");
+  } else if (reception_ == refusal) {
+    refuse();
+  } else if (reception_ == by_name && bytes.front() == tls_handshake_record) {
+    choose_gateway_listener(bytes);
   } else if (server_.tls() && bytes.front() == tls_handshake_record) {
     detect_tls(bytes);
   } else {
@@ -141,7 +163,8 @@ size_t ProtocolDetector::read_proxy_header(std::string_view bytes) {
 
 void ProtocolDetector::await_first_bytes() {
   awaiting_ = Awaiting::first_bytes;
-  if (server_.listener().tcp) {  // Its server may be the one to speak first.
+  // A tunnel's server may be the one to speak first.
+  if (reception_ == Reception::Kind::tunnel || reception_ == Reception::Kind::refusal) {
     timer_.start_soon();
   }
 }
@@ -165,7 +188,29 @@ void ProtocolDetector::detect_tls(std::string_view bytes) {
       return;
     }
   }
-  begin_handshake();
+  begin_handshake(server_.tls());
+}
+
+void ProtocolDetector::choose_gateway_listener(std::string_view bytes) {
+  const auto name = hello_.server_name(bytes);
+  if (!name) {
+    return;
+  }
+  if (name->size() <= longest_server_name && is_authority(*name)) {
+    client_info_.server_name = *name;
+  }
+  Reception reception =
+      server_.acceptor().receive(server_.listener().gateway_port, client_info_.server_name);
+  reception_ = reception.kind;
+  if (reception.tls) {
+    begin_handshake(std::move(reception.tls));
+  } else if (reception_ == Reception::Kind::tunnel) {
+    hand_over<tcp::ClientTunnel>(std::string(client_info_.server_name));
+  } else {
+    Log().debug("refused a connection from {} to {}, where nothing serves \"{}\"",
+                client_info_.text, server_.listener().gateway_port, client_info_.server_name);
+    refuse();
+  }
 }
 
 // Its host's first certificate is seconds away, and the one that stands in would be refused.
@@ -175,16 +220,16 @@ void ProtocolDetector::await_certificate() {
     timer_.start(std::clamp<Duration>((longest_certificate_wait - left) / 4, 5ms, 500ms));
   } else {
     timer_.start(server_.config().timeouts.request_head);
-    begin_handshake();
+    begin_handshake(server_.tls());
   }
 }
 
-void ProtocolDetector::begin_handshake() {
+void ProtocolDetector::begin_handshake(std::shared_ptr<const certs::ServerTls> server_tls) {
   awaiting_ = Awaiting::handshake;
   if (drain_ == Drain::urgent) {  // The grace is for a client that says nothing.
     timer_.start(server_.config().timeouts.request_head);
   }
-  server_tls_ = server_.tls();
+  server_tls_ = std::move(server_tls);
   auto tls =
       std::make_unique<TlsChannel>(server_.loop(), std::move(link_.channel),
                                    server_tls_->new_session(this), static_cast<Handler&>(*this));
@@ -200,7 +245,9 @@ void ProtocolDetector::on_connected() {
   }
   client_info_.secure = true;
   client_info_.certificate = certs::ClientCertificate::of(tls_->session());
-  if (tls_->chose_http2()) {
+  if (reception_ == Reception::Kind::tunnel) {
+    hand_over<tcp::ClientTunnel>(std::string(client_info_.server_name));
+  } else if (tls_->chose_http2()) {
     hand_over<http2::ClientConnection>();
   } else {
     hand_over<http1::ClientConnection>();
@@ -236,8 +283,12 @@ void ProtocolDetector::on_timer() {
     await_certificate();
     return;
   }
-  if (server_.listener().tcp && awaiting_ == Awaiting::first_bytes) {
+  if (reception_ == Reception::Kind::tunnel && awaiting_ == Awaiting::first_bytes) {
     hand_over<tcp::ClientTunnel>("");
+    return;
+  }
+  if (reception_ == Reception::Kind::refusal) {
+    refuse();
     return;
   }
   if (drain_ != Drain::urgent) {

@@ -42,17 +42,19 @@ class ProtocolDetector final : public Connection, Channel::Handler, certs::Certi
 
   [[nodiscard]] std::vector<const certs::ClientAuthority*> authorities_for(
       std::string_view server_name) const override {
-    return server_.acceptor().client_authorities(server_name);
+    return server_.acceptor().client_authorities(server_.listener(), server_name);
   }
 
   void identify(const Ip& client, bool may_be_trusted);
   [[nodiscard]] bool is_private() const { return !server_.listener().private_port.empty(); }
   void check_caller();
+  void refuse();
   size_t read_proxy_header(std::string_view bytes);
   void await_first_bytes();
   void detect_tls(std::string_view bytes);
+  void choose_gateway_listener(std::string_view bytes);
   void await_certificate();
-  void begin_handshake();
+  void begin_handshake(std::shared_ptr<const certs::ServerTls> server_tls);
   void detect_plain(std::string_view bytes);
   template <typename Successor, typename... Args>
   void hand_over(Args&&... args);
@@ -71,6 +73,7 @@ class ProtocolDetector final : public Connection, Channel::Handler, certs::Certi
   Timer timer_;
   Instant accepted_at_;
   Awaiting awaiting_ = Awaiting::proxy_header;
+  Reception::Kind reception_;
   std::optional<Drain> drain_;
 };
 

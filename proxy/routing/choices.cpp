@@ -64,44 +64,58 @@ std::strong_ordering compare_conditions(const config::Route& a, const config::Ro
 
 void Choices::add(const Route& route) {
   const config::Route& match = route.route;
+  const Choice choice{.route = &route, .place = added_++};
   auto group = std::ranges::find_if(
-      groups_, [&match](const Group& g) { return look_at_the_same(g.first->route, match); });
+      groups_, [&match](const Group& g) { return look_at_the_same(g.first.route->route, match); });
   if (group == groups_.end()) {
     const auto yields = [&match](const Group& g) {
-      return std::is_lt(compare_conditions(g.first->route, match));
+      return std::is_lt(compare_conditions(g.first.route->route, match));
     };
-    group = groups_.insert(std::ranges::find_if(groups_, yields), {.first = &route});
+    group = groups_.insert(std::ranges::find_if(groups_, yields), {.first = choice});
   }
   const std::string values = values_of_route(match);
   if (match.methods.empty()) {
-    group->by_values.emplace(values, &route);
+    group->by_values.emplace(values, choice);
   }
   for (const std::string& method : match.methods) {
-    group->by_values.emplace(values + method, &route);
+    group->by_values.emplace(values + method, choice);
   }
 }
 
+// Among groups of equal weight the earliest route wins, whichever group has it.
 const Route* Choices::find(std::string_view method, const Head& request,
                            MatchBudget& budget) const {
+  const Choice* best = nullptr;
   for (const Group& group : groups_) {
-    const config::Route& model = group.first->route;
+    const config::Route& model = group.first.route->route;
+    if (best != nullptr && (best->place < group.first.place ||
+                            std::is_gt(compare_conditions(best->route->route, model)))) {
+      break;
+    }
     if (!budget.spend(cost_of_conditions(model, request))) {
       return nullptr;
     }
-    Text key = values_of_request(model, request);
-    if (!model.methods.empty()) {
-      key.append(method);
-    }
-    auto found = group.by_values.find(std::string_view(key));
-    if (found == group.by_values.end() && !model.methods.empty() && method == "HEAD") {
-      key.resize(key.size() - method.size());
-      found = group.by_values.find(std::string_view(key.append("GET")));
-    }
-    if (found != group.by_values.end()) {
-      return found->second;
+    if (const Choice* found = group.find(method, request);
+        found != nullptr && (best == nullptr || found->place < best->place)) {
+      best = found;
     }
   }
-  return nullptr;
+  return best != nullptr ? best->route : nullptr;
+}
+
+const Choices::Choice* Choices::Group::find(std::string_view method, const Head& request) const {
+  const config::Route& model = first.route->route;
+  Text key = values_of_request(model, request);
+  if (!model.methods.empty()) {
+    key.append(method);
+  }
+  auto found = by_values.find(std::string_view(key));
+  if (found == by_values.end() && !model.methods.empty() && method == "HEAD" &&
+      model.get_implies_head) {
+    key.resize(key.size() - method.size());
+    found = by_values.find(std::string_view(key.append("GET")));
+  }
+  return found != by_values.end() ? &found->second : nullptr;
 }
 
 }  // namespace rouse::proxy

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,13 +25,21 @@ class Choices {
                                   MatchBudget& budget) const;
 
  private:
+  struct Choice {
+    const Route* route;
+    size_t place;  // In the order of add().
+  };
+
   // Routes that look at the same things, so that one lookup chooses among them.
   struct Group {
-    const Route* first;
-    TextMap<const Route*> by_values;
+    [[nodiscard]] const Choice* find(std::string_view method, const Head& request) const;
+
+    Choice first;
+    TextMap<Choice> by_values;
   };
 
   std::vector<Group> groups_;  // The foremost first.
+  size_t added_ = 0;
 };
 
 }  // namespace rouse::proxy

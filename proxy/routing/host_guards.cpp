@@ -47,6 +47,9 @@ std::vector<std::string_view> services_behind(const Route& route) {
   if (options.mirror) {
     services.emplace_back(options.mirror->service);
   }
+  for (const config::Mirror& mirror : options.more_mirrors) {
+    services.emplace_back(mirror.service);
+  }
   return services;
 }
 
@@ -155,7 +158,8 @@ void HostGuards::add(const Route& guard, bool repeats) {
 }
 
 bool HostGuards::are_evaded_by(const Routed& routed, MatchBudget& budget) const {
-  if (admits_nobody(routed.route) || (all_check_alike_ && routed.route.is_guard())) {
+  const bool is_own_guard = !routed.of_wider_host && routed.route.is_guard();
+  if (admits_nobody(routed.route) || (all_check_alike_ && is_own_guard)) {
     return false;
   }
   return evaded_by_spelling(routed, budget) || evaded_by_rewrite(routed, budget);
@@ -176,7 +180,7 @@ bool HostGuards::evaded_by_spelling(const Routed& routed, MatchBudget& budget) c
         return false;
       }
       if (!holds) {
-        holds = met_by(route, routed, budget) == Met::always &&
+        holds = !routed.of_wider_host && met_by(route, routed, budget) == Met::always &&
                 still_matches(route, reading, budget) &&
                 matches_as_spelt(route, routed.request, budget);
       }

@@ -18,7 +18,8 @@ class HostGuards {
     const Request& request;
     std::string_view method;
     const Route& route;
-    bool by_model = false;  // Its model has chosen among all the routes that match its head.
+    bool by_model = false;       // Its model has chosen among all the routes that match its head.
+    bool of_wider_host = false;  // The route is not among the guards, and goes before none of them.
   };
 
   // `repeats` tells that an earlier one differs only in its model and its service.

@@ -122,6 +122,15 @@ HostRoutes::Found HostRoutes::confirm(const Route& route, Request& request,
       request, budget);
 }
 
+bool HostRoutes::is_evaded_through(const Route& wider, const Request& request,
+                                   MatchBudget& budget) const {
+  return guards_ && guards_->are_evaded_by({.request = request,
+                                            .method = request.head.method,
+                                            .route = wider,
+                                            .of_wider_host = true},
+                                           budget);
+}
+
 HostRoutes::Found HostRoutes::check(const HostGuards::Routed& routed, Request& request,
                                     MatchBudget& budget) const {
   keep_captures(routed.route, request, budget);

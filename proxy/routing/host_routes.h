@@ -40,6 +40,11 @@ class HostRoutes {
   [[nodiscard]] Found find(Request& request, MatchBudget& budget) const;
   // The same, for the route that the request's model has chosen from an offer.
   [[nodiscard]] Found confirm(const Route& route, Request& request, MatchBudget& budget) const;
+  [[nodiscard]] bool has_guards() const { return guards_ != nullptr; }
+  // For a request that none of its routes matches, and that `wider`, of another host, does.
+  [[nodiscard]] bool is_evaded_through(const Route& wider, const Request& request,
+                                       MatchBudget& budget) const;
+
   [[nodiscard]] const Route* passthrough() const {
     return beneath_ != nullptr ? beneath_->passthrough_ : passthrough_;
   }

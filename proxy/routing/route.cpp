@@ -32,7 +32,8 @@ Route::Route(config::RouteEntry entry, size_t index, Filters its_filters)
       service_index(index),
       filters(std::move(its_filters)),
       pattern(route.regex.empty() ? std::nullopt : std::optional(Pattern(route.regex))),
-      length(length_for_precedence(route)) {}
+      length(length_for_precedence(route)),
+      has_options(!filters.empty() || route.options->timeouts) {}
 
 bool Route::is_guard() const {
   return action == Action::refuse || route.options->restrict_access();

@@ -28,6 +28,7 @@ struct Route : config::RouteEntry, std::enable_shared_from_this<Route> {
   Filters filters;
   std::optional<Pattern> pattern;  // Its regex, if it has one.
   size_t length;                   // Of its path or regex, for precedence.
+  bool has_options;                // It has filters or timeouts.
 };
 
 }  // namespace rouse::proxy

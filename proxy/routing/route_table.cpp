@@ -13,7 +13,8 @@
 
 namespace rouse::proxy {
 
-RouteTable::RouteTable(config::RouteSet routes, const MakeFilters& make_filters) {
+RouteTable::RouteTable(config::RouteSet routes, const MakeFilters& make_filters,
+                       const GatewayListeners::MakeTls& make_tls) {
   const auto make_route = [&](config::RouteEntry entry) {
     const auto service =
         std::ranges::lower_bound(routes.services, entry.service, {}, &config::Service::name);
@@ -23,7 +24,12 @@ RouteTable::RouteTable(config::RouteSet routes, const MakeFilters& make_filters)
                                          std::move(filters));
   };
   for (const config::PrivatePort& port : routes.private_ports) {
-    scopes_[port.name].service = port.target;
+    if (port.traffic != config::PrivatePort::Traffic::gateway) {
+      scopes_[port.name].service = port.target;
+    }
+  }
+  for (const config::GatewayPort& port : routes.gateway_ports) {
+    add_gateway_port(port, make_tls);
   }
   routes_.reserve(routes.routes.size());
   for (config::RouteEntry& entry : routes.routes) {
@@ -47,12 +53,22 @@ RouteTable::RouteTable(config::RouteSet routes, const MakeFilters& make_filters)
   }
 }
 
+void RouteTable::add_gateway_port(const config::GatewayPort& port,
+                                  const GatewayListeners::MakeTls& make_tls) {
+  GatewayListeners& listeners = gateway_ports_[port.name];
+  for (const config::GatewayListener& listener : port.listeners) {
+    gateway_scopes_[listener.scope] =
+        &listeners.add(listener, make_tls ? make_tls(port, listener) : nullptr);
+  }
+}
+
 void RouteTable::add(std::shared_ptr<const Route> route) {
   const Route& added = *routes_.emplace_back(std::move(route));
   host_for(added).add(added);
   if (!added.scope.empty()) {
-    Scope& scope = scopes_[added.scope];
-    scope.guarded = scope.guarded || added.is_guard();
+    if (const auto scope = scopes_.find(added.scope); scope != scopes_.end() && added.is_guard()) {
+      scope->second.guarded = true;
+    }
     return;
   }
   const std::string& host = added.route.host;
@@ -63,10 +79,12 @@ void RouteTable::add(std::shared_ptr<const Route> route) {
 }
 
 HostRoutes& RouteTable::host_for(const Route& route) {
-  if (!route.scope.empty()) {
-    return scopes_[route.scope].routes;
-  }
   const std::string& host = route.route.host;
+  if (!route.scope.empty()) {
+    const auto listener = gateway_scopes_.find(route.scope);
+    return listener != gateway_scopes_.end() ? listener->second->of_host(host)
+                                             : scopes_[route.scope].routes;
+  }
   return host.empty() ? any_host_ : hosts_[host.substr(host.starts_with('*') ? 1 : 0)];
 }
 
@@ -102,6 +120,17 @@ const HostRoutes& RouteTable::find_host(std::string_view authority) const {
 const RouteTable::Scope* RouteTable::find_scope(std::string_view private_port) const {
   const auto found = scopes_.find(private_port);
   return found == scopes_.end() ? nullptr : &found->second;
+}
+
+const GatewayListeners& RouteTable::find_gateway_port(std::string_view name) const {
+  static const GatewayListeners none{};
+  const auto found = gateway_ports_.find(name);
+  return found == gateway_ports_.end() ? none : found->second;
+}
+
+const ListenerRoutes* RouteTable::listener_of(const Route& route) const {
+  const auto found = gateway_scopes_.find(route.scope);
+  return found == gateway_scopes_.end() ? nullptr : found->second;
 }
 
 const Route* RouteTable::find_tunnel(std::string_view service) const {

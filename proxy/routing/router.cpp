@@ -53,11 +53,13 @@ std::variant<Router::Match, LocalReply> Router::match(Request& request,
   request.head.https =
       connection.secure || (connection.trusted && was_forwarded_from_https(request.head));
   if (connection.listener->tls && !connection.secure) {
-    return LocalReply{.reason = Reason::bad_request,
-                      .detail = "plain HTTP was sent to a TLS port, so use https://"};
+    return plain_http_refusal();
   }
   if (!request.canonicalize_path()) {
     return ambiguous_path_reply();
+  }
+  if (!connection.listener->gateway_port.empty()) {
+    return match_at_gateway(request, allowance, request.arrival);
   }
   if (auto body =
           challenges != nullptr ? challenges->body_for(request.canonical_path()) : std::nullopt) {
@@ -82,6 +84,9 @@ std::variant<Router::Match, LocalReply> Router::match(Request& request,
 std::variant<Router::Match, LocalReply> Router::match_again(Request& request,
                                                             SlowMatchAllowance& allowance,
                                                             Instant now) const {
+  if (request.came_to_gateway()) {
+    return match_at_gateway(request, allowance, now);
+  }
   const std::string& port = request.connection.listener->private_port;
   const RouteTable::Scope* scope = port.empty() ? nullptr : table->find_scope(port);
   if (!port.empty() && scope == nullptr) {
@@ -98,7 +103,23 @@ std::variant<Router::Match, LocalReply> Router::match_model(const HostRoutes& ho
                                                             SlowMatchAllowance& allowance,
                                                             Instant now) const {
   MatchBudget budget(allowance, now);
-  return match_found(host.confirm(route, request, budget), request, budget);
+  const ListenerRoutes* listener = table->listener_of(route);
+  return match_found(listener != nullptr ? listener->confirm(host, route, request, budget)
+                                         : host.confirm(route, request, budget),
+                     request, budget);
+}
+
+std::variant<Router::Match, LocalReply> Router::match_at_gateway(Request& request,
+                                                                 SlowMatchAllowance& allowance,
+                                                                 Instant now) const {
+  auto routes =
+      table->find_gateway_port(request.connection.listener->gateway_port).routes_for(request);
+  if (auto* reply = std::get_if<LocalReply>(&routes)) {
+    return std::move(*reply);
+  }
+  MatchBudget budget(allowance, now);
+  return match_found(std::get<const ListenerRoutes*>(routes)->find(request, budget), request,
+                     budget);
 }
 
 // The caller meant the pods, not a proxy. So unless the port has a guard to keep, they get what
@@ -187,6 +208,9 @@ std::variant<Router::Match, LocalReply> Router::match_for(const Route* route) co
 std::variant<Router::Match, LocalReply> Router::match_tunnel(const Request& request) const {
   if (const auto& name = request.connection.listener->tcp) {
     return match_tunnel_to(*name);
+  }
+  if (const std::string& port = request.connection.listener->gateway_port; !port.empty()) {
+    return match_for(table->find_gateway_port(port).find_tunnel(request.connection));
   }
   return match_for(find_passthrough(request.head.authority));
 }

@@ -58,6 +58,9 @@ struct Router {
   [[nodiscard]] std::variant<Match, LocalReply> match_tunnel_to(std::string_view service) const;
   [[nodiscard]] std::variant<Match, LocalReply> match_privately(
       Request& request, SlowMatchAllowance& allowance) const;
+  [[nodiscard]] std::variant<Match, LocalReply> match_at_gateway(Request& request,
+                                                                 SlowMatchAllowance& allowance,
+                                                                 Instant now) const;
   [[nodiscard]] std::variant<Match, LocalReply> match_found(HostRoutes::Found found,
                                                             const Request& request,
                                                             const MatchBudget& budget) const;

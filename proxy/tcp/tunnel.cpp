@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 
 #include "config/model/config.h"
 
@@ -104,7 +105,8 @@ size_t ClientTunnel::on_bytes(std::string_view bytes) {
 // A held client that has said something may be waiting for the answer. One that has said nothing,
 // or only the start of a TLS handshake, has left.
 void ClientTunnel::on_input_end() {
-  if (!accepted_ && (!has_spoken_ || !server_name_.empty())) {
+  const bool is_passed_through = !server_name_.empty() && !client_info_.secure;
+  if (!accepted_ && (!has_spoken_ || is_passed_through)) {
     request_handler_->on_hangup();
   }
   if (handler_ != nullptr) {
@@ -120,7 +122,7 @@ BackendTunnel::BackendTunnel(const Dialer& dialer, StreamHandler& handler)
     : Tunnel(dialer.context.connections, dialer.timeouts.stream_idle),
       timer_(dialer.context.connections.loop(), [this] { on_timer(); }) {
   handler_ = &handler;
-  link_ = dialer.dial(*this, config::Protocol::http1);
+  link_ = dialer.dial(*this, std::nullopt);
   timer_.start(dialer.timeouts.connect);
 }
 

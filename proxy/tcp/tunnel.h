@@ -57,7 +57,8 @@ class Tunnel : public Connection, protected Stream, protected Channel::Handler {
 
 class ClientTunnel final : public Tunnel {
  public:
-  // `server_name` is that of a TLS connection that is passed through.
+  // `server_name` is that of a TLS connection, which is passed through unless the client is
+  // `secure`.
   ClientTunnel(ListenerContext& listener, Link link, ClientInfo client_info,
                std::string_view server_name);
 

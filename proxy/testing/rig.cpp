@@ -58,10 +58,12 @@ Rig::Rig(Loop& loop, const config::Config& config, const Options& options)
   if (options.change_routes) {
     options.change_routes(routes);
   }
-  Router router{.table = std::make_shared<const RouteTable>(std::move(routes), filters_for),
-                .trusted_proxies = config.trusted_proxies,
-                .ready = &ready_,
-                .callers = options.callers};
+  Router router{
+      .table = std::make_shared<const RouteTable>(
+          std::move(routes), filters_for, std::bind_front(&certs::GatewayTls::of, &gateway_tls_)),
+      .trusted_proxies = config.trusted_proxies,
+      .ready = &ready_,
+      .callers = options.callers};
   for (const config::Service& settings : config.services) {
     router.gates.push_back(&services_.emplace_back(*this, loop, settings).gate);
   }
@@ -103,12 +105,13 @@ void Rig::remove_routes() {
   context_.set_router({.table = std::make_shared<const RouteTable>(config::RouteSet(), nullptr)});
 }
 
-void Rig::set_routes(const config::Config& config) {
+void Rig::set_routes(config::RouteSet routes) {
   Catalogue catalogue;
   Router router = context_.router();
   router.table = std::make_shared<const RouteTable>(
-      config::routes_of(config),
-      [&catalogue](const config::Route& route) { return catalogue.filters_for(route); });
+      std::move(routes),
+      [&catalogue](const config::Route& route) { return catalogue.filters_for(route); },
+      std::bind_front(&certs::GatewayTls::of, &gateway_tls_));
   context_.set_router(std::move(router));
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "activator/gate/gate.h"
+#include "certs/gateway_tls.h"
 #include "certs/server_tls.h"
 #include "config/model/fwd.h"
 #include "proxy/exchange/worker_context.h"
@@ -41,7 +42,8 @@ class Rig : NonCopyable {
   // As if a reload had removed every service and route.
   void remove_routes();
   // As if it had brought these routes, of the same services.
-  void set_routes(const config::Config& config);
+  void set_routes(const config::Config& config) { set_routes(config::routes_of(config)); }
+  void set_routes(config::RouteSet routes);
   // As when clients wait for a connection.
   void make_room() { shared.on_crowded.send(); }
   // As at a shutdown, and at its deadline.
@@ -73,6 +75,7 @@ class Rig : NonCopyable {
   Quota held_bytes_;
   Quota held_connections_;
   certs::Keyring keyring_;
+  certs::GatewayTls gateway_tls_;
   AccessLog access_log_;
   std::atomic<bool> ready_ = true;
   WorkerContext context_;

@@ -26,7 +26,7 @@ class Undialled final : public Channel {
 
 }  // namespace
 
-Link Dialer::dial(Channel::Handler& handler, config::Protocol protocol) const {
+Link Dialer::dial(Channel::Handler& handler, std::optional<config::Protocol> protocol) const {
   Loop& loop = context.connections.loop();
   Quota::Share place(*quota);
   if (!place.take(1)) {

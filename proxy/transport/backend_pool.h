@@ -2,6 +2,7 @@
 
 #include <list>
 #include <memory>
+#include <optional>
 
 #include "certs/client_tls.h"
 #include "config/model/backend.h"
@@ -31,7 +32,9 @@ struct Dialer {
   SocketAddress address;
   std::shared_ptr<const certs::ClientTls> tls;
 
-  [[nodiscard]] Link dial(Channel::Handler& handler, config::Protocol protocol) const;
+  // A tunnel has no protocol.
+  [[nodiscard]] Link dial(Channel::Handler& handler,
+                          std::optional<config::Protocol> protocol) const;
 };
 
 // What an error before the first byte means for the streams that wait for a connection.

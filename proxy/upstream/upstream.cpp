@@ -54,7 +54,7 @@ void Upstream::close() {
 void Upstream::open_stream() {
   size_t& siblings = request_.connection.backend_streams;
   if (request_.is_tunnel()) {
-    stream_ = context_.open_tunnel(ticket_->gate(), *backend_, *this);
+    stream_ = context_.open_tunnel(request_.connection, ticket_->gate(), *backend_, *this);
   } else if (BackendPool& pool = choose_pool();
              siblings == 0 || pool.has_room_beside(std::min(siblings, most_sixteenths_left))) {
     stream_ = pool.open(request_.head, *this, reuse());

@@ -26,10 +26,14 @@ EndpointPools& UpstreamContext::pools_of(const activator::Gate& gate, activator:
   return static_cast<EndpointPools&>(*pools);
 }
 
-// Without TLS, since a tunnel's bytes go as they are.
-StreamPtr UpstreamContext::open_tunnel(const activator::Gate& gate,
+// A tunnel's bytes go as they are, unless rouse has taken them out of the client's TLS.
+StreamPtr UpstreamContext::open_tunnel(const ClientInfo& client, const activator::Gate& gate,
                                        const activator::Backend& backend, StreamHandler& handler) {
-  return tcp::BackendTunnel::open(dialer_for(gate, backend), handler);
+  Dialer dialer = dialer_for(gate, backend);
+  if (client.secure) {
+    dialer.tls = keyring_.service(gate.settings());
+  }
+  return tcp::BackendTunnel::open(dialer, handler);
 }
 
 void UpstreamContext::warn_of_rationing(const Request& request, const activator::Gate& gate) {

@@ -17,8 +17,8 @@ class UpstreamContext : NonCopyable {
   [[nodiscard]] Loop& loop() const { return backends_.connections.loop(); }
   BackendContext& backends() { return backends_; }
   EndpointPools& pools_of(const activator::Gate& gate, activator::Backend& backend);
-  StreamPtr open_tunnel(const activator::Gate& gate, const activator::Backend& backend,
-                        StreamHandler& handler);
+  StreamPtr open_tunnel(const ClientInfo& client, const activator::Gate& gate,
+                        const activator::Backend& backend, StreamHandler& handler);
   void warn_of_rationing(const Request& request, const activator::Gate& gate);
 
   // When a request that had to wait for room among the connections last got it.

@@ -20,9 +20,10 @@ struct Dispatch {
   };
 
   std::string_view service;  // At first the route's.
-  std::string_view mirror;   // A service that is to get a copy.
   uint64_t max_body = 0;     // For a body of unknown length. 0 is no limit.
   std::span<const Stay> stays;
+  // The services that are to get a copy.
+  std::vector<std::string_view, PoolAllocator<std::string_view>> mirrors;
   // Fields that a filter vouches for in the head, and that a client could forge as trailers.
   std::vector<std::string_view, PoolAllocator<std::string_view>> banned_trailers;
   // Filled in later: the replica that the client should come back to, once it has been given one.

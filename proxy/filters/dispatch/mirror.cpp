@@ -12,7 +12,7 @@ MirrorSample::MirrorSample(const config::Mirror& mirror)
 
 Filter::Verdict MirrorSample::on_request(Request& request, Context& context) const {
   if (request.head.upgrade.empty() && context.worker().get<Dice>().chance(share_)) {
-    context.dispatch().mirror = service_;
+    context.dispatch().mirrors.emplace_back(service_);
   }
   return Continue{};
 }

@@ -23,6 +23,7 @@ ServiceSplit::ServiceSplit(const config::Split& split) : has_weights_(!split.wei
           {.service = service, .hash = stable_hash(service), .weights_so_far = total});
     }
   }
+  all_weights_ = total + split.invalid;
 }
 
 bool ServiceSplit::Rule::applies_to(const Fields& request, MatchBudget& budget) const {
@@ -37,23 +38,32 @@ bool ServiceSplit::Rule::applies_to(const Fields& request, MatchBudget& budget) 
 }
 
 Filter::Verdict ServiceSplit::on_request(Request& request, Context& context) const {
+  // Elsewhere a tunnel's route has a split only by inheriting the one meant for requests.
+  if (request.is_tunnel() && !request.came_to_gateway()) {
+    return Continue{};
+  }
   MatchBudget budget(context.worker().slow_matches(), context.loop().now());
-  const std::string_view service = choose(request, context, budget);
+  const std::optional<std::string_view> service = choose(request, context, budget);
   if (budget.exhausted()) {
     return budget.refusal(431, "a header is too long for the pattern of a canary");
   }
-  context.dispatch().service = service;
+  context.dispatch().service = service.value_or("");
+  if (!service) {
+    return LocalReply{.reason = Reason::no_backend,
+                      .status = 500,
+                      .detail = "its route names none that can be used"};
+  }
   return Continue{};
 }
 
-std::string_view ServiceSplit::choose(const Request& request, Context& context,
-                                      MatchBudget& budget) const {
+std::optional<std::string_view> ServiceSplit::choose(const Request& request, Context& context,
+                                                     MatchBudget& budget) const {
   for (const Rule& rule : rules_) {
     if (rule.applies_to(request.head.fields, budget)) {
       return rule.service;
     }
   }
-  if (shares_.empty()) {
+  if (all_weights_ == 0) {
     return has_weights_ ? std::string_view() : context.dispatch().service;
   }
   for (const Dispatch::Stay& stay : context.dispatch().stays) {
@@ -62,8 +72,12 @@ std::string_view ServiceSplit::choose(const Request& request, Context& context,
       return share->service;
     }
   }
-  const uint64_t lot = context.worker().get<Dice>().below(shares_.back().weights_so_far);
-  return std::ranges::upper_bound(shares_, lot, {}, &Share::weights_so_far)->service;
+  const uint64_t lot = context.worker().get<Dice>().below(all_weights_);
+  const auto drawn = std::ranges::upper_bound(shares_, lot, {}, &Share::weights_so_far);
+  if (drawn == shares_.end()) {
+    return std::nullopt;
+  }
+  return drawn->service;
 }
 
 }  // namespace rouse::proxy

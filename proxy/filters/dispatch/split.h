@@ -20,6 +20,7 @@ class ServiceSplit final : public Filter {
   explicit ServiceSplit(const config::Split& split);
 
   Verdict on_request(Request& request, Context& context) const override;
+  [[nodiscard]] bool applies_to_tunnels() const override { return true; }
 
  private:
   struct Rule : config::SplitRule {
@@ -34,11 +35,13 @@ class ServiceSplit final : public Filter {
     uint64_t weights_so_far = 0;  // Its own included.
   };
 
-  [[nodiscard]] std::string_view choose(const Request& request, Context& context,
-                                        MatchBudget& budget) const;
+  // Unset for the share of the backends that cannot be used.
+  [[nodiscard]] std::optional<std::string_view> choose(const Request& request, Context& context,
+                                                       MatchBudget& budget) const;
 
   std::vector<Rule> rules_;
   std::vector<Share> shares_;  // Those above 0.
+  uint64_t all_weights_ = 0;   // That of the backends that cannot be used comes last.
   bool has_weights_;
 };
 

@@ -38,15 +38,18 @@ Text as_field_list(std::span<const std::string> items) {
   return list;
 }
 
-// The value of Access-Control-Allow-Origin, or empty for none. A star never becomes the request's
-// own origin, or any site could act with the user's cookies.
+// The value of Access-Control-Allow-Origin, or empty for none. A star becomes the request's own
+// origin only where Gateway API demands it, since any site can then act with the user's cookies.
 std::string_view allowed_origin(const config::Cors& cors, const Head& request) {
-  if (lists_star(cors.origins)) {
+  const bool allows_any = lists_star(cors.origins);
+  if (allows_any && !(cors.wide_stars && cors.credentials)) {
     return "*";  // Even without an Origin, so that a cached response serves every page.
   }
   const std::string_view origin = request.fields.find("Origin").value_or("");
-  const auto matches = [origin](const auto& pattern) { return origin_matches(pattern, origin); };
-  return std::ranges::any_of(cors.origins, matches) ? origin : "";
+  const auto matches = [&](const auto& pattern) {
+    return origin_matches(pattern, origin, cors.wide_stars);
+  };
+  return allows_any || std::ranges::any_of(cors.origins, matches) ? origin : "";
 }
 
 // The browser compares these lists with what it wants to send. It would take a star literally in a
@@ -124,7 +127,8 @@ void Cors::on_response(const Request& request, Head& response, Context& context)
   if (cors.credentials && origin != "*") {
     fields.add("Access-Control-Allow-Credentials", "true");
   }
-  if (!cors.expose.empty() && !answers_preflight) {
+  // A browser ignores it on a preflight, but Gateway API has it there too.
+  if (!cors.expose.empty() && (!answers_preflight || cors.wide_stars)) {
     fields.add(exposed_headers_field, as_field_list(cors.expose));
   }
 }

@@ -24,6 +24,14 @@ struct AddedResponseFields final : Filter::State {
   Fields fields;
 };
 
+struct AddedShareFields final : Filter::State {
+  AddedShareFields(const config::HeaderChanges& its_changes, Fields added)
+      : changes(its_changes), fields(std::move(added)) {}
+
+  const config::HeaderChanges& changes;
+  Fields fields;
+};
+
 // A second one beside the codec's own would let a message be read in two ways.
 bool is_written_by_codec(FieldKind kind) {
   using enum FieldKind;
@@ -75,10 +83,8 @@ LocalReply added_fields_too_large() {
           .detail = "the headers that its route makes of it are too large"};
 }
 
-}  // namespace
-
-Filter::Verdict RequestHeaders::on_request(Request& request, Context& context) const {
-  const config::HeaderChanges& changes = *context.route().options->request_headers;
+Filter::Verdict change_request_fields(const config::HeaderChanges& changes, Request& request,
+                                      Filter::Context& context) {
   const std::optional<Fields> added = fields_to_add(changes, request);
   if (!added) {
     return added_fields_too_large();
@@ -91,7 +97,13 @@ Filter::Verdict RequestHeaders::on_request(Request& request, Context& context) c
       banned.emplace_back(name);
     }
   }
-  return Continue{};
+  return Filter::Continue{};
+}
+
+}  // namespace
+
+Filter::Verdict RequestHeaders::on_request(Request& request, Context& context) const {
+  return change_request_fields(*context.route().options->request_headers, request, context);
 }
 
 Filter::Verdict ResponseHeaders::on_request(Request& request, Context& context) const {
@@ -107,6 +119,30 @@ void ResponseHeaders::on_response(const Request& /*request*/, Head& response,
                                   Context& context) const {
   if (const auto* added = context.kept<AddedResponseFields>()) {
     apply_changes(*context.route().options->response_headers, added->fields, response.fields);
+  }
+}
+
+Filter::Verdict ShareHeaders::on_request(Request& request, Context& context) const {
+  const auto& all = context.route().options->split->changes;
+  const auto chosen = std::ranges::find_if(
+      all, [&context](const auto& each) { return each.first == context.dispatch().service; });
+  if (chosen == all.end()) {
+    return Continue{};
+  }
+  const auto& [of_request, of_response] = *chosen->second;
+  if (of_response) {
+    std::optional<Fields> added = fields_to_add(*of_response, request);
+    if (!added) {
+      return added_fields_too_large();
+    }
+    context.keep<AddedShareFields>(*of_response, *std::move(added));
+  }
+  return of_request ? change_request_fields(*of_request, request, context) : Continue{};
+}
+
+void ShareHeaders::on_response(const Request& /*request*/, Head& response, Context& context) const {
+  if (const auto* added = context.kept<AddedShareFields>()) {
+    apply_changes(added->changes, added->fields, response.fields);
   }
 }
 

@@ -17,4 +17,11 @@ class ResponseHeaders final : public Filter {
   void on_response(const Request& request, Head& response, Context& context) const override;
 };
 
+// The changes for the service that a split has chosen, in both directions.
+class ShareHeaders final : public Filter {
+ public:
+  Verdict on_request(Request& request, Context& context) const override;
+  void on_response(const Request& request, Head& response, Context& context) const override;
+};
+
 }  // namespace rouse::proxy

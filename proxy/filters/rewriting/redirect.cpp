@@ -10,6 +10,7 @@
 #include "base/text/url_path.h"
 #include "config/model/route_options.h"
 #include "proxy/filters/expand.h"
+#include "proxy/filters/rewriting/rewrite.h"
 
 namespace rouse::proxy {
 namespace {
@@ -73,21 +74,25 @@ bool would_loop(const UrlParts& next, const Request& request) {
 }  // namespace
 
 Filter::Verdict Redirect::on_request(Request& request, Context& context) const {
-  if (is_acme_challenge(request)) {
+  const config::Redirect& option = *context.route().options->redirect;
+  if (!option.always && is_acme_challenge(request)) {
     return Continue{};
   }
-  const config::Redirect& option = *context.route().options->redirect;
   std::optional<std::string> expanded = expand_url(option.to, request);
   if (!expanded) {
     return url_too_long();
   }
   std::string location = *std::move(expanded);
+  if (option.replaces_prefix && request.target_as_sent() != "*") {
+    append_rest_of_path(context.route(), request, location);
+    location += request.target_as_sent().substr(request.path_as_sent().size());
+  }
   const UrlParts written = split_url(location);
   if (!option.verbatim && !written.authority.empty() && written.rest.empty() &&
       request.target_as_sent() != "*") {
     location += request.target_as_sent();
   }
-  if (would_loop(split_url(location), request)) {
+  if (!option.always && would_loop(split_url(location), request)) {
     return Continue{};
   }
   return LocalReply{

@@ -18,10 +18,11 @@ Filter::Verdict RedirectHttps::on_request(Request& request, Context& /*context*/
   }
   // A client that used the default port reaches rouse through something that maps the default
   // ports. One that named a port has come to a listener directly, and needs the TLS listener's.
+  // A Gateway has an address of its own, at which that is not.
   const std::string_view host = host_of(authority);
   const bool named_port =
       authority.find(':', host.size()) != std::string_view::npos && !authority.ends_with(":80");
-  const uint16_t port = named_port ? https_port_ : 443;
+  const uint16_t port = named_port && !request.came_to_gateway() ? https_port_ : 443;
   return LocalReply{
       .reason = Reason::redirect,
       .detail = "it is only served over TLS",

@@ -66,6 +66,11 @@ void Rewrite::on_response(const Request& request, Head& response, Context& conte
   }
 }
 
+void append_rest_of_path(const config::Route& route, const Request& request, std::string& url) {
+  const std::string_view rest = after_prefix(request.path_as_sent(), route.path);
+  url.append(rest.substr(url.ends_with('/') && rest.starts_with('/') ? 1 : 0));
+}
+
 std::optional<std::string> rewritten_target(const config::Route& route,
                                             const config::Template& path, const Request& request) {
   using enum config::Template::Variable;
@@ -76,9 +81,9 @@ std::optional<std::string> rewritten_target(const config::Route& route,
   const std::string_view written = std::string_view(*expanded).substr(0, expanded->find('#'));
   std::string target(written.substr(0, written.find('?')));
 
-  if (route.regex.empty() && !route.exact && !uses_any(path, {uri, request_uri})) {
-    const std::string_view rest = after_prefix(request.path_as_sent(), route.path);
-    target.append(rest.substr(target.ends_with('/') && rest.starts_with('/') ? 1 : 0));
+  if (route.regex.empty() && !route.exact && !route.options->rewrite->whole_path &&
+      !uses_any(path, {uri, request_uri})) {
+    append_rest_of_path(route, request, target);
   }
   target = with_one_first_slash(target);
 

@@ -16,8 +16,11 @@ class Rewrite final : public Filter {
   void on_response(const Request& request, Head& response, Context& context) const override;
 };
 
-// `path` takes the place of a route's prefix, or of the whole path for any other route. Unset if
-// it expands too far.
+// What follows the route's prefix in the request's path, with one slash between the two.
+void append_rest_of_path(const config::Route& route, const Request& request, std::string& url);
+
+// `path` is that of the route's `rewrite`. It takes the place of the route's prefix, or else of the
+// whole path. Unset if it expands too far.
 std::optional<std::string> rewritten_target(const config::Route& route,
                                             const config::Template& path, const Request& request);
 
