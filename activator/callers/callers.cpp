@@ -96,8 +96,12 @@ class ClusterCallers final : public Callers {
     for (const auto& [name, port] : before) {
       changed_ports_.insert(name);
     }
+    std::vector<config::PrivatePort> intercepted = routes.private_ports;
+    std::erase_if(intercepted, [](const config::PrivatePort& port) {
+      return port.traffic == config::PrivatePort::Traffic::gateway;
+    });
     std::map<std::string, bool> is_environment;  // By namespace.
-    for (const config::PrivatePort& port : routes.private_ports) {
+    for (const config::PrivatePort& port : intercepted) {
       is_environment[port.service.namespace_name] |=
           is_in_environment(service_named(routes, port.target));
     }
@@ -108,7 +112,7 @@ class ClusterCallers final : public Callers {
       }
     }
     watch_members(is_environment);
-    reporter_.configure(routes.private_ports);
+    reporter_.configure(intercepted);
     sync();
   }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/log/log.h"
+#include "config/controller/gateway_watch.h"
 #include "config/controller/watch_health.h"
 #include "config/model/config.h"
 
@@ -52,12 +53,17 @@ Controller::Controller(kube::Cluster& cluster, const Config& config, const Defau
   if (config.cluster.ingress_class) {
     ingresses_.emplace(cluster, config.cluster, scope_names_, [this] { note_change(); });
   }
+  if (config.cluster.gateway_controller) {
+    gateways_ = std::make_unique<GatewayWatch>(cluster, scope_names_, [this] { note_change(); });
+  }
   for (const std::string& name : scope_names_) {
     scopes_.emplace_back(*this, name);
   }
   watch_namespaces(config.cluster.environments);
   note_change();  // Another part may have had the Services listed already.
 }
+
+Controller::~Controller() = default;
 
 void Controller::configure(const Config& config, const Defaults& defaults) {
   if (ingresses_) {
@@ -68,8 +74,9 @@ void Controller::configure(const Config& config, const Defaults& defaults) {
   refresh();
 }
 
-void Controller::watch_namespaces(bool wanted) {
-  if (!wanted) {
+void Controller::watch_namespaces(bool for_environments) {
+  has_environments_ = for_environments;
+  if (!for_environments && !gateways_) {
     namespaces_.reset();
   } else if (!namespaces_) {
     namespaces_.emplace(cluster_.client, scope_names_, [this] { note_change(); });
@@ -81,6 +88,9 @@ void Controller::set_leading(bool leading) {
     reporter_.set_leading(leading);
     if (ingresses_) {
       ingresses_->stop_writing();
+    }
+    if (gateways_) {
+      gateways_->stop_writing();
     }
     note_change();
   }
@@ -115,6 +125,9 @@ void Controller::refresh() {
   if (ingresses_ && leading_) {
     ingresses_->write(*snapshot, translation);
   }
+  if (gateways_ && leading_) {
+    gateways_->write(translator_.gateway_report());
+  }
   const Instant ended = cluster_.client.loop().now();
   rested_at_ = ended + std::max<Instant::duration>(shortest_rest, rest_factor * (ended - began));
 }
@@ -138,8 +151,12 @@ std::optional<Snapshot> Controller::take_snapshot() {
         any_listed || (watch.health().listed && !snapshot.unlisted.contains(scope.namespace_name));
     std::ranges::copy(scope.services.objects(), std::back_inserter(snapshot.services));
   }
-  if (namespaces_) {
-    all_answered = namespaces_->fill(snapshot) && all_answered;
+  all_answered = (!namespaces_ || namespaces_->answered()) && all_answered;
+  if (has_environments_) {
+    namespaces_->fill(snapshot);
+  }
+  if (gateways_) {
+    all_answered = gateways_->fill(snapshot, *namespaces_) && all_answered;
   }
   all_answered =
       inventories_.fill(translator_.namespaces_in_use(snapshot), snapshot) && all_answered;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <list>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -18,19 +19,22 @@
 
 namespace rouse::config {
 
+class GatewayWatch;
+
 // Watches a cluster's objects, and tells what to serve whenever that changes. It lives on the
 // control loop. While the API server is away, what it last saw stays.
 class Controller : NonCopyable {
  public:
   Controller(kube::Cluster& cluster, const Config& config, const Defaults& defaults,
              SecretReaders readers, std::function<void(const Routing&)> on_change);
+  ~Controller();
 
-  // With the same class and namespaces. It tells at once of what that changes.
+  // With the same classes and namespaces. It tells at once of what that changes.
   void configure(const Config& config, const Defaults& defaults);
 
   // Whether it has told of all that the first lists held, Secrets too. It stays so.
   [[nodiscard]] bool synced() const { return synced_; }
-  // Only the leader among peers writes Events, status and the record of hosts.
+  // Only the leader among peers writes Events, status, the record of hosts and Gateways' Services.
   void set_leading(bool leading);
   // With `cluster.advertise` it tells of nothing before this, or it could take over a Service that
   // another installation serves.
@@ -46,7 +50,7 @@ class Controller : NonCopyable {
     std::string refusal;  // As last logged.
   };
 
-  void watch_namespaces(bool wanted);
+  void watch_namespaces(bool for_environments);
   void note_change();
   void refresh();
   std::optional<Snapshot> take_snapshot();
@@ -62,7 +66,9 @@ class Controller : NonCopyable {
   Instant rested_at_;
   std::list<Scope> scopes_;
   std::optional<IngressWatch> ingresses_;
+  std::unique_ptr<GatewayWatch> gateways_;
   std::optional<NamespaceWatch> namespaces_;
+  bool has_environments_ = false;
   InventoryWatch inventories_;
   SecretCache secrets_;
   ProblemReporter reporter_;

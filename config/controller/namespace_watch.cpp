@@ -24,22 +24,38 @@ NamespaceWatch::NamespaceWatch(kube::Client& client, const std::set<std::string>
   }
 }
 
-bool NamespaceWatch::fill(Snapshot& snapshot) {
-  bool all_answered = true;
+bool NamespaceWatch::answered() {
   std::string refusal;
   for (const Scope& scope : scopes_) {
-    all_answered = all_answered && has_answered(scope.store);
+    if (!has_answered(scope.store)) {
+      return false;
+    }
     refusal = refusal.empty() ? refusal_of(scope.store) : refusal;
+  }
+  if (is_news(refusal_, refusal)) {
+    Log().info("the annotations and labels of a Namespace have no effect: {}", refusal_);
+  }
+  return true;
+}
+
+void NamespaceWatch::fill(Snapshot& snapshot) const {
+  for (const Scope& scope : scopes_) {
     for (const NamespaceOutline* outline : scope.all.objects()) {
       if (outline->terminating || !outline->annotations.empty()) {
         snapshot.namespaces.push_back(outline);
       }
     }
   }
-  if (all_answered && is_news(refusal_, refusal)) {
-    Log().info("annotations on a Namespace have no effect: {}", refusal_);
+}
+
+std::map<std::string_view, const kube::Labels*> NamespaceWatch::labels() const {
+  std::map<std::string_view, const kube::Labels*> by_name;
+  for (const Scope& scope : scopes_) {
+    for (const NamespaceOutline* outline : scope.all.objects()) {
+      by_name.emplace(outline->name, &outline->own_labels);
+    }
   }
-  return all_answered;
+  return by_name;
 }
 
 }  // namespace rouse::config

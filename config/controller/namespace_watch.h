@@ -2,23 +2,29 @@
 
 #include <functional>
 #include <list>
+#include <map>
 #include <set>
 #include <string>
+#include <string_view>
 
 #include "config/cluster/snapshot.h"
 #include "kube/store.h"
 
 namespace rouse::config {
 
-// Follows the Namespaces, for their annotations and their deletion.
+// Follows the Namespaces, for their annotations, their labels and their deletion.
 class NamespaceWatch : NonCopyable {
  public:
   // An empty scope is every namespace. `on_change` must only schedule work.
   NamespaceWatch(kube::Client& client, const std::set<std::string>& scopes,
                  const std::function<void()>& on_change);
 
-  // Adds its part. False until every watch has listed or been refused.
-  bool fill(Snapshot& snapshot);
+  // Whether every watch has listed or been refused.
+  bool answered();
+  // Adds those that may be environments, or are being deleted.
+  void fill(Snapshot& snapshot) const;
+  // By name. They are valid until the loop next runs.
+  [[nodiscard]] std::map<std::string_view, const kube::Labels*> labels() const;
 
  private:
   struct Scope {

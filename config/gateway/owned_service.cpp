@@ -10,7 +10,6 @@
 #include "base/text/stable_hash.h"
 #include "config/formats/formats.h"
 #include "kube/json_text.h"
-#include "kube/objects.h"
 
 namespace rouse::config::gateway {
 namespace {
@@ -41,8 +40,12 @@ std::string OwnedService::manifest() const {
                           {"labels", labels},
                           {"annotations", annotations},
                           {"ownerReferences", nlohmann::json::array({owner})}};
-  if (!uid.empty()) {
-    metadata["uid"] = uid;  // So that it is applied to no other of the same name.
+  // Either keeps it from being applied to a stranger's Service of the same name: the API server
+  // ignores the version when it creates one. After a POST, no apply could take a port away again.
+  if (uid.empty()) {
+    metadata["resourceVersion"] = "1";
+  } else {
+    metadata["uid"] = uid;
   }
   metadata["annotations"][kube::Service::gateway_annotation] = controller;
   metadata["labels"]["app.kubernetes.io/managed-by"] = "rouse";
@@ -58,6 +61,16 @@ std::string OwnedService::manifest() const {
        {"kind", "Service"},
        {"metadata", metadata},
        {"spec", {{"type", types.at(static_cast<size_t>(type))}, {"ports", entries}}}});
+}
+
+bool OwnedService::differs_from(const kube::Service& present) const {
+  using enum kube::Service::Type;
+  static constexpr std::array types{load_balancer, node_port, cluster_ip};
+  return present.type != types.at(static_cast<size_t>(type)) ||
+         std::ranges::any_of(ports, [&present](uint16_t port) {
+           const auto found = std::ranges::find(present.ports, port, &kube::Port::number);
+           return found == present.ports.end() || found->name != name_of_port(port);
+         });
 }
 
 }  // namespace rouse::config::gateway

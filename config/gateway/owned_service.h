@@ -7,6 +7,7 @@
 
 #include "config/model/cluster.h"
 #include "kube/events.h"
+#include "kube/objects.h"
 
 namespace rouse::config::gateway {
 
@@ -20,12 +21,15 @@ struct OwnedService {
   std::vector<uint16_t> ports;
   std::map<std::string, std::string> labels;  // Those that the Gateway asks for, as the next.
   std::map<std::string, std::string> annotations;
+  // Its ports or its type are not these, so even an unchanged manifest must be applied again.
+  bool astray = false;
 
   static std::string name_for(const std::string& gateway_name);
   static std::string name_of_port(uint16_t port) { return "port-" + std::to_string(port); }
 
-  // The whole object, as JSON.
+  // The whole object, for a server-side apply.
   [[nodiscard]] std::string manifest() const;
+  [[nodiscard]] bool differs_from(const kube::Service& present) const;
   bool operator==(const OwnedService&) const = default;
 };
 

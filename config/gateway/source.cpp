@@ -187,6 +187,7 @@ class GatewaySource::Pass {
       }
       routing_.gateway_ports.push_back(std::move(port));
     }
+    service.astray = exposure.service != nullptr && service.differs_from(*exposure.service);
     if (!service.ports.empty() && !exposure.name_is_taken) {
       source_.report_.services.push_back(std::move(service));
     }

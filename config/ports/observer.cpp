@@ -172,6 +172,13 @@ void Observer::add_port(const PrivatePort& port, Findings& findings) {
     // It may have lost the label that own_slices goes by.
     if (const auto* slice = scope.slices.find(name.namespace_name, slice_name_for(name.name));
         slice != nullptr && !view.slices.contains(name) && !add_slice(*slice, findings)) {
+      if (port.traffic == PrivatePort::Traffic::gateway) {
+        findings.problems.add(
+            reference_to(*service), "ServedByAnother",
+            fmt::format("the installation of rouse with the ConfigMap {} has the same "
+                        "cluster.gateway_controller; if it has gone, delete the EndpointSlice {}",
+                        installation_of(*slice), slice->name));
+      }
       return;
     }
     if (view.owner.kind == View::Owner::Kind::gone) {

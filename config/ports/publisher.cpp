@@ -111,7 +111,7 @@ void Publisher::reconcile() {
 
 void Publisher::take_part(const View& view, Problems& problems) {
   const Record& record = record_.read();
-  // A cluster that intercepts nothing gets no record, and needs no right to one.
+  // A cluster without a private port gets no record, and needs no right to one.
   const bool needed = beacon_ || !view.services.empty() || !view.slices.empty();
   if (!transition_.takes_part() || !needed || !light_beacon()) {
     transition_.advance({}, loop_.now());
@@ -280,7 +280,7 @@ void Publisher::report(Problems problems) {
 
 void Publisher::log_obstacle(const std::string& obstacle) {
   if (std::exchange(obstacle_, obstacle) != obstacle && !obstacle.empty()) {
-    Log().error("cannot intercept Services: {}", obstacle);
+    Log().error("cannot serve intercepted Services or Gateways: {}", obstacle);
   }
 }
 

@@ -77,7 +77,7 @@ class Publisher : NonCopyable {
   Sockets sockets_;
   Transition transition_;
   std::optional<OwnerAnchor> anchor_;
-  std::optional<Beacon> beacon_;  // From when there is something to intercept.
+  std::optional<Beacon> beacon_;  // From when there is a private port.
 
   std::vector<PrivatePort> ports_;
   Replica self_;
