@@ -361,6 +361,8 @@ TEST_F(ClusterChart, RefusesBadValuesAndGrantsWideRightsOnlyIfAsked) {
                              Not(HasSubstr("kind: PodMonitor"))));
   EXPECT_THAT(render("intercept=false,environments=false"),
               Not(testing::ContainsRegex("delete]|networkpolicies|namespaces[],]|cronjobs")));
+  EXPECT_THAT(render("gateway.enabled=false"), Not(HasSubstr("gateway")));
+  EXPECT_THAT(render("gateway.enabled=true,intercept=false"), HasSubstr("needs intercept=true"));
   EXPECT_THAT(
       render("rbac.kubelet=proxy,podMonitor.enabled=true,shutdown.drainSeconds=1000,"
              "rbac.workloadKinds[0].group=argoproj.io,rbac.workloadKinds[0].resource=rollouts"),

@@ -8,8 +8,8 @@ imagePullSecrets: []
 
 replicas: 2
 
-# Where Ingresses are served and workloads are scaled. Empty means everywhere, by a ClusterRole;
-# otherwise each of them gets a Role, and must exist.
+# Where Ingresses and Gateways are served and workloads are scaled. Empty means everywhere, by a
+# ClusterRole; otherwise each of them gets a Role, and must exist.
 namespaces: []
 
 ingressClass:
@@ -29,8 +29,24 @@ intercept: auto
 # Whether a Namespace with a rouse/scale.* annotation sleeps and wakes as a whole.
 environments: auto
 
+gateway:
+  # Whether Gateways are served, once the cluster has Gateway API. It needs `intercept`, which `auto`
+  # follows, and rights of its own, which false leaves out.
+  enabled: auto
+  # By default ingressClass.name.
+  className: ""
+  # Whether the chart makes that GatewayClass, if the cluster has the kind. `auto` follows
+  # ingressClass.create.
+  createClass: auto
+  # By default rouse/gateway-controller. For a class with another name than `rouse`, /NAME follows,
+  # so that two releases do not serve each other's Gateways.
+  controllerName: ""
+  # Of the Service that each Gateway gets: LoadBalancer, NodePort or ClusterIP.
+  serviceType: LoadBalancer
+
 # Settings of rouse.yaml. The chart itself writes listeners, admin, timeouts.linger, timeouts.drain,
-# and in cluster ingress_class, namespaces, peers, publish, advertise, slice_owner and environments.
+# and in cluster ingress_class, namespaces, peers, publish, advertise, slice_owner, environments,
+# gateway_controller and gateway_service_type.
 config:
   # Left to itself, rouse starts a thread for each of the node's cores.
   workers: 2
@@ -81,7 +97,8 @@ wakeOnUninstall: true
 
 rbac:
   create: true
-  # Read Secrets even without `https`, for annotations that name users, keys or a CA.
+  # Read Secrets even without `https`, for Gateways' certificates, and for annotations that name
+  # users, keys or a CA.
   secrets: false
   # Patch pods, to choose which of a Deployment's go. Without it, it shrinks only when all are idle.
   patchPods: true

@@ -33,6 +33,10 @@ cluster:
   advertise: ${POD_IP}
   slice_owner: {{ include "rouse.sliceOwner" . | quote }}
   {{- end }}
+  {{- with include "rouse.gateway" . | fromYaml }}
+  gateway_controller: {{ quote .controllerName }}
+  gateway_service_type: {{ .serviceType }}
+  {{- end }}
   {{- if not (include "rouse.hasEnvironments" .) }}
   environments: false
   {{- end }}
@@ -52,6 +56,7 @@ cluster:
       "cluster.ingress_class" "ingressClass.name" "cluster.namespaces" "namespaces"
       "cluster.peers" "replicas" "cluster.publish" "publish"
       "cluster.advertise" "intercept" "cluster.slice_owner" "intercept"
+      "cluster.gateway_controller" "gateway" "cluster.gateway_service_type" "gateway"
       "cluster.environments" "environments" -}}
 {{- range $setting, $values := $setBy -}}
 {{- $path := splitList "." $setting -}}

@@ -23,6 +23,23 @@
 {{ include "rouse.isOn" (list . .Values.environments) }}
 {{- end }}
 
+{{/* The values under `gateway`, as YAML, with their defaults worked out. Empty if it is off. */}}
+{{- define "rouse.gateway" -}}
+{{- $given := .Values.gateway | default dict -}}
+{{- $enabled := dig "enabled" "auto" $given | toString -}}
+{{- if and (include "rouse.intercepts" .) (ne $enabled "false") -}}
+{{- $class := $given.className | default .Values.ingressClass.name -}}
+{{- $create := dig "createClass" "auto" $given | toString -}}
+{{- $suffix := ternary "" (print "/" $class) (eq $class "rouse") -}}
+className: {{ quote $class }}
+createClass: {{ or (eq $create "true") (and (eq $create "auto") .Values.ingressClass.create) | default false }}
+controllerName: {{ $given.controllerName | default (print "rouse/gateway-controller" $suffix) | quote }}
+serviceType: {{ $given.serviceType | default "LoadBalancer" }}
+{{- else if eq $enabled "true" -}}
+{{- fail "gateway.enabled needs intercept=true, since a Gateway's Service leads to rouse as an intercepted one does" -}}
+{{- end -}}
+{{- end }}
+
 {{- define "rouse.sliceOwner" -}}
 {{ include "rouse.qualifiedName" . }}:slices
 {{- end }}

@@ -25,6 +25,15 @@
 - {apiGroups: [batch], resources: [cronjobs], verbs: [list, watch, patch]}
 - {apiGroups: [batch], resources: [cronjobs/status], verbs: [patch]}
 {{- end }}
+{{- if include "rouse.gateway" . }}
+{{- range list "gateways" "httproutes" "grpcroutes" "tlsroutes" "tcproutes" "backendtlspolicies" }}
+- {apiGroups: [gateway.networking.k8s.io], resources: [{{ . }}], verbs: [list, watch]}
+- {apiGroups: [gateway.networking.k8s.io], resources: [{{ . }}/status], verbs: [patch]}
+{{- end }}
+- {apiGroups: [gateway.networking.k8s.io], resources: [referencegrants], verbs: [list, watch]}
+- {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
+- {apiGroups: [""], resources: [services], verbs: [create, patch, delete]}
+{{- end }}
 {{- $builtIn := list (dict "group" "apps" "resource" "deployments") (dict "group" "apps" "resource" "statefulsets") }}
 {{- range concat $builtIn .Values.rbac.workloadKinds }}
 - {apiGroups: [{{ quote .group }}], resources: [{{ .resource }}], verbs: [list, watch]}
@@ -48,6 +57,17 @@
 - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
 {{- else if include "rouse.hasEnvironments" . }}
 - {apiGroups: [""], resources: [namespaces], resourceNames: {{ toJson .Values.namespaces }}, verbs: [list, watch]}
+{{- end }}
+{{- if include "rouse.gateway" . }}
+- {apiGroups: [gateway.networking.k8s.io], resources: [gatewayclasses], verbs: [list, watch]}
+- {apiGroups: [gateway.networking.k8s.io], resources: [gatewayclasses/status], verbs: [patch]}
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames:
+    {{- range list "gatewayclasses" "gateways" "httproutes" "grpcroutes" "tlsroutes" "tcproutes" "backendtlspolicies" "referencegrants" }}
+    - {{ . }}.gateway.networking.k8s.io
+    {{- end }}
+  verbs: [list, watch]
 {{- end }}
 {{- if eq $kubelet "proxy" }}
 - {apiGroups: [""], resources: [nodes/proxy], verbs: [get]}
