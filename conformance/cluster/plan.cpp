@@ -57,6 +57,7 @@ constexpr std::array marks{
          .release_only = true,
          .claim = classless_objects},
     Mark{.prefix = "ClusterSlices.", .claim = classless_objects},
+    Mark{.prefix = "ClusterGateway.TheChart", .turn = Turn::early, .release_only = true},
     Mark{.prefix = "ClusterKubelet.", .turn = Turn::early},
     Mark{.prefix = "ClusterMetrics.", .turn = Turn::early},
     Mark{.prefix = "ClusterOutage.", .turn = Turn::last},
