@@ -16,6 +16,7 @@ from . import (
     cluster,
     cost,
     doze,
+    gateway,
     held,
     ingress,
     intercept,
@@ -65,6 +66,7 @@ BENCHMARKS = {
     "burst": Benchmark(burst.SUMMARY, burst.run),
     "ingress": Benchmark(ingress.SUMMARY, ingress.run),
     "intercept": Benchmark(intercept.SUMMARY, intercept.run),
+    "gateway": Benchmark(gateway.SUMMARY, gateway.run),
 } | COSTS
 
 
