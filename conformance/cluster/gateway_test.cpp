@@ -320,6 +320,12 @@ TEST_F(ClusterGateway, StatusAndServiceFollowTheGatewayAndSpareWhatOthersWrote) 
                R"(.status.supportedFeatures[?(@.name=="HTTPRoute")].name)", "HTTPRoute");
   expect_field("gateway/g", R"(.status.conditions[?(@.type=="Programmed")].reason)", "NoResources");
   EXPECT_EQ(field("service/rouse-g", ".spec.ports[*].port"), "80");
+  // rouse relies on this while its watch has yet to bring a stranger's Service.
+  EXPECT_THAT(
+      [this] {
+        apply("{apiVersion: v1, kind: Service, metadata: {name: rouse-g, resourceVersion: '1'}}");
+      },
+      testing::ThrowsMessage<std::runtime_error>(HasSubstr("the object has been modified")));
 
   kubectl({"delete", "service/rouse-g"});
   expect_source(address_of("g", 81), "a.test/", "one");
