@@ -4,6 +4,9 @@ rouse_folder(app
 target_compile_definitions(rouse_app PUBLIC ROUSE_VERSION="${PROJECT_VERSION}")
 file(GLOB dashboard_files CONFIGURE_DEPENDS dashboard/*)
 rouse_embed(rouse_app dashboard_files.inc ${dashboard_files})
+if(TARGET app_test)
+  target_link_libraries(app_test PRIVATE rouse_proxy_testing OpenSSL::SSL)
+endif()
 
 add_executable(rouse main.cpp)
 target_link_libraries(rouse PRIVATE rouse_app)

@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 
 #include <memory>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "certs/file_identities.h"
@@ -40,6 +42,52 @@ TEST_F(BackendTrust, EachSecretVouchesOnlyForItsOwn) {
     EXPECT_EQ(outcome(right), "backend");
     EXPECT_EQ(outcome(right, "b.test"), "hostname mismatch");
     EXPECT_EQ(outcome(other), "unable to get local issuer certificate");
+  }
+}
+
+TEST_F(BackendTrust, AnyOfSeveralAuthoritiesMayVouch) {
+  config::BackendTls tls = by_secret(to_pem(TestAuthority().root.chain[0].get()));
+  keyring_.prepare_secrets_of(
+      {std::make_shared<const config::Service>(config::Service{.tls = tls})});
+  tls.more_authorities = {SharedText(to_pem(authority_.root.chain[0].get()))};
+  EXPECT_EQ(outcome(tls), "backend");
+}
+
+TEST_F(BackendTrust, SubjectNamesTakeThePlaceOfTheServerName) {
+  config::BackendTls tls = by_secret(to_pem(authority_.root.chain[0].get()));
+  for (const char* host : {"a.test", "*.test"}) {
+    tls.dns_names = {"c.test", host};
+    EXPECT_EQ(outcome(tls, "b.test"), "backend");
+  }
+  for (const char* host : {"c.test", "*.a.test", "backend"}) {
+    tls.dns_names = {host};
+    EXPECT_EQ(outcome(tls, "a.test"), "hostname mismatch");
+  }
+  tls = by_secret("");
+  tls.dns_names = {"a.test"};
+  EXPECT_EQ(outcome(tls), "unable to get local issuer certificate");
+}
+
+TEST_F(BackendTrust, AUriMustMatchWholeEvenInACertificateThatIsItsOwnAuthority) {
+  Identity identity = issue(terms_for("pod", {"a.test"}), new_key(), &authority_.root);
+  X509* own = identity.chain.front().get();
+  X509_EXTENSION_free(X509_delete_ext(own, X509_get_ext_by_NID(own, NID_subject_alt_name, -1)));
+  X509_EXTENSION* uri =
+      X509V3_EXT_conf_nid(nullptr, nullptr, NID_subject_alt_name, "URI:spiffe://a/b");
+  X509_add_ext(own, uri, -1);
+  X509_EXTENSION_free(uri);
+  ASSERT_GT(X509_sign(own, authority_.root.key.get(), EVP_sha256()), 0);
+  config::BackendTls tls = by_secret(to_pem(own));
+  const ServerTls pod(std::make_unique<FileIdentities>(
+      std::vector{std::make_shared<const Identity>(std::move(identity))}));
+
+  for (const std::string wanted : {"spiffe://a/b", "spiffe://a/", "spiffe://a/b/c"}) {
+    tls.uris = {wanted};
+    SslPtr client = keyring_.client(tls, "sni.test")->new_session({}, std::nullopt);
+    const Handshake handshake(pod, std::move(client));
+    EXPECT_EQ(handshake.outcome(), wanted == "spiffe://a/b" ? "pod" : "hostname mismatch");
+    EXPECT_STREQ(SSL_get_servername(handshake.server.get(), TLSEXT_NAMETYPE_host_name), "sni.test");
+    EXPECT_EQ(handshake.protocol(), "");
   }
 }
 

@@ -15,16 +15,6 @@
 namespace rouse::certs {
 namespace {
 
-// issue() makes a certificate for servers alone.
-Identity issue_for_any_purpose(const Terms& terms, const Identity* issuer) {
-  Identity identity = issue(terms, new_key(), issuer);
-  X509* own = identity.chain.front().get();
-  X509_EXTENSION_free(X509_delete_ext(own, X509_get_ext_by_NID(own, NID_ext_key_usage, -1)));
-  require(X509_sign(own, (issuer != nullptr ? *issuer : identity).key.get(), EVP_sha256()) > 0);
-  identity.chain = parse_certificates({.text = to_pem(own)});  // OpenSSL caches the extensions.
-  return identity;
-}
-
 std::shared_ptr<const ClientAuthority> authority_of_clients(const Identity& ca,
                                                             std::optional<unsigned> depth = {}) {
   return std::make_shared<const ClientAuthority>(Pem{.text = to_pem(ca.chain.front().get())},

@@ -27,6 +27,16 @@ inline Terms terms_for(std::string name, std::vector<std::string> hosts) {
           .until = wall_time() + 1h};
 }
 
+// issue() makes a certificate for servers alone.
+inline Identity issue_for_any_purpose(const Terms& terms, const Identity* issuer) {
+  Identity identity = issue(terms, new_key(), issuer);
+  X509* own = identity.chain.front().get();
+  X509_EXTENSION_free(X509_delete_ext(own, X509_get_ext_by_NID(own, NID_ext_key_usage, -1)));
+  require(X509_sign(own, (issuer != nullptr ? *issuer : identity).key.get(), EVP_sha256()) > 0);
+  identity.chain = parse_certificates({.text = to_pem(own)});  // OpenSSL caches the extensions.
+  return identity;
+}
+
 // A root, and an intermediate authority whose certificates are written to files.
 struct TestAuthority {
   config::Certificate write(const Terms& terms, std::shared_ptr<EVP_PKEY> key = new_key()) {
