@@ -163,7 +163,9 @@ TEST_F(GatewayOptions, TheRequestTimeoutCountsTheHold) {
 }
 
 TEST_F(GatewayOptions, TheBackendTimeoutCountsNoHoldAndBeginsAgainWithEachAttempt) {
-  start_silent_with("backendRequest: 10s");
+  start_with("timeouts: {backendRequest: 10s}");
+  EXPECT_EQ(ask("h/"), "web");  // Its connection is reused, so the next request may be sent again.
+  rouse_->serve = [](FarEnd& /*backend*/) {};
   const FarEnd& client = rouse_->connect(request_for("h/"));
   rouse_->pass(4s);
   put_to_sleep("web");

@@ -1,4 +1,5 @@
 #include <openssl/ssl.h>
+#include <sys/socket.h>
 
 #include <array>
 #include <cstdint>
@@ -242,6 +243,21 @@ TEST_F(GatewayConnections, ATlsListenerEndsTlsAndHoldsWhatIsSent) {
   client.settle();
   EXPECT_EQ(client.input, "pong");
   EXPECT_TRUE(client.wire.input_ended);
+}
+
+TEST_F(GatewayConnections, AClientThatLeavesAsItsHandshakeEndsWakesNothing) {
+  listen(on_443("l", "", "TLS", terminating_));
+  attach("TLSRoute", "l", web_, "hostnames: [one.test]");
+  start_tunnels(443);
+  FarEnd& wire = rouse_->connect();
+  wire.reading = false;
+  TlsEnd client(*rouse_, wire, certs::any_client("one.test"));
+  wire.receive();
+  ::shutdown(wire.socket.get(), SHUT_RD);  // So the session ticket cannot be sent.
+  client.settle();
+  EXPECT_TRUE(client.is_open());
+  EXPECT_FALSE(has_noticed("web"));
+  EXPECT_TRUE(rouse_->rig.is_empty());
 }
 
 TEST_F(GatewayConnections, APolicyGivesATerminatedTunnelTlsToItsBackend) {

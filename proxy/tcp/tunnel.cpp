@@ -84,6 +84,22 @@ void ClientTunnel::begin() {
   handler_->on_head({.version = Version::tcp, .authority = server_name_, .upgrade = "tcp"});
 }
 
+// The end of a TLS handshake may leave, or fail to, before the tunnel has begun.
+void ClientTunnel::on_sent() {
+  if (!begin_timer_.running()) {
+    Tunnel::on_sent();
+  }
+}
+
+void ClientTunnel::break_off(std::string_view cause) {
+  if (begin_timer_.running()) {
+    begin_timer_.stop();
+    close();
+  } else {
+    reset(ResetReason::broken, cause);
+  }
+}
+
 // A refusal has words only for HTTP. Here it is a reset.
 void ClientTunnel::send_data(std::string_view data) {
   if (accepted_) {

@@ -71,9 +71,12 @@ class ClientTunnel final : public Tunnel {
   void send_end(const Fields& trailers) override;
   size_t on_bytes(std::string_view bytes) override;
   void on_input_end() override;
-  void on_send_failed() override { reset(ResetReason::broken, "the client's connection broke"); }
+  void on_sent() override;
+  void on_send_failed() override { break_off("the client's connection broke"); }
+  void on_error(const Channel::Error& error) override { break_off(error.cause); }
 
   void begin();
+  void break_off(std::string_view cause);
 
   ListenerContext& listener_;
   ClientInfo client_info_;
