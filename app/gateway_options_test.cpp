@@ -99,7 +99,8 @@ TEST_F(GatewayOptions, ARewriteReplacesThePrefixOrTheWholePath) {
            {"type: ReplaceFullPath, replaceFullPath: /new", "/new?q"},
            {"type: ReplacePrefixMatch, replacePrefixMatch: /new", "/new/x?q"},
            {"type: ReplacePrefixMatch, replacePrefixMatch: /", "/x?q"}}) {
-    start_with("filters: [{type: URLRewrite, urlRewrite: {path: {" + path + "}}}]", "/old");
+    start_with(fmt::format("filters: [{{type: URLRewrite, urlRewrite: {{path: {{{}}}}}}}]", path),
+               "/old");
     EXPECT_EQ(ask("h/old/x?q"), "web");
     EXPECT_EQ(requests_at("web").at(0).target, target);
   }

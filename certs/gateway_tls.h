@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/non_copyable.h"
+#include "base/text/shared_text.h"
 #include "certs/server_tls.h"
 #include "config/model/gateway_port.h"
 
