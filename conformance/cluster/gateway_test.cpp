@@ -307,7 +307,7 @@ TEST_F(ClusterGateway, AnotherNamespaceNeedsAListenersLeaveAndAGrant) {
 
 TEST_F(ClusterGateway, StatusAndServiceFollowTheGatewayAndSpareWhatOthersWrote) {
   install_definitions();
-  apply(service_manifest("rouse-g") + plain_service("one") + route("r", all_to("one")) +
+  apply(service_manifest("rouse-g") + "\n" + plain_service("one") + route("r", all_to("one")) +
         gateway(http + ", {name: more, protocol: HTTP, port: 81}"));
   kubectl({"patch", "httproute/r", "--subresource=status", "--type=merge", "--patch",
            "status: {parents: [{parentRef: {name: theirs}, controllerName: other/controller, "
@@ -415,7 +415,7 @@ TEST_F(ClusterGateway, TheChartServesTheGuideWithTheRightsThatItGrants) {
                                "ClassName: " + release.name()));
     }
   }
-  apply(service_manifest("secure") +
+  apply(service_manifest("secure") + "\n" +
         object("HTTPRoute", "secure", "parentRefs: [{name: public}], " + all_to("secure")) +
         object("BackendTLSPolicy", "secure",
                "targetRefs: [{group: '', kind: Service, name: secure}], validation: {hostname: "
