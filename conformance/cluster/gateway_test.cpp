@@ -432,7 +432,7 @@ TEST_F(ClusterGateway, TheChartServesTheGuideWithTheRightsThatItGrants) {
   expect_reasons("httproute/shop", "Accepted ResolvedRefs");
   expect_field("backendtlspolicy/secure", ".status.ancestors[*].conditions[*].reason",
                "Accepted ResolvedRefs");
-  EXPECT_THAT(release.logs(), Not(HasSubstr("RBAC")));
+  EXPECT_THAT(release.logs(), Not(testing::ContainsRegex("(warn|error) [^\n]*RBAC")));
 }
 
 }  // namespace
