@@ -1,9 +1,9 @@
 #include "proxy/transport/scan_room.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <utility>
+
+#include "base/memory/heap.h"
 
 namespace rouse::proxy {
 namespace {
@@ -63,7 +63,7 @@ void ScanRoom::Claim::give_back() {
   if (room_.peak_since_trim_ >= std::max(scan_peak_worth_a_trim, 4 * used)) {
     room_.peak_since_trim_ = used;
     lock.unlock();
-    ::malloc_trim(0);
+    return_freed_heap();
   }
 }
 
