@@ -28,6 +28,14 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
+      - name: Get Gateway API's definitions for the cluster tests
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          repository: kubernetes-sigs/gateway-api
+          ref: 8bb74df00e56ec8f944d48c25e6c1c9c2f6848e3 # v1.6.1
+          sparse-checkout: config/crd/standard
+          path: build/gateway-api
+          persist-credentials: false
       # ./dev gets the linters that Ubuntu lacks, and the test cluster's programs, with it.
       - uses: mamba-org/setup-micromamba@d7c9bd84e824b79d2af72a2d4196c7f4300d3476 # v3.0.0
         with:
@@ -36,7 +44,7 @@ jobs:
           post-cleanup: none
       # Only root can start the test cluster. sudo would drop micromamba from the PATH.
       - name: Run all checks
-        run: sudo env "PATH=$PATH" .ci/run
+        run: sudo env "PATH=$PATH" "GATEWAY_API_CRDS=$PWD/build/gateway-api/config/crd/standard" .ci/run
 
   # Fails a wrong tag at once, while the tests still run.
   version:
