@@ -6,7 +6,7 @@ import signal
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -23,11 +23,12 @@ from . import (
     latency,
     memory,
     options,
+    results,
     variants,
     wake,
 )
-from .proxies import packages_for
-from .report import BenchError, Figure, SkipError, Table, describe_machine, progress
+from .proxies import packages_for, versions
+from .report import BenchError, SkipError, Table, describe_machine, progress
 from .setting import ROOT, Setting
 from .summary import summarise
 from .workloads import WORKLOADS
@@ -40,7 +41,7 @@ class Benchmark:
     servers: tuple[str, ...] = ()  # Programs that ./dev must provide.
 
 
-LEAST_SECONDS, MOST_SECONDS = 0.1, 60
+LEAST_SECONDS, MOST_SECONDS = 1, 3600
 NGINX = ("nginx",)  # The origin.
 COST_GROUP = "cost"
 COST_PLOT = ROOT / "build/cost.svg"
@@ -82,6 +83,12 @@ def duration(text: str) -> float:
     return float(text)
 
 
+def percentage(text: str) -> float:
+    if not 0 <= float(text) <= 100:
+        raise argparse.ArgumentTypeError("must be from 0 to 100")
+    return float(text)
+
+
 def program(text: str) -> Path:
     path = Path(text).resolve()
     if not path.is_file() or not os.access(path, os.X_OK):
@@ -103,9 +110,21 @@ def parse_arguments() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("names", nargs="*", metavar="NAME", help="from the list below; default all")
-    parser.add_argument("--rounds", type=positive, default=7, help="samples for a row; default 7")
     parser.add_argument(
-        "--seconds", type=duration, default=0.5, help="of load in a round; default 0.5"
+        "--rounds",
+        type=positive,
+        default=7,
+        help="samples for a figure that is no ratio; default 7",
+    )
+    parser.add_argument(
+        "--seconds", type=duration, default=35, help="the time limit for a ratio; default 35"
+    )
+    parser.add_argument(
+        "--within",
+        type=percentage,
+        default=1.5,
+        metavar="PERCENT",
+        help="a ratio is done once its interval is this narrow either way; default 1.5",
     )
     parser.add_argument(
         "--plot",
@@ -125,7 +144,21 @@ def parse_arguments() -> argparse.Namespace:
         "--baseline",
         type=program,
         metavar="FILE",
-        help="an older rouse, with which `options` compares a route without options",
+        help="an older rouse, with which to compare in place of the other proxies",
+    )
+    parser.add_argument(
+        "--count",
+        action="store_true",
+        help="count rouse's instructions and system calls, in place of its CPU time",
+    )
+    parser.add_argument(
+        "--results",
+        type=Path,
+        metavar="FILE",
+        help="keep the figures of `cost` in this file, and sum up all that it has",
+    )
+    parser.add_argument(
+        "--summary", action="store_true", help="run nothing, and only sum up --results"
     )
     parser.add_argument("--list-servers", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_intermixed_args()
@@ -134,11 +167,19 @@ def parse_arguments() -> argparse.Namespace:
     # The default's folder comes with the build, which may be yet to run.
     if arguments.cost_plot != COST_PLOT and not arguments.cost_plot.parent.is_dir():
         parser.error(f"--cost-plot: there is no folder {arguments.cost_plot.parent}")
+    if arguments.results and not arguments.results.parent.is_dir():
+        parser.error(f"--results: there is no folder {arguments.results.parent}")
+    if arguments.summary and not (arguments.results and arguments.results.exists()):
+        parser.error("--summary needs --results, with a file from an earlier run")
+    if arguments.count and arguments.results:
+        parser.error("--results does not keep the figures of --count")
     groups = [COSTS if name == COST_GROUP else [name] for name in arguments.names or BENCHMARKS]
     arguments.names = list(dict.fromkeys(name for group in groups for name in group))
     for name in arguments.names:
         if name not in BENCHMARKS:
             parser.error(f"no benchmark '{name}': there are {', '.join([*BENCHMARKS, COST_GROUP])}")
+    if arguments.summary:
+        arguments.names = []
     return arguments
 
 
@@ -151,9 +192,9 @@ def main() -> int:
         return 0
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    report = [describe_machine()]
+    report = [describe_machine()] if arguments.names else []
     status = 0
-    figures: dict[str, Sequence[Figure]] = {name: () for name in arguments.names if name in COSTS}
+    kept = results.load(arguments.results) if arguments.results else {}
     start = time.monotonic()
     for number, name in enumerate(arguments.names, 1):
         heading = f"### {name}\n\n{BENCHMARKS[name].summary}."
@@ -162,25 +203,31 @@ def main() -> int:
         )
         with tempfile.TemporaryDirectory(prefix="rouse-bench-") as folder:
             setting = Setting(
+                name,
                 Path(folder),
                 arguments.rounds,
                 arguments.seconds,
+                arguments.within / 100,
                 arguments.plot,
                 arguments.baseline,
+                arguments.count,
             )
+            table = Table([], [])
             try:
                 table = BENCHMARKS[name].run(setting)
                 report += [heading, table.markdown()]
-                if name in figures:
-                    figures[name] = table.figures
             except SkipError as reason:
                 report += [heading, f"Skipped: {reason}"]
             except (BenchError, OSError) as error:
                 report += [heading, f"Failed: {error}"]
                 progress(report[-1])
                 status = 1
-    if figures:
-        report += summarise(figures, arguments.rounds, arguments.cost_plot)
+        if name in COSTS and not arguments.count:
+            kept[name] = results.Result(table.figures, versions())
+            if arguments.results:
+                results.save(arguments.results, kept)
+    if in_order := {name: kept[name] for name in COSTS if name in kept}:
+        report += summarise(in_order, arguments.cost_plot)
     progress(f"done in {time.monotonic() - start:.0f} s")
     print("", *report, sep="\n\n")
     return status
@@ -189,5 +236,7 @@ def main() -> int:
 if __name__ == "__main__":
     try:
         sys.exit(main())
+    except BenchError as failure:
+        sys.exit(str(failure))
     except KeyboardInterrupt:
         sys.exit(130)

@@ -1,39 +1,42 @@
 """CPU a request, of rouse and of its peers.
 
 The proxy has one CPU, and the load and the origin share another. Theirs fills first, so requests a
-second say little about a fast proxy. All proxies run throughout, but only one has load at a time.
+second say little about a fast proxy.
+
+A machine's speed changes from one moment to the next, so the proxies take very short turns: each
+has a load of its own, and all loads but one are stopped. A process also keeps the luck of its
+memory layout for life, so each sample has fresh ones.
 """
 
 import contextlib
-import tempfile
+import random
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from statistics import median
 
-from . import tls
-from .cpus import as_load, on_proxy_cpus
-from .loads import sending
-from .nginx import origin_command, requests_served
-from .processes import Server, free_port, output_of, serving
-from .proxies import Command, Hop, peers_for, rouse
-from .report import BenchError, Figure, Table, spread
-from .rounds import ratios, take_turns
+from . import counts
+from .cpus import as_load, kernel_thread_clock
+from .lanes import Lane, running_lane
+from .loads import Load, stopped_loads
+from .proxies import Command, baseline_of, loops_of, peers_for, rouse
+from .race import Race
+from .report import BenchError, Table
 from .setting import Setting
 from .workloads import Workload
 
-# Connections and backend pools are set up before the count starts.
-WARM_UP_S = 0.2
-TLS_WARM_UP_S = 0.5
-OVERRUN_S = 0.1  # The load outlasts the count.
+TURN_S = 0.02
+# A sample lasts this long for each proxy, of which the warm-up takes a part.
+SHARE_S = 0.35
+SETTLE_S = 0.005  # For the requests that are under way when a load stops.
+LAST_ROUND_S = 0.1
 
 
 @dataclass(frozen=True)
-class Round:
+class Usage:
     requests: float
     cpu_seconds: float
-    seconds: float
+    seconds: float  # Under load.
 
     @property
     def microseconds(self) -> float:
@@ -43,103 +46,101 @@ class Round:
     def rate(self) -> float:
         return self.requests / self.seconds
 
-    def __str__(self) -> str:
-        return f"{self.microseconds:.1f} µs"
+
+def warm_up(lanes: Mapping[str, Lane], loads: Mapping[str, Load]) -> None:
+    """Until every connection is set up, and every pool of backend connections is full."""
+    deadline = time.monotonic() + 10
+    while cold := [n for n, lane in lanes.items() if lane.served() < 4 * lane.hop.work.at_once]:
+        if time.monotonic() > deadline:
+            raise BenchError(f"{cold[0]} forwards hardly any requests")
+        for name in cold:
+            loads[name].run_for(TURN_S)
+    for load in loads.values():
+        load.run_for(TURN_S)
 
 
-@dataclass(frozen=True)
-class Proxy:
-    hop: Hop
-    server: Server
-
-    def counters(self) -> tuple[float, ...]:
-        return requests_served(self.hop.origin), self.server.cpu_seconds(), time.monotonic()
-
-    def measure(self) -> Round:
-        work, setting = self.hop.work, self.hop.setting
-        warm_up = TLS_WARM_UP_S if work.tls else WARM_UP_S
-        with sending(work, self.hop.url, warm_up + setting.seconds + OVERRUN_S, setting.folder):
-            time.sleep(warm_up)
-            before = self.counters()
-            time.sleep(setting.seconds)
-            after = self.counters()
-        counted = Round(*(end - start for start, end in zip(before, after, strict=True)))
-        if counted.requests <= work.connections:
-            raise BenchError(f"only {counted.requests} requests were answered in a round")
-        return counted
+def read_counters(lanes: Mapping[str, Lane]) -> dict[str, tuple[int, float]]:
+    time.sleep(SETTLE_S)
+    return {name: (lane.served(), lane.proxy.cpu_seconds()) for name, lane in lanes.items()}
 
 
-def check_answer(name: str, hop: Hop) -> None:
-    work = hop.work
-    flag, version = ("--http1.1", "1.1")
-    if work.http2:
-        flag, version = ("--http2" if work.tls else "--http2-prior-knowledge", "2")
-    curl = ["curl", "-sSk", "-m10", "--noproxy", "*", "-HHost: localhost", "-w%{http_version}"]
-    curl += [f"-H{header}" for header in work.headers]
-    if work.upload:
-        curl += ["-HExpect:", "--data-binary", "@-"]
-    command = [*tls.wrapper(hop.setting.folder), *curl, flag, hop.url]
-    if output_of(command, given=work.upload) != work.body + version:
-        raise BenchError(f"{name} did not give the body over HTTP/{version}")
-
-
-@contextlib.contextmanager
-def running_origin(setting: Setting, work: Workload) -> Iterator[int]:
-    port = free_port()
-    with serving(origin_command(setting.folder, work, port), setting.folder / "origin.log", port):
-        yield port
-
-
-@contextlib.contextmanager
-def running_proxies(
-    setting: Setting, work: Workload, origin: int, commands: Mapping[str, Command], cpus: int = 1
-) -> Iterator[dict[str, Proxy]]:
-    proxies = {}
-    with contextlib.ExitStack() as stack:
-        for name, command in commands.items():
-            folder = Path(tempfile.mkdtemp(dir=setting.folder))
-            hop = Hop(replace(setting, folder=folder), work, free_port(), origin)
-            pinned = [*on_proxy_cpus(cpus), *command(hop)]
-            server = stack.enter_context(serving(pinned, folder / f"{name}.log", hop.port))
-            check_answer(name, hop)
-            proxies[name] = Proxy(hop, server)
-        yield proxies
-
-
-def compare(setting: Setting, work: Workload, proxies: Mapping[str, Proxy]) -> Table:
-    """The first proxy against the others. Its figure is against the one that does best."""
-    rounds = take_turns(setting.rounds, {name: proxy.measure for name, proxy in proxies.items()})
-    costs = {name: [each.microseconds for each in samples] for name, samples in rounds.items()}
-    ours, *others = costs
-    shares = {name: ratios(costs[ours], costs[name]) for name in others}
-    best = max(others, key=lambda name: median(shares[name]))
-
-    def row(name: str, samples: Sequence[Round]) -> list[str]:
-        return [
-            name,
-            spread(costs[name]),
-            "" if name == ours else spread(shares[name], 2),
-            f"{median(each.rate for each in samples):,.0f}",
-            f"{median(each.cpu_seconds / each.seconds for each in samples):.0%}",
-        ]
-
-    return Table(
-        ["proxy", "CPU a request, µs", f"{ours} / this", "requests a second", "its CPU busy"],
-        [row(name, samples) for name, samples in rounds.items()],
-        [Figure(work.summary, shares[best], against=best)],
+def measure(lanes: Mapping[str, Lane]) -> dict[str, Usage]:
+    """One sample. It gives nothing if the machine was too slow to finish in the loads' time."""
+    length = SHARE_S * len(lanes) + LAST_ROUND_S
+    end = time.monotonic() + length
+    hops = {name: lane.hop for name, lane in lanes.items()}
+    loaded, in_kernel = dict.fromkeys(lanes, 0.0), dict.fromkeys(lanes, 0.0)
+    with stopped_loads(hops, length) as loads, kernel_thread_clock() as kernel_seconds:
+        warm_up(lanes, loads)
+        before = read_counters(lanes)
+        while time.monotonic() + TURN_S * len(lanes) + LAST_ROUND_S < end:
+            for name in random.sample(list(lanes), len(lanes)):
+                start = kernel_seconds()
+                loaded[name] += loads[name].run_for(TURN_S)
+                in_kernel[name] += kernel_seconds() - start
+        after = read_counters(lanes)
+        late = time.monotonic() > end
+    usages = {
+        n: Usage(after[n][0] - before[n][0], after[n][1] - before[n][1] + in_kernel[n], loaded[n])
+        for n in lanes
+    }
+    return (
+        {} if late or any(u.requests <= hops[n].work.at_once for n, u in usages.items()) else usages
     )
 
 
-def run_among(
-    commands: Mapping[str, Command], work: Workload, setting: Setting, cpus: int = 1
+def tabulate(work: Workload, race: Race, usages: Mapping[str, Sequence[Usage]]) -> Table:
+    def row(name: str, samples: Sequence[Usage]) -> list[str]:
+        return [
+            name,
+            f"{median(each.microseconds for each in samples):.1f}",
+            *("" if ours == name else str(race.between(ours, name)) for ours in race.subjects),
+            f"{median(each.rate for each in samples):,.0f}",
+            f"{median(each.cpu_seconds / each.seconds for each in samples):.0%}",
+            str(len(samples)),
+        ]
+
+    ratios = (f"{ours} / this" for ours in race.subjects)
+    return Table(
+        ["proxy", "CPU a request, µs", *ratios, "requests a second", "its CPU busy", "samples"],
+        [row(name, samples) for name, samples in usages.items()],
+        [race.figure(work.summary)],
+    )
+
+
+def compare(
+    setting: Setting,
+    work: Workload,
+    subjects: Mapping[str, Command],
+    rivals: Mapping[str, Command],
 ) -> Table:
-    with (
-        as_load(),
-        running_origin(setting, work) as origin,
-        running_proxies(setting, work, origin, commands, cpus) as proxies,
-    ):
-        return compare(setting, work, proxies)
+    """Each subject against the best rival, or else against the baseline's build of the first."""
+    if setting.baseline:
+        rivals = {"baseline": baseline_of(next(iter(subjects.values())))}
+    if setting.count:
+        return counts.compare(setting, work, {**subjects, **(rivals if setting.baseline else {})})
+    commands = {**subjects, **rivals}
+    race = Race(list(subjects), list(rivals))
+    usages: dict[str, list[Usage]] = {name: [] for name in commands}
+
+    def sample(names: Sequence[str]) -> dict[str, float]:
+        with contextlib.ExitStack() as stack:
+            lanes = {
+                name: stack.enter_context(running_lane(setting, work, name, commands[name]))
+                for name in random.sample(names, len(names))
+            }
+            if not race.count:
+                for lane in lanes.values():
+                    lane.check_answer()
+            measured = measure(lanes)
+        for name, usage in measured.items():
+            usages[name].append(usage)
+        return {name: measured[name].microseconds for name in names if measured}
+
+    with as_load():
+        race.run(setting, sample)
+    return tabulate(work, race, usages)
 
 
 def run(work: Workload, setting: Setting) -> Table:
-    return run_among({"rouse": rouse, **peers_for(work)}, work, setting)
+    return compare(setting, work, loops_of(rouse), peers_for(work))

@@ -2,7 +2,9 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from .report import SkipError
 
@@ -27,3 +29,23 @@ def as_load() -> Iterator[None]:
         yield
     finally:
         os.sched_setaffinity(0, CPUS)
+
+
+@contextlib.contextmanager
+def kernel_thread_clock() -> Iterator[Callable[[], float]]:
+    """The CPU seconds of the threads to which the kernel defers work on the proxy's CPU."""
+    name = re.compile(rf"(ksoftirqd|kworker|rcuc)/{CPUS[0]}\b")
+    seconds: dict[int, float] = {}  # By open file. A thread that has ended keeps its last value.
+
+    def read() -> float:
+        for file in seconds:
+            with contextlib.suppress(ProcessLookupError):
+                seconds[file] = int(os.pread(file, 100, 0).split()[0]) / 1e9
+        return sum(seconds.values())
+
+    with contextlib.ExitStack() as stack:
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                if name.match((process / "comm").read_text(errors="replace")):
+                    seconds[stack.enter_context((process / "schedstat").open()).fileno()] = 0
+        yield read

@@ -3,15 +3,15 @@
 Each turn has a fresh rouse and backend. All clients have connected before the clock starts.
 """
 
+import random
 import time
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
 from itertools import zip_longest
 
 from .cpus import as_load
 from .crowd import POST, connections_to, read_answer
-from .report import Figure, Table, spread
-from .rounds import ratios, take_turns
+from .race import Race
+from .report import Table, spread
 from .setting import Setting
 from .sleeper import running_sleeper
 
@@ -21,15 +21,7 @@ SUMMARY = f"From a ready backend until {REQUESTS:,} held requests are answered, 
 WARM_AT_ONCE = 256
 
 
-@dataclass(frozen=True)
-class Release:
-    milliseconds: float
-
-    def __str__(self) -> str:
-        return f"{self.milliseconds:.0f} ms"
-
-
-def held(setting: Setting) -> Release:
+def held(setting: Setting) -> float:
     with (
         running_sleeper(setting, REQUESTS) as rouse,
         connections_to(rouse.port, REQUESTS) as connections,
@@ -39,10 +31,10 @@ def held(setting: Setting) -> Release:
         rouse.let_wake()
         for connection in connections:
             read_answer(connection)
-        return Release((time.monotonic() - start) * 1000)
+        return (time.monotonic() - start) * 1000
 
 
-def warm(setting: Setting) -> Release:
+def warm(setting: Setting) -> float:
     with running_sleeper(setting, REQUESTS) as rouse:
         rouse.wake()
         with connections_to(rouse.port, REQUESTS) as connections:
@@ -54,17 +46,19 @@ def warm(setting: Setting) -> Release:
                 read_answer(connection)
                 if later:
                     later.sendall(POST)
-            return Release((time.monotonic() - start) * 1000)
+            return (time.monotonic() - start) * 1000
 
 
 def run(setting: Setting) -> Table:
+    def sample(names: Sequence[str]) -> dict[str, float]:
+        turns = {"held": held, "warm": warm}
+        return {name: turns[name](setting) for name in random.sample(names, len(names))}
+
+    race = Race(["held"], ["warm"])
     with as_load():
-        turns = {"held": partial(held, setting), "warm": partial(warm, setting)}
-        rounds = take_turns(setting.rounds, turns)
-    times = {name: [each.milliseconds for each in samples] for name, samples in rounds.items()}
-    shares = ratios(times["held"], times["warm"])
+        race.run(setting, sample)
     return Table(
         ["requests", "until the last answer, ms"],
-        [[name, spread(samples, 0)] for name, samples in times.items()],
-        [Figure(f"time to answer {REQUESTS:,} held requests", shares, against="warm")],
+        [[name, spread(samples, 0)] for name, samples in race.samples.items()],
+        [race.figure(f"time to answer {REQUESTS:,} held requests")],
     )

@@ -5,35 +5,35 @@ was due, so a stall counts for every request that it delays. wrk, h2load and hey
 """
 
 import collections
+import contextlib
+import random
 import select
 import socket
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from statistics import median, quantiles
 
-from .cost import running_origin, running_proxies
+from . import cost
 from .cpus import as_load
 from .crowd import BODY, GET, TIMEOUT_S, connections_to, read_answer, read_more
-from .proxies import nginx, rouse
-from .report import BenchError, Figure, Table, progress, spread
-from .rounds import ratios, take_turns
+from .lanes import running_lane
+from .proxies import baseline_of, loops_of, nginx, rouse
+from .race import Race
+from .report import BenchError, Table, progress, spread
 from .setting import Setting
 from .workloads import H1
 
 SUMMARY = "99th percentile latency of h1, at half of nginx's highest rate"
-WARM_UP_S = 0.1
-RATE_ROUNDS = 3
+WARM_UP_S = 0.02
+TURN_S = 0.1  # Some thousand requests, so that dozens lie beyond the percentile.
+RATE_SAMPLES = 3
 
 
 @dataclass(frozen=True)
 class Latency:
     median_us: float
     p99_us: float
-
-    def __str__(self) -> str:
-        return f"{self.p99_us:.0f} µs"
 
 
 def send_evenly(connections: Sequence[socket.socket], rate: float, count: int) -> list[float]:
@@ -67,46 +67,56 @@ def send_evenly(connections: Sequence[socket.socket], rate: float, count: int) -
     return taken
 
 
-def measure(port: int, rate: float, seconds: float) -> Latency:
+def measure(port: int, rate: float) -> Latency:
     with connections_to(port, H1.connections) as connections:
         for connection in connections:  # All at once, which fills the pool of backend connections.
             connection.sendall(GET)
         for connection in connections:
             read_answer(connection)
         warm_up = round(rate * WARM_UP_S)
-        taken = send_evenly(connections, rate, warm_up + round(rate * seconds))[warm_up:]
+        taken = send_evenly(connections, rate, warm_up + round(rate * TURN_S))[warm_up:]
     return Latency(median(taken) * 1e6, quantiles(taken, n=100)[-1] * 1e6)
 
 
+def highest_rate(setting: Setting) -> float:
+    with running_lane(setting, H1, "nginx", nginx) as lane:
+        samples = [cost.measure({"nginx": lane}) for _ in range(RATE_SAMPLES)]
+    if not any(samples):
+        raise BenchError("the machine is too busy")
+    return max(sample["nginx"].rate for sample in samples if sample)
+
+
 def run(setting: Setting) -> Table:
-    with (
-        as_load(),
-        running_origin(setting, H1) as origin,
-        running_proxies(setting, H1, origin, {"rouse": rouse, "nginx": nginx}) as proxies,
-    ):
-        rate = max(proxies["nginx"].measure().rate for _ in range(RATE_ROUNDS)) / 2
+    subjects = loops_of(rouse)
+    rivals = {"baseline": baseline_of(rouse)} if setting.baseline else {"nginx": nginx}
+    race = Race(list(subjects), list(rivals))
+    latencies = collections.defaultdict(list)
+
+    def sample(names: Sequence[str]) -> dict[str, float]:
+        with contextlib.ExitStack() as stack:
+            hops = {
+                name: stack.enter_context(running_lane(setting, H1, name, command)).hop
+                for name, command in {**subjects, **rivals}.items()
+            }
+            ports = {name: hop.port for name, hop in hops.items()} | {"none": hops[names[0]].origin}
+            for name in random.sample(list(ports), len(ports)):
+                latencies[name].append(measure(ports[name], rate))
+        return {name: latencies[name][-1].p99_us for name in names}
+
+    with as_load():
+        rate = highest_rate(setting) / 2
         progress(f"{rate:,.0f} requests a second")
-        ports = {name: proxy.hop.port for name, proxy in proxies.items()} | {"none": origin}
-        # A percentile needs more requests than a mean does.
-        turns = {n: partial(measure, port, rate, 2 * setting.seconds) for n, port in ports.items()}
-        rounds = take_turns(setting.rounds, turns)
-    tails = {name: [each.p99_us for each in samples] for name, samples in rounds.items()}
+        race.run(setting, sample)
     return Table(
         ["proxy", "requests a second", "median, µs", "99th percentile, µs"],
         [
             [
                 name,
                 f"{rate:,.0f}",
-                spread([s.median_us for s in samples], 0),
-                spread(tails[name], 0),
+                spread([each.median_us for each in latencies[name]], 0),
+                spread([each.p99_us for each in latencies[name]], 0),
             ]
-            for name, samples in rounds.items()
+            for name in (*race.samples, "none")
         ],
-        [
-            Figure(
-                "p99 at half of nginx's highest rate",
-                ratios(tails["rouse"], tails["nginx"]),
-                against="nginx",
-            )
-        ],
+        [race.figure("p99 at half of nginx's highest rate")],
     )

@@ -50,12 +50,18 @@ class Server:
         while not done():
             if self.process.poll() is not None or time.monotonic() > deadline:
                 raise BenchError(f"{self.log.stem} did not {what}: {self.log.read_text()[-1000:]}")
-            time.sleep(0.02)
+            time.sleep(0.005)
 
     def cpu_seconds(self) -> float:
-        """Of all its threads, in the kernel too."""
-        threads = Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")
-        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+        """Of all its threads, in the kernel too. That includes io_uring's, and ended ones."""
+        # What clock_getcpuclockid(3) gives, which Python lacks.
+        return time.clock_gettime(~self.process.pid << 3 | 2)
+
+    def has_open(self, name: str) -> bool:
+        with contextlib.suppress(FileNotFoundError):
+            files = Path(f"/proc/{self.process.pid}/fd").iterdir()
+            return any(name in str(file.readlink()) for file in files)
+        return False
 
     def memory_kib(self, kind: str) -> int:
         """`kind` is a line of smaps_rollup, such as Pss."""

@@ -1,6 +1,8 @@
 """How each proxy is run: one thread, no access log, forwarding headers on, kept-alive backend
 connections, and the best tuning that is known for the workload."""
 
+import ctypes
+import hashlib
 import json
 import os
 import re
@@ -8,12 +10,17 @@ import shutil
 import subprocess
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from . import tls
 from .nginx import http_section, nginx_command, stream_module
+from .processes import Server
 from .rouse import rouse_command
 from .setting import ROUSE, Setting
 from .workloads import Workload
+
+IO_URING = "io_uring"
+IO_URING_SETUP = 425  # The system call.
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,7 @@ class Hop:
     work: Workload
     port: int
     origin: int
+    origin_server: Server
 
     @property
     def url(self) -> str:
@@ -53,8 +61,31 @@ def nginx(hop: Hop) -> list[str]:
     if work.tunnel:
         return nginx_tunnel(hop)
     buffers = "proxy_buffer_size 256k; proxy_buffers 4 256k;" if work.large else ""
-    if work.upload:
+    if work.large_upload:
         buffers = "proxy_request_buffering off; client_body_buffer_size 256k;"
+    forward = f"""
+        proxy_pass {"https" if work.sparse else "http"}://origin;
+        proxy_http_version 1.1;
+        proxy_buffering {"on" if work.http2 else "off"};
+        {buffers}
+        proxy_set_header Connection "";
+        proxy_set_header X-Forwarded-For $remote_addr;
+        proxy_set_header X-Forwarded-Proto $scheme;
+    """
+    if work.sparse:
+        forward += f"""
+            proxy_ssl_protocols TLSv1.3;
+            proxy_ssl_session_reuse on;
+            proxy_ssl_verify on;
+            proxy_ssl_name localhost;
+            proxy_ssl_trusted_certificate {hop.identity};
+        """
+    if work.grpc:
+        forward = """
+            grpc_pass grpc://origin;
+            grpc_set_header X-Forwarded-For $remote_addr;
+            grpc_set_header X-Forwarded-Proto $scheme;
+        """
     flags = f"{'ssl' * work.tls} {'http2' * work.http2} {'deferred' * work.reconnects}"
     http = f"""
         upstream origin {{
@@ -68,15 +99,7 @@ def nginx(hop: Hop) -> list[str]:
             ssl_certificate {hop.identity};
             ssl_certificate_key {hop.identity};
             {"client_header_buffer_size 4k;" if work.headers else ""}
-            location / {{
-                proxy_pass http://origin;
-                proxy_http_version 1.1;
-                proxy_buffering {"on" if work.http2 else "off"};
-                {buffers}
-                proxy_set_header Connection "";
-                proxy_set_header X-Forwarded-For $remote_addr;
-                proxy_set_header X-Forwarded-Proto $scheme;
-            }}
+            location / {{ {forward} }}
         }}
     """
     stem = hop.setting.folder / "nginx"
@@ -87,6 +110,9 @@ def haproxy(hop: Hop) -> list[str]:
     work = hop.work
     plain = "proto h2" if work.http2 else ""
     speaks = f"ssl crt {hop.identity} alpn h2,http/1.1" if work.tls else plain
+    backend = "proto h2" if work.grpc else ""
+    if work.sparse:  # It resumes sessions by default.
+        backend = f"ssl verify required ca-file {hop.identity} verifyhost localhost"
     http = """
             mode http
             option forwardfor
@@ -108,19 +134,23 @@ def haproxy(hop: Hop) -> list[str]:
             bind 127.0.0.1:{hop.port} {speaks} {"defer-accept" * work.reconnects}
             {"mode tcp" if work.tunnel else http}
             {"option splice-response" if work.large else ""}
-            {"option splice-request" if work.upload else ""}
-            server origin 127.0.0.1:{hop.origin}\n""")
+            {"option splice-request" if work.large_upload else ""}
+            server origin 127.0.0.1:{hop.origin} {backend}\n""")
     return [*tls.wrapper(hop.setting.folder), "haproxy", "-db", "-f", str(file)]
 
 
 def nghttpx(hop: Hop) -> list[str]:
+    backend = ";;proto=h2" if hop.work.grpc else ""
+    if hop.work.sparse:  # It resumes sessions by default.
+        backend = ";;tls;sni=localhost"
     return [
         *tls.wrapper(hop.setting.folder),
         *("nghttpx", "--conf=/dev/null", "--single-process", "--single-thread", "--no-ocsp"),
         *("--add-x-forwarded-for", "--backend-connections-per-host=1000"),
-        *(["--backend-request-buffer=256K"] if hop.work.upload else []),
+        *(["--backend-request-buffer=256K"] if hop.work.large_upload else []),
         f"--frontend=127.0.0.1,{hop.port}{'' if hop.work.tls else ';no-tls'}",
-        f"--backend=127.0.0.1,{hop.origin}",
+        f"--backend=127.0.0.1,{hop.origin}{backend}",
+        *([f"--cacert={hop.identity}"] if hop.work.sparse else []),
         *([hop.identity, hop.identity] if hop.work.tls else []),
     ]
 
@@ -131,9 +161,11 @@ def h2o(hop: Hop) -> list[str]:
         files = {"certificate-file": hop.identity, "key-file": hop.identity}
         listener["ssl"] = files | {"ocsp-update-interval": "0", "neverbleed": "OFF"}
     forward = {
-        "proxy.reverse.url": f"http://127.0.0.1:{hop.origin}/",
+        "proxy.reverse.url": f"{'https' if hop.work.sparse else 'http'}://127.0.0.1:{hop.origin}/",
         "proxy.timeout.keepalive": 60000,
     }
+    if hop.work.sparse:
+        forward |= {"proxy.ssl.cafile": hop.identity, "proxy.ssl.session-cache": "ON"}
     settings = {
         "num-threads": 1,
         "max-connections": 10000,
@@ -157,12 +189,42 @@ def rouse(hop: Hop, service: Mapping[str, object] | None = None, workers: int = 
 
 
 def static_service(hop: Hop) -> dict[str, object]:
-    return {"static": {"endpoints": [f"127.0.0.1:{hop.origin}"]}}
+    service: dict[str, object] = {"static": {"endpoints": [f"127.0.0.1:{hop.origin}"]}}
+    if hop.work.grpc:
+        service["protocol"] = "http2"
+    if hop.work.sparse:
+        service["tls"] = {"ca": hop.identity, "server_name": "localhost"}
+    return service
+
+
+def baseline_of(command: Command) -> Command:
+    return lambda hop: [str(hop.setting.baseline) if w == ROUSE else w for w in command(hop)]
+
+
+def can_use_io_uring() -> bool:
+    """Whether rouse has the choice, and the kernel allows it."""
+    parameters = ctypes.create_string_buffer(120)
+    ring = ctypes.CDLL(None).syscall(IO_URING_SETUP, 1, parameters)
+    if ring >= 0:
+        os.close(ring)
+    return ring >= 0 and b"ROUSE_IO" in Path(ROUSE).read_bytes()
+
+
+def loops_of(command: Command) -> dict[str, Command]:
+    """A rouse for each kind of event loop that it can have here."""
+    loops: dict[str, Command] = {"rouse": lambda hop: ["env", "ROUSE_IO=epoll", *command(hop)]}
+    if can_use_io_uring():
+        loops[IO_URING] = lambda hop: ["env", "ROUSE_IO=auto", *command(hop)]
+    return loops
 
 
 def peers_for(work: Workload) -> dict[str, Command]:
-    with_tunnels: dict[str, Command] = {"nginx": nginx, "HAProxy": haproxy}
-    return with_tunnels if work.tunnel else with_tunnels | {"nghttpx": nghttpx, "h2o": h2o}
+    peers: dict[str, Command] = {"nginx": nginx, "HAProxy": haproxy}
+    if not work.tunnel:
+        peers["nghttpx"] = nghttpx
+    if not work.tunnel and not work.grpc:  # h2o 2.2 speaks only HTTP/1.1 to a backend.
+        peers["h2o"] = h2o
+    return peers
 
 
 def packages_for(work: Workload) -> tuple[str, ...]:
@@ -184,7 +246,7 @@ VERSION_COMMANDS = {
 }
 
 
-def versions() -> dict[str, str]:
+def versions() -> str:
     """Of those programs that are installed."""
     found = {}
     for name, command in VERSION_COMMANDS.items():
@@ -192,4 +254,6 @@ def versions() -> dict[str, str]:
             said = subprocess.run(command, capture_output=True, text=True, check=False)
             version = re.search(r"\d+\.\d+\.\d+", said.stdout + said.stderr)
             found[name] = version[0] if version else "of an unknown version"
-    return found
+    if "rouse" in found:  # Builds of one version differ.
+        found["rouse"] += f" (SHA-256 {hashlib.sha256(Path(ROUSE).read_bytes()).hexdigest()[:8]})"
+    return ", ".join(f"{name} {version}" for name, version in found.items())

@@ -1,24 +1,28 @@
-"""Ratios as an SVG: a row for each, with its median and its range."""
+"""Ratios as an SVG: a row for each, with its confidence interval."""
 
 import math
 from collections.abc import Iterator, Sequence
 
+from .intervals import Interval
 from .plot import document, label
-from .report import Figure
+from .proxies import IO_URING
+from .report import Ratio
 
-WIDTH = 860
-NAMES, LEFT, RIGHT = 16, 410, WIDTH - 130
+WIDTH = 940
+NAMES, LEFT, RIGHT = 16, 460, WIDTH - 170
 TOP = 62
 ROW_HEIGHT = 24
 AXIS_HEIGHT = 50
-LEAST, MOST = 0.4, 1.6  # Fixed, so that plots compare and one wild round squeezes no other row.
+LEAST, MOST = 0.4, 1.4  # Fixed, so that plots compare and one wide interval squeezes no other row.
 TICK = 0.2
 
 STYLE = """
 .name { fill: var(--ink); }
 .even { stroke: var(--faint); }
-.range { stroke: var(--line); stroke-width: 4; opacity: 0.4; }
-.median { fill: var(--line); }
+.first { color: var(--line); }
+.second { color: var(--area); }
+.interval { stroke: currentColor; stroke-width: 4; opacity: 0.5; }
+.middle, .value { fill: currentColor; }
 """
 
 
@@ -27,34 +31,43 @@ def x_of(ratio: float) -> float:
     return round(LEFT + (RIGHT - LEFT) * share, 1)
 
 
-def draw_row(name: str, figure: Figure, y: int) -> Iterator[str]:
-    least, most = min(figure.samples), max(figure.samples)
+def draw_interval(interval: Interval, y: int) -> Iterator[str]:
+    yield f'<path class="interval" d="M{x_of(interval.low)} {y}H{x_of(interval.high)}"/>'
+    if interval.low < LEAST:
+        yield label(LEFT - 6, y + 4, "\N{SINGLE LEFT-POINTING ANGLE QUOTATION MARK}", "end")
+    if interval.high > MOST:
+        yield label(RIGHT + 6, y + 4, "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}")
+    yield f'<circle class="middle" cx="{x_of(interval.middle)}" cy="{y}" r="3"/>'
+
+
+def draw_row(name: str, figure: Ratio, y: int) -> Iterator[str]:
     yield label(NAMES, y + 4, name, style="name")
     yield label(NAMES + 80, y + 4, figure.what)
-    yield f'<path class="range" d="M{x_of(least)} {y}H{x_of(most)}"/>'
-    if least < LEAST:
-        yield label(LEFT - 6, y + 4, "\N{SINGLE LEFT-POINTING ANGLE QUOTATION MARK}", "end")
-    if most > MOST:
-        yield label(RIGHT + 6, y + 4, "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}")
-    yield f'<circle class="median" cx="{x_of(figure.median)}" cy="{y}" r="4.5"/>'
-    yield label(RIGHT + 48, y + 4, f"{figure.median:.2f}", "end", "name")
-    yield label(RIGHT + 58, y + 4, figure.against)
+    for index, interval in enumerate(figure.intervals.values()):
+        yield f'<g class="{("first", "second")[index]}">'
+        yield from draw_interval(interval, y + 8 * index - 4 * (len(figure.intervals) - 1))
+        yield label(RIGHT + 48 + 40 * index, y + 4, f"{interval.middle:.2f}", "end", "value")
+        yield "</g>"
+    yield label(RIGHT + 98, y + 4, figure.against)
 
 
-def draw_heading() -> Iterator[str]:
+def draw_heading(with_io_uring: bool) -> Iterator[str]:
     yield label(NAMES, 28, "What rouse costs, as a ratio; lower is better", style="title")
-    yield label(RIGHT + 58, 28, "against")
+    if with_io_uring:
+        yield label(RIGHT + 36, 28, "epoll", "end", "first value")
+        yield label(RIGHT + 88, 28, IO_URING, "end", "second value")
+    yield label(RIGHT + 98, 28, "against")
 
 
-def draw_ratios(figures: Sequence[tuple[str, Figure]]) -> str:
+def draw_ratios(figures: Sequence[tuple[str, Ratio]]) -> str:
     top, bottom = TOP - ROW_HEIGHT // 2, TOP + ROW_HEIGHT * len(figures) - ROW_HEIGHT // 2
-    parts = list(draw_heading())
+    parts = list(draw_heading(any(IO_URING in figure.intervals for _, figure in figures)))
     for tick in range(round(LEAST / TICK), round(MOST / TICK) + 1):
         ratio = tick * TICK
         style = "even" if math.isclose(ratio, 1) else "grid"
         parts.append(f'<path class="{style}" d="M{x_of(ratio)} {top}V{bottom}"/>')
         parts.append(label(x_of(ratio), bottom + 18, f"{ratio:.1f}", "middle"))
-    parts.append(label((LEFT + RIGHT) / 2, bottom + 37, "median and range of the rounds", "middle"))
+    parts.append(label((LEFT + RIGHT) / 2, bottom + 37, "with 95% confidence intervals", "middle"))
     for row, (name, figure) in enumerate(figures):
         parts += draw_row(name, figure, TOP + ROW_HEIGHT * row)
     return document("What rouse costs, as ratios", parts, WIDTH, bottom + AXIS_HEIGHT, STYLE)

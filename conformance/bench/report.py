@@ -5,9 +5,11 @@ import platform
 import re
 import statistics
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from .intervals import Interval
 
 
 class SkipError(Exception):
@@ -24,19 +26,24 @@ class Figure:
 
     what: str
     samples: Sequence[float]
-    against: str = ""  # What a ratio is taken against.
-    unit: str = ""  # Of a figure that is no ratio.
+    unit: str
 
-    @property
-    def median(self) -> float:
-        return statistics.median(self.samples)
+
+@dataclass(frozen=True)
+class Ratio:
+    """A row of the summary and of its plot."""
+
+    what: str
+    intervals: Mapping[str, Interval]  # For each way to run rouse.
+    against: str
+    samples: int
 
 
 @dataclass(frozen=True)
 class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
-    figures: Sequence[Figure] = ()
+    figures: Sequence[Figure | Ratio] = ()
 
     def markdown(self) -> str:
         lines = [self.header, ["---"] * len(self.header), *self.rows]
@@ -58,5 +65,6 @@ def describe_machine() -> str:
     return (
         f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}, "
         f"Linux {platform.release()}, load average {os.getloadavg()[0]:.1f} at the start. "
-        "A figure is the median, with the range in brackets."
+        "A ratio has its 95% confidence interval in brackets. Any other figure is the median, with "
+        "the range in brackets."
     )

@@ -1,7 +1,6 @@
-"""Interleaved rounds. A machine's speed drifts, so contenders take short turns, and a ratio is
-taken within each round."""
+"""A fixed number of rounds. A machine's speed drifts, so contenders take turns."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from .report import BenchError, progress
@@ -21,7 +20,3 @@ def take_turns(rounds: int, turns: Mapping[str, Callable[[], Sample]]) -> dict[s
         progress(f"{number}/{rounds}: " + "; ".join(f"{n}: {s[-1]}" for n, s in samples.items()))
         order.append(order.pop(0))
     return samples
-
-
-def ratios(ours: Iterable[float], theirs: Iterable[float]) -> list[float]:
-    return [a / b for a, b in zip(ours, theirs, strict=True)]

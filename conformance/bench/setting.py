@@ -11,8 +11,11 @@ BACKEND = str(ROOT / "build/release/test_backend")
 
 @dataclass(frozen=True)
 class Setting:
+    name: str  # Of the benchmark.
     folder: Path  # Empty, and removed afterwards.
-    rounds: int
-    seconds: float
+    rounds: int  # For a figure that is no ratio.
+    seconds: float  # The time limit for a ratio.
+    margin: float  # A ratio is done once it is known to within this share.
     plot: Path
-    baseline: Path | None  # An older rouse to compare with.
+    baseline: Path | None  # An older rouse, which takes the place of a ratio's other side.
+    count: bool  # Instructions and system calls, in place of CPU time.

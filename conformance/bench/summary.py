@@ -1,35 +1,44 @@
 """The end of a run: every figure in one table, and a plot of those that are ratios."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from .proxies import versions
+from .proxies import IO_URING
 from .ratio_plot import draw_ratios
-from .report import Figure, Table, progress, spread
+from .report import Ratio, Table, progress, spread
+from .results import Result
+
+HEADER = ["benchmark", "what", "rouse", f"on {IO_URING}", "against", "samples"]
 
 
-def rows(name: str, figures: Sequence[Figure]) -> Iterator[list[str]]:
-    if not figures:
-        yield [f"`{name}`", "not measured: see above", "", ""]
-    for figure in figures:
-        unit = f" {figure.unit}" if figure.unit else ""
-        yield [f"`{name}`", figure.what, spread(figure.samples, 2) + unit, figure.against]
+def rows(name: str, result: Result) -> Iterator[list[str]]:
+    if not result.figures:
+        yield [f"`{name}`", "failed or skipped", "", "", "", ""]
+    for figure in result.figures:
+        if isinstance(figure, Ratio):
+            first = next(iter(figure.intervals.values()))
+            cells = [first, figure.intervals.get(IO_URING, ""), figure.against, figure.samples]
+        else:
+            cells = [f"{spread(figure.samples, 2)} {figure.unit}", "", "", len(figure.samples)]
+        yield [f"`{name}`", figure.what, *map(str, cells)]
 
 
-def summarise(figures: Mapping[str, Sequence[Figure]], rounds: int, plot: Path) -> list[str]:
-    """Gives paragraphs of Markdown. A benchmark with no figures has failed or was skipped."""
-    ratios = [(name, each) for name in figures for each in figures[name] if each.against]
+def summarise(results: Mapping[str, Result], plot: Path) -> list[str]:
+    """Gives paragraphs of Markdown."""
+    ratios = [(n, each) for n in results for each in results[n].figures if isinstance(each, Ratio)]
     if ratios:
         plot.write_text(draw_ratios(ratios))
         progress(f"the plot is in {plot}")
-    table = Table(
-        ["benchmark", "what", "rouse", "against"],
-        [row for name in figures for row in rows(name, figures[name])],
-    )
-    programs = ", ".join(f"{name} {version}" for name, version in versions().items())
+    body = [row for name, result in results.items() for row in rows(name, result)]
+    used = [column for column in zip(HEADER, *body, strict=True) if any(column[1:])]
+    header, *lines = zip(*used, strict=True)
+    measured: dict[str, list[str]] = {}
+    for name, result in results.items():
+        measured.setdefault(result.programs, []).append(name)
     return [
         "### Summary",
-        "A ratio is of CPU time per request unless its row says otherwise, and the other proxy is "
-        f"the best one for that row. Rounds: {rounds}. Versions: {programs}.",
-        table.markdown(),
+        "A ratio is of CPU time per request unless its row says otherwise, with its 95% confidence "
+        "interval in brackets. The other proxy is the best one for that row.",
+        Table(header, lines).markdown(),
+        *(f"Versions for {', '.join(names)}: {programs}." for programs, names in measured.items()),
     ]

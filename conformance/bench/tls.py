@@ -13,7 +13,8 @@ def identity(folder: Path) -> Path:
     file = folder / "identity.pem"
     if not file.exists():
         key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc", "-keyout", "-"]
-        file.write_text(output_of(["openssl", "req", "-x509", "-subj", "/CN=localhost", *key]))
+        names = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1"]
+        file.write_text(output_of(["openssl", "req", "-x509", *names, *key]))
     return file
 
 

@@ -5,11 +5,9 @@ import random
 from collections.abc import Mapping
 from functools import partial
 
-from .cost import compare, run_among, running_proxies
-from .cpus import as_load
+from .cost import compare
 from .nginx import origin_command
-from .processes import free_port
-from .proxies import Command, Hop, rouse, static_service
+from .proxies import Hop, rouse, static_service
 from .report import Table
 from .setting import Setting
 from .workloads import Workload
@@ -40,7 +38,7 @@ def chat_request() -> str:
 
 LIMITED = Workload(f"h1 to a process service with limit: {LIMIT}")
 ROUTED = Workload(f"h1 spread over {ROUTES:,} routes", targets=route_targets(), path="/app-0")
-THREADED = Workload("h1 with 2 workers")
+THREADED = Workload("h1 with 2 workers", cpus=2)
 CHAT = Workload(
     "a 1 KiB POST routed by model",
     upload=chat_request(),
@@ -49,9 +47,12 @@ CHAT = Workload(
 
 
 def with_process(hop: Hop) -> list[str]:
+    """This rouse runs the origin itself, so the one that is there makes way."""
+    hop.origin_server.process.kill()
+    hop.origin_server.process.wait()
     command = origin_command(hop.setting.folder, hop.work, hop.origin)
     process = {"command": command, "port": hop.origin}
-    return rouse(hop, {"process": process, "scale": {"limit": LIMIT, "retention": "never"}})
+    return rouse(hop, {"process": process, "scale": {"limit": LIMIT, "min": 1}})
 
 
 def with_routes(hop: Hop) -> list[str]:
@@ -64,25 +65,19 @@ def with_route(route: Mapping[str, str], hop: Hop) -> list[str]:
 
 
 def run_limit(setting: Setting) -> Table:
-    # The first wakes the origin, which the second then uses too.
-    commands: dict[str, Command] = {"process": with_process, "static": rouse}
-    with as_load(), running_proxies(setting, LIMITED, free_port(), commands) as proxies:
-        return compare(setting, LIMITED, proxies)
+    return compare(setting, LIMITED, {"process": with_process}, {"static": rouse})
 
 
 def run_routes(setting: Setting) -> Table:
-    return run_among({f"{ROUTES:,} routes": with_routes, "1 route": rouse}, ROUTED, setting)
+    return compare(setting, ROUTED, {f"{ROUTES:,} routes": with_routes}, {"1 route": rouse})
 
 
 def run_models(setting: Setting) -> Table:
-    commands: dict[str, Command] = {
-        "by model": partial(with_route, {"path": CHAT.path, "model": MODEL}),
-        "by path": partial(with_route, {"path": CHAT.path}),
-    }
-    return run_among(commands, CHAT, setting)
+    by_model = partial(with_route, {"path": CHAT.path, "model": MODEL})
+    by_path = partial(with_route, {"path": CHAT.path})
+    return compare(setting, CHAT, {"by model": by_model}, {"by path": by_path})
 
 
 def run_workers(setting: Setting) -> Table:
     """Both may use two CPUs. On a machine with no more, the second is also that of the load."""
-    commands: dict[str, Command] = {"2 workers": partial(rouse, workers=2), "1 worker": rouse}
-    return run_among(commands, THREADED, setting, cpus=2)
+    return compare(setting, THREADED, {"2 workers": partial(rouse, workers=2)}, {"1 worker": rouse})

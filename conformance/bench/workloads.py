@@ -4,6 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 MIB = 1 << 20
+STREAMS = 16  # On each HTTP/2 connection.
+
+
+def grpc_message(size: int) -> str:
+    """With its prefix. It has at most 132 bytes, so that all of them are ASCII."""
+    return "\0\0\0\0" + chr(size - 5) + "x" * (size - 5)
 
 
 @dataclass(frozen=True)
@@ -19,14 +25,25 @@ class Workload:
     tls: bool = False
     tunnel: bool = False  # The proxy passes the bytes on unread.
     reconnects: bool = False  # For each request.
+    grpc: bool = False  # The origin speaks HTTP/2, and ends each response with trailers.
+    sparse: bool = False  # The origin speaks TLS, and closes its connection after each response.
+    cpus: int = 1  # For the proxy.
+
+    @property
+    def at_once(self) -> int:
+        return self.connections * (STREAMS if self.http2 else 1)
 
     @property
     def large(self) -> bool:
         return self.body_bytes > 4096
 
     @property
+    def large_upload(self) -> bool:
+        return len(self.upload) > 4096
+
+    @property
     def body(self) -> str:
-        return "x" * self.body_bytes
+        return grpc_message(self.body_bytes) if self.grpc else "x" * self.body_bytes
 
 
 COOKIES = "; ".join(f"cookie{n:02}={'0123456789abcdef' * 4}" for n in range(14))[:1024]
@@ -58,6 +75,15 @@ WORKLOADS = {
     "h2": H2,
     "tls": Workload("h1 over TLS 1.3", tls=True),
     "h2tls": replace(H2, summary="h2 over TLS 1.3", tls=True),
+    "post": Workload("h1 with a POST of 256 bytes", upload="x" * 256),
+    "grpc": replace(
+        H2,
+        summary="unary gRPC, 128 bytes each way, 8 connections of 16 streams",
+        upload=grpc_message(128),
+        headers=["content-type: application/grpc", "te: trailers"],
+        path="/bench.Echo/Call",
+        grpc=True,
+    ),
     "big": BIG,
     "upload": Workload("1 MiB uploads, 8 connections", connections=8, upload="x" * MIB),
     "tunnel": Workload("h1 through TCP tunnels", tunnel=True),
@@ -65,6 +91,9 @@ WORKLOADS = {
     "connect": Workload("a new connection for each request", reconnects=True),
     "handshake": Workload(
         "a full TLS handshake for each request", connections=16, tls=True, reconnects=True
+    ),
+    "sparse": Workload(
+        "a new TLS connection to the backend for each request", connections=1, sparse=True
     ),
     "browser": Workload("h1 with 15 headers and 1 KiB of cookies", headers=BROWSER_HEADERS),
 }
