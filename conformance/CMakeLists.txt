@@ -23,3 +23,7 @@ add_dependencies(conformance_test allocation_marks machine_faults)
 rouse_register_tests(conformance_test conformance)
 
 add_subdirectory(cluster)
+
+add_test(NAME Bench.Statistics COMMAND python3 -B -m unittest conformance.bench.race_test
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(Bench.Statistics PROPERTIES LABELS "conformance;conformance/bench" TIMEOUT 180)

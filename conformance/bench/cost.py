@@ -19,13 +19,14 @@ from . import counts
 from .cpus import as_load, kernel_thread_clock
 from .lanes import Lane, running_lane
 from .loads import Load, stopped_loads
+from .network import cubic_loopback
 from .proxies import Command, baseline_of, loops_of, peers_for, rouse
 from .race import Race
 from .report import BenchError, Table
 from .setting import Setting
 from .workloads import Workload
 
-TURN_S = 0.02
+TURN_S = 0.01  # Shorter turns are steadier yet, but more of each is spent on cold caches.
 # A sample lasts this long for each proxy, of which the warm-up takes a part.
 SHARE_S = 0.35
 SETTLE_S = 0.005  # For the requests that are under way when a load stops.
@@ -137,7 +138,7 @@ def compare(
             usages[name].append(usage)
         return {name: measured[name].microseconds for name in names if measured}
 
-    with as_load():
+    with as_load(), cubic_loopback():
         race.run(setting, sample)
     return tabulate(work, race, usages)
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from .cpus import as_load
 from .lanes import Lane, running_lane
 from .loads import stopped_loads
+from .network import cubic_loopback
 from .processes import output_of, running
 from .proxies import Command, Hop
 from .report import BenchError, SkipError, Table, progress
@@ -84,7 +85,7 @@ def compare(setting: Setting, work: Workload, commands: Mapping[str, Command]) -
     if not shutil.which("valgrind") or not shutil.which("strace"):
         raise SkipError("it needs valgrind and strace")
     PROFILES.mkdir(parents=True, exist_ok=True)
-    with as_load():
+    with as_load(), cubic_loopback():
         rows = [
             [
                 name,

@@ -8,7 +8,9 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-RISK = 0.025  # That the truth lies beyond one given end of an interval.
+# That the truth lies beyond one given end of an interval. For 95% it would be 0.025, but a run that
+# stops when its interval is narrow tends to stop on a lucky streak, and the rest pays for that.
+RISK = 0.015
 TRIMMED = 0.2  # The share of the samples that is left out at each end.
 STEPS = 20_000
 
@@ -48,7 +50,8 @@ def ratio(ours: Sequence[float], theirs: Sequence[float], risk: float = RISK) ->
     cut = int(TRIMMED * len(logs))
     kept = logs[cut : len(logs) - cut]
     winsorized = [kept[0]] * cut + kept + [kept[-1]] * cut
-    squares = statistics.variance(winsorized) * (len(logs) - 1)
+    centre = statistics.fmean(winsorized)
+    squares = sum((each - centre) ** 2 for each in winsorized)
     margin = student_t(risk, len(kept) - 1) * math.sqrt(squares / len(kept) / (len(kept) - 1))
     middle = statistics.fmean(kept)
     return Interval(math.exp(middle), math.exp(middle - margin), math.exp(middle + margin))

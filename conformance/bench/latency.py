@@ -18,6 +18,7 @@ from . import cost
 from .cpus import as_load
 from .crowd import BODY, GET, TIMEOUT_S, connections_to, read_answer, read_more
 from .lanes import running_lane
+from .network import cubic_loopback
 from .proxies import baseline_of, loops_of, nginx, rouse
 from .race import Race
 from .report import BenchError, Table, progress, spread
@@ -103,7 +104,7 @@ def run(setting: Setting) -> Table:
                 latencies[name].append(measure(ports[name], rate))
         return {name: latencies[name][-1].p99_us for name in names}
 
-    with as_load():
+    with as_load(), cubic_loopback():
         rate = highest_rate(setting) / 2
         progress(f"{rate:,.0f} requests a second")
         race.run(setting, sample)

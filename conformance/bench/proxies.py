@@ -185,7 +185,8 @@ def rouse(hop: Hop, service: Mapping[str, object] | None = None, workers: int = 
     if hop.work.tunnel:
         listener["tcp"] = "origin"
     services = {"origin": service or static_service(hop)}
-    return rouse_command(hop.setting, workers=workers, listeners=[listener], services=services)
+    command = rouse_command(hop.setting, workers=workers, listeners=[listener], services=services)
+    return [*tls.wrapper(hop.setting.folder), *command]
 
 
 def static_service(hop: Hop) -> dict[str, object]:
