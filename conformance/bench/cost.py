@@ -9,6 +9,7 @@ memory layout for life, so each sample has fresh ones.
 """
 
 import contextlib
+import math
 import random
 import time
 from collections.abc import Mapping, Sequence
@@ -27,8 +28,9 @@ from .setting import Setting
 from .workloads import Workload
 
 TURN_S = 0.01  # Shorter turns are steadier yet, but more of each is spent on cold caches.
-# A sample lasts this long for each proxy, of which the warm-up takes a part.
-SHARE_S = 0.35
+ROUNDS = 25  # In a sample.
+# h2load must be told in advance how long to last. It gets this for each proxy, warm-up included.
+H2LOAD_S = 0.35
 SETTLE_S = 0.005  # For the requests that are under way when a load stops.
 LAST_ROUND_S = 0.1
 
@@ -66,15 +68,17 @@ def read_counters(lanes: Mapping[str, Lane]) -> dict[str, tuple[int, float]]:
 
 
 def measure(lanes: Mapping[str, Lane]) -> dict[str, Usage]:
-    """One sample. It gives nothing if the machine was too slow to finish in the loads' time."""
-    length = SHARE_S * len(lanes) + LAST_ROUND_S
-    end = time.monotonic() + length
+    """One sample. It gives nothing if the machine was too slow to finish in h2load's time."""
+    length = H2LOAD_S * len(lanes) + LAST_ROUND_S
     hops = {name: lane.hop for name, lane in lanes.items()}
+    end = time.monotonic() + length if any(hop.work.http2 for hop in hops.values()) else math.inf
     loaded, in_kernel = dict.fromkeys(lanes, 0.0), dict.fromkeys(lanes, 0.0)
     with stopped_loads(hops, length) as loads, kernel_thread_clock() as kernel_seconds:
         warm_up(lanes, loads)
         before = read_counters(lanes)
-        while time.monotonic() + TURN_S * len(lanes) + LAST_ROUND_S < end:
+        for _ in range(ROUNDS):
+            if time.monotonic() + TURN_S * len(lanes) + LAST_ROUND_S > end:
+                break
             for name in random.sample(list(lanes), len(lanes)):
                 start = kernel_seconds()
                 loaded[name] += loads[name].run_for(TURN_S)

@@ -104,7 +104,7 @@ class Load:
 
 @contextlib.contextmanager
 def stopped_loads(hops: Mapping[str, Hop], seconds: float) -> Iterator[dict[str, Load]]:
-    """A load for each hop, which can be run during the next `seconds`. No request may fail."""
+    """A load for each hop. One of HTTP/2 ends after `seconds`. No request may fail."""
     loads = {}
     with contextlib.ExitStack() as stack:
         for name, hop in hops.items():

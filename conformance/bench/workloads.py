@@ -78,7 +78,7 @@ WORKLOADS = {
     "post": Workload("h1 with a POST of 256 bytes", upload="x" * 256),
     "grpc": replace(
         H2,
-        summary="unary gRPC, 128 bytes each way, 8 connections of 16 streams",
+        summary="unary gRPC as in h2, 128 bytes each way",
         upload=grpc_message(128),
         headers=["content-type: application/grpc", "te: trailers"],
         path="/bench.Echo/Call",
