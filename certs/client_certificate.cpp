@@ -7,7 +7,8 @@
 
 #include <algorithm>
 #include <chrono>
-#include <limits>
+
+#include "certs/expiry.h"
 
 namespace rouse::certs {
 namespace {
@@ -44,16 +45,6 @@ std::string certificate_in_base64(const X509* certificate) {
   OPENSSL_free(der);
   text.pop_back();
   return text;
-}
-
-std::time_t earliest_expiry(const STACK_OF(X509) * chain) {
-  std::time_t earliest = std::numeric_limits<std::time_t>::max();
-  for (int i = 0; i < sk_X509_num(chain); ++i) {
-    std::tm utc{};
-    ASN1_TIME_to_tm(X509_get0_notAfter(sk_X509_value(chain, i)), &utc);
-    earliest = std::min(earliest, ::timegm(&utc));
-  }
-  return earliest;
 }
 
 }  // namespace

@@ -6,8 +6,18 @@
 #include <utility>
 
 #include "certs/pem.h"
+#include "certs/session_cache.h"
 
 namespace rouse::certs {
+namespace {
+
+ContextPtr new_client_context() {
+  ContextPtr context = new_context();
+  SessionCache::enable_for(context.get());
+  return context;
+}
+
+}  // namespace
 
 Trust::Trust(const std::optional<std::filesystem::path>& ca)
     : Trust(ca ? read_certificates(*ca) : std::vector<X509Ptr>()) {
@@ -16,7 +26,7 @@ Trust::Trust(const std::optional<std::filesystem::path>& ca)
   }
 }
 
-Trust::Trust(const std::vector<X509Ptr>& authorities) {
+Trust::Trust(const std::vector<X509Ptr>& authorities) : context_(new_client_context()) {
   SSL_CTX_set_verify(context_.get(), SSL_VERIFY_PEER, nullptr);
   X509_VERIFY_PARAM* rules = SSL_CTX_get0_param(context_.get());
   X509_VERIFY_PARAM_set_hostflags(rules, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
@@ -29,11 +39,14 @@ Trust::Trust(const std::vector<X509Ptr>& authorities) {
   }
 }
 
-Trust::Trust(Anyone /*tag*/) { accept_any_certificate(context_.get()); }
+Trust::Trust(Anyone /*tag*/) : context_(new_client_context()) {
+  accept_any_certificate(context_.get());
+}
 
 void Trust::renew(Trust& newer) {
   const std::scoped_lock lock(mutex_);
   context_.swap(newer.context_);
+  ++edition_;
 }
 
 SslPtr Trust::new_session() const {
@@ -42,12 +55,17 @@ SslPtr Trust::new_session() const {
 }
 
 ClientTls::ClientTls(std::shared_ptr<const Trust> trust, std::optional<std::string> server_name,
-                     std::shared_ptr<const SubjectNames> names)
-    : trust_(std::move(trust)), server_name_(std::move(server_name)), names_(std::move(names)) {}
+                     std::shared_ptr<const SubjectNames> names, WallClock clock)
+    : trust_(std::move(trust)),
+      server_name_(std::move(server_name)),
+      names_(std::move(names)),
+      sessions_(std::make_shared<SessionCache>(std::move(clock))) {}
 
 SslPtr ClientTls::new_session(const Ip& backend, std::optional<config::Protocol> protocol) const {
+  const SessionCache::Scope scope{.backend = backend, .trust_edition = trust_->edition()};
   SslPtr session = trust_->new_session();
-  if (!session || !name_server(session.get(), server_name_ ? *server_name_ : backend.text())) {
+  if (!session || !name_server(session.get(), server_name_ ? *server_name_ : backend.text()) ||
+      !sessions_->attach(session.get(), scope)) {
     return nullptr;
   }
   SSL_set_connect_state(session.get());

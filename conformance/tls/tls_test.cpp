@@ -30,6 +30,12 @@ class Tls : public testing::Test {
     return run(command, {}, rouse.folder().path()).output;
   }
 
+  // A driver whose backend answers one request on each connection, with a page about the handshake.
+  [[nodiscard]] std::string s_server() const {
+    return process_driver({"openssl", "s_server", "-www", "-accept", "127.0.0.1:${PORT}", "-key",
+                           certificates_.key("local"), "-cert", certificates_.cert("local")});
+  }
+
   Journal journal_;
   Certificates certificates_;
 };
@@ -265,20 +271,25 @@ TEST_F(Tls, AnIdleBackendConnectionEndsWithTheClosureAlert) {
 }
 
 TEST_F(Tls, ABackendThatDoesNotChooseH2GetsNoHttp2) {
-  const Arguments server{"openssl",
-                         "s_server",
-                         "-www",
-                         "-accept",
-                         "127.0.0.1:${PORT}",
-                         "-key",
-                         certificates_.key("local"),
-                         "-cert",
-                         certificates_.cert("local")};
-  const Rouse rouse(one_service(
-      process_driver(server),
-      "protocol: http2, ready: {tcp: true}, tls: {ca: '" + certificates_.cert("ca") + "'}"));
+  const Rouse rouse(one_service(s_server(), "protocol: http2, ready: {tcp: true}, tls: {ca: '" +
+                                                certificates_.cert("ca") + "'}"));
   EXPECT_EQ(verdict(rouse.fetch()), "502 backend_error");
   EXPECT_TRUE(rouse.logs("did not choose h2 by ALPN"));
+}
+
+TEST_F(Tls, ASessionWithABackendIsResumedUntilItsAuthorityIsReplaced) {
+  REQUIRE_TOOL("openssl");
+  certificates_.issue({.name = "foreign", .issuer = "foreign", .authority = true});
+  Rouse rouse(one_service(s_server(), "ready: {tcp: true}, tls: {ca: ca.pem}", "workers: 1\n"),
+              {.files = {{"ca.pem", certificates_.folder().read("ca.pem")}}});
+  EXPECT_THAT(rouse.fetch().body, HasSubstr("New, TLSv1.3"));
+  EXPECT_THAT(rouse.fetch().body, HasSubstr("Reused, TLSv1.3"));
+  EXPECT_THAT(rouse.fetch().body, HasSubstr("Reused, TLSv1.3"));
+
+  rouse.folder().write("ca.pem", certificates_.folder().read("foreign.pem"));
+  rouse.signal(SIGHUP);
+  EXPECT_TRUE(eventually([&] { return verdict(rouse.fetch()) == "502 backend_error"; }));
+  EXPECT_TRUE(rouse.logs("certificate verify failed"));
 }
 
 TEST_F(Tls, ABackendThatCannotProveItselfGives502AndGetsNoRequest) {

@@ -5,10 +5,19 @@
 
 #include <array>
 
+#include "certs/session_cache.h"
+
 namespace rouse::proxy {
 namespace {
 
 constexpr size_t record_bytes = SSL3_RT_MAX_PLAIN_LENGTH;
+
+// SSL_get_error() would blame a call for them. To clear an empty queue costs ten times the look.
+void clear_earlier_errors() {
+  if (ERR_peek_error() != 0) {
+    ERR_clear_error();
+  }
+}
 
 }  // namespace
 
@@ -44,7 +53,6 @@ const BIO_METHOD* TlsChannel::wire_method() {
     BIO_meth_set_write_ex(made, [](BIO* bio, const char* bytes, size_t size, size_t* count) {
       Channel& wire = *static_cast<TlsChannel*>(BIO_get_data(bio))->wire_;
       wire.output().append(std::string_view(bytes, size));
-      wire.flush_soon();
       *count = size;
       return 1;
     });
@@ -68,8 +76,8 @@ void TlsChannel::write(std::string_view bytes) {
     encrypt(bytes);
   } else {
     output_.append(bytes);
-    flush_soon();
   }
+  flush_soon();
 }
 
 void TlsChannel::pause() {
@@ -86,8 +94,18 @@ void TlsChannel::resume() {
 }
 
 void TlsChannel::close() {
+  if (state_ == State::connecting && session_) {
+    certs::SessionCache::note_failed_handshake(session_.get());
+  }
   Channel::close();
   wire_->close();
+}
+
+void TlsChannel::on_connected() {
+  shake_hands();
+  if (state_ != State::closed) {
+    wire_->flush_soon();
+  }
 }
 
 size_t TlsChannel::on_bytes(std::string_view bytes) {
@@ -99,8 +117,10 @@ size_t TlsChannel::on_bytes(std::string_view bytes) {
     decrypt();
   }
   arriving_ = {};
-  if (state_ == State::open && !output_.empty()) {
-    flush_soon();  // It may have been waiting for the rest of a handshake message.
+  // Only now, so that the end of a handshake shares a packet with what the handler has to say. The
+  // output may also have been waiting for the rest of a handshake message.
+  if (state_ != State::closed && (!output_.empty() || !wire_->output().empty())) {
+    flush_soon();
   }
   return bytes.size();
 }
@@ -110,7 +130,7 @@ void TlsChannel::shake_hands() {
     fail({.cause = "TLS: cannot make a session"});
     return;
   }
-  ERR_clear_error();
+  clear_earlier_errors();
   const int result = SSL_do_handshake(session_.get());
   if (result == 1) {
     state_ = State::open;
@@ -124,7 +144,7 @@ void TlsChannel::decrypt() {
   static thread_local std::array<char, 5 * record_bytes> space;
   size_t filled = 0;
   bool starved = false;
-  ERR_clear_error();
+  clear_earlier_errors();
   while (!starved && !at_end_ && (!arriving_.empty() || SSL_has_pending(session_.get()) == 1)) {
     const size_t unsent_before = wire_->unsent();
     size_t count = 0;
@@ -203,16 +223,22 @@ void TlsChannel::flush_deferred() {
     offer({});
   }
   report_end();
-  if (state_ != State::open) {
-    return;
+  if (state_ == State::open) {
+    encrypt_output();
   }
+  if (!wire_->output().empty()) {
+    wire_->flush_soon();
+  }
+}
+
+void TlsChannel::encrypt_output() {
   encrypt({});
   if (cannot_encrypt_) {
     give_up_sending();
   } else if (output_state_ == Output::ending && output_.empty()) {
     output_state_ = Output::ended;
     SSL_shutdown(session_.get());
-    ERR_clear_error();
+    clear_earlier_errors();
     wire_->end_output();
   }
 }

@@ -39,7 +39,7 @@ class TlsChannel final : public Channel, Channel::Handler {
 
  private:
   // From the wire.
-  void on_connected() override { shake_hands(); }
+  void on_connected() override;
   size_t on_bytes(std::string_view bytes) override;
   [[nodiscard]] size_t read_limit() const override { return handler_->read_limit(); }
   void on_input_end() override;
@@ -55,6 +55,7 @@ class TlsChannel final : public Channel, Channel::Handler {
   void stop_decrypting(std::string error);
   void deliver(std::string_view bytes);
   void report_end();
+  void encrypt_output();
   void encrypt(std::string_view bytes);
   bool seal(std::string_view bytes);
   void fail_by_protocol();

@@ -5,6 +5,8 @@
 #include <random>
 
 #include "base/testing/clock.h"
+#include "certs/client_tls.h"
+#include "certs/file_identities.h"
 #include "certs/testing.h"
 
 namespace rouse::proxy {
@@ -107,6 +109,27 @@ TEST_F(TlsToABackend, EndsWhenItAsksToRenegotiateAndDoesNotRead) {
   SSL_do_handshake(backend_.get());
   wire_->offer(output_of(backend_.get()));
   EXPECT_THAT(error_, testing::HasSubstr("does not read"));
+}
+
+TEST_F(TlsToABackend, IsNotAskedToResumeAgainOnceAHandshakeHasFailed) {
+  const certs::ServerTls server(
+      std::make_unique<certs::FileIdentities>(std::vector{std::make_shared<const certs::Identity>(
+          certs::issue(certs::terms_for("a.test", {"a.test"}), certs::new_key(), nullptr))}));
+  const certs::ClientTls client(std::make_shared<certs::Trust>(certs::Trust::Anyone()), "a.test");
+  const auto resumes = [&] {
+    const certs::Handshake handshake(server, client.new_session({}, std::nullopt));
+    return SSL_session_reused(handshake.client.get()) == 1;
+  };
+  EXPECT_FALSE(resumes());
+  EXPECT_TRUE(resumes());
+
+  auto wire = std::make_unique<HandFedWire>(clock_, *this);
+  wire_ = wire.get();
+  channel_ = std::make_unique<TlsChannel>(clock_, std::move(wire),
+                                          client.new_session({}, std::nullopt), *this);
+  wire_->offer("this is no ServerHello");
+  EXPECT_THAT(error_, testing::StartsWith("TLS: "));
+  EXPECT_FALSE(resumes());
 }
 
 // rouse's side is the server. The client's bytes come in any pieces, between rouse's own writes and
