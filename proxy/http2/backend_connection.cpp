@@ -39,18 +39,26 @@ BackendConnection::BackendConnection(Pool& pool)
       dialer_(pool.dialer_),
       pool_(&pool),
       timer_(connections_.loop(), [this] { on_timeout(); }),
+      seen_open_(connections_.loop(), [] {}),
       max_streams_(pool.streams_per_connection_) {
   adopt(dialer_.dial(*this, config::Protocol::http2));
   timer_.start(dialer_.timeouts.connect);
 }
 
-bool BackendConnection::allows(BackendPool::Reuse reuse) const {
+bool BackendConnection::allows(BackendPool::Reuse reuse) {
   using enum BackendPool::Reuse;
   const bool has_room =
       streams_.size() < max_streams_ && nghttp2_session_check_request_allowed(nghttp2()) != 0;
   // One that is still being made sends nothing yet.
-  return has_room && reuse != never &&
-         (reuse == if_possible || !connected_ || !channel().peer_has_closed());
+  return has_room && reuse != never && (reuse == if_possible || !connected_ || still_open());
+}
+
+// A turn's requests leave in one write, so one check serves them all.
+bool BackendConnection::still_open() {
+  if (!seen_open_.running() && !channel().peer_has_closed()) {
+    seen_open_.start_soon();
+  }
+  return seen_open_.running();
 }
 
 StreamPtr BackendConnection::open(StreamHandler& handler, bool is_upgrade) {

@@ -35,7 +35,7 @@ class BackendConnection final : public Session {
  public:
   explicit BackendConnection(Pool& pool);
 
-  [[nodiscard]] bool allows(BackendPool::Reuse reuse) const;
+  [[nodiscard]] bool allows(BackendPool::Reuse reuse);
   StreamPtr open(StreamHandler& handler, bool is_upgrade);
   // Takes no more streams, and closes once those that it has are done.
   void leave_pool();
@@ -51,12 +51,14 @@ class BackendConnection final : public Session {
   void reset(Stream& stream, const Channel::Error& error) override;
   [[nodiscard]] Duration close_timeout() const override { return dialer_.timeouts.connect; }
 
+  [[nodiscard]] bool still_open();
   void on_settings();
   void on_timeout();
 
   Dialer dialer_;
   Pool* pool_;
   Timer timer_;
+  Timer seen_open_;  // It runs from a check until the end of that turn.
   size_t max_streams_;
   bool connected_ = false;
 };

@@ -76,9 +76,9 @@ void BackendStream::take_data(std::string_view data) {
   on_flowing();
 }
 
-void BackendStream::take_pseudo_field(std::string_view /*name*/, std::string_view value) {
-  arriving_.head.status =
-      parse_number<unsigned>(value).value_or(0);  // nghttp2 allows only :status.
+void BackendStream::take_pseudo_field(Head& head, std::string_view /*name*/,
+                                      std::string_view value) {
+  head.status = parse_number<unsigned>(value).value_or(0);  // nghttp2 allows only :status.
 }
 
 void BackendStream::take_head(Head&& head, bool last) {

@@ -28,7 +28,7 @@ class BackendStream final : public Stream {
   void take_data(std::string_view data) override;
   void on_frame_sent(const nghttp2_frame_hd& frame) override;
   void on_flowing() override;
-  void take_pseudo_field(std::string_view name, std::string_view value) override;
+  void take_pseudo_field(Head& head, std::string_view name, std::string_view value) override;
   void take_head(Head&& head, bool last) override;
   void take_oversized_block(unsigned status) override;
 

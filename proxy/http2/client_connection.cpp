@@ -141,10 +141,10 @@ void ClientConnection::cut_off_flood() {
   nghttp2_session_terminate_session(nghttp2(), NGHTTP2_ENHANCE_YOUR_CALM);
 }
 
-void ClientConnection::on_new_stream(int32_t id) {
+Stream* ClientConnection::on_new_stream(int32_t id) {
   // nghttp2 takes streams until the GOAWAY has left, which will call this one unprocessed.
   if (goaway_ == Goaway::final) {
-    return;
+    return nullptr;
   }
   if (goaway_ == Goaway::after_first_stream) {
     announce_goaway();
@@ -158,6 +158,7 @@ void ClientConnection::on_new_stream(int32_t id) {
   if (!in_use()) {
     idle_timer_.start(listener_.config().timeouts.request_head);
   }
+  return &stream;
 }
 
 RequestHandler& ClientConnection::accept(Stream& stream) {

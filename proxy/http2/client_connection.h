@@ -36,7 +36,7 @@ class ClientConnection final : public Session {
   size_t on_bytes(std::string_view bytes) override;
   void on_sent() override;
   void on_frame_sent(uint8_t type) override { guard_.note_sent(type); }
-  void on_new_stream(int32_t id) override;
+  Stream* on_new_stream(int32_t id) override;
   void on_unused() override;
   void on_finishing() override;
   void on_send_failed() override { on_error({.cause = "the client's connection broke"}); }

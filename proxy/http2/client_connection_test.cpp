@@ -99,18 +99,54 @@ TEST(Http2Client, HasNoRequestForwardedThatAWaitingGoawayCallsUnprocessed) {
   EXPECT_THAT(fixture.outcomes(), testing::ElementsAre("1 x 200 proxied"));
 }
 
+std::string open_upload_frame(uint32_t stream) {
+  return write_frame(FrameType::headers, end_headers, stream,
+                     ":method POST\n:scheme http\n:authority h\n:path /");
+}
+
 TEST(Http2Client, MaySendOnAStreamUntilItHearsOfItsReset) {
   Fixture fixture;
   fixture.serve = [](FarEnd& backend) {
     answer_with(backend, "HTTP/1.1 403 No\r\nContent-Length: 0\r\n\r\n");
   };
-  FarEnd& client = fixture.connect_http2(write_frame(
-      FrameType::headers, end_headers, 1, ":method POST\n:scheme http\n:authority h\n:path /"));
+  FarEnd& client = fixture.connect_http2(open_upload_frame(1));
   EXPECT_THAT(client.input, testing::EndsWith(reset_frame(1, NGHTTP2_NO_ERROR)));
   client.input.clear();
   fixture.send(client, write_frame(FrameType::data, 0, 1, "x") +
                            write_frame(FrameType::headers, end_headers | end_stream, 1, "sum 1"));
   EXPECT_EQ(client.input, "");
+}
+
+TEST(Http2Client, MayFinishItsTrailersAfterItsStreamWasReset) {
+  Fixture fixture;
+  FarEnd& client = fixture.connect_http2(open_upload_frame(1));
+  const std::string trailers =
+      write_frame(FrameType::headers, end_headers | end_stream, 1, "a 1\nb 2");
+  fixture.send(client, trailers.substr(0, trailers.size() - 2));
+  fixture.send(fixture.backends.at(0), "HTTP/1.1 403 No\r\nContent-Length: 0\r\n\r\n");
+  ASSERT_THAT(client.input, testing::EndsWith(reset_frame(1, NGHTTP2_NO_ERROR)));
+  fixture.send(client, trailers.substr(trailers.size() - 2) + http2_get(3));
+  fixture.send(fixture.backends.at(1), ok_response);
+  EXPECT_EQ(verdict_at(client), "200");
+}
+
+TEST(Http2Client, GetsAWideWindowOnlyForALargeUploadThatIsBeingForwarded) {
+  const std::string widening = window_update(1, widest_window - NGHTTP2_INITIAL_WINDOW_SIZE);
+  for (const bool held : {false, true}) {
+    Fixture fixture;
+    if (held) {
+      fixture.set_backends({});
+    }
+    FarEnd& client = fixture.connect_http2();
+    client.input.clear();
+    fixture.send(client, open_upload_frame(1) +
+                             write_frame(FrameType::data, 0, 1, std::string(16'383, 'x')));
+    EXPECT_EQ(client.input, "");
+    fixture.send(client, write_frame(FrameType::data, 0, 1, "x"));
+    EXPECT_EQ(client.input, held ? "" : widening);
+    fixture.set_backends({1});
+    EXPECT_EQ(client.input, widening);
+  }
 }
 
 TEST(Http2Client, ThatReadsNoneOfItsResponsesCostsUnder4MiB) {

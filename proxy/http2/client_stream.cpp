@@ -8,6 +8,9 @@
 namespace rouse::proxy::http2 {
 namespace {
 
+// Most bodies are smaller, and to widen their windows would cost each a write of its own.
+constexpr size_t worth_a_wide_window = size_t{16} << 10;
+
 // nghttp2 has refused what RFC 9113 calls malformed. This is what is left to go wrong when the
 // request is written as HTTP/1.1. Empty if there is nothing.
 std::string_view fault_in(const Head& request, bool https) {
@@ -64,7 +67,7 @@ void ClientStream::on_connection_sent() {
 void ClientStream::on_retired() {
   connection_.budget().remove_buffered(output_.size());
   connection_.budget().return_promise(promised_buffer_);
-  if (has_wide_window_) {
+  if (window_ == Window::wide) {
     connection_.budget().return_upload_window();
   }
 }
@@ -100,10 +103,22 @@ bool ClientStream::flushed() const {
 
 void ClientStream::set_send_timeout(Duration timeout) { session_.set_send_timeout(timeout); }
 
-// A stream starts with 64 KiB, which is all that a held one needs, but too little for a long path.
 void ClientStream::on_flowing() {
-  if (!has_wide_window_ && connection_.budget().take_upload_window()) {
-    has_wide_window_ = true;
+  window_ = std::max(window_, Window::may_widen);
+  widen_if_worthwhile();
+}
+
+void ClientStream::take_data(std::string_view data) {
+  bytes_received_ += data.size();
+  Stream::take_data(data);
+  widen_if_worthwhile();
+}
+
+// A stream starts with 64 KiB, which is all that a held one needs, but too little for a long path.
+void ClientStream::widen_if_worthwhile() {
+  if (window_ == Window::may_widen && bytes_received_ >= worth_a_wide_window &&
+      handler_ != nullptr && connection_.budget().take_upload_window()) {
+    window_ = Window::wide;
     widen_window(widest_window);
   }
 }
@@ -112,17 +127,17 @@ bool ClientStream::has_siblings() const { return session_.streams_in_use() > 1; 
 
 uint64_t ClientStream::bytes_moved() const { return session_.channel().bytes_moved(); }
 
-void ClientStream::take_pseudo_field(std::string_view name, std::string_view value) {
+void ClientStream::take_pseudo_field(Head& head, std::string_view name, std::string_view value) {
   if (name == ":method") {
-    arriving_.head.method = value;
+    head.method = value;
   } else if (name == ":path") {
-    arriving_.head.target = value;
+    head.target = value;
   } else if (name == ":authority") {
-    arriving_.head.authority = value;
+    head.authority = value;
   } else if (name == ":scheme") {
     https_ = equal_ignoring_case(value, "https");
   } else if (name == ":protocol") {
-    arriving_.head.upgrade = value;
+    head.upgrade = value;
   }
 }
 

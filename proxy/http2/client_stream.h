@@ -21,6 +21,8 @@ class ClientStream final : public Stream {
   [[nodiscard]] size_t buffered_bytes() const override;
 
  private:
+  enum class Window : uint8_t { narrow, may_widen, wide };
+
   void send_head(const Head& head) override;
   void send_data(std::string_view data) override;
   void write_data_frame(std::string_view frame_header, size_t size) override;
@@ -31,20 +33,23 @@ class ClientStream final : public Stream {
   void discard_output() override { sending_ = Sending::discarded; }
   [[nodiscard]] bool has_siblings() const override;
   [[nodiscard]] uint64_t bytes_moved() const override;
-  void take_pseudo_field(std::string_view name, std::string_view value) override;
+  void take_pseudo_field(Head& head, std::string_view name, std::string_view value) override;
+  void take_data(std::string_view data) override;
   void take_head(Head&& head, bool last) override;
   void take_oversized_block(unsigned status) override;
   void on_flowing() override;
 
   RequestHandler& request_handler();
+  void widen_if_worthwhile();
 
   ClientConnection& connection_;
   RequestHandler* request_handler_ = nullptr;
   // Where in the connection's output the response has ended, at the latest.
   std::optional<uint64_t> end_offset_;
   size_t promised_buffer_ = StreamBudget::least_buffer;
+  uint64_t bytes_received_ = 0;
+  Window window_ = Window::narrow;
   bool https_ = false;
-  bool has_wide_window_ = false;
 };
 
 }  // namespace rouse::proxy::http2

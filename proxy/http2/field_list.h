@@ -15,19 +15,17 @@ class FieldList {
  public:
   explicit FieldList(size_t count) { list_.reserve(count + 6); }
 
-  void add(std::string_view name, std::string_view value, uint8_t flags = NGHTTP2_NV_FLAG_NONE) {
-    const auto bytes = [](std::string_view text) {
-      return reinterpret_cast<uint8_t*>(const_cast<char*>(text.data()));
-    };
-    list_.push_back({bytes(name), bytes(value), name.size(), value.size(), flags});
+  // `name` is a literal in lower case, so that nghttp2 need not copy it.
+  void add(const char* name, std::string_view value) {
+    append(name, value, NGHTTP2_NV_FLAG_NO_COPY_NAME);
   }
 
   // But for the one kind that HTTP/2 has no use for here.
   void add(const Fields& fields, FieldKind except) {
     for (const Field field : fields.all()) {
       if (field.kind != except) {
-        add(field.name, field.value,
-            field.never_indexed ? NGHTTP2_NV_FLAG_NO_INDEX : NGHTTP2_NV_FLAG_NONE);
+        append(field.name, field.value,
+               field.never_indexed ? NGHTTP2_NV_FLAG_NO_INDEX : NGHTTP2_NV_FLAG_NONE);
       }
     }
   }
@@ -36,6 +34,13 @@ class FieldList {
   [[nodiscard]] size_t size() const { return list_.size(); }
 
  private:
+  void append(std::string_view name, std::string_view value, uint8_t flags) {
+    const auto bytes = [](std::string_view text) {
+      return reinterpret_cast<uint8_t*>(const_cast<char*>(text.data()));
+    };
+    list_.emplace_back() = {bytes(name), bytes(value), name.size(), value.size(), flags};
+  }
+
   std::vector<nghttp2_nv, PoolAllocator<nghttp2_nv>> list_;
 };
 

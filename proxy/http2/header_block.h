@@ -7,7 +7,7 @@
 
 namespace rouse::proxy::http2 {
 
-// A head or trailers, as their fields arrive.
+// A head or trailers, whose fields become those of any version of HTTP as they arrive.
 class HeaderBlock {
  public:
   enum class Verdict : uint8_t { acceptable, target_too_long, fields_too_large };
@@ -18,14 +18,17 @@ class HeaderBlock {
   [[nodiscard]] bool endless(size_t limit) const { return bytes_ > (4 * limit) + (64 << 10); }
   [[nodiscard]] Verdict verdict() const { return verdict_; }
 
+  void add(const Field& field);
+  // For a head, once it is whole.
+  void join_cookies();
+
   Head head;
 
  private:
   size_t bytes_ = 0;
+  size_t field_count_ = 0;  // With those that were left out.
   Verdict verdict_ = Verdict::acceptable;
+  bool has_cookie_ = false;
 };
-
-// Makes a head's fields those of any version of HTTP.
-void normalize_fields(Head& head);
 
 }  // namespace rouse::proxy::http2

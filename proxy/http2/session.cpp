@@ -77,16 +77,13 @@ const nghttp2_session_callbacks* Session::callbacks() {
         });
     nghttp2_session_callbacks_set_on_begin_headers_callback(
         made, [](nghttp2_session*, const nghttp2_frame* frame, void* self) {
-          if (session_at(self).stream_of(frame->hd.stream_id) == nullptr) {
-            session_at(self).on_new_stream(frame->hd.stream_id);
-          }
+          session_at(self).begin_header_block(frame->hd.stream_id);
           return 0;
         });
     nghttp2_session_callbacks_set_on_header_callback(
-        made,
-        [](nghttp2_session*, const nghttp2_frame* frame, const uint8_t* name, size_t name_size,
-           const uint8_t* value, size_t value_size, uint8_t flags, void* self) {
-          Stream* stream = session_at(self).stream_of(frame->hd.stream_id);
+        made, [](nghttp2_session*, const nghttp2_frame*, const uint8_t* name, size_t name_size,
+                 const uint8_t* value, size_t value_size, uint8_t flags, void* self) {
+          Stream* stream = session_at(self).receiving_header_block_;
           const bool bearable =
               stream == nullptr ||
               take_field(*stream, view_of(name, name_size), view_of(value, value_size),
@@ -129,9 +126,7 @@ const nghttp2_session_callbacks* Session::callbacks() {
         });
     nghttp2_session_callbacks_set_on_stream_close_callback(
         made, [](nghttp2_session*, int32_t id, uint32_t error, void* self) {
-          if (Stream* stream = session_at(self).stream_of(id)) {
-            stream->on_closed(error);
-          }
+          session_at(self).on_stream_closed(id, error);
           return 0;
         });
     return made;
@@ -184,17 +179,36 @@ size_t Session::on_bytes(std::string_view bytes) {
   return bytes.size();
 }
 
+void Session::begin_header_block(int32_t id) {
+  Stream* known = stream_of(id);
+  receiving_header_block_ = known != nullptr ? known : on_new_stream(id);
+  if (receiving_header_block_ != nullptr) {
+    receiving_header_block_->begin_header_block();
+  }
+}
+
 void Session::on_frame(const nghttp2_frame& frame) {
+  const bool last = (frame.hd.flags & NGHTTP2_FLAG_END_STREAM) != 0;
   if (frame.hd.stream_id == 0) {
     on_connection_frame(frame);
-    return;
+  } else if (frame.hd.type == NGHTTP2_HEADERS) {
+    if (Stream* stream = std::exchange(receiving_header_block_, nullptr)) {
+      stream->take_header_block(last);
+    }
+  } else if (frame.hd.type == NGHTTP2_DATA && last) {
+    if (Stream* stream = stream_of(frame.hd.stream_id)) {
+      stream->take_end();
+    }
   }
-  Stream* stream = stream_of(frame.hd.stream_id);
-  const bool last = (frame.hd.flags & NGHTTP2_FLAG_END_STREAM) != 0;
-  if (stream != nullptr && frame.hd.type == NGHTTP2_HEADERS) {
-    stream->take_header_block(last);
-  } else if (stream != nullptr && frame.hd.type == NGHTTP2_DATA && last) {
-    stream->take_end();
+}
+
+// rouse may reset a stream between two reads that each bring a part of its header block.
+void Session::on_stream_closed(int32_t id, uint32_t error) {
+  if (Stream* stream = stream_of(id)) {
+    if (stream == receiving_header_block_) {
+      receiving_header_block_ = nullptr;
+    }
+    stream->on_closed(error);
   }
 }
 

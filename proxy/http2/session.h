@@ -44,8 +44,8 @@ class Session : public Connection, protected Channel::Handler {
   // Resets every stream. If `timeout` is set, what is queued may still leave.
   void finish(const Channel::Error& error, std::optional<Duration> timeout);
 
-  // The start of a header block on a stream that is not known.
-  virtual void on_new_stream(int32_t /*id*/) {}
+  // The start of a header block on a stream that is not known. Null if it is not taken.
+  virtual Stream* on_new_stream(int32_t /*id*/) { return nullptr; }
   // Any frame about the connection itself.
   virtual void on_connection_frame(const nghttp2_frame& /*frame*/) {}
   virtual void on_frame_sent(uint8_t /*type*/) {}
@@ -77,7 +77,9 @@ class Session : public Connection, protected Channel::Handler {
   };
 
   static const nghttp2_session_callbacks* callbacks();
+  void begin_header_block(int32_t id);
   void on_frame(const nghttp2_frame& frame);
+  void on_stream_closed(int32_t id, uint32_t error);
   void flush();
   [[nodiscard]] bool awaits_flush() const;
 
@@ -85,6 +87,7 @@ class Session : public Connection, protected Channel::Handler {
   Channel* channel_ = nullptr;  // Stays valid after the link is handed on, until this is destroyed.
   size_t pooled_bytes_ = 0;
   std::unique_ptr<nghttp2_session, DeleteSession> session_;
+  Stream* receiving_header_block_ = nullptr;  // No other frame may come in the middle of one.
   Timer flush_timer_;
   size_t header_limit_;
   uint64_t bytes_written_ = 0;

@@ -133,19 +133,19 @@ void Stream::send_reset(uint32_t error) {
 }
 
 bool Stream::take_field(std::string_view name, std::string_view value, bool never_indexed) {
-  if (!arriving_.admit(name, value, session_.header_limit())) {
-    return !arriving_.endless(session_.header_limit());
+  if (!arriving_->admit(name, value, session_.header_limit())) {
+    return !arriving_->endless(session_.header_limit());
   }
   if (name.starts_with(':')) {
-    take_pseudo_field(name, value);
+    take_pseudo_field(arriving_->head, name, value);
   } else {
-    arriving_.head.fields.add({name, value, kind_of(name), never_indexed});
+    arriving_->add({name, value, kind_of(name), never_indexed});
   }
   return true;
 }
 
 void Stream::take_header_block(bool last) {
-  HeaderBlock block = std::exchange(arriving_, {});
+  HeaderBlock& block = *arriving_;
   Head& head = block.head;
   if (block.verdict() != HeaderBlock::Verdict::acceptable) {
     take_oversized_block(block.verdict() == HeaderBlock::Verdict::target_too_long ? 414 : 431);
@@ -156,7 +156,7 @@ void Stream::take_header_block(bool last) {
     remove_unsafe_trailers(head.fields);
     take_end(std::move(head.fields));
   } else {
-    normalize_fields(head);
+    block.join_cookies();
     head.version = Version::http2;
     head.has_body = !last;
     take_head(std::move(head), last);
@@ -164,6 +164,7 @@ void Stream::take_header_block(bool last) {
       take_end();
     }
   }
+  arriving_.reset();
 }
 
 void Stream::take_data(std::string_view data) {

@@ -30,7 +30,9 @@ class Stream : public Pooled, public DeferredDeletable, public proxy::Stream {
   void resume() override;
   void close() override;
 
-  // From the session. False if the header block is too large to be worth reading to its end.
+  // From the session.
+  void begin_header_block() { arriving_.emplace(); }
+  // False if the header block is too large to be worth reading to its end.
   bool take_field(std::string_view name, std::string_view value, bool never_indexed);
   void take_header_block(bool last);
   virtual void take_data(std::string_view data);
@@ -46,7 +48,7 @@ class Stream : public Pooled, public DeferredDeletable, public proxy::Stream {
   }
   [[nodiscard]] bool has_received() const { return receiving_ != Receiving::nothing; }
   [[nodiscard]] virtual size_t buffered_bytes() const {
-    return output_.size() + arriving_.head.bytes();
+    return output_.size() + (arriving_ ? arriving_->head.bytes() : 0);
   }
 
  protected:
@@ -63,7 +65,7 @@ class Stream : public Pooled, public DeferredDeletable, public proxy::Stream {
   Stream(Session& session, int32_t id, uint32_t cancel_code, size_t watermark)
       : session_(session), id_(id), watermark_(watermark), cancel_code_(cancel_code) {}
 
-  virtual void take_pseudo_field(std::string_view name, std::string_view value) = 0;
+  virtual void take_pseudo_field(Head& head, std::string_view name, std::string_view value) = 0;
   // Delivers `head`, and sets `receiving_`.
   virtual void take_head(Head&& head, bool last) = 0;
   virtual void take_oversized_block(unsigned status) = 0;
@@ -77,7 +79,6 @@ class Stream : public Pooled, public DeferredDeletable, public proxy::Stream {
 
   Session& session_;
   StreamHandler* handler_ = nullptr;
-  HeaderBlock arriving_;
   Buffer output_;
   int32_t id_;  // 0 while nghttp2 has no such stream: not yet, or no longer.
   Receiving receiving_ = Receiving::nothing;
@@ -90,6 +91,7 @@ class Stream : public Pooled, public DeferredDeletable, public proxy::Stream {
   void send_reset(uint32_t error);
 
   size_t watermark_;
+  std::optional<HeaderBlock> arriving_;
   Fields trailers_;
   nghttp2_data_provider provider_{};
   std::optional<size_t> uncredited_;  // Set while it is paused: what has come since.
