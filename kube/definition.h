@@ -20,7 +20,6 @@ class DefinitionWatch : NonCopyable {
  private:
   struct Definition {
     std::string name;
-    Labels labels;                   // Only the Store's own.
     std::set<std::string> versions;  // Those that are served by now.
 
     static Definition parse(const Json& json);

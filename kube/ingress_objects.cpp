@@ -75,6 +75,12 @@ Ingress Ingress::parse(const Json& json) {
   return ingress;
 }
 
+bool Ingress::differs_only_in_status(Ingress other) const {
+  other.version = version;
+  other.addresses = addresses;
+  return other == *this;
+}
+
 IngressClass IngressClass::parse(const Json& json) {
   const Json metadata = json["metadata"];
   const Json mark = metadata["annotations"]["ingressclass.kubernetes.io/is-default-class"];

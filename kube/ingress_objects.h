@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "kube/json.h"
-#include "kube/labels.h"
 #include "kube/objects.h"
 #include "kube/resource.h"
 
@@ -56,7 +55,6 @@ struct Ingress {
   };
 
   std::string name;
-  Labels labels;
   std::string namespace_name;
   std::string uid;
   std::string version;
@@ -72,12 +70,12 @@ struct Ingress {
   std::vector<std::string> addresses;  // In its status.
 
   static Ingress parse(const Json& json);
+  [[nodiscard]] bool differs_only_in_status(Ingress other) const;
   bool operator==(const Ingress&) const = default;
 };
 
 struct IngressClass {
   std::string name;
-  Labels labels;
   bool is_default = false;
   bool is_rouses = false;  // Its controller is some installation of rouse.
 

@@ -6,7 +6,6 @@
 #include "base/time/time.h"
 #include "kube/annotations.h"
 #include "kube/json.h"
-#include "kube/labels.h"
 #include "kube/request.h"
 #include "kube/resource.h"
 
@@ -14,7 +13,6 @@ namespace rouse::kube {
 
 struct Job {
   std::string name;
-  Labels labels;            // Only those that a Store adds.
   Annotations annotations;  // rouse's own, without their prefix.
   std::string cron_job;     // The name of the one that made it, if any.
   bool running = false;     // It has pods at work, or is about to make some.
@@ -35,7 +33,6 @@ struct CronJob {
   };
 
   std::string name;
-  Labels labels;  // Only those that a Store adds.
   std::string namespace_name;
   std::string uid;
   std::string version;

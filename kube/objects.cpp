@@ -303,8 +303,7 @@ EndpointSlice EndpointSlice::parse(const Json& json) {
   const Json metadata = json["metadata"];
   const std::string manager = metadata["labels"][manager_label].text();
   EndpointSlice slice{.name = metadata["name"].text(),
-                      .labels = {{service_label, metadata["labels"][service_label].text()},
-                                 {manager_label, manager}},
+                      .labels = {{service_label, metadata["labels"][service_label].text()}},
                       .namespace_name = metadata["namespace"].text(),
                       .uid = metadata["uid"].text(),
                       .version = metadata["resourceVersion"].text(),
@@ -312,6 +311,9 @@ EndpointSlice EndpointSlice::parse(const Json& json) {
                       .family = json["addressType"].text() == "IPv6" ? IpFamily::v6 : IpFamily::v4,
                       .own = manager == own_manager,
                       .ports = tcp_ports(json["ports"], "port")};
+  if (slice.own) {
+    slice.labels.emplace(manager_label, manager);
+  }
   for (const Json& owner : metadata["ownerReferences"].items()) {
     slice.owners.push_back(owner["uid"].text());
   }

@@ -91,7 +91,7 @@ struct EndpointSlice {
   };
 
   std::string name;
-  Labels labels;  // Only the two above.
+  Labels labels;  // Only the two above, and the second only if it is rouse's.
   std::string namespace_name;
   std::string uid;
   std::string version;

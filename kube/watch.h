@@ -37,6 +37,9 @@ class Watch : NonCopyable {
 
   [[nodiscard]] const Health& health() const { return health_; }
   [[nodiscard]] bool spans_namespaces() const { return namespace_name_.empty(); }
+  [[nodiscard]] bool follows(const std::string& namespace_name) const {
+    return spans_namespaces() || namespace_name == namespace_name_;
+  }
   [[nodiscard]] const Resource& wanted() const { return wanted_; }
   // With its version, once there are objects.
   [[nodiscard]] const Resource& resource() const { return resource_; }

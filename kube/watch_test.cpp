@@ -2,9 +2,13 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
+#include <list>
+#include <map>
 #include <random>
 
 #include "base/testing/bombs.h"
+#include "kube/ingress_objects.h"
 #include "kube/objects.h"
 #include "kube/store.h"
 #include "kube/testing.h"
@@ -105,6 +109,103 @@ TEST_F(WatchTest, NoLabelLetsAnObjectPassForAnother) {
   EXPECT_EQ(count(named("a")), 1);
   EXPECT_EQ(count(named("b")), 0);
   EXPECT_EQ(count(everything()), 1);
+}
+
+// Whatever the index makes of them, a Selection has what a look at each object would find, and
+// hears of each change to that.
+TEST_F(WatchTest, SelectionsAgreeWithASearchThroughAllObjects) {
+  Store<Pod> all(client, {.version = "v1", .plural = "pods"}, "");
+  struct Subject {
+    std::string namespace_name;
+    Labels selector;
+    bool told = false;
+    std::optional<Store<Pod>::Selection> selection{};
+  };
+  std::list<Subject> subjects;
+  for (const char* namespace_name : {"", "n", "n-1"}) {
+    for (const Labels& selector : std::vector<Labels>{
+             {}, everything(), named("p1"), {{"a", "1"}}, {{"a", "0"}, {"b", "1"}}}) {
+      Subject& subject = subjects.emplace_back();
+      subject.namespace_name = namespace_name;
+      subject.selector = selector;
+      subject.selection.emplace(all, namespace_name, selector, [&subject] { subject.told = true; });
+    }
+  }
+  std::map<std::string, Pod> model;
+  const auto search = [&model](const Subject& subject) {
+    std::vector<Pod> found;
+    for (const auto& [key, each] : model) {
+      Labels labels = each.labels;
+      labels.merge(named(each.name));
+      labels.merge(everything());
+      if (selects(subject.selector, labels) &&
+          (subject.namespace_name.empty() || subject.namespace_name == each.namespace_name)) {
+        found.push_back(each);
+      }
+    }
+    return found;
+  };
+  next().reply(200, list("1"));
+  const Exchange events = next();
+  events.begin_stream();
+  wait_until([&all] { return all.health().listed; });
+
+  std::mt19937 random(1);
+  for (int step = 0; step < 200; ++step) {
+    const std::string text = fmt::format(
+        R"({{"metadata":{{"namespace":"{}","name":"p{}","uid":"{}","resourceVersion":"2",)"
+        R"("labels":{{"a":"{}","b":"{}"}}}}}})",
+        random() % 2 == 0 ? "n" : "n-1", random() % 4, step, random() % 2, random() % 2);
+    const Pod changed = Pod::parse(Json::parse(text));
+    const std::string key = changed.namespace_name + "/" + changed.name;
+    std::vector<std::vector<Pod>> before;
+    for (Subject& subject : subjects) {
+      subject.told = false;
+      before.push_back(search(subject));
+    }
+    const bool deletes = model.erase(key) > 0 && random() % 2 == 0;
+    if (!deletes) {
+      model.emplace(key, changed);
+    }
+    events.chunk(event(deletes ? "DELETED" : "MODIFIED", text));
+    wait_until([&subjects] { return std::next(subjects.begin())->told; });
+
+    for (size_t index = 0; const Subject& subject : subjects) {
+      const std::vector<Pod> expected = search(subject);
+      ASSERT_TRUE(std::ranges::equal(subject.selection->objects(), expected,
+                                     [](const Pod* a, const Pod& b) { return *a == b; }))
+          << step << ", " << index;
+      ASSERT_EQ(subject.told, expected != before[index]) << step << ", " << index;
+      ++index;
+    }
+  }
+}
+
+TEST_F(WatchTest, TellsOfANewStatusLaterThanOfANewSpec) {
+  Store<Ingress> ingresses(client, resources::ingresses, "shop");
+  const Store<Ingress>::Selection all(ingresses, everything(), [this] { ++changes; });
+  const auto ingress = [](int version, std::string_view class_name) {
+    return fmt::format(
+        R"({{"metadata":{{"name":"a","resourceVersion":"{0}"}},"spec":{{"ingressClassName":"{1}"}},)"
+        R"("status":{{"loadBalancer":{{"ingress":[{{"ip":"192.0.2.{0}"}}]}}}}}})",
+        version, class_name);
+  };
+  next().reply(200, list("1", ingress(1, "x")));
+  const Exchange events = next();
+  events.begin_stream();
+  wait_until([&ingresses] { return ingresses.health().listed; });
+
+  changes = 0;
+  const Instant began = loop.now();
+  events.chunk(event("MODIFIED", ingress(2, "x")));
+  wait_until([this] { return changes > 0; });
+  EXPECT_GE(loop.now() - began, Store<Ingress>::status_delay);
+  EXPECT_EQ(all.objects().at(0)->version, "2");
+
+  changes = 0;
+  events.chunk(event("MODIFIED", ingress(3, "y")));
+  wait_until([&all] { return all.objects().at(0)->version == "3"; });
+  EXPECT_GT(changes, 0);
 }
 
 TEST_F(WatchTest, BeginsAgainWhenAPageHasExpired) {

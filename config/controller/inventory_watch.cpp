@@ -30,15 +30,11 @@ kube::Reference reference_in(const kube::Resource& resource, const auto& object)
 }
 
 WorkloadOutline outline_of(const kube::Resource& resource, const kube::Workload& workload) {
-  WorkloadOutline outline{.object = reference_in(resource, workload),
-                          .created = workload.created,
-                          .labels = workload.labels,
-                          .annotations = without_state(workload.annotations),
-                          .manager = workload.controller.kind};
-  for (const char* of_store : {"", "*", "/"}) {
-    outline.labels.erase(of_store);
-  }
-  return outline;
+  return {.object = reference_in(resource, workload),
+          .created = workload.created,
+          .labels = workload.labels,
+          .annotations = without_state(workload.annotations),
+          .manager = workload.controller.kind};
 }
 
 }  // namespace
@@ -121,6 +117,7 @@ bool InventoryWatch::take_stock(const std::string& name, const Scope& scope) {
       }
     }
   }
+  inventory.workloads.shrink_to_fit();
   const auto [known, added] = inventories_.try_emplace(name);
   if (!added && *known->second == inventory) {
     return false;

@@ -40,7 +40,6 @@ class Observer : NonCopyable {
 
   struct Role {
     std::string name;
-    kube::Labels labels;
     std::string uid;
     bool terminating = false;
 

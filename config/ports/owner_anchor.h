@@ -17,7 +17,6 @@ class OwnerAnchor : NonCopyable {
  private:
   struct Object {
     std::string name;
-    kube::Labels labels;
     std::string uid;
     std::string version;
     bool has_owner = false;

@@ -30,7 +30,6 @@ class RecordStore : NonCopyable {
  private:
   struct Stored {
     std::string name;
-    kube::Labels labels;
     std::string version;
     std::optional<Record> record;
 

@@ -172,7 +172,7 @@ TEST_F(KubernetesDriverTest, APodStaysTheSameEndpointThroughAnOptInAndAnOptOut) 
   emit("endpointslices", slice("s", ""));
   const auto& slices =
       cluster.watches.store<kube::EndpointSlice>(kube::resources::endpoint_slices, "default");
-  wait_until([&] { return slices.find("", "s")->endpoints.empty(); });
+  wait_until([&] { return slices.find("default", "s")->endpoints.empty(); });
   emit("services", selecting(R"(,"rouse/intercept":"true")"));
   wait_until([&] { return seen.reach == none; });
   EXPECT_THAT(seen.obstacle, testing::HasSubstr("rouse has no EndpointSlice for it"));

@@ -16,7 +16,6 @@ namespace rouse::config {
 
 struct NamespaceOutline {
   std::string name;
-  kube::Labels labels;  // Only the Store's own.
   // With its own name as the namespace, so that its Events are listed there.
   kube::Reference object;
   kube::Annotations annotations;

@@ -35,7 +35,6 @@ struct Object {
   Kind kind = Kind::gateway;
   unsigned generation = 0;
   std::string name;
-  kube::Labels labels;  // Only the Store's own.
   std::string namespace_name;
   std::string uid;
   std::string version;
@@ -47,6 +46,11 @@ struct Object {
 
   [[nodiscard]] RouteOwner as_owner() const;
   [[nodiscard]] kube::Reference reference() const { return as_owner().reference(); }
+  // The API server counts each change of the spec as a generation.
+  [[nodiscard]] bool differs_only_in_status(const Object& other) const {
+    return uid == other.uid && generation != 0 && generation == other.generation &&
+           annotations == other.annotations;
+  }
   // Every change gives a new version, and a status can be written only to the latest.
   bool operator==(const Object& other) const {
     return uid == other.uid && version == other.version;

@@ -31,7 +31,6 @@ class HostRecord : NonCopyable {
  private:
   struct Stored {
     std::string name;
-    kube::Labels labels;
     std::string version;
     HostsByNamespace owners;
 
@@ -49,7 +48,7 @@ class HostRecord : NonCopyable {
   kube::Store<Stored> store_;
   kube::Store<Stored>::Selection selection_;
 
-  HostsByNamespace wanted_;
+  HostsByNamespace wanted_;  // Until the record has it.
   kube::Client::Call call_;
   Backoff waits_{1s, 1min};
   std::optional<int> warned_of_;  // A status.
