@@ -64,6 +64,10 @@ std::strong_ordering compare_conditions(const config::Route& a, const config::Ro
 
 void Choices::add(const Route& route) {
   const config::Route& match = route.route;
+  if (match.methods.empty() && match.headers.empty() && match.query.empty()) {
+    unconditional_ = unconditional_ != nullptr ? unconditional_ : &route;
+    return;
+  }
   const Choice choice{.route = &route, .place = added_++};
   auto group = std::ranges::find_if(
       groups_, [&match](const Group& g) { return look_at_the_same(g.first.route->route, match); });
@@ -100,7 +104,10 @@ const Route* Choices::find(std::string_view method, const Head& request,
       best = found;
     }
   }
-  return best != nullptr ? best->route : nullptr;
+  if (best != nullptr) {
+    return best->route;
+  }
+  return unconditional_ != nullptr && budget.spend(1) ? unconditional_ : nullptr;
 }
 
 const Choices::Choice* Choices::Group::find(std::string_view method, const Head& request) const {

@@ -38,7 +38,8 @@ class Choices {
     TextMap<Choice> by_values;
   };
 
-  std::vector<Group> groups_;  // The foremost first.
+  std::vector<Group> groups_;             // The foremost first.
+  const Route* unconditional_ = nullptr;  // It yields to every group. Most paths have only this.
   size_t added_ = 0;
 };
 

@@ -89,6 +89,9 @@ HostRoutes& RouteTable::host_for(const Route& route) {
 }
 
 void RouteTable::finish_models(const MakeRoute& make_route) {
+  if (std::ranges::all_of(routes_, [](const auto& each) { return each->route.models.empty(); })) {
+    return;
+  }
   std::set<HostModels*> hosts;
   for (const auto& route : routes_) {
     if (HostModels* models = host_for(*route).models()) {
