@@ -52,7 +52,9 @@ void Routes::configure(const config::Config& config, const config::Defaults& def
 void Routes::watch_ingresses(const config::Config& config, const config::Defaults& defaults) {
   if (config.cluster.ingress_class) {
     // Until the Ingresses are known, a 404 could be a lie.
-    of_ingresses_ = {.routes = {{.action = config::RouteEntry::Action::no_backend}}};
+    static const config::RouteSet unknown{
+        .routes = {{.action = config::RouteEntry::Action::no_backend}}};
+    of_cluster_ = &unknown;
   }
   controller_ = std::make_unique<config::Controller>(
       *activator_.cluster(), config, defaults,
@@ -60,7 +62,7 @@ void Routes::watch_ingresses(const config::Config& config, const config::Default
                             .check_authorities = certs::check_authorities},
       [this](const Routing& routing) {
         keyring_.serve_ingresses(routing.key_pairs);
-        of_ingresses_ = static_cast<const config::RouteSet&>(routing);
+        of_cluster_ = &routing;
         publish();
       });
   controller_->set_leading(activator_.leading());
@@ -127,8 +129,9 @@ void Routes::watch_callers(const config::RouteSet& routes) {
 }
 
 void Routes::publish() {
-  config::RouteSet all =
-      config::merge(std::array<const config::RouteSet*, 2>{&of_file_, &of_ingresses_});
+  config::RouteSet all = of_cluster_ == nullptr
+                             ? of_file_
+                             : config::merge(std::array{&std::as_const(of_file_), of_cluster_});
   const auto& services = all.services;
   keyring_.prepare_secrets_of(services);
   activator_.configure(services);

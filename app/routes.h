@@ -65,7 +65,7 @@ class Routes : NonCopyable {
   proxy::Catalogue catalogue_;
   certs::GatewayTls gateway_tls_;
   config::RouteSet of_file_;
-  config::RouteSet of_ingresses_;
+  const config::RouteSet* of_cluster_ = nullptr;  // The controller's, once it has any.
   std::unique_ptr<config::Controller> controller_;
   std::unique_ptr<config::ports::Publisher> publisher_;
 };

@@ -55,6 +55,11 @@ RouteSet routes_of(const Config& file) {
 
 RouteSet merge(std::span<const RouteSet* const> sources) {
   RouteSet all;
+  size_t routes = 0;
+  for (const RouteSet* source : sources) {
+    routes += source->routes.size();
+  }
+  all.routes.reserve(routes);
   for (const RouteSet* source : sources) {
     const auto earlier = std::exchange(all.services, {});
     std::ranges::merge(earlier, source->services, std::back_inserter(all.services), {},

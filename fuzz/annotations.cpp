@@ -36,7 +36,7 @@ void annotations(std::string_view input) {
   require(std::ranges::none_of(settings.remarks, &Settings::Remark::closes) ||
               !settings.closed_by.empty(),
           "a remark that says so closes the routes");
-  if (const auto& auth = settings.annotated.auth) {
+  if (const auto& auth = settings.annotated->auth) {
     require(!(auth->basic && auth->basic->users.file) && !(auth->keys && auth->keys->keys.file) &&
                 !(auth->client_certificate && auth->client_certificate->ca.file),
             "a tenant's credentials come from no file");
@@ -68,7 +68,7 @@ void annotations(std::string_view input) {
       without.service.scale.last_retention.reset();
     }
     require(without.service == settings.service && without.route == settings.route &&
-                without.annotated == settings.annotated,
+                *without.annotated == *settings.annotated,
             "a faulty annotation does nothing, except to keep the workload running");
   }
 }

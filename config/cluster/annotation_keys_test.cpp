@@ -47,10 +47,10 @@ TEST(OptionAnnotations, WorkAsPeopleTypeThem) {
        {"split", "{app: 9, 'next:80': 1}"},
        {"tls.verify", "false"}});
   ASSERT_EQ(remarks_of_options(settings), "");
-  EXPECT_TRUE(settings.route == (Route{.regex = "[/]v[0-9]{1,2}/(.*) #",
-                                       .methods = {"GET", "POST"},
-                                       .query = {{"debug", "*"}}}));
-  const RouteOptions& options = settings.annotated;
+  EXPECT_TRUE(*settings.route == (Route{.regex = "[/]v[0-9]{1,2}/(.*) #",
+                                        .methods = {"GET", "POST"},
+                                        .query = {{"debug", "*"}}}));
+  const RouteOptions& options = *settings.annotated;
   EXPECT_TRUE(options == *settings.service.route_options);
   EXPECT_EQ(options.allow->size(), 3);
   EXPECT_EQ(options.deny->size(), 1);
@@ -69,7 +69,7 @@ TEST(OptionAnnotations, WorkAsPeopleTypeThem) {
 TEST(OptionAnnotations, AskForPassthrough) {
   const Settings settings = read_option_annotations({{"tls", "Passthrough"}, {"allow", "::1"}});
   EXPECT_EQ(remarks_of_options(settings), "");
-  EXPECT_TRUE(settings.route.passthrough && settings.annotated.allow && !settings.service.tls);
+  EXPECT_TRUE(settings.route->passthrough && settings.annotated->allow && !settings.service.tls);
   EXPECT_TRUE(is_route_option("tls", "passthrough"));
   EXPECT_FALSE(is_route_option("tls", "{verify: false}"));
 
@@ -85,11 +85,11 @@ TEST(OptionAnnotations, AreToldApartFromTheDefaults) {
   const std::string defaults =
       "{auth: {forward: {url: 'http://127.0.0.1:1'}}, compress: true, cors: false, tls: {ca: ca}}";
   const Settings plain = read_option_annotations({}, defaults);
-  EXPECT_TRUE(plain.annotated == RouteOptions{});
+  EXPECT_TRUE(*plain.annotated == RouteOptions{});
   EXPECT_FALSE(plain.service.route_options->auth->forward->of_tenant);
   const auto is_tenants = [&defaults](const Annotation& annotation) {
     return read_option_annotations({annotation}, defaults)
-        .annotated.auth.value()
+        .annotated->auth.value()
         .forward->of_tenant;
   };
   EXPECT_FALSE(is_tenants({"auth.forward.headers", "X-User"}));
@@ -98,7 +98,7 @@ TEST(OptionAnnotations, AreToldApartFromTheDefaults) {
 
   const Settings open =
       read_option_annotations({{"auth", "false"}, {"tls.ca_secret", "a"}}, defaults);
-  EXPECT_FALSE(open.annotated.over(*plain.service.route_options).auth);
+  EXPECT_FALSE(open.annotated->over(*plain.service.route_options).auth);
   EXPECT_TRUE(open.service.tls == BackendTls{.ca_secret = {.secret = "a"}});
 }
 

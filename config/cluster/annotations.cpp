@@ -207,9 +207,12 @@ void finish_options(Settings& settings, const Node& own, const Defaults& default
       forward->of_tenant = own.find("auth.forward.url") != nullptr;
     }
   }
-  settings.annotated = *settings.service.route_options;
+  RouteOptions annotated = *settings.service.route_options;
   KeepMentioned keep{.tree = own};
-  describe(keep, settings.annotated);
+  describe(keep, annotated);
+  if (annotated != RouteOptions{}) {
+    settings.annotated = SharedValue(std::move(annotated));
+  }
 }
 
 }  // namespace
@@ -270,8 +273,11 @@ Settings AnnotationReader::read(const std::vector<Annotation>& annotations) cons
   }
 
   settings.service = *std::move(service);
-  settings.route = std::exchange(settings.service.routes, {}).front();
-  settings.route.host.clear();
+  Route match = std::exchange(settings.service.routes, {}).front();
+  match.host.clear();
+  if (match != Route{}) {
+    settings.route = SharedValue(std::move(match));
+  }
   finish_options(settings, *merge_annotations(trees), defaults_);
   if (Page& page = settings.service.hold.page; page.file) {
     page.html = defaults_.page_html;  // No annotation can name another.

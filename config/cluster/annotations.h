@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/memory/shared_value.h"
 #include "config/cluster/annotation_keys.h"
 #include "config/diagnostics.h"
 #include "config/model/cluster.h"
@@ -31,9 +32,9 @@ struct Settings {
 
   Service service;  // With a tenancy, and without a name, routes or a Service to send to.
   std::vector<Remark> remarks;
-  Route route;  // Only its regex, methods, query, models and passthrough.
+  SharedValue<Route> route;  // Only its regex, methods, query, models and passthrough.
   // Those of the service's route options that annotations set or turn off, and not just defaults.
-  RouteOptions annotated;
+  SharedValue<RouteOptions> annotated;
   // The key of a faulty annotation that may have been meant to restrict access. The routes must
   // then be closed.
   std::string closed_by;

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <utility>
 
 #include "config/cluster/annotation_keys.h"
@@ -132,8 +132,8 @@ class UnusedFinder {
   const Cluster& settings_;
   const Siblings& siblings_;
   const Environments& environments_;
-  std::set<const kube::Service*> used_services_;
-  std::set<const WorkloadOutline*> used_workloads_;
+  std::unordered_set<const kube::Service*> used_services_;
+  std::unordered_set<const WorkloadOutline*> used_workloads_;
   Problems unused_;
 };
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/log/log.h"
+#include "base/memory/heap.h"
 #include "config/controller/gateway_watch.h"
 #include "config/controller/watch_health.h"
 #include "config/model/config.h"
@@ -12,10 +13,10 @@
 namespace rouse::config {
 namespace {
 
-// After a refresh, changes gather for a multiple of the time that it took. A lone change is thus
-// applied at once, and a flood of them takes only a share of the loop.
-constexpr int rest_factor = 3;
-constexpr Duration shortest_rest = 10ms;
+// A round needs some KiB for each route and service, and malloc would keep them. The delay lets a
+// series of rounds use the same pages.
+constexpr size_t size_worth_tidying = 500;
+constexpr Duration tidy_delay = 3s;
 
 // The namespace of a kubeconfig's context is not where rouse runs.
 std::string namespace_of_rouse(const Cluster& settings, const kube::Cluster& cluster) {
@@ -41,6 +42,7 @@ Controller::Controller(kube::Cluster& cluster, const Config& config, const Defau
       on_change_(std::move(on_change)),
       translator_(config, defaults),
       timer_(cluster.client.loop(), [this] { refresh(); }),
+      tidy_timer_(cluster.client.loop(), return_freed_heap),
       inventories_(cluster, [this] { note_change(); }),
       secrets_(cluster.client, scope_names_.empty(), readers, [this] { note_change(); }),
       reporter_(cluster.client.loop(), cluster.events) {
@@ -105,17 +107,24 @@ void Controller::set_slice_holders(SliceHolders holders) {
 
 void Controller::note_change() {
   if (!timer_.running()) {
-    timer_.start_at(rested_at_);
+    timer_.start_at(pacer_.next());
   }
 }
 
 void Controller::refresh() {
   const Instant began = cluster_.client.loop().now();
-  const std::optional<Snapshot> snapshot = take_snapshot();
-  if (!snapshot) {
-    return;
+  if (const std::optional<Snapshot> snapshot = take_snapshot()) {
+    run_round(*snapshot);
+    pacer_.note_round(began, cluster_.client.loop().now());
   }
-  Translation translation = translator_.translate(*snapshot, secrets_.states());
+}
+
+void Controller::run_round(const Snapshot& snapshot) {
+  Translation translation = translator_.translate(snapshot, secrets_.states());
+  const size_t size = translation.routing.routes.size() + translation.routing.services.size();
+  if (size >= size_worth_tidying && !tidy_timer_.running()) {
+    tidy_timer_.start(tidy_delay);
+  }
   secrets_.select(translation.secrets);
   if (routing_ != translation.routing) {
     on_change_(routing_.emplace(std::move(translation.routing)));
@@ -123,13 +132,11 @@ void Controller::refresh() {
   synced_ = synced_ || secrets_.settled();
   reporter_.report(std::move(translation.problems), std::move(translation.unused));
   if (ingresses_ && leading_) {
-    ingresses_->write(*snapshot, translation);
+    ingresses_->write(snapshot, translation);
   }
   if (gateways_ && leading_) {
     gateways_->write(translator_.gateway_report());
   }
-  const Instant ended = cluster_.client.loop().now();
-  rested_at_ = ended + std::max<Instant::duration>(shortest_rest, rest_factor * (ended - began));
 }
 
 // None until all has been listed, since a part could give a host to the wrong namespace, or show a

@@ -12,6 +12,7 @@
 #include "config/controller/inventory_watch.h"
 #include "config/controller/namespace_watch.h"
 #include "config/controller/problem_reporter.h"
+#include "config/controller/round_pacer.h"
 #include "config/controller/translator.h"
 #include "config/model/fwd.h"
 #include "config/model/slice_holders.h"
@@ -25,6 +26,7 @@ class GatewayWatch;
 // control loop. While the API server is away, what it last saw stays.
 class Controller : NonCopyable {
  public:
+  // What `on_change` is given stays valid until its next call.
   Controller(kube::Cluster& cluster, const Config& config, const Defaults& defaults,
              SecretReaders readers, std::function<void(const Routing&)> on_change);
   ~Controller();
@@ -53,6 +55,7 @@ class Controller : NonCopyable {
   void watch_namespaces(bool for_environments);
   void note_change();
   void refresh();
+  void run_round(const Snapshot& snapshot);
   std::optional<Snapshot> take_snapshot();
 
   kube::Cluster& cluster_;
@@ -63,7 +66,8 @@ class Controller : NonCopyable {
   std::optional<SliceHolders> slice_holders_;
 
   Timer timer_;
-  Instant rested_at_;
+  RoundPacer pacer_;
+  Timer tidy_timer_;
   std::list<Scope> scopes_;
   std::optional<IngressWatch> ingresses_;
   std::unique_ptr<GatewayWatch> gateways_;

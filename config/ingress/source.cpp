@@ -51,7 +51,7 @@ IngressSource::Plan IngressSource::plan(const Snapshot& snapshot, const Round& r
 
   options_.begin_round();
   const auto match_of = [&round](const kube::Ingress& ingress) -> const Route& {
-    return round.readings.for_routes(ingress, round.problems).route;
+    return *round.readings.for_routes(ingress, round.problems).route;
   };
   Plan made{.grants = granter_.grant(translation.ingresses, hosts_, round.problems, match_of),
             .maker = RouteMaker(round, profiles(), options_)};
@@ -68,8 +68,9 @@ IngressSource::Plan IngressSource::plan(const Snapshot& snapshot, const Round& r
 }
 
 void IngressSource::finish(const Plan& made, const SecretStates& secrets,
-                           Translation& translation) const {
+                           Translation& translation) {
   const std::vector<const kube::Ingress*>& ingresses = translation.ingresses;
+  translation.routing.routes.reserve(translation.routing.routes.size() + made.grants.all.size());
   made.maker.finish(translation.routing.routes, translation.standings);
   for (const kube::Ingress* ingress : ingresses) {
     if (!made.grants.served.contains(ingress) && has_lost_routes(*ingress, translation.problems)) {
@@ -87,6 +88,7 @@ void IngressSource::finish(const Plan& made, const SecretStates& secrets,
         choose_key_pairs(ingresses, hosts_, profiles(), secrets, translation.problems);
     translation.secrets.merge(secrets_named_by(ingresses));
   }
+  hosts_.end_round();
 }
 
 void IngressSource::assign_hosts(const Snapshot& snapshot, Translation& translation) {

@@ -32,7 +32,7 @@ class IngressSource {
 
   // Each round calls these two, and makes the targets' services in between.
   Plan plan(const Snapshot& snapshot, const Round& round, Translation& translation);
-  void finish(const Plan& made, const SecretStates& secrets, Translation& translation) const;
+  void finish(const Plan& made, const SecretStates& secrets, Translation& translation);
 
   // Of the Ingresses of the last round.
   [[nodiscard]] const nginx::Profiles& profiles() const { return granter_.profiles(); }

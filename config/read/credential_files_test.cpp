@@ -41,7 +41,7 @@ services: {a: {auth: {basic: {file: users}}, routes: [{auth: {keys: {file: keys}
 
   const AnnotationReader reader(loaded.defaults, loaded.config->cluster);
   EXPECT_EQ(reader.read({}).service.route_options->auth->keys->keys.text.view(), "hunter2\r\n");
-  EXPECT_TRUE(reader.read({{"auth.keys.secret", "own"}}).annotated.auth->keys->keys ==
+  EXPECT_TRUE(reader.read({{"auth.keys.secret", "own"}}).annotated->auth->keys->keys ==
               Contents{.secret = "own"});
 }
 

@@ -157,7 +157,8 @@ bool Interceptor::gets_requests(const Target& target) {
   }
   return callers.at_side_port ||
          !round_.readings.read(choose_annotations(target, round_.problems), target.baseline())
-              .service.tls;
+              .service.whole()
+              .tls;
 }
 
 RouteEntry Interceptor::route_for(const Target& target) {
@@ -167,11 +168,11 @@ RouteEntry Interceptor::route_for(const Target& target) {
     return closed_route({}, Standing::not_served);
   }
   static const RouteOptions none;
-  if (settings.annotated == none) {
+  if (*settings.annotated == none) {
     return {.service = target.name};
   }
   const OptionLayers layers{
-      .of_ingress = none, .of_nginx = none, .of_service = settings.annotated, .of_defaults = none};
+      .of_ingress = none, .of_nginx = none, .of_service = *settings.annotated, .of_defaults = none};
   RouteOptions options = layers.combine();
   options.redirect_https.reset();  // A private port has no TLS to be sent to.
   const kube::Reference owner = reference_to(service);
@@ -209,7 +210,7 @@ SharedValue<RouteOptions> Interceptor::tunnel_guards_for(const Target& target) {
       RouteOptions{.deny = std::vector{*Cidr::parse("0.0.0.0/0"), *Cidr::parse("::/0")}});
   const kube::Service& service = *target.service;
   const Settings& settings = round_.readings.for_routes(service, round_.problems);
-  const RouteOptions& own = settings.annotated;
+  const RouteOptions& own = *settings.annotated;
   if (!has_sound_guards(service, settings)) {
     return closed;
   }

@@ -35,7 +35,7 @@ void Alternatives::resolve(RouteOptions& options) const {
 Targeter::Found Alternatives::admit(Targeter::Found found) const {
   if (Target* const* target = std::get_if<Target*>(&found)) {
     const Settings& own = round.readings.for_routes(*(*target)->service, round.problems);
-    if (!own.closed_by.empty() || !layers.keep_guards_of(own.annotated)) {
+    if (!own.closed_by.empty() || !layers.keep_guards_of(*own.annotated)) {
       return fmt::format("restricts access otherwise than the Service {}, whose route it is",
                          quote(main.service->name));
     }

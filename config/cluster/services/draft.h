@@ -13,7 +13,7 @@ namespace rouse::config {
 struct ServiceDraft {
   Target* target;
   std::vector<Choice> choices;
-  const Settings* settings;
+  const ServiceReading* settings;
 };
 
 using ServiceDrafts = std::map<std::string_view, ServiceDraft>;  // By name.

@@ -36,9 +36,7 @@ using WorkloadKey = std::tuple<std::string_view, std::string, kube::Labels>;
 WorkloadKey key_of_workload(const ServiceDraft& draft, Workloads& workloads) {
   const Target& target = *draft.target;
   const WorkloadOutline* outline = workload_behind(draft, workloads);
-  if (const auto name = outline != nullptr
-                            ? outline->name()
-                            : std::get<Kubernetes>(draft.settings->service.driver).workload) {
+  if (const auto name = outline != nullptr ? outline->name() : *draft.settings->workload) {
     return {target.namespace_name(), format::WorkloadName::print(*name), {}};
   }
   const kube::Labels& selector = target.service->selector;
@@ -52,7 +50,7 @@ const WorkloadOutline* workload_behind(const ServiceDraft& draft, Workloads& wor
   if (target.service == nullptr) {
     return target.workload;
   }
-  if (const auto& named = std::get<Kubernetes>(draft.settings->service.driver).workload) {
+  if (const auto& named = *draft.settings->workload) {
     return workloads.find(target.namespace_name(), *named);
   }
   const auto selected = workloads.selected_by(*target.service);
@@ -60,7 +58,7 @@ const WorkloadOutline* workload_behind(const ServiceDraft& draft, Workloads& wor
 }
 
 void Needs::add(const ServiceDraft& draft) {
-  for (const std::string& need : draft.settings->service.needs) {
+  for (const std::string& need : draft.settings->needs) {
     if (const Target* found = find(*draft.target, need)) {
       std::vector<std::string>& names = graph_[draft.target->name];
       if (std::ranges::count(names, found->name) == 0) {
@@ -155,7 +153,7 @@ std::set<std::string_view> Needs::followers(const ServiceDrafts& drafts,
   };
   std::vector<const std::vector<std::string>*> pending;
   for (const auto& [name, own] : graph_) {
-    if (drafts.at(name).settings->service.scaled()) {
+    if (drafts.at(name).settings->scaled) {
       pending.push_back(&own);
     }
   }

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <utility>
+#include <variant>
 
 #include "base/text/text.h"
 
@@ -38,38 +39,80 @@ Defaults in_cluster_defaults(Defaults defaults) {
   return defaults;
 }
 
+// Each text follows its length, so no value can pass for further annotations.
+std::string key_of_reading(const std::vector<Choice>& choices, Baseline baseline) {
+  std::string key(baseline == Baseline::ingress ? "i" : "c");
+  for (const Choice& choice : choices) {
+    for (const std::string_view text : {choice.key, choice.value}) {
+      key.append(std::to_string(text.size())).append(":").append(text);
+    }
+  }
+  return key;
+}
+
+std::vector<Annotation> annotations_chosen(const std::vector<Choice>& choices) {
+  std::vector<Annotation> annotations;
+  annotations.reserve(choices.size());
+  for (const Choice& choice : choices) {
+    annotations.push_back({.key = std::string(choice.key), .value = std::string(choice.value)});
+  }
+  return annotations;
+}
+
 }  // namespace
+
+ServiceReading::ServiceReading(Settings settings, const SharedValue<Service>& usual)
+    : service(settings.service, usual),
+      remarks(std::move(settings.remarks)),
+      needs(std::move(settings.service.needs)),
+      scaled(settings.service.scaled()) {
+  if (const auto& named = std::get<Kubernetes>(settings.service.driver).workload) {
+    workload.edit() = named;
+  }
+}
+
+template <typename Reading>
+void Readings::Memory<Reading>::begin_round() {
+  earlier = std::exchange(current, {});
+  current.reserve(earlier.size());
+}
+
+template <typename Reading>
+const Reading& Readings::Memory<Reading>::recall(std::string key, const auto& read_anew) {
+  if (const auto known = current.find(key); known != current.end()) {
+    return known->second;
+  }
+  if (auto known = earlier.extract(key)) {
+    return current.insert(std::move(known)).position->second;
+  }
+  key.shrink_to_fit();
+  return current.emplace(std::move(key), read_anew()).first->second;
+}
 
 Readings::Readings(const Defaults& defaults, const Cluster& cluster)
     : reader_(defaults, cluster),
       in_cluster_reader_(in_cluster_defaults(defaults), cluster),
       of_defaults_(reader_.read({})),
-      of_solvers_(AnnotationReader({}, cluster).read({})) {}
+      usual_(of_defaults_.service),
+      of_solvers_(AnnotationReader({}, cluster).read({}), usual_) {}
 
 void Readings::begin_round() {
-  earlier_ = std::exchange(current_, {});
+  of_services_.begin_round();
+  of_routes_.begin_round();
   for_routes_.clear();
 }
 
-const Settings& Readings::read(const std::vector<Choice>& choices, Baseline baseline) {
-  Key key{baseline, {}};
-  std::vector<Annotation>& annotations = key.second;
-  annotations.reserve(choices.size());
-  for (const Choice& choice : choices) {
-    annotations.push_back({.key = std::string(choice.key), .value = std::string(choice.value)});
-  }
-  current_.insert(earlier_.extract(key));
-  auto reading = current_.find(key);
-  if (reading == current_.end()) {
+const ServiceReading& Readings::read(const std::vector<Choice>& choices, Baseline baseline) {
+  return of_services_.recall(key_of_reading(choices, baseline), [&] {
     const AnnotationReader& reader = baseline == Baseline::ingress ? reader_ : in_cluster_reader_;
-    reading = current_.emplace(key, reader.read(annotations)).first;
-  }
-  return reading->second;
+    return ServiceReading(reader.read(annotations_chosen(choices)), usual_);
+  });
 }
 
-void report_remarks(const Settings& settings, const std::vector<Choice>& choices,
-                    const kube::Service* service, Problems& problems) {
-  for (const Settings::Remark& remark : settings.remarks) {
+void report_remarks(const std::vector<Settings::Remark>& remarks,
+                    const std::vector<Choice>& choices, const kube::Service* service,
+                    Problems& problems) {
+  for (const Settings::Remark& remark : remarks) {
     const std::string_view reason = remark.ignored ? "BadAnnotation" : "NoEffect";
     const Choice& choice = choices[remark.annotation];
     if (choice.source != nullptr) {
@@ -109,8 +152,9 @@ const Settings& Readings::read_for_routes(const kube::Annotations& annotations,
         choices.push_back({.key = key, .value = value, .source = source});
       }
     }
-    known = &read(choices);
-    report_remarks(*known, choices, service, problems);
+    known = &of_routes_.recall(key_of_reading(choices, Baseline::ingress),
+                               [&] { return reader_.read(annotations_chosen(choices)); });
+    report_remarks(known->remarks, choices, service, problems);
   }
   return *known;
 }

@@ -1,13 +1,16 @@
 #pragma once
 
-#include <map>
+#include <optional>
+#include <string>
 #include <string_view>
-#include <utility>
+#include <unordered_map>
 #include <vector>
 
+#include "base/memory/shared_value.h"
 #include "config/cluster/annotations.h"
 #include "config/cluster/problems.h"
 #include "config/cluster/route_owner.h"
+#include "config/cluster/services/sparse_service.h"
 #include "config/model/cluster.h"
 #include "config/read/defaults.h"
 #include "kube/ingress_objects.h"
@@ -33,6 +36,18 @@ enum class Baseline : bool {
   in_cluster,
 };
 
+// What a set of annotations makes of a service. There may be one for each service, so it is small.
+struct ServiceReading {
+  ServiceReading(Settings settings, const SharedValue<Service>& usual);
+
+  SparseService service;
+  std::vector<Settings::Remark> remarks;
+  // These are as in `service`, and needed before the rest.
+  SharedValue<std::optional<Workload>> workload;
+  std::vector<std::string> needs;
+  bool scaled;
+};
+
 // What annotations say. It remembers its last round, so that each set of them is read once. A
 // result keeps its address for as long as every round asks for it, and for one round more.
 class Readings {
@@ -41,7 +56,8 @@ class Readings {
 
   void begin_round();
 
-  const Settings& read(const std::vector<Choice>& choices, Baseline baseline = Baseline::ingress);
+  const ServiceReading& read(const std::vector<Choice>& choices,
+                             Baseline baseline = Baseline::ingress);
   // Of those annotations of one object that bind routes. It reports their faults.
   const Settings& for_routes(const RouteOwner& source, Problems& problems);
   const Settings& for_routes(const kube::Ingress& ingress, Problems& problems);
@@ -49,10 +65,18 @@ class Readings {
 
   [[nodiscard]] const Settings& of_defaults() const { return of_defaults_; }
   // Without even the file's defaults, which describe an app.
-  [[nodiscard]] const Settings& of_solvers() const { return of_solvers_; }
+  [[nodiscard]] const ServiceReading& of_solvers() const { return of_solvers_; }
 
  private:
-  using Key = std::pair<Baseline, std::vector<Annotation>>;
+  // By the baseline and the annotations.
+  template <typename Reading>
+  struct Memory {
+    void begin_round();
+    const Reading& recall(std::string key, const auto& read_anew);
+
+    std::unordered_map<std::string, Reading> current;
+    std::unordered_map<std::string, Reading> earlier;
+  };
 
   const Settings& read_for_routes(const kube::Annotations& annotations, const RouteOwner* source,
                                   const kube::Service* service, Problems& problems);
@@ -60,15 +84,17 @@ class Readings {
   AnnotationReader reader_;
   AnnotationReader in_cluster_reader_;
   Settings of_defaults_;
-  Settings of_solvers_;
-  std::map<Key, Settings> current_;
-  std::map<Key, Settings> earlier_;
-  std::map<const kube::Annotations*, const Settings*> for_routes_;
+  SharedValue<Service> usual_;  // That of the defaults.
+  ServiceReading of_solvers_;
+  Memory<ServiceReading> of_services_;
+  Memory<Settings> of_routes_;
+  std::unordered_map<const kube::Annotations*, const Settings*> for_routes_;
 };
 
 // Tells each fault in what was read from `choices` to the annotation's owner. `service` may be null
 // if it owns none.
-void report_remarks(const Settings& settings, const std::vector<Choice>& choices,
-                    const kube::Service* service, Problems& problems);
+void report_remarks(const std::vector<Settings::Remark>& remarks,
+                    const std::vector<Choice>& choices, const kube::Service* service,
+                    Problems& problems);
 
 }  // namespace rouse::config

@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <variant>
 
 #include "config/cluster/annotation_keys.h"
@@ -50,12 +51,12 @@ bool is_exempted(const Target& target) {
 }
 
 const std::optional<Workload>& workload_named_in(const ServiceDraft& draft) {
-  return std::get<Kubernetes>(draft.settings->service.driver).workload;
+  return *draft.settings->workload;
 }
 
 // A member's annotations may stand on its Service, even if no route or need leads to that.
 void add_annotated_services(const Environments& environments, const Round& round) {
-  std::set<const kube::Service*> known;
+  std::unordered_set<const kube::Service*> known;
   for (const Target* target : round.targeter.targets()) {
     known.insert(target->service);
   }
@@ -122,13 +123,13 @@ void leave_size_to_owner(Scale& scale) {
 Service opt_in(const ServiceDraft& draft, std::vector<Choice> shared, const Round& round) {
   shared.insert(shared.begin(), bare_opt_in);
   shared.insert(shared.end(), draft.choices.begin(), draft.choices.end());
-  const Settings& all = round.readings.read(shared, draft.target->baseline());
-  report_remarks(all, shared, draft.target->service, round.problems);
-  Service service = draft.settings->service;
+  const ServiceReading& all = round.readings.read(shared, draft.target->baseline());
+  report_remarks(all.remarks, shared, draft.target->service, round.problems);
+  Service service = draft.settings->service.whole();
   if (!service.scaled()) {
     leave_size_to_owner(service.scale);
   }
-  take_shared_settings(service, all.service);
+  take_shared_settings(service, all.service.whole());
   return service;
 }
 
@@ -220,7 +221,7 @@ Service service_for(const ServiceDraft& draft, bool follows, const Environments&
                     const Round& round) {
   const Target& target = *draft.target;
   const std::string& namespace_name = target.namespace_name();
-  Service service;
+  Service service{.routes = {}};
   if (joins_environment(draft, environments, round.workloads)) {
     service = opt_in(draft, environments.annotations_of(namespace_name), round);
     service.tenancy->environment = namespace_name;
@@ -237,8 +238,8 @@ Service service_for(const ServiceDraft& draft, bool follows, const Environments&
   } else if (follows) {
     service = opt_in(draft, {}, round);
   } else {
-    service = draft.settings->service;
-    report_remarks(*draft.settings, draft.choices, target.service, round.problems);
+    service = draft.settings->service.whole();
+    report_remarks(draft.settings->remarks, draft.choices, target.service, round.problems);
   }
   if (service.scaled()) {
     apply_vetoes(service, draft, round);
@@ -268,6 +269,7 @@ std::vector<std::shared_ptr<const Service>> ServiceMaker::make(const Round& roun
   const std::set<std::string_view> followers = needs.followers(drafts, environments);
 
   const auto earlier = std::exchange(services_, {});
+  auto known = earlier.begin();
   services_.reserve(drafts.size());
   for (const auto& [name, draft] : drafts) {
     Target& target = *draft.target;
@@ -282,7 +284,8 @@ std::vector<std::shared_ptr<const Service>> ServiceMaker::make(const Round& roun
       target.standing = round.secrets.fill(service.tls->ca_secret, SecretUse::Purpose::authorities,
                                            target.owner_of("tls"));
     }
-    const auto known = std::ranges::lower_bound(earlier, target.name, {}, &Service::name);
+    known = std::find_if(known, earlier.end(),
+                         [&target](const auto& each) { return each->name >= target.name; });
     if (known != earlier.end() && **known == service) {
       services_.push_back(*known);
     } else {

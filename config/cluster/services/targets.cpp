@@ -18,6 +18,10 @@ bool is_older(const kube::Ingress* a, const kube::Ingress* b) {
 
 void Target::add_source(const Source& source) {
   const auto seniority = [](const Source& each) { return each.object.seniority(); };
+  if (sources.empty() || seniority(sources.back()) < seniority(source)) {
+    sources.push_back(source);  // They mostly come the oldest first.
+    return;
+  }
   const auto of_object = std::ranges::equal_range(sources, seniority(source), {}, seniority);
   if (std::ranges::none_of(of_object, [&source](const Source& each) {
         return each.object.annotations == source.object.annotations &&
@@ -59,6 +63,7 @@ kube::Reference Target::owner_of(std::string_view section) const {
 }
 
 Targeter::Targeter(const std::vector<const kube::Service*>& services) {
+  services_.reserve(services.size());
   for (const kube::Service* service : services) {
     services_.emplace(Name(service->namespace_name, service->name), service);
   }

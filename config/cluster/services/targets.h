@@ -2,11 +2,13 @@
 
 #include <compare>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -105,13 +107,19 @@ class Targeter {
 
  private:
   using Name = std::pair<std::string_view, std::string_view>;
+  struct NameHash {
+    size_t operator()(const Name& name) const {
+      const std::hash<std::string_view> hash;
+      return (hash(name.first) * 31) + hash(name.second);
+    }
+  };
 
   Found add_named(const Target& beside, std::string_view text, uint16_t preferred_port);
   Found find(const Name& name, std::string_view port, uint16_t preferred_port = 0);
   Found add(Target target);
 
-  std::map<Name, const kube::Service*> services_;
-  std::map<std::string, Target> targets_;
+  std::unordered_map<Name, const kube::Service*, NameHash> services_;
+  std::unordered_map<std::string, Target> targets_;
   std::vector<Target*> in_order_;
   std::map<std::string_view, size_t> counts_;  // Of targets, by namespace.
   std::set<MissingPort> missing_;

@@ -201,7 +201,7 @@ std::vector<Choice> Environments::choose_shared(const NamespaceOutline& outline)
       continue;
     }
     const Choice choice{.key = key, .value = value, .owner = &outline.object};
-    const Service& alone = round_.readings.read({choice}).service;
+    const Service alone = round_.readings.read({choice}).service.whole();
     Service shared = usual;
     take_shared_settings(shared, alone);
     if (shared != alone) {

@@ -2,9 +2,10 @@
 
 #include <cstddef>
 #include <map>
-#include <set>
 #include <span>
 #include <string_view>
+#include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -38,14 +39,14 @@ class Workloads {
   using Outlines = std::vector<const WorkloadOutline*>;
   using Label = std::pair<std::string_view, std::string_view>;
   using ByLabel = std::map<Label, Outlines>;
-  using ByService = std::map<const kube::Service*, Outlines>;
+  using ByService = std::unordered_map<const kube::Service*, Outlines>;
 
   struct Index {
     std::multimap<std::string_view, const WorkloadOutline*> by_name;
     ByLabel by_label;
     ByService selected;
     ByService suspected;
-    std::set<const WorkloadOutline*> with_service;
+    std::unordered_set<const WorkloadOutline*> with_service;
     bool over_limit = false;
 
     void add(const kube::Service& service);

@@ -200,7 +200,7 @@ void Attacher::make_room(const RouteObject& route, Attachment& attachment, Usage
     }
   }
   const size_t models =
-      round_.readings.for_routes(route.as_owner(), round_.problems).route.models.size();
+      round_.readings.for_routes(route.as_owner(), round_.problems).route->models.size();
   entries = std::max<size_t>(entries, 1) * std::max<size_t>(models, 1) * places.size();
   const auto is_crowded = [patterns](const Attachment::Place& place) {
     const auto host = place.listener->hosts.find(place.host);

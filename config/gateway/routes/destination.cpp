@@ -42,13 +42,13 @@ bool narrows_matches(const Settings& of_route, const Settings& of_defaults, Kind
   if (&of_route == &of_defaults) {
     return false;
   }
-  Route match = of_route.route;
+  Route match = *of_route.route;
   if (kind == Kind::http_route) {
     match.models.clear();
   } else if (kind == Kind::tls_route) {
     match.passthrough = false;
   }
-  return match != of_defaults.route;
+  return match != *of_defaults.route;
 }
 
 }  // namespace
@@ -68,7 +68,7 @@ DestinationMaker::DestinationMaker(const Round& round, OptionCache& cache, const
 
 Destination DestinationMaker::make() && {
   if (route_.kind == Kind::http_route) {
-    made_.models = of_route_.route.models;
+    made_.models = of_route_.route->models;
   }
   if (!has_sound_guards()) {
     return {.standing = Standing::not_served, .models = made_.models};
@@ -91,9 +91,9 @@ Destination DestinationMaker::make() && {
 }
 
 OptionLayers DestinationMaker::layers() const {
-  return {.of_ingress = (is_foreign_ ? of_service_ : of_route_).annotated,
+  return {.of_ingress = *(is_foreign_ ? of_service_ : of_route_).annotated,
           .of_nginx = *rule_.options,
-          .of_service = (is_foreign_ ? of_route_ : of_service_).annotated,
+          .of_service = *(is_foreign_ ? of_route_ : of_service_).annotated,
           .of_defaults = *round_.readings.of_defaults().service.route_options};
 }
 
@@ -109,7 +109,8 @@ bool DestinationMaker::has_sound_guards() const {
     return true;
   }
   std::string fault = fault_in_guards(of_service_, round_.readings);
-  if (fault.empty() && is_foreign_ && dispute_a_guard(of_route_.annotated, of_service_.annotated)) {
+  if (fault.empty() && is_foreign_ &&
+      dispute_a_guard(*of_route_.annotated, *of_service_.annotated)) {
     fault = "it is in another namespace, and has its own rouse/allow, deny or auth";
   }
   if (!fault.empty()) {
@@ -125,8 +126,8 @@ bool DestinationMaker::keeps_guards_of(const Target& other) const {
     return true;
   }
   const Settings& own = round_.readings.for_routes(*other.service, round_.problems);
-  const RouteOptions& wanted = own.annotated;
-  const RouteOptions& of_main = of_service_.annotated;
+  const RouteOptions& wanted = *own.annotated;
+  const RouteOptions& of_main = *of_service_.annotated;
   const bool is_beside_main = other.namespace_name() == main_->namespace_name();
   const bool kept = is_beside_main && !is_foreign_
                         ? layers().keep_guards_of(wanted)
@@ -197,8 +198,8 @@ void DestinationMaker::resolve_annotations() {
     made_.standing = resolve_auth(options);
   }
   if (options.rate) {
-    const bool is_routes = main_ == nullptr || (of_route_.annotated.rate &&
-                                                !(is_foreign_ && of_service_.annotated.rate));
+    const bool is_routes = main_ == nullptr || (of_route_.annotated->rate &&
+                                                !(is_foreign_ && of_service_.annotated->rate));
     options.rate_scope =
         is_routes
             ? fmt::format("{} {}/{}", name_of(route_.kind), route_.namespace_name, route_.name)
@@ -224,17 +225,17 @@ void DestinationMaker::resolve_alternatives(RouteOptions& options) const {
   if (made_.binding.split) {
     drop(options.split, "split", "whose backendRefs share out its requests");
   }
-  if (is_foreign_ && !of_service_.annotated.split) {
+  if (is_foreign_ && !of_service_.annotated->split) {
     drop(options.split, "split", "whose backend is in another namespace");
   }
-  if (is_foreign_ && !of_service_.annotated.mirror) {
+  if (is_foreign_ && !of_service_.annotated->mirror) {
     drop(options.mirror, "mirror", "whose backend is in another namespace");
   }
   static const RouteOptions none;
   static const std::vector<Annotation> nothing_implied;
-  const OptionLayers own{.of_ingress = is_foreign_ ? none : of_route_.annotated,
+  const OptionLayers own{.of_ingress = is_foreign_ ? none : *of_route_.annotated,
                          .of_nginx = none,
-                         .of_service = of_service_.annotated,
+                         .of_service = *of_service_.annotated,
                          .of_defaults = none};
   const kube::Reference owner = is_foreign_ ? reference_to(*main_->service) : route_.reference();
   Alternatives alternatives{.round = round_, .owner = owner, .main = *main_, .layers = own};
@@ -253,7 +254,7 @@ Standing DestinationMaker::resolve_auth(RouteOptions& options) const {
     report_closed("the URL for its authentication has $host; name the auth service in it");
     return Standing::not_served;
   }
-  const bool is_services = is_foreign_ && of_service_.annotated.auth;
+  const bool is_services = is_foreign_ && of_service_.annotated->auth;
   return fill_auth_secrets(*options.auth, round_.secrets,
                            is_services ? reference_to(*main_->service) : route_.reference());
 }

@@ -77,7 +77,8 @@ void HostRecord::stop() {
 }
 
 void HostRecord::write() {
-  const HostsByNamespace recorded = read();
+  static const HostsByNamespace none;
+  const HostsByNamespace& recorded = stored() != nullptr ? stored()->owners : none;
   nlohmann::json changes;
   for (const auto& [namespace_name, hosts] : recorded) {
     if (!wanted_.contains(namespace_name) &&
@@ -92,6 +93,7 @@ void HostRecord::write() {
     }
   }
   if (changes.empty()) {
+    wanted_.clear();
     return;
   }
   // With the version, a leader that has not seen its predecessor's last write cannot undo that.

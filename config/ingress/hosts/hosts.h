@@ -40,6 +40,8 @@ class Hosts {
   // claims it, or an old Ingress could be edited to take any younger one's. What is `recorded` goes
   // before what this peer remembers, so that all peers agree.
   void assign(const std::vector<Claim>& claims, const HostsByNamespace& recorded);
+  // Frees all but owners(), until the next assign().
+  void end_round() { routers_.clear(); }
   // The hosts that one namespace has to itself, as of the last assign().
   [[nodiscard]] const HostsByNamespace& owners() const { return owners_; }
   // If nobody has claimed the routes without a host, they count as that namespace's until the next

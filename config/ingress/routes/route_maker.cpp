@@ -168,9 +168,9 @@ RouteMaker::Plan RouteMaker::make_plan(const Grant& grant, const Target* target,
                                    ? round_.readings.for_routes(*target->service, round_.problems)
                                    : round_.readings.of_defaults();
   const OptionLayers layers{
-      .of_ingress = round_.readings.for_routes(ingress, round_.problems).annotated,
+      .of_ingress = *round_.readings.for_routes(ingress, round_.problems).annotated,
       .of_nginx = *grant.route.options,
-      .of_service = of_service.annotated,
+      .of_service = *of_service.annotated,
       .of_defaults = *round_.readings.of_defaults().service.route_options};
   Plan plan{
       .options = options_.combine(layers, grant.route.options),
