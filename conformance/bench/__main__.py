@@ -160,6 +160,14 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--summary", action="store_true", help="run nothing, and only sum up --results"
     )
+    parser.add_argument(
+        "--size",
+        type=positive,
+        action="append",
+        default=[],
+        metavar="COUNT",
+        help="of services for `ingress`, a row each time it is given, or of routes for `gateway`",
+    )
     parser.add_argument("--list-servers", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_intermixed_args()
     if not arguments.plot.parent.is_dir():
@@ -211,6 +219,7 @@ def main() -> int:
                 arguments.plot,
                 arguments.baseline,
                 arguments.count,
+                tuple(sorted(set(arguments.size))),
             )
             table = Table([], [])
             try:

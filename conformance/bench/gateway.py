@@ -10,13 +10,14 @@ import json
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from http import HTTPStatus
 
 from .api import Api, running_control_plane
 from .cluster import Cluster
-from .ingress import CORE, SLICES, create_account, status_of
+from .copies import MODEL, store_copies
+from .ingress import CORE, SLICES, create_account, memory_mib, status_of
 from .processes import Server, accepts, free_port, running, wait_for
 from .report import BenchError, SkipError, Table, progress, spread
 from .rouse import rouse_command
@@ -26,6 +27,7 @@ SUMMARY = "Memory, the time until a new route works, and requests while many HTT
 
 ROUTES = 5000
 SERVICES = 50
+SERIES = 20
 TURNS = 60  # Of three changes each.
 CLIENTS = 4
 ADDRESS = "10.244.1.1"  # It is local, and an EndpointSlice takes it.
@@ -69,11 +71,25 @@ def create_route(api: Api, name: str, service: int = 0) -> None:
     api.create(HTTP_ROUTES, name, spec=route_spec(name, service), **kind("HTTPRoute"))
 
 
-def await_statuses(api: Api) -> None:
+def create_routes(api: Api, numbers: range) -> None:
+    progress(f"creating {len(numbers):,} routes")
+    folder = "gateway.networking.k8s.io/httproutes"
+    models = f"{HTTP_ROUTES}?fieldSelector=metadata.name%3D{MODEL}"
+    for service in range(SERVICES):
+        create_route(api, MODEL, service)
+        own = numbers[service::SERVICES]
+        store_copies(api, models, folder, own, lambda number: {"name": f"route-{number}"})
+        api.call("DELETE", f"{HTTP_ROUTES}/{MODEL}")
+
+
+def await_statuses(api: Api, count: int) -> None:
     def written() -> bool:
         routes = json.loads(api.call("GET", HTTP_ROUTES))["items"]
         return all("status" in each for each in routes)
 
+    # They are written by name, and to list them all takes the API server a while.
+    last = f"{HTTP_ROUTES}/{max(f'route-{number}' for number in range(count))}"
+    wait_for("the last route's status", lambda: "status" in json.loads(api.call("GET", last)), 0.5)
     wait_for("the status of every route", written, 5)
 
 
@@ -114,17 +130,25 @@ def status_for(client: http.client.HTTPConnection, route: str) -> int:
     return response.status
 
 
-def time_new_route(api: Api, port: int) -> float:
-    """From sending it to the API server until its backend has answered."""
+def time_new_routes(api: Api, port: int, count: int) -> list[float]:
+    """Each from sending it to the API server until its backend has answered. Then the next goes."""
+
+    def gives(name: str, status: int) -> Callable[[], bool]:
+        return lambda: status_for(client, name) == status
+
+    names = [f"new-{number}" for number in range(count)]
+    took_ms = []
+    time.sleep(2)  # So that the first is a lone change.
     with connected(port) as client:
-        began = time.monotonic()
-        create_route(api, "new")
-        wait_for("the new route", lambda: status_for(client, "new") == HTTPStatus.OK, 0.001)
-        took = time.monotonic() - began
-        api.call("DELETE", f"{HTTP_ROUTES}/new")
-        wait_for("the route to go", lambda: status_for(client, "new") == HTTPStatus.NOT_FOUND, 0.1)
-    time.sleep(2)  # So that the next is a lone change too.
-    return took * 1000
+        for name in names:
+            began = time.monotonic()
+            create_route(api, name)
+            wait_for("the new route", gives(name, HTTPStatus.OK), 0.001)
+            took_ms.append((time.monotonic() - began) * 1000)
+        for name in names:
+            api.call("DELETE", f"{HTTP_ROUTES}/{name}")
+        wait_for("the routes to go", gives(names[-1], HTTPStatus.NOT_FOUND), 0.1)
+    return took_ms
 
 
 def change_routes(api: Api) -> None:
@@ -166,18 +190,20 @@ def count_requests_during_changes(api: Api, port: int) -> int:
         return sum(each.result() for each in clients)
 
 
-def measure(api: Api, setting: Setting) -> list[list[str]]:
+def measure(api: Api, setting: Setting, count: int) -> list[list[str]]:
     with running_replica(api, setting) as (rouse, port):
         progress("waiting for every status")
-        await_statuses(api)
-        resident_mib = rouse.memory_kib("Rss") / 1024
-        routed_ms = [time_new_route(api, port) for _ in range(setting.rounds)]
+        await_statuses(api, count)
+        resident_mib = memory_mib(rouse, "VmRSS")
+        lone_ms = [time_new_routes(api, port, 1)[0] for _ in range(setting.rounds)]
+        series_ms = time_new_routes(api, port, SERIES)
         answered = count_requests_during_changes(api, port)
         return [
             ["resident, MiB", f"{resident_mib:.1f}"],
-            ["a new route works after, ms", spread(routed_ms, 0)],
+            ["a new route works after, ms", spread(lone_ms, 0)],
+            [f"each of {SERIES} new routes in a row works after, ms", spread(series_ms, 0)],
             ["requests while routes changed, of which none failed", f"{answered:,}"],
-            ["resident after those, MiB", f"{rouse.memory_kib('Rss') / 1024:.1f}"],
+            ["resident at its peak, MiB", f"{memory_mib(rouse, 'VmHWM'):.1f}"],
         ]
 
 
@@ -194,8 +220,7 @@ def run(setting: Setting) -> Table:
         with running(command, setting.folder / "backend.log") as backend:
             backend.wait_until("listen", lambda: accepts(port, ADDRESS))
             create_gateway(api, port)
-            progress(f"creating {ROUTES:,} routes")
-            for number in range(ROUTES):
-                create_route(api, f"route-{number}", number)
-            rows = measure(api, setting)
-    return Table([f"with {ROUTES:,} routes to {SERVICES} Services", "measured"], rows)
+            count = max(setting.sizes, default=ROUTES)
+            create_routes(api, range(count))
+            rows = measure(api, setting, count)
+    return Table([f"with {count:,} routes to {SERVICES} Services", "measured"], rows)

@@ -1,7 +1,7 @@
 """What sleeping services cost the Ingress controller.
 
-Each has a Deployment at zero, a Service, an annotated Ingress and a TLS Secret. rouse follows the
-Secrets only in the row in which it has a TLS listener.
+Each has a Deployment at zero, a Service, and an Ingress whose annotation differs from all others.
+rouse follows their Secrets only in the row in which it has a TLS listener.
 """
 
 import contextlib
@@ -16,6 +16,8 @@ from pathlib import Path
 
 from .api import Api, running_control_plane
 from .client import get
+from .cluster import Cluster
+from .copies import MODEL, store_copies
 from .processes import Server, free_port, output_of, running, wait_for
 from .report import BenchError, Table, progress, spread
 from .rouse import rouse_command
@@ -23,7 +25,11 @@ from .setting import Setting
 
 SUMMARY = "Memory, idle cost and the time to follow a change, with many sleeping Ingresses"
 
-ROWS = [(100, False), (1000, False), (1000, True)]  # Services, and whether with TLS.
+ROWS = [(100, False), (1000, False), (1000, True), (10_000, False)]  # Services, and with TLS.
+OF_A_NAMESPACE = 1000
+PUBLISHED = "192.0.2.1"
+PAUSE_S = 1.5  # After a change, so that the next is a lone one too.
+SETTLE_S = 4  # Until rouse has given back the memory that the last change took.
 IDLE_S = 20
 
 CORE = "/api/v1/namespaces/default"
@@ -72,17 +78,7 @@ def create_key_pair(folder: Path) -> dict[str, str]:
     return {"tls.crt": certificate, "tls.key": Path(files["key"]).read_text()}
 
 
-def create_workload(api: Api, name: str) -> None:
-    labels = {"app": name}
-    pod = {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "a", "image": "a"}]}}
-    deployment = {"replicas": 0, "selector": {"matchLabels": labels}, "template": pod}
-    api.create(f"{APPS}/deployments", name, spec=deployment)
-    # The test cluster has too few addresses to give each one.
-    service = {"clusterIP": "None", "selector": labels, "ports": [{"port": 80}]}
-    api.create(f"{CORE}/services", name, spec=service)
-
-
-def create_ingress(api: Api, name: str, service: str, annotations: Mapping[str, str]) -> None:
+def create_ingress(api: Api, path: str, name: str, service: str, **annotations: str) -> None:
     host = f"{name}.bench.test"
     backend = {"service": {"name": service, "port": {"number": 80}}}
     paths = [{"path": "/", "pathType": "Prefix", "backend": backend}]
@@ -91,24 +87,52 @@ def create_ingress(api: Api, name: str, service: str, annotations: Mapping[str, 
         "tls": [{"hosts": [host], "secretName": service}],
         "rules": [{"host": host, "http": {"paths": paths}}],
     }
-    api.create(INGRESSES, name, metadata={"name": name, "annotations": annotations}, spec=spec)
+    own = {f"rouse/{key}": value for key, value in annotations.items()}
+    api.create(path, name, metadata={"name": name, "annotations": own}, spec=spec)
 
 
-def grow(api: Api, numbers: range, key_pair: Mapping[str, str]) -> None:
-    progress(f"creating {len(numbers)} services")
-    for number in numbers:
-        name = f"app-{number}"
-        create_workload(api, name)
-        api.create(f"{CORE}/secrets", name, type="kubernetes.io/tls", stringData=key_pair)
-        create_ingress(api, name, name, {"rouse/scale.retention": f"{number + 1}m"})
+def create_models(api: Api, key_pair: Mapping[str, str]) -> None:
+    """And waits until Kubernetes' controllers have done their part."""
+    labels = {"app": MODEL}
+    pod = {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "a", "image": "a"}]}}
+    deployment = {"replicas": 0, "selector": {"matchLabels": labels}, "template": pod}
+    api.create(f"{APPS}/deployments", MODEL, spec=deployment)
+    # The test cluster has too few addresses to give each one.
+    service = {"clusterIP": "None", "selector": labels, "ports": [{"port": 80}]}
+    api.create(f"{CORE}/services", MODEL, spec=service)
+    api.create(f"{CORE}/secrets", MODEL, type="kubernetes.io/tls", stringData=key_pair)
 
     def settled() -> bool:
-        deployments = json.loads(api.call("GET", f"{APPS}/deployments"))["items"]
-        slices = json.loads(api.call("GET", SLICES))["items"]
-        observed = all("observedGeneration" in each["status"] for each in deployments)
-        return observed and len(slices) >= len(deployments)
+        status = json.loads(api.call("GET", f"{APPS}/deployments/{MODEL}"))["status"]
+        return "conditions" in status and MODEL in api.call("GET", SLICES)
 
-    wait_for("Kubernetes' controllers", settled, 3)
+    wait_for("Kubernetes' controllers", settled, 0.2)
+
+
+def describe(number: int) -> dict[str, object]:
+    return {"name": f"app-{number}", "namespace": f"team-{number // OF_A_NAMESPACE}"}
+
+
+def describe_ingress(number: int) -> dict[str, object]:
+    return describe(number) | {"annotations": {"rouse/scale.retention": f"{number + 1}m"}}
+
+
+def grow(api: Api, numbers: range) -> None:
+    progress(f"creating {len(numbers):,} services")
+    for number in numbers:
+        if number % OF_A_NAMESPACE == 0:
+            api.create("/api/v1/namespaces", str(describe(number)["namespace"]))
+    store_copies(api, f"{APPS}/deployments", "deployments", numbers, describe)
+    store_copies(api, f"{CORE}/services", "services/specs", numbers, describe)
+    store_copies(api, SLICES, "endpointslices", numbers, describe)
+
+    # This model is there only while rouse is not, or it would be one more service.
+    create_ingress(api, INGRESSES, MODEL, MODEL, **{"scale.retention": "1m"})
+    model = json.loads(api.call("GET", f"{INGRESSES}/{MODEL}"))
+    model["status"] = {"loadBalancer": {"ingress": [{"ip": PUBLISHED}]}}
+    api.call("PUT", f"{INGRESSES}/{MODEL}/status", model)
+    store_copies(api, INGRESSES, "ingress", numbers, describe_ingress)
+    api.call("DELETE", f"{INGRESSES}/{MODEL}")
 
 
 @dataclass(frozen=True)
@@ -118,9 +142,11 @@ class Controller:
     admin_port: int
     ready_s: float
 
-    def resident_mib(self) -> float:
-        status = Path(f"/proc/{self.server.process.pid}/status").read_text()
-        return int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) / 1024
+
+def memory_mib(server: Server, kind: str) -> float:
+    """`kind` is a line of the process's status, such as VmHWM."""
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return int(re.findall(rf"{kind}:\s*(\d+)", status)[0]) / 1024
 
 
 @contextlib.contextmanager
@@ -133,7 +159,7 @@ def running_controller(setting: Setting, kubeconfig: Path, tls: bool) -> Iterato
     cluster = {
         "kubeconfig": str(kubeconfig),
         "ingress_class": "rouse",
-        "publish": {"address": "192.0.2.1"},
+        "publish": {"address": PUBLISHED},
     }
     admin = {"address": f"127.0.0.1:{admin_port}"}
     command = rouse_command(setting, listeners=listeners, admin=admin, cluster=cluster)
@@ -149,42 +175,40 @@ def time_new_ingress(api: Api, port: int) -> float:
     def gives(status: int) -> Callable[[], bool]:
         return lambda: status_of(port, "/", "new.bench.test") == status
 
-    annotations = {"rouse/scale.retention": "1m", "rouse/redirect_https": "true"}
+    path = INGRESSES.replace("/default/", "/team-0/")
     began = time.monotonic()
-    create_ingress(api, "new", "spare", annotations)
+    create_ingress(api, path, "new", "app-0", redirect_https="true")
     wait_for("the new route", gives(HTTPStatus.PERMANENT_REDIRECT), 0.001)
     took = time.monotonic() - began
-    api.call("DELETE", f"{INGRESSES}/new")
+    api.call("DELETE", f"{path}/new")
     wait_for("the route to go", gives(HTTPStatus.NOT_FOUND), 0.1)
-    time.sleep(0.5)  # So that the next is a lone change too.
+    time.sleep(PAUSE_S)
     return took * 1000
 
 
 def measure(api: Api, setting: Setting, kubeconfig: Path, count: int, tls: bool) -> list[str]:
-    def published() -> bool:
-        ingresses = json.loads(api.call("GET", INGRESSES))["items"]
-        return all(each["status"]["loadBalancer"] for each in ingresses)
-
-    progress(f"{count} services{' with TLS' if tls else ''}")
+    progress(f"{count:,} services{' with TLS' if tls else ''}")
     with running_controller(setting, kubeconfig, tls) as rouse:
-        wait_for("the status of every Ingress", published, 2)
+        ready_s = [rouse.ready_s]
+        time.sleep(PAUSE_S)
+        routed_ms = [time_new_ingress(api, rouse.port) for _ in range(setting.rounds)]
+        time.sleep(SETTLE_S)
         requests, cpu_s = api.requests_counted("rouse"), rouse.server.cpu_seconds()
         time.sleep(IDLE_S)
         cpu_s = rouse.server.cpu_seconds() - cpu_s
         requests = api.requests_counted("rouse") - requests
-        routed_ms = [time_new_ingress(api, rouse.port) for _ in range(setting.rounds)]
-        resident_mib = rouse.resident_mib()
+        resident_mib, peak_mib = (memory_mib(rouse.server, kind) for kind in ("VmRSS", "VmHWM"))
         services = json.loads(get(rouse.admin_port, "/v1/services"))["services"]
-        asleep = sum(each["state"] == "asleep" for each in services if "/app-" in each["name"])
+        asleep = sum(each["state"] == "asleep" for each in services)
         if asleep != count:
             raise BenchError(f"{asleep} of {count} services are asleep")
-    ready_s = []
-    for _ in range(setting.rounds):
+    for _ in range(setting.rounds - 1):
         with running_controller(setting, kubeconfig, tls) as rouse:
             ready_s.append(rouse.ready_s)
     return [
         f"{count:,}{', each with a Secret' if tls else ''}",
         f"{resident_mib:.1f}",
+        f"{peak_mib:.1f}",
         f"{100 * cpu_s / IDLE_S:.3f}",
         str(requests),
         spread(ready_s, 2),
@@ -196,17 +220,21 @@ def run(setting: Setting) -> Table:
     rows = []
     with running_control_plane(setting) as api:
         kubeconfig = create_account(api, setting.folder)
-        key_pair = create_key_pair(setting.folder)
-        create_workload(api, "spare")
-        api.create(f"{CORE}/secrets", "spare", type="kubernetes.io/tls", stringData=key_pair)
+        create_models(api, create_key_pair(setting.folder))
+        # It would make a ReplicaSet for each copy, which rouse does not read.
+        output_of([*Cluster(setting.folder / "cluster").script, "stop", "kube-controller-manager"])
         created = 0
-        for count, tls in ROWS:
-            grow(api, range(created, count), key_pair)
-            created = count
+        for count, tls in [(size, False) for size in setting.sizes] or ROWS:
+            if count > created:
+                grow(api, range(created, count))
+                created = count
+            if tls:
+                store_copies(api, f"{CORE}/secrets", "secrets", range(count), describe)
             rows.append(measure(api, setting, kubeconfig, count, tls))
     header = [
         "sleeping services",
         "resident, MiB",
+        "at its peak, MiB",
         "idle CPU, % of a core",
         f"API requests in {IDLE_S} idle s",
         "ready after, s",

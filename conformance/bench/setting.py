@@ -19,3 +19,4 @@ class Setting:
     plot: Path
     baseline: Path | None  # An older rouse, which takes the place of a ratio's other side.
     count: bool  # Instructions and system calls, in place of CPU time.
+    sizes: tuple[int, ...] = ()  # Ascending, in place of a benchmark's own numbers of objects.
