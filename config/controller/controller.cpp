@@ -114,8 +114,12 @@ void Controller::note_change() {
 void Controller::refresh() {
   const Instant began = cluster_.client.loop().now();
   if (const std::optional<Snapshot> snapshot = take_snapshot()) {
+    // The first takes far longer than the others, and rouse is not ready until some have followed.
+    const bool is_first = !routing_;
     run_round(*snapshot);
-    pacer_.note_round(began, cluster_.client.loop().now());
+    if (!is_first) {
+      pacer_.note_round(began, cluster_.client.loop().now());
+    }
   }
 }
 
