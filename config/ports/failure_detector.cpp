@@ -69,6 +69,21 @@ std::set<std::string> FailureDetector::gone(const std::vector<Replica>& replicas
   return ids;
 }
 
+std::map<Ip, std::string> FailureDetector::nodes() const {
+  std::map<Ip, std::string> found;
+  if (!peers_) {
+    return found;
+  }
+  for (const kube::EndpointSlice* slice : peers_->objects()) {
+    for (const kube::EndpointSlice::Endpoint& endpoint : slice->endpoints) {
+      if (!endpoint.node.empty()) {
+        found.emplace(endpoint.ip, endpoint.node);
+      }
+    }
+  }
+  return found;
+}
+
 Vitals::Pod FailureDetector::pod_at(const Ip& address) const {
   using enum Vitals::Pod;
   if (!peers_) {

@@ -40,6 +40,8 @@ class FailureDetector : NonCopyable {
 
   // The ids of those among `replicas` that have gone.
   std::set<std::string> gone(const std::vector<Replica>& replicas, const Replica& self);
+  // Those of the pods that the Service of `cluster.peers` lists.
+  [[nodiscard]] std::map<Ip, std::string> nodes() const;
 
  private:
   struct Watched {

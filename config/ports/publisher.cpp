@@ -93,6 +93,7 @@ void Publisher::reconcile() {
       callbacks_.on_sockets_change();
     }
     Observer::Findings findings = observer_.observe(ports_);
+    findings.view.nodes = detector_.nodes();
     if (findings.holders != holders_) {
       callbacks_.on_holders_change(holders_.emplace(std::move(findings.holders)));
     }

@@ -54,9 +54,19 @@ nlohmann::json slice_body(const Slice& slice, nlohmann::json metadata) {
     }
     body["ports"].push_back(std::move(entry));
   }
+  const auto add = [&](const Ip& address, const nlohmann::json& conditions) {
+    nlohmann::json endpoint{{"addresses", nlohmann::json::array({address.text()})},
+                            {"conditions", conditions}};
+    if (const auto node = slice.nodes.find(address); node != slice.nodes.end()) {
+      endpoint["nodeName"] = node->second;
+    }
+    body["endpoints"].push_back(std::move(endpoint));
+  };
   for (const Ip& address : slice.addresses) {
-    body["endpoints"].push_back({{"addresses", nlohmann::json::array({address.text()})},
-                                 {"conditions", {{"ready", true}}}});
+    add(address, {{"ready", true}});
+  }
+  for (const Ip& address : slice.terminating) {
+    add(address, {{"ready", false}, {"serving", true}, {"terminating", true}});
   }
   return body;
 }
@@ -89,8 +99,12 @@ View::FoundSlice read_slice(const kube::EndpointSlice& slice) {
           slice.labels.at(kube::EndpointSlice::service_label) != service_of_slice(slice.name)};
   std::ranges::sort(found.content.ports, {}, &kube::Port::name);
   for (const kube::EndpointSlice::Endpoint& endpoint : slice.endpoints) {
-    found.content.addresses.insert(endpoint.ip);
-    found.tampered = found.tampered || !endpoint.ready || endpoint.terminating;
+    Slice& content = found.content;
+    (endpoint.terminating ? content.terminating : content.addresses).insert(endpoint.ip);
+    if (!endpoint.node.empty()) {
+      content.nodes.emplace(endpoint.ip, endpoint.node);
+    }
+    found.tampered = found.tampered || (!endpoint.ready && !endpoint.terminating);
   }
   return found;
 }

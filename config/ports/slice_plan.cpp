@@ -93,7 +93,28 @@ class SlicePlanner {
     if (ownerless) {
       slice.owner_uid = found->content.owner_uid;
     }
+    // With no replica to stay, none would be left to take a terminating one out again.
+    if (service.of_gateway && !slice.addresses.empty()) {
+      add_local_endpoints(slice);
+    }
     return slice;
+  }
+
+  void add_local_endpoints(Slice& slice) const {
+    for (const Replica& replica : record_.replicas) {
+      const Ip& address = replica.beacon.ip;
+      const auto node = view_.nodes.find(address);
+      const auto listens = [&replica](const kube::Port& port) {
+        return replica.listening.contains(port.number);
+      };
+      if (node == view_.nodes.end() || !std::ranges::all_of(slice.ports, listens)) {
+        continue;
+      }
+      slice.nodes.insert(*node);
+      if (!slice.addresses.contains(address)) {
+        slice.terminating.insert(address);
+      }
+    }
   }
 
   // A port is left out if it would leave the earlier ones without a replica.

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "config/ports/numbering.h"
+#include "config/ports/slice_format.h"
 
 namespace rouse::config::ports {
 namespace {
@@ -267,6 +268,29 @@ TEST(SlicePlan, OnceItsOwnerHasGoneNoSliceIsMadeOrGivenAnotherOwner) {
   const Slice emptied = plan_slices(record, view).at(0).content.value();
   EXPECT_EQ(emptied.owner_uid, "role");
   EXPECT_THAT(emptied.addresses, testing::IsEmpty());
+}
+
+TEST(SlicePlan, AGatewaysSliceHasNodesAndKeepsAReplicaThatIsLeavingAsTerminating) {
+  const Ip old = Ip::parse("10.0.0.1").value();
+  const Ip fresh = Ip::parse("10.0.0.2").value();
+  View view{.services = {{{"a", "g"}, {.uid = "u", .ports = {{.name = "p"}}, .of_gateway = true}}},
+            .nodes = {{old, "one"}, {fresh, "two"}}};
+  Record record{
+      .numbers = {{100, {.port = {"a", "u", "p"}}}},
+      .replicas = {{.beacon = {.ip = old}, .stage = Replica::Stage::closing, .listening = {100}},
+                   {.beacon = {.ip = fresh}, .listening = {100}}}};
+  const SliceChange change = plan_slices(record, view).at(0);
+  const Slice read =
+      read_slice(kube::EndpointSlice::parse(kube::Json::parse(request_for(change, "i", {}).body)))
+          .content;
+  EXPECT_THAT(read.addresses, testing::ElementsAre(fresh));
+  EXPECT_THAT(read.terminating, testing::ElementsAre(old));
+  EXPECT_EQ(read.nodes, view.nodes);
+
+  view.slices[{"a", "g"}] = {.content = change.content.value(), .version = "1"};
+  EXPECT_THAT(plan_slices(record, view), testing::IsEmpty());
+  record.replicas.pop_back();
+  EXPECT_THAT(plan_slices(record, view).at(0).content.value().terminating, testing::IsEmpty());
 }
 
 TEST(PortNumbering, OneNamespaceCannotTakeAllAndOneThatCannotBeListedKeepsItsOwn) {

@@ -18,6 +18,10 @@ struct Slice {
   kube::IpFamily family = kube::IpFamily::v4;
   std::vector<kube::Port> ports;  // By name.
   std::set<Ip> addresses;
+  // These two are for a Gateway, whose Service may have externalTrafficPolicy: Local. A node then
+  // uses only its own replicas, and one that is leaving until the load balancer has noticed.
+  std::set<Ip> terminating;
+  std::map<Ip, std::string> nodes;
 
   bool operator==(const Slice&) const = default;
 };
@@ -28,6 +32,7 @@ struct View {
     std::string uid;
     std::vector<kube::Port> ports;  // Without numbers.
     bool handed_back = false;       // It has opted out, and needs rouse's slice no more.
+    bool of_gateway = false;
   };
 
   struct FoundSlice {
@@ -49,6 +54,7 @@ struct View {
   std::map<ObjectName, Service> services;
   std::map<ObjectName, FoundSlice> slices;   // This installation's.
   std::set<std::string> unknown_namespaces;  // They could not be listed. An empty name is all.
+  std::map<Ip, std::string> nodes;           // Of the replicas that are pods.
   Owner owner;
   kube::IpFamily family = kube::IpFamily::v4;
 
