@@ -166,7 +166,10 @@ class GatewaySource::Pass {
   void add_ports(GatewayPlan& gateway) {
     const Gateway& spec = *gateway.spec;
     const Exposure exposure = exposure_of(spec);
-    if (!gateway.pending) {
+    // Two installations with one controller's name would undo each other's writes for ever.
+    const bool is_anothers = exposure.service != nullptr &&
+                             snapshot_.slice_holders.foreign.contains(exposure.service->uid);
+    if (!gateway.pending && !is_anothers) {
       report(spec, status_of_gateway(gateway, exposure));
     }
     OwnedService service{.name = {spec.namespace_name, OwnedService::name_for(spec.name)},
@@ -188,7 +191,7 @@ class GatewaySource::Pass {
       routing_.gateway_ports.push_back(std::move(port));
     }
     service.astray = exposure.service != nullptr && service.differs_from(*exposure.service);
-    if (!service.ports.empty() && !exposure.name_is_taken) {
+    if (!service.ports.empty() && !exposure.name_is_taken && !is_anothers) {
       source_.report_.services.push_back(std::move(service));
     }
   }

@@ -173,6 +173,7 @@ void Observer::add_port(const PrivatePort& port, Findings& findings) {
     if (const auto* slice = scope.slices.find(name.namespace_name, slice_name_for(name.name));
         slice != nullptr && !view.slices.contains(name) && !add_slice(*slice, findings)) {
       if (port.traffic == PrivatePort::Traffic::gateway) {
+        findings.holders.foreign.insert(service->uid);
         findings.problems.add(
             reference_to(*service), "ServedByAnother",
             fmt::format("the installation of rouse with the ConfigMap {} has the same "
@@ -191,7 +192,8 @@ void Observer::add_port(const PrivatePort& port, Findings& findings) {
     awaits_pods_ = awaits_pods_ || port.leaving;
     view.services[name] = {
         .uid = port.service_uid,
-        .handed_back = port.leaving && (!view.slices.contains(name) || has_ready_pod(name))};
+        .handed_back = port.leaving && (!view.slices.contains(name) || has_ready_pod(name)),
+        .of_gateway = port.traffic == PrivatePort::Traffic::gateway};
   }
   view.services.at(name).ports.push_back(
       {.name = port.port_name, .app_protocol = port.app_protocol});

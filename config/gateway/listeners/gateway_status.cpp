@@ -160,7 +160,8 @@ std::optional<Problem> fault_in_addresses(const Gateway& gateway, const kube::Se
     return Problem{
         .reason = "AddressNotAssigned",
         .message = fmt::format("no load balancer has given the Service {} an address; if the "
-                               "cluster has none, set cluster.gateway_service_type",
+                               "cluster has none, set the chart's gateway.serviceType, or "
+                               "cluster.gateway_service_type",
                                quote(service.name))};
   }
   for (const Gateway::Address& address : gateway.addresses) {

@@ -87,6 +87,15 @@ TEST(GatewayListeners, NoOtherServiceIsTakenOver) {
   EXPECT_THAT(cluster.translate().private_ports, IsEmpty());
 }
 
+TEST(GatewayListeners, NothingIsWrittenForAGatewayThatAnotherInstallationServes) {
+  TestGateways cluster;
+  cluster.listen();
+  cluster.make_services();
+  EXPECT_EQ(verdict_on_gateway(cluster), "Accepted Programmed ResolvedRefs");
+  cluster.slice_holders = {.foreign = cluster.slice_holders.own};
+  EXPECT_EQ(cluster.report(), Report{});
+}
+
 TEST(GatewayListeners, AnyNameGivesAServiceOfItsOwn) {
   std::set<std::string> names;
   for (const std::string& name : {std::string("1.a"), std::string("1-a"), std::string(253, 'a'),
