@@ -83,12 +83,28 @@ bool outranks_translation(const Annotation& younger, const Choice& older) {
   return younger.key == "tls.verify" && younger.value == "true";
 }
 
+// A grant lets another namespace send requests, and not change how the Service gets everyone
+// else's.
+bool is_imposed(const Target& target, const Target::Source& source, std::string_view key) {
+  const auto lacks_it = [key](const auto& each) { return find_translated(each, key) == nullptr; };
+  return source.object.namespace_name != target.namespace_name() &&
+         !target.service->annotations.contains(key) &&
+         (target.callers || std::ranges::any_of(target.sources, lacks_it));
+}
+
 // To ingress-nginx these belong to a path, so one service must do for all of them: it verifies if
 // any does, and waits as long as the most patient.
-ChoicesByKey choose_translated(const Target& target) {
+ChoicesByKey choose_translated(const Target& target, Problems& problems) {
   ChoicesByKey by_key;
   for (const Target::Source& source : target.sources) {
     for (const Annotation& annotation : *source.translated) {
+      if (is_imposed(target, source, annotation.key)) {
+        problems.add(source.object.reference(), "NoEffect",
+                     fmt::format("it cannot set the {0} of the Service {1}, which is in another "
+                                 "namespace and has other users; put rouse/{0} on that Service",
+                                 annotation.key, quote(target.service->name)));
+        continue;
+      }
       const Choice choice{
           .key = annotation.key, .value = annotation.value, .source = &source.object};
       Choice& winner = by_key.try_emplace(choice.key, choice).first->second;
@@ -136,7 +152,7 @@ std::vector<Choice> choose_annotations(const Target& target, Problems& problems)
     return choose_of_workload(*target.workload);
   }
   std::vector<Choice> choices = choose_written(target, problems);
-  ChoicesByKey translated = choose_translated(target);
+  ChoicesByKey translated = choose_translated(target, problems);
   for (const Choice& written : choices) {
     translated.erase(written.key);
     // Whoever writes to rouse about TLS gets its default, which is to verify.

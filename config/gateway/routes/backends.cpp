@@ -79,7 +79,11 @@ RuleBackends::Backend BackendResolver::resolve(const BackendRef& ref, Role role)
     return {};
   }
   Target& target = *std::get<Target*>(found);
-  target.traffic.insert(role == Role::solver ? Target::Traffic::challenges : traffic_);
+  // That a port takes TLS changes how its other callers and its checks are treated.
+  const bool presumes_tls =
+      traffic_ == Target::Traffic::tunnels && target.namespace_name() != route_.namespace_name;
+  const Target::Traffic traffic = presumes_tls ? Target::Traffic::connections : traffic_;
+  target.traffic.insert(role == Role::solver ? Target::Traffic::challenges : traffic);
   add_source(target, *port, role);
   return {.target = &target,
           .standing = heeds_policies_ ? apply_policy(target, *port, ref.object) : Standing::served};

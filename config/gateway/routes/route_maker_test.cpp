@@ -197,6 +197,25 @@ TEST_F(GatewayRoutes, TheBackendOfAGrpcRouteGetsHttp2) {
   EXPECT_EQ(settings_of("a/web:80").protocol, Protocol::http2);
 }
 
+TEST_F(GatewayRoutes, NoOtherNamespaceChangesTheProtocolOfAServiceThatIsInUse) {
+  listen(
+      "{name: l, port: 80, protocol: HTTP}, "
+      "{name: p, port: 443, protocol: TLS, tls: {mode: Passthrough}}");
+  service("b");
+  grant("GRPCRoute", "a", "Service", "b");
+  grant("TLSRoute", "a", "Service", "b");
+  route("GRPCRoute a/r", "{backendRefs: [" + foreign_ + "]}");
+  EXPECT_EQ(settings_of("b/web:80").protocol, Protocol::http2);
+  ingress("b", "i", {"h/"});
+  EXPECT_EQ(settings_of("b/web:80").protocol, std::nullopt);
+  EXPECT_THAT(problems(), ElementsAre(HasSubstr("put rouse/protocol on that Service")));
+
+  store.erase("GRPCRoute a/r");
+  ingresses.clear();
+  route("TLSRoute a/r", "{backendRefs: [" + foreign_ + "]}");
+  EXPECT_FALSE(settings_of("b/web:80").tls);
+}
+
 TEST(GatewaySolvers, HaveNoneOfTheFilesDefaults) {
   TestGateways cluster("defaults: {allow: [10.0.0.0/8], protocol: http2}");
   cluster.listen();
