@@ -7,6 +7,7 @@
 #include <string>
 #include <tuple>
 
+#include "config/diagnostics.h"
 #include "config/gateway/hostnames.h"
 #include "config/gateway/limits.h"
 #include "config/model/route_limits.h"
@@ -128,6 +129,7 @@ std::optional<Problem> Attacher::find_places(const RouteObject& route,
   // How far the route has come with the listener that suits it best.
   enum class Reach : uint8_t { none, named, admitted, same_host, attached };
   Reach best = Reach::none;
+  std::optional<std::string_view> taken;
   const ParentRef& ref = *parent.ref;
   for (ListenerPlan& listener : parent.gateway->listeners) {
     const Gateway::Listener& spec = *listener.spec;
@@ -144,6 +146,7 @@ std::optional<Problem> Attacher::find_places(const RouteObject& route,
       const std::optional<std::string_view> host = common_host(spec.host, own);
       if (host && is_of_other_kind(listener, *host, route.kind)) {
         best = std::max(best, Reach::same_host);
+        taken = host;
       } else if (host) {
         best = Reach::attached;
         places.push_back({.listener = &listener, .host = *host});
@@ -163,6 +166,12 @@ std::optional<Problem> Attacher::find_places(const RouteObject& route,
       return Problem{"HostnameConflict", "an older route of another kind has its hostnames"};
     case Reach::attached:
       break;
+  }
+  if (taken) {
+    round_.problems.add(
+        route.reference(), "RouteTaken",
+        fmt::format("it does not serve {}, which an older route of another kind has",
+                    quote(taken->empty() ? "*" : *taken)));
   }
   return std::nullopt;
 }

@@ -112,6 +112,12 @@ TEST(GatewayAttachment, AHostHasOnlyTheKindOfItsOldestRoute) {
   cluster.route("HTTPRoute a/s", to_web, "hostnames: [b.test]");
   EXPECT_EQ(cluster.verdict_on("HTTPRoute a/r"), "!HostnameConflict ResolvedRefs");
   EXPECT_THAT(cluster.entries(), ElementsAre("l a.test/ a/web:80", "l b.test/ a/web:80"));
+  const auto tells_of_loss = testing::Contains(testing::HasSubstr(R"(not serve "a.test")"));
+  EXPECT_THAT(cluster.problems(), testing::Not(tells_of_loss));
+
+  cluster.route("HTTPRoute a/s", to_web, "hostnames: [a.test, b.test]");
+  EXPECT_EQ(cluster.verdict_on("HTTPRoute a/s"), "Accepted ResolvedRefs");
+  EXPECT_THAT(cluster.problems(), tells_of_loss);
 }
 
 TEST(GatewayAttachment, ARouteCountsOnAListenerThatIsNotServed) {
