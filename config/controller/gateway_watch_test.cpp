@@ -22,7 +22,8 @@ class GatewayController : public testing::Test, protected kube::ScriptedApi {
     loaded = load_for_ingresses(
         "",
         "advertise: 10.0.0.1, gateway_controller: rouse/test, environments: false, " + settings);
-    controller.emplace(cluster, *loaded.config, loaded.defaults, SecretReaders{},
+    controller.emplace(cluster, *loaded.config, loaded.defaults,
+                       SecretReaders{.check_authorities = [](const std::string& /*pem*/) {}},
                        [this](const Routing& routing) { served = routing; });
     controller->set_slice_holders({});
   }
@@ -185,6 +186,24 @@ TEST_F(GatewayController, KeepsItsGrantsWhileTheirVersionChanges) {
   EXPECT_EQ(served.services.size(), 1);
   failures.clear();
   wait_until([this] { return served.services.empty(); });  // The new list has no grant.
+}
+
+TEST_F(GatewayController, WatchesTheConfigMapsOnlyOfANamespaceThatHasAnAuthorityInOne) {
+  install();
+  items["v1/gateways"] =
+      object("a", "g",
+             R"("gatewayClassName":"c","listeners":[{"name":"l","port":1,"protocol":"HTTPS"}],)"
+             R"("tls":{"frontend":{"default":{"validation":{"caCertificateRefs":)"
+             R"([{"kind":"ConfigMap","name":"ca"}]}}}})");
+  start();
+  sync();
+  EXPECT_FALSE(asked.contains("v1/configmaps"));
+  tell("v1/namespaces/a/configmaps",
+       R"({"metadata":{"namespace":"a","name":"ca","resourceVersion":"2"},"data":{"ca.crt":"x"}})");
+  wait_until([this] {
+    const auto& clients = served.gateway_ports.at(0).client_certificates;
+    return clients && clients->authorities.size() == 1;
+  });
 }
 
 TEST_F(GatewayController, ReadsTheLabelsOfNamespacesWithoutMakingEnvironments) {

@@ -46,6 +46,7 @@ class SecretCache::Feed final : public kube::Watch {
 
   // Whether a list is yet to begin, which will tell of whatever is selected by then.
   [[nodiscard]] bool fresh() const { return fresh_; }
+  [[nodiscard]] bool unused() const { return selected(namespace_name_).empty(); }
 
  private:
   // An empty namespace or name stands for any.
@@ -137,6 +138,10 @@ void SecretCache::select(const std::set<SecretUse>& uses) {
       to_fetch_.insert(use);
     }
   }
+  // Namespaces come and go, and each of these has a connection.
+  std::erase_if(feeds_, [](const auto& entry) {
+    return entry.first.second == &kube::resources::config_maps && entry.second->unused();
+  });
   fetch_soon();
 }
 
@@ -145,7 +150,8 @@ bool SecretCache::settled() const {
 }
 
 SecretCache::Feed& SecretCache::feed_for(const SecretUse& use) {
-  const std::string watched = cluster_wide_ ? "" : use.namespace_name;
+  // No selector tells a CA from the dashboards and the like that fill a cluster's ConfigMaps.
+  const std::string watched = cluster_wide_ && !is_config_map(use) ? "" : use.namespace_name;
   std::unique_ptr<Feed>& feed = feeds_[{watched, &resource_for(use)}];
   if (!feed) {
     feed = std::make_unique<Feed>(*this, resource_for(use), watched);
