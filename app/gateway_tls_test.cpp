@@ -1,3 +1,5 @@
+#include "certs/gateway_tls.h"
+
 #include <openssl/ssl.h>
 #include <sys/socket.h>
 
@@ -167,6 +169,29 @@ TEST_F(GatewayConnections, ARequiredClientCertificateIsCheckedInTheHandshake) {
   EXPECT_EQ(ask_as("h", "h/", &stranger_), "refused");
   EXPECT_FALSE(has_noticed("web"));
   EXPECT_EQ(ask_as("h", "h/", &ann_), "web");
+}
+
+TEST_F(GatewayConnections, TheBackendIsToldOnlyOfAValidClientCertificate) {
+  validate_clients("AllowInsecureFallback");
+  attach("HTTPRoute", "l", web_);
+  start(443);
+  std::multiset<std::string> told;
+  for (const certs::Identity* own : std::array<const certs::Identity*, 3>{&ann_, &stranger_}) {
+    dial("h", own).send(request_for("h/", "ssl-client-subject-dn: CN=forged\r\n"));
+  }
+  for (const Message& request : requests_at("web")) {
+    told.emplace(request.field("ssl-client-subject-dn"));
+  }
+  EXPECT_THAT(told, testing::ElementsAre("", "", "CN=ann"));
+}
+
+TEST_F(GatewayConnections, PortsWithTheSameAuthoritiesParseThemOnce) {
+  validate_clients("AllowValidOnly");
+  config::GatewayPort port = translate().gateway_ports.at(0);
+  certs::GatewayTls tls;
+  const auto first = tls.of(port, port.listeners.front());
+  port.name = "another";
+  EXPECT_EQ(tls.of(port, port.listeners.front())->policy().clients, first->policy().clients);
 }
 
 TEST_F(GatewayConnections, AnOpenConnectionFollowsAChangeOfTheValidation) {

@@ -58,16 +58,23 @@ std::optional<ServerPolicy> GatewayTls::policy_for(const config::GatewayPort& po
   if (!speaks_http || !port.client_certificates) {
     return ServerPolicy{.speaks_http = speaks_http};
   }
-  const auto& [authorities, required] = *port.client_certificates;
+  const config::GatewayPort::ClientCertificates& wanted = *port.client_certificates;
   current_.ports.insert(earlier_.ports.extract(port.name));
   Port& made = current_.ports[port.name];
-  if (made.authorities != authorities) {
-    made = {.authorities = authorities, .clients = read_gateway_authority(port.name, authorities)};
+  if (made.authorities != wanted.authorities) {
+    // A bundle takes long to parse, and a Gateway's default is for all of its ports.
+    const auto alike = std::ranges::find_if(current_.ports, [&wanted](const auto& each) {
+      const auto address = [](const SharedText& text) { return text.view().data(); };
+      return std::ranges::equal(each.second.authorities, wanted.authorities, {}, address, address);
+    });
+    made = alike != current_.ports.end()
+               ? alike->second
+               : Port{wanted.authorities, read_gateway_authority(port.name, wanted.authorities)};
   }
   if (!made.clients) {
     return std::nullopt;
   }
-  return ServerPolicy{.clients = made.clients, .requires_certificate = required};
+  return ServerPolicy{.clients = made.clients, .requires_certificate = wanted.required};
 }
 
 void GatewayTls::forget_unused() { earlier_ = std::exchange(current_, {}); }

@@ -5,15 +5,15 @@
 #include "certs/client_certificate.h"
 #include "certs/server_tls.h"
 #include "certs/wall_clock.h"
+#include "proxy/filters/access/client_certificate.h"
 
 namespace rouse::proxy {
 namespace {
 
 // Its handshake may be older than the policy, and its certificate may have expired since.
-bool would_pass_handshake(const ClientInfo& connection, const certs::ServerPolicy& policy) {
-  return !policy.requires_certificate ||
-         (connection.certificate &&
-          !connection.certificate->fault(policy.clients, certs::wall_time()));
+bool has_valid_certificate(const ClientInfo& connection, const certs::ServerPolicy& policy) {
+  return policy.clients && connection.certificate &&
+         !connection.certificate->fault(policy.clients, certs::wall_time());
 }
 
 }  // namespace
@@ -58,7 +58,7 @@ std::vector<const Route*> GatewayListeners::certificate_routes(std::string_view 
 }
 
 std::variant<const ListenerRoutes*, LocalReply> GatewayListeners::routes_for(
-    const Request& request) const {
+    Request& request) const {
   const ClientInfo& connection = request.connection;
   if (!connection.secure && first_reception_ == Reception::Kind::by_name) {
     return plain_http_refusal();
@@ -75,7 +75,9 @@ std::variant<const ListenerRoutes*, LocalReply> GatewayListeners::routes_for(
   if (listener->closed) {
     return LocalReply{.reason = Reason::no_route};
   }
-  if (connection.secure && !would_pass_handshake(connection, listener->tls->policy())) {
+  if (connection.secure && has_valid_certificate(connection, listener->tls->policy())) {
+    tell_of_holder(connection.certificate->holder(), request.head.fields);
+  } else if (connection.secure && listener->tls->policy().requires_certificate) {
     return LocalReply{.reason = Reason::misdirected,
                       .detail = "this one has no valid client certificate"};
   }

@@ -32,8 +32,9 @@ class GatewayListeners {
   [[nodiscard]] Reception receive(std::optional<std::string_view> server_name) const;
   [[nodiscard]] std::vector<const Route*> certificate_routes(std::string_view server_name) const;
 
-  [[nodiscard]] std::variant<const ListenerRoutes*, LocalReply> routes_for(
-      const Request& request) const;
+  // Where the listener checks clients' certificates, the request is given the holder of a valid
+  // one.
+  [[nodiscard]] std::variant<const ListenerRoutes*, LocalReply> routes_for(Request& request) const;
   // Null if there is none.
   [[nodiscard]] const Route* find_tunnel(const ClientInfo& connection) const;
 

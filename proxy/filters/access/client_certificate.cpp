@@ -21,6 +21,8 @@ bool was_asked_for_host(const certs::ClientCertificate* certificate, const Reque
                                                         host_of(request.authority_as_sent())));
 }
 
+}  // namespace
+
 void tell_of_holder(const certs::ClientCertificate::Holder& holder, Fields& fields) {
   // The router has left those of a trusted proxy, but they are not about this certificate.
   fields.remove_if([](const Field& field) {
@@ -34,8 +36,6 @@ void tell_of_holder(const certs::ClientCertificate::Holder& holder, Fields& fiel
   fields.add("ssl-client-subject-dn", holder.subject);
   fields.add("ssl-client-issuer-dn", holder.issuer);
 }
-
-}  // namespace
 
 ClientCertificateAuth::ClientCertificateAuth(const config::ClientCertificateAuth& settings) {
   const config::Contents& ca = settings.ca;

@@ -9,6 +9,9 @@
 
 namespace rouse::proxy {
 
+// Sets the headers by which a backend learns whose valid certificate the client has shown.
+void tell_of_holder(const certs::ClientCertificate::Holder& holder, Fields& fields);
+
 // auth.client_certificate: admits the clients of one CA, and tells the backend who each is.
 class ClientCertificateAuth final : public Filter {
  public:
