@@ -140,6 +140,45 @@ TEST_F(GatewayRouting, AMethodMatchesOnlyItself) {
   EXPECT_EQ(ask("h/", "", "HEAD"), "404");
 }
 
+TEST_F(GatewayRouting, AHeaderMatchSeesUpgradeAndItsGuardEverySpelling) {
+  const std::string sockets = "headers: [{name: Upgrade, value: websocket}]";
+  route("HTTPRoute a/sockets", rule_to("v2", sockets));
+  route("HTTPRoute a/rest", rule_to("web"));
+  start();
+  EXPECT_EQ(ask("h/"), "web");
+  EXPECT_FALSE(has_noticed("v2"));
+  fetch("h/", "Connection: Upgrade\r\nUpgrade: websocket\r\n");
+  EXPECT_TRUE(has_noticed("v2"));
+
+  route("HTTPRoute a/sockets", rule_to("web", sockets), "", "rouse/allow: '[1.2.3.4]'");
+  start();
+  EXPECT_EQ(ask("h/"), "web");
+  EXPECT_EQ(ask("h/", "Connection: Upgrade\r\nUpgrade: websocket\r\n"), "403");
+  EXPECT_EQ(ask("h/", "Connection: Upgrade\r\nUpgrade: WebSocket\r\n"), "404");
+}
+
+TEST_F(GatewayRouting, ADozeStepIsOutOfReachThroughAnyRuleRewriteOrMirror) {
+  services.front().annotations = {{"scale.retention", "1h"},
+                                  {"doze.after", "1m"},
+                                  {"doze.pause", "[{post: /sleep}]"},
+                                  {"doze.resume", "[{post: /wake}]"}};
+  route("HTTPRoute a/r",
+        rule_to("web") + ',' +
+            rule_to("web", prefix("/x"),
+                    "filters: [{type: URLRewrite, urlRewrite: {path: {type: ReplaceFullPath, "
+                    "replaceFullPath: /sleep}}}]") +
+            ',' +
+            rule_to("v2", prefix("/wake"),
+                    "filters: [{type: RequestMirror, requestMirror: {backendRef: {name: web, port: "
+                    "80}}}]"));
+  start();
+  EXPECT_EQ(ask("h/sleep", "", "POST"), "404");
+  EXPECT_EQ(ask("h/x", "", "POST"), "404");
+  EXPECT_EQ(ask("h/wake", "", "POST"), "v2");
+  EXPECT_THAT(requests_at("web"), testing::IsEmpty());
+  EXPECT_EQ(ask("h/other", "", "POST"), "web");
+}
+
 TEST_F(GatewayRouting, OfTwoEqualMatchesTheOlderWins) {
   route("HTTPRoute a/oldest", rule_to("web", "headers: [{name: a, value: one}]"));
   route("HTTPRoute a/older", rule_to("v2", "headers: [{name: b, value: two}]"));

@@ -33,7 +33,11 @@ std::optional<std::string> first_query_value(std::string_view query, std::string
 Text values_of_request(const config::Route& model, const Head& request) {
   Text values;
   for (const auto& header : model.headers) {
-    values.append(request.fields.find(header.first).value_or("\n")).push_back('\n');
+    // The codecs take Upgrade out of the fields.
+    const bool is_upgrade = !request.upgrade.empty() && header.first == "upgrade";
+    values.append(is_upgrade ? std::string_view(request.upgrade)
+                             : request.fields.find(header.first).value_or("\n"));
+    values.push_back('\n');
   }
   for (const auto& parameter : model.query) {
     const auto value = first_query_value(query_of(request.target), parameter.first);

@@ -57,6 +57,9 @@ Met methods_met(const config::Route& route, std::string_view method, const Head&
 }
 
 Met header_met(std::string_view name, std::string_view wanted, const Head& request) {
+  if (name == "upgrade" && !request.upgrade.empty()) {
+    return request.upgrade == wanted ? Met::always : Met::sometimes;
+  }
   ConditionTally tally;
   std::string joined;
   for (const Field field : request.fields.all()) {

@@ -69,12 +69,17 @@ void require_exact_match(const kube::Json& json) {
   }
 }
 
+// Routes often tell WebSockets apart by Upgrade, which the file's have no way to.
+std::string parse_matched_header(const std::string& name) {
+  return equal_ignoring_case(name, "upgrade") ? "upgrade" : format::RouteHeader::parse(name);
+}
+
 // Of two with one name, only the first counts.
 void parse_header_matches(const kube::Json& list, Match& match) {
   for (const kube::Json& each : list.items()) {
     try_condition(match, [&] {
       require_exact_match(each);
-      match.route.headers.try_emplace(format::RouteHeader::parse(each["name"].text()),
+      match.route.headers.try_emplace(parse_matched_header(each["name"].text()),
                                       format::HeaderValue::parse(each["value"].text()));
     });
   }
