@@ -100,6 +100,19 @@ std::vector<proxy::ListenSocket> Routes::private_sockets() const {
   return sockets;
 }
 
+std::set<std::string> Routes::gateway_services() const {
+  std::set<std::string> names;
+  if (of_cluster_ == nullptr) {
+    return names;
+  }
+  for (const config::PrivatePort& port : of_cluster_->private_ports) {
+    if (!is_intercepted(port)) {
+      names.insert(port.service.text());
+    }
+  }
+  return names;
+}
+
 Routes::~Routes() {
   activator_.on_lead_change([] {});
 }

@@ -3,6 +3,8 @@
 #include <functional>
 #include <list>
 #include <memory>
+#include <set>
+#include <string>
 
 #include "activator/activator.h"
 #include "activator/callers/callers.h"
@@ -45,6 +47,8 @@ class Routes : NonCopyable {
   [[nodiscard]] std::vector<proxy::ListenSocket> private_sockets() const;
   // Null without `cluster.advertise`, and after close_private_ports().
   [[nodiscard]] config::ports::Publisher* publisher() const { return publisher_.get(); }
+  // Each as NAMESPACE/NAME.
+  [[nodiscard]] std::set<std::string> gateway_services() const;
   // For good. Each closes once the workers have let go of it too.
   void close_private_ports();
 

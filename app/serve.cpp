@@ -79,6 +79,7 @@ class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonC
         routes_(std::in_place, activator_, *keyring_, workers_, ready_, [this] { give_sockets(); }),
         admin_(control_, admin_connections, activator_, workers_, shared_, ready_) {
     admin_.show_certificates([this] { return acme_.statuses(); });
+    admin_.show_gateways([this] { return routes_->gateway_services(); });
     for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGUSR2}) {
       uv_signal_start(
           signals_.emplace_back(control_.open(uv_signal_init, this)).get(),

@@ -260,12 +260,14 @@ void Admin::answer(const proxy::Head& request, const Requester& requester, const
     reply(json_error(503, "rouse is exiting"));
   } else if (path == "/v1/certificates") {
     reply(json_certificates(certificates_()));
+  } else if (path == "/v1/gateways") {
+    reply(json_gateways(gateways_()));
   } else if (auto file = dashboard_file(path)) {
     reply(std::move(*file));
   } else {
     reply(json_error(404,
                      "the paths are /, /healthz, /readyz, /metrics, /v1/certificates, "
-                     "/v1/services, /v1/services/NAME, /v1/reload and /v1/upgrade"));
+                     "/v1/gateways, /v1/services, /v1/services/NAME, /v1/reload and /v1/upgrade"));
   }
 }
 

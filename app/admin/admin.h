@@ -4,6 +4,8 @@
 #include <functional>
 #include <list>
 #include <memory>
+#include <set>
+#include <string>
 #include <utility>
 
 #include "activator/activator.h"
@@ -39,6 +41,10 @@ class Admin final : proxy::Acceptor, NonCopyable {
     exporter_.show_certificates(source);
     certificates_ = std::move(source);
   }
+  // The source gives their Services.
+  void show_gateways(std::function<std::set<std::string>()> source) {
+    gateways_ = std::move(source);
+  }
   ReloadTally& reloads() { return exporter_.reloads(); }
 
   // The workers have stopped, so there are no more metrics, lists or orders.
@@ -68,6 +74,7 @@ class Admin final : proxy::Acceptor, NonCopyable {
   Throttle turnovers_{2 * proxy::drain_grace};  // Each starts that grace afresh.
   std::optional<proxy::Server> server_;
   certs::acme::StatusSource certificates_;
+  std::function<std::set<std::string>()> gateways_;
   Exporter exporter_;
   DeferredDeleteSet<Call> calls_;
   LocalUsers users_{control_};

@@ -225,6 +225,14 @@ proxy::LocalResponse json_certificates(const std::vector<certs::acme::Status>& c
   return json_response(200, {{"certificates", list}});
 }
 
+proxy::LocalResponse json_gateways(const std::set<std::string>& services) {
+  Json list = Json::array();
+  for (const std::string& service : services) {
+    list.push_back({{"service", service}});
+  }
+  return json_response(200, {{"gateways", list}});
+}
+
 proxy::LocalResponse json_error(unsigned status, std::string_view message) {
   return json_response(status, {{"error", message}});
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,7 @@ proxy::LocalResponse json_service(const activator::Status& status, BackendOutput
 // For the list: on one line, and without the recent wakes.
 std::string json_list_entry(const activator::Status& status, BackendOutput output);
 proxy::LocalResponse json_certificates(const std::vector<certs::acme::Status>& certificates);
+proxy::LocalResponse json_gateways(const std::set<std::string>& services);
 
 proxy::LocalResponse json_output(const activator::OutputHistory::Excerpt& excerpt);
 proxy::LocalResponse json_reloaded(std::string_view summary,

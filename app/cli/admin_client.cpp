@@ -146,6 +146,23 @@ std::vector<std::string> AdminClient::certificate_troubles() {
   });
 }
 
+std::vector<std::string> AdminClient::gateway_services() {
+  const HttpResponse response = send({.timeout = answer_timeout}, "/v1/gateways");
+  if (response.status == 404) {
+    return {};  // An older rouse, which serves none.
+  }
+  if (response.status != 200) {
+    fail(response);
+  }
+  return read_answer(response.body, address_, [](const Answer& json) {
+    std::vector<std::string> services;
+    for (const Answer& gateway : json.at("gateways")) {
+      services.push_back(gateway.at("service").get<std::string>());
+    }
+    return services;
+  });
+}
+
 ServiceView AdminClient::service(const std::string& name) {
   return read_answer(ask_about(name, {.timeout = answer_timeout}, ""), address_, view_of);
 }

@@ -74,6 +74,8 @@ class AdminClient {
   std::string services_as_json(const ServiceFilter& filter, bool on_one_line);
   // A sentence on each certificate from ACME that is missing or failing.
   std::vector<std::string> certificate_troubles();
+  // The Services of the Gateways that it serves.
+  std::vector<std::string> gateway_services();
   // Here and below, a name may leave out a port that is the only one.
   ServiceView service(const std::string& name);
   // What follows the cursor, or all if that is empty.

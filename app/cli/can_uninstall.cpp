@@ -38,7 +38,8 @@ ExitCode check_uninstall(AdminClient& rouse, std::ostream& out, std::ostream& er
                    is_leaving(service) ? "has no ready pod of its own yet: it is " + service.why
                                        : "has rouse/intercept in its selector");
   }
-  if (causes.empty()) {
+  const std::vector<std::string> of_gateways = rouse.gateway_services();
+  if (causes.empty() && of_gateways.empty()) {
     out << "no Service depends on rouse\n";
     return exit_success;
   }
@@ -46,7 +47,15 @@ ExitCode check_uninstall(AdminClient& rouse, std::ostream& out, std::ostream& er
   for (const auto& [name, cause] : causes) {
     err << "  " << printable(name) << ' ' << printable(cause) << '\n';
   }
-  err << "Take rouse/intercept out of each selector, and rouse hands the Service back.\n";
+  for (const std::string& name : of_gateways) {
+    err << "  " << printable(name) << " belongs to a Gateway\n";
+  }
+  if (!causes.empty()) {
+    err << "Take rouse/intercept out of each selector, and rouse hands the Service back.\n";
+  }
+  if (!of_gateways.empty()) {
+    err << "Delete each Gateway or give it another controller's class, and its Service goes too.\n";
+  }
   return exit_failure;
 }
 

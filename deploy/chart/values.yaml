@@ -35,8 +35,8 @@ gateway:
   enabled: auto
   # By default ingressClass.name.
   className: ""
-  # Whether the chart makes that GatewayClass, if the cluster has the kind. `auto` follows
-  # ingressClass.create.
+  # Whether the chart makes that GatewayClass. `auto` follows ingressClass.create, if the cluster has
+  # the kind and nobody has made the class by hand.
   createClass: auto
   # By default rouse/gateway-controller. For a class with another name than `rouse`, /NAME follows,
   # so that two releases do not serve each other's Gateways.

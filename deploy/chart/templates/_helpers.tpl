@@ -29,10 +29,9 @@
 {{- $enabled := dig "enabled" "auto" $given | toString -}}
 {{- if and (include "rouse.intercepts" .) (ne $enabled "false") -}}
 {{- $class := $given.className | default .Values.ingressClass.name -}}
-{{- $create := dig "createClass" "auto" $given | toString -}}
 {{- $suffix := ternary "" (print "/" $class) (eq $class "rouse") -}}
 className: {{ quote $class }}
-createClass: {{ or (eq $create "true") (and (eq $create "auto") .Values.ingressClass.create) | default false }}
+createClass: {{ dig "createClass" "auto" $given | quote }}
 controllerName: {{ $given.controllerName | default (print "rouse/gateway-controller" $suffix) | quote }}
 serviceType: {{ $given.serviceType | default "LoadBalancer" }}
 {{- else if eq $enabled "true" -}}

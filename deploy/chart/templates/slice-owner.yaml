@@ -17,6 +17,6 @@ metadata:
 {{- end }}
 {{- end }}
 {{- with $dependants }}
-{{- fail (printf "these Services need intercept=true until rouse/intercept has left their selectors, or their Gateways have gone: %s" (uniq . | join ", ")) }}
+{{- fail (printf "these Services need intercept=true until their Gateways have gone or rouse/intercept has left their selectors: %s" (uniq . | join ", ")) }}
 {{- end }}
 {{- end }}

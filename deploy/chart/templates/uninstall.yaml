@@ -1,5 +1,5 @@
 {{- if include "rouse.intercepts" . }}
-# Once rouse has gone, an intercepted Service would have no endpoints.
+# Once rouse has gone, an intercepted Service or a Gateway's would have no endpoints.
 {{ include "rouse.uninstallHook" (list . "check" 0 (list "can-uninstall")) }}
 {{- end }}
 {{- if .Values.wakeOnUninstall }}
