@@ -129,10 +129,10 @@ class ClusterGateway : public WorkloadTest {
 
   // Once it is programmed, and the node routes to it.
   [[nodiscard]] SocketAddress address_of(const std::string& name, uint16_t port = 80) const {
-    kubectl({"wait", "--for=condition=Programmed", "--timeout=1m", "gateway/" + name});
-    const SocketAddress address{
-        .ip = Ip::parse(field("gateway/" + name, ".status.addresses[0].value")).value(),
-        .port = port};
+    const std::string ip =
+        kubectl({"wait", "--for=condition=Programmed", "--timeout=1m", "gateway/" + name,
+                 "--output=jsonpath={.status.addresses[0].value}"});
+    const SocketAddress address{.ip = Ip::parse(ip).value(), .port = port};
     EXPECT_TRUE(eventually([&] {
       try {
         connect_to(address, {}, 1s);
@@ -209,40 +209,12 @@ spec:
   std::map<std::string, std::string> names_;  // By pid.
 };
 
-TEST_F(ClusterGateway, RoutesAttachToTheListenersThatAdmitThem) {
+TEST_F(ClusterGateway, RoutesAttachWhereAdmittedAndTheMostSpecificOrOldestMatchWins) {
   const Rouse rouse(settings(22000));
   install_definitions();
   const auto on = [](const std::string& parent, const std::string& more) {
     return fmt::format("parentRefs: [{{name: {}}}], {}", parent, more);
   };
-  apply(
-      plain_service("one") + plain_service("two") +
-      gateway("{name: a, protocol: HTTP, port: 80, hostname: a.test}, "
-              "{name: rest, protocol: HTTP, port: 80, hostname: '*.test'}") +
-      gateway(http, "other") + object("HTTPRoute", "other", on("other", all_to("two"))) +
-      object("HTTPRoute", "a", on("g, sectionName: a", rules({rule("path: {value: /a}", "one")}))) +
-      object("HTTPRoute", "rest", on("g, sectionName: rest", all_to("one"))) +
-      object("HTTPRoute", "no-section", on("g, sectionName: none", all_to("two"))) +
-      route("no-host", "hostnames: [a.example], " + all_to("two")) +
-      route("no-backend", "hostnames: [gone.test], " + all_to("gone")));
-  const SocketAddress address = address_of("g");
-  expect_source(address, "a.test/a", "one");
-  expect_source(address, "deep.b.test/b", "one");
-  expect_source(address, "a.test/b", "404");
-  expect_source(address, "a.example/", "404");
-  expect_source(address, "gone.test/", "500");
-  expect_source(address_of("other"), "a.test/a", "two");
-
-  expect_field("gateway/g", ".status.listeners[*].attachedRoutes", "1 2");
-  expect_reasons("httproute/a", "Accepted ResolvedRefs");
-  expect_reasons("httproute/no-section", "NoMatchingParent ResolvedRefs");
-  expect_reasons("httproute/no-host", "NoMatchingListenerHostname ResolvedRefs");
-  expect_reasons("httproute/no-backend", "Accepted BackendNotFound");
-}
-
-TEST_F(ClusterGateway, TheMostSpecificMatchWinsAndThenTheOldestRoute) {
-  install_definitions();
-  const Rouse rouse(settings(22100));
   const std::string host = "hostnames: [a.test], ";
   apply(
       plain_service("one") + plain_service("two") + plain_service("wild") + gateway(http) +
@@ -253,7 +225,28 @@ TEST_F(ClusterGateway, TheMostSpecificMatchWinsAndThenTheOldestRoute) {
             host + rules({rule("path: {value: /a}", "two"), rule("path: {value: /a/b}", "two"),
                           rule("path: {type: Exact, value: /a}", "two"),
                           rule("path: {value: /a}, headers: [{name: X-V, value: b}]", "two"),
-                          rule("path: {value: /a}, queryParams: [{name: v, value: b}]", "two")})));
+                          rule("path: {value: /a}, queryParams: [{name: v, value: b}]", "two")})) +
+      gateway("{name: a, protocol: HTTP, port: 80, hostname: a.test}, "
+              "{name: rest, protocol: HTTP, port: 80, hostname: '*.test'}",
+              "h") +
+      object("HTTPRoute", "a", on("h, sectionName: a", rules({rule("path: {value: /a}", "one")}))) +
+      object("HTTPRoute", "rest", on("h, sectionName: rest", all_to("one"))) +
+      object("HTTPRoute", "no-section", on("h, sectionName: none", all_to("two"))) +
+      object("HTTPRoute", "no-host", on("h", "hostnames: [a.example], " + all_to("two"))) +
+      object("HTTPRoute", "no-backend", on("h", "hostnames: [gone.test], " + all_to("gone"))));
+
+  const SocketAddress isolated = address_of("h");
+  expect_source(isolated, "a.test/a", "one");
+  expect_source(isolated, "deep.b.test/b", "one");
+  expect_source(isolated, "a.test/b", "404");
+  expect_source(isolated, "a.example/", "404");
+  expect_source(isolated, "gone.test/", "500");
+  expect_field("gateway/h", ".status.listeners[*].attachedRoutes", "1 2");
+  expect_field("httproutes",
+               R"(.items[*].status.parents[*].conditions[?(@.status=="False")].reason)",
+               "BackendNotFound NoMatchingListenerHostname NoMatchingParent");
+  expect_reasons("httproute/a", "Accepted ResolvedRefs");
+
   const SocketAddress address = address_of("g");
   expect_source(address, "a.test/a", "two");
   expect_source(address, "a.test/a/c", "one");
@@ -420,8 +413,10 @@ TEST_F(ClusterGateway, TheChartServesTheGuideWithTheRightsThatItGrants) {
         object("BackendTLSPolicy", "secure",
                "targetRefs: [{group: '', kind: Service, name: secure}], validation: {hostname: "
                "localhost, caCertificateRefs: [{group: '', kind: ConfigMap, name: ca}]}"));
-  release.deploy(fmt::format(
-      "intercept: true\nnamespaces: [{}]\ngateway: {{serviceType: ClusterIP}}", namespace_name));
+  const std::string values = fmt::format(
+      "replicas: 1\nintercept: true\nnamespaces: [{}]\ngateway:\n  serviceType: ClusterIP\n",
+      namespace_name);
+  release.deploy(values);
 
   Connection connection = connect_to(address_of("public", 443));
   EXPECT_EQ(start_tls(connection, certificates, {.server_name = "shop.example.com"}).certificate,
@@ -433,6 +428,12 @@ TEST_F(ClusterGateway, TheChartServesTheGuideWithTheRightsThatItGrants) {
   expect_field("backendtlspolicy/secure", ".status.ancestors[*].conditions[*].reason",
                "Accepted ResolvedRefs");
   EXPECT_THAT(release.logs(), Not(testing::ContainsRegex("(warn|error) [^\n]*RBAC")));
+  EXPECT_EQ(field("endpointslice/rouse-public.rouse", ".endpoints[*].nodeName"), "node1");
+
+  const auto names_the_service =
+      testing::ThrowsMessage<std::runtime_error>(HasSubstr(namespace_name + "/rouse-public"));
+  EXPECT_THAT([&] { release.exec({"can-uninstall"}); }, names_the_service);
+  EXPECT_THAT([&] { release.deploy(values + "  enabled: false"); }, names_the_service);
 }
 
 }  // namespace
