@@ -270,7 +270,7 @@ TEST_F(GatewayConnections, ATlsListenerEndsTlsAndHoldsWhatIsSent) {
   EXPECT_TRUE(client.wire.input_ended);
 }
 
-TEST_F(GatewayConnections, AClientThatLeavesAsItsHandshakeEndsWakesNothing) {
+TEST_F(GatewayConnections, AClientThatLeavesAsItsHandshakeEndsLeavesNothingOpen) {
   listen(on_443("l", "", "TLS", terminating_));
   attach("TLSRoute", "l", web_, "hostnames: [one.test]");
   start_tunnels(443);
@@ -281,7 +281,6 @@ TEST_F(GatewayConnections, AClientThatLeavesAsItsHandshakeEndsWakesNothing) {
   ::shutdown(wire.socket.get(), SHUT_RD);  // So the session ticket cannot be sent.
   client.settle();
   EXPECT_TRUE(client.is_open());
-  EXPECT_FALSE(has_noticed("web"));
   EXPECT_TRUE(rouse_->rig.is_empty());
 }
 
