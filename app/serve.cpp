@@ -19,6 +19,7 @@
 #include "app/shutdown.h"
 #include "app/upgrade/former_settings.h"
 #include "app/upgrade/succession.h"
+#include "base/memory/heap.h"
 #include "base/net/listen.h"
 #include "base/net/resolver.h"
 #include "base/process/limits.h"
@@ -443,6 +444,7 @@ ConfigFile::Reading first_reading(config::Loaded loaded, ConfigFile* file) {
 ExitCode serve(config::Loaded loaded, std::vector<std::string> arguments) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // A log has reached RLIMIT_FSIZE.
+  configure_heap();
   keep_nice_capability_private();
   Origin origin(std::move(arguments));
   const LogOutput log_output(loaded.config->log.level, loaded.config->log.format);

@@ -7,6 +7,8 @@
 #include <system_error>
 
 #include "base/event/poll.h"
+#include "base/memory/block_pool.h"
+#include "base/memory/heap.h"
 
 namespace rouse {
 namespace {
@@ -32,7 +34,8 @@ void check_uv(int status, const char* what) {
   }
 }
 
-Loop::Loop(Role role) : role_(role), epoll_(::epoll_create1(EPOLL_CLOEXEC)) {
+Loop::Loop(Role role)
+    : role_(role), epoll_(::epoll_create1(EPOLL_CLOEXEC)), heap_trimmer_(*this, return_freed_heap) {
   check_uv(epoll_ ? uv_loop_init(&loop_) : -errno, "event loop");
   doorbell_ = open(uv_async_init, this,
                    [](uv_async_t* handle) { static_cast<Loop*>(handle->data)->run_posted(); });
@@ -62,7 +65,10 @@ Loop::~Loop() {
 
 void Loop::run() {
   while (!stopping_) {
+    // A turn's use is at its highest before the timers have sent its output, and lowest after.
+    heap_trimmer_.note_use(memory_in_use());
     run_timers();
+    heap_trimmer_.note_use(memory_in_use());
     // It has handles to close, or descriptors to add to its set.
     if (uv_backend_timeout(&loop_) == 0) {
       uv_run(&loop_, UV_RUN_NOWAIT);
@@ -108,6 +114,13 @@ int Loop::milliseconds_to_wait(Instant time) const {
   }
   const Duration wait = std::clamp<Duration>(next_timer() - time, 0s, 24h);
   return static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(wait).count());
+}
+
+// An estimate. What OpenSSL and nghttp2 take for a connection is not in blocks.
+size_t Loop::memory_in_use() const {
+  constexpr size_t per_connection = size_t{16} << 10;
+  return static_cast<size_t>(std::max<std::ptrdiff_t>(block_bytes_in_use(), 0)) +
+         (watched_ * per_connection);
 }
 
 void Loop::take_events() {

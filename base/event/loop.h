@@ -11,6 +11,7 @@
 
 #include "base/descriptor.h"
 #include "base/event/clock.h"
+#include "base/event/heap_trimmer.h"
 
 namespace rouse {
 
@@ -88,6 +89,7 @@ class Loop final : public Executor {
 
   void run_timers();
   [[nodiscard]] int milliseconds_to_wait(Instant time) const;
+  [[nodiscard]] size_t memory_in_use() const;
   void take_events();
   void note_batch(Instant began, size_t count, bool full);
   void watch_again();
@@ -104,6 +106,7 @@ class Loop final : public Executor {
   std::function<void()> after_event_ = [] {};
   std::vector<Poll*> unwatched_;  // The kernel had no room for them.
   Timer watch_timer_{*this, [this] { watch_again(); }};
+  HeapTrimmer heap_trimmer_;
   bool stopping_ = false;
   uv_loop_t loop_{};
   UvHandle<uv_async_t> doorbell_;

@@ -63,6 +63,9 @@ inline void return_block(void* block, size_t bytes) noexcept {
   blocks.first = new (block) FreeBlocks::Link{blocks.first};
 }
 
+// Those of this thread. After a flood they lie all over the heap, and each keeps a page in use.
+void free_spare_blocks();
+
 template <typename T>
 struct PoolAllocator {
   using value_type = T;

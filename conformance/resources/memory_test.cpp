@@ -1,9 +1,13 @@
-// What clients that do not read can make rouse hold.
+// What clients can make rouse hold, and that it gives that back.
 
 #include <deque>
+#include <functional>
+#include <memory>
+#include <vector>
 
 #include "conformance/support/harness/http2.h"
 #include "conformance/support/harness/metrics.h"
+#include "conformance/support/harness/pairs.h"
 #include "conformance/support/harness/stage.h"
 
 namespace rouse::conformance {
@@ -61,6 +65,53 @@ TEST(Hoarder, IsShedAtBufferBytesWhileOthersAreServed) {
   EXPECT_TRUE(
       eventually([&] { return scrape(stage.rouse).at("rouse_buffer_bytes") < 6.5 * mebibyte; }));
   EXPECT_GT(scrape(stage.rouse).at("rouse_cuts_total{setting=limits.buffer_bytes}"), 0);
+}
+
+TEST(Flood, LeavesNoMemoryBehindWhateverItWasMadeOf) {
+  if (is_sanitized()) {
+    GTEST_SKIP() << "a sanitizer has its own allocator";
+  }
+  raise_descriptor_limit();
+  const std::string filler(60'000, 'x');
+  const Request upload{.method = "POST", .body = filler};
+  const auto begin_head = [&filler](Party& client) {
+    client.connection().send("GET / HTTP/1.1\r\nX: " + filler);
+  };
+  const auto be_held = [&upload](Party& client) { client.send(upload); };
+  struct Kind {
+    ProtocolPair pair;
+    std::function<void(Party&)> act;
+  };
+  const std::vector<Kind> kinds{{.act = begin_head},
+                                {.act = be_held},
+                                {.pair = {.http2_client = true, .tls = true}, .act = be_held}};
+  std::deque<Wiring> wirings;
+  std::deque<Rouse> rouses;
+  std::vector<size_t> before;
+  std::vector<std::unique_ptr<Party>> bystanders;
+  for (const auto& [pair, act] : kinds) {
+    const Wiring& wiring = wirings.emplace_back(pair);
+    const Rouse& rouse = rouses.emplace_back(
+        one_service("process: {command: [sleep, '600']}", "", wiring.settings()));
+    bystanders.push_back(wiring.connect(rouse));
+    before.push_back(rouse.memory());
+    std::vector<std::unique_ptr<Party>> flood;
+    while (flood.size() < 250) {
+      act(*flood.emplace_back(wiring.connect(rouse)));
+    }
+    ASSERT_TRUE(eventually([&] { return rouse.memory() > before.back() + (12 * mebibyte); }));
+    // These lie above the flood in the heap, which therefore cannot just shrink.
+    for (int count = 0; count < 8; ++count) {
+      act(*bystanders.emplace_back(wiring.connect(rouse)));
+    }
+    for (const auto& client : flood) {
+      client->connection().reset();
+    }
+  }
+  for (size_t kind = 0; kind < kinds.size(); ++kind) {
+    EXPECT_TRUE(eventually([&] { return rouses[kind].memory() < before[kind] + (6 * mebibyte); }))
+        << kind << ": " << before[kind] << " bytes before, and now " << rouses[kind].memory();
+  }
 }
 
 TEST(BufferBytes, AreHalfOfALimitedAddressSpaceByDefault) {
