@@ -10,10 +10,11 @@ void Buffer::make_room(size_t count) {
   // Growing by at least what is copied keeps the copying linear in what passes through.
   const size_t capacity =
       block_size_for(std::max({smallest, kept.size() + count, 2 * kept.size()}));
-  Buffer larger;
-  larger.block_ = {.data = static_cast<char*>(take_block(capacity)), .capacity = capacity};
-  larger.copy_in(kept);
-  std::swap(block_, larger.block_);
+  const Block larger{
+      .data = static_cast<char*>(take_block(capacity)), .capacity = capacity, .end = kept.size()};
+  std::ranges::copy(kept, larger.data);
+  clear();
+  block_ = larger;
 }
 
 }  // namespace rouse

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstring>
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -28,12 +28,14 @@ class Buffer {
   [[nodiscard]] std::string_view view() const { return {block_.data + block_.begin, size()}; }
 
   template <typename... Pieces>
-  void append(const Pieces&... pieces) {
-    const size_t count = (std::string_view(pieces).size() + ...);
+  [[gnu::always_inline]] void append(const Pieces&... pieces) {
+    append_views(std::string_view(pieces)...);
+  }
+  // For so many more bytes, which then cost no growth on the way.
+  void reserve(size_t count) {
     if (count > block_.capacity - block_.end) {
       make_room(count);
     }
-    (copy_in(pieces), ...);
   }
 
   void consume(size_t count) {
@@ -59,11 +61,12 @@ class Buffer {
   };
 
   void make_room(size_t count);
-  void copy_in(std::string_view piece) {
-    if (!piece.empty()) {
-      std::memcpy(block_.data + block_.end, piece.data(), piece.size());
-      block_.end += piece.size();
-    }
+  // Inlined, a literal is copied by a store or two, and not by a call.
+  [[gnu::always_inline]] void append_views(auto... pieces) {
+    const size_t count = (pieces.size() + ...);
+    reserve(count);
+    char* next = block_.data + std::exchange(block_.end, block_.end + count);
+    ((next = std::copy_n(pieces.data(), pieces.size(), next)), ...);
   }
 
   Block block_;

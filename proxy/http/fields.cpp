@@ -1,7 +1,9 @@
 #include "proxy/http/fields.h"
 
+#include <algorithm>
 #include <array>
-#include <span>
+#include <cstring>
+#include <functional>
 
 #include "base/text/text.h"
 
@@ -38,8 +40,8 @@ constexpr std::array known_names{
     KnownName{"x-forwarded-proto", FieldKind::forwarded_proto},
 };
 
-// By a name's length and initial: the first known name that it could be, counted from 1, or else 0.
-constexpr auto first_candidates = [] {
+// By a name's length and initial: the one known name that it could be, counted from 1, or else 0.
+constexpr auto candidate_names = [] {
   std::array<std::array<uint8_t, 32>, 32> places{};
   for (size_t place = known_names.size(); place > 0; --place) {
     const std::string_view name = known_names.at(place - 1).name;
@@ -47,6 +49,32 @@ constexpr auto first_candidates = [] {
   }
   return places;
 }();
+
+static_assert(std::ranges::count_if(candidate_names | std::views::join, std::identity()) ==
+                  known_names.size(),
+              "two known names have the same length and initial");
+
+// Eight bytes at a time. Of a known name's bytes only the letters have bit 6, and they take either
+// case in bit 5.
+bool spells(std::string_view name, std::string_view known) {
+  constexpr size_t width = sizeof(uint64_t);
+  if (name.size() != known.size() || name.size() < width) {
+    return equal_ignoring_case(name, known);
+  }
+  const auto matches_at = [name, known](size_t start) {
+    uint64_t given = 0;
+    uint64_t wanted = 0;
+    std::memcpy(&given, &name[start], width);
+    std::memcpy(&wanted, &known[start], width);
+    return (given | ((wanted & 0x4040'4040'4040'4040U) >> 1U)) == wanted;
+  };
+  for (size_t start = 0; start + width < name.size(); start += width) {
+    if (!matches_at(start)) {
+      return false;
+    }
+  }
+  return matches_at(name.size() - width);
+}
 
 bool tells_of_client(std::string_view name, char initial) {
   const auto begins_as = [name](std::string_view start) {
@@ -73,12 +101,9 @@ bool reads_as(std::string_view name, std::string_view other) {
 
 FieldKind kind_of(std::string_view name) {
   const char initial = name.empty() ? '\0' : to_lower(name.front());
-  const size_t first = first_candidates[name.size() % 32][static_cast<uint8_t>(initial) % 32];
-  for (const KnownName& known :
-       std::span(known_names).subspan(first > 0 ? first - 1 : known_names.size())) {
-    if (equal_ignoring_case(name, known.name)) {
-      return known.kind;
-    }
+  const size_t place = candidate_names[name.size() % 32][static_cast<uint8_t>(initial) % 32];
+  if (place > 0 && spells(name, known_names[place - 1].name)) {
+    return known_names[place - 1].kind;
   }
   return tells_of_client(name, initial) ? FieldKind::forwarding : FieldKind::other;
 }
@@ -117,9 +142,10 @@ void Fields::commit(const Field& field) {
                       .kind = field.kind,
                       .never_indexed = field.never_indexed});
   committed_ = static_cast<uint32_t>(text_.size());
+  kinds_added_ |= bit_of(field.kind);
 }
 
-std::optional<std::string_view> Fields::find(FieldKind kind) const {
+std::optional<std::string_view> Fields::search(FieldKind kind) const {
   const auto entry = std::ranges::find(entries_, kind, &Entry::kind);
   return entry == entries_.end() ? std::nullopt : std::optional(field(*entry).value);
 }

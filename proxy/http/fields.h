@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <ranges>
@@ -68,15 +69,27 @@ class Fields {
     return entries_ | std::views::transform([this](const Entry& entry) { return field(entry); });
   }
   // The first value.
-  [[nodiscard]] std::optional<std::string_view> find(FieldKind kind) const;
+  [[nodiscard]] std::optional<std::string_view> find(FieldKind kind) const {
+    if (!may_have(kind)) {
+      return std::nullopt;
+    }
+    return search(kind);
+  }
   [[nodiscard]] std::optional<std::string_view> find(std::string_view name) const;
+
+  // False only if none has one of these kinds, which spares most searches.
+  [[nodiscard]] bool may_have(std::same_as<FieldKind> auto... kinds) const {
+    return (kinds_added_ & (bit_of(kinds) | ...)) != 0;
+  }
 
   template <typename Predicate>
   void remove_if(Predicate unwanted) {
     std::erase_if(entries_, [&](const Entry& entry) { return unwanted(field(entry)); });
   }
   void remove(FieldKind kind) {
-    remove_if([kind](const Field& field) { return field.kind == kind; });
+    if (may_have(kind)) {
+      remove_if([kind](const Field& field) { return field.kind == kind; });
+    }
   }
   void remove(std::string_view name);
   // In place of all of that name. `value` must not be a view into them.
@@ -97,7 +110,10 @@ class Fields {
     bool never_indexed;
   };
 
+  static constexpr uint32_t bit_of(FieldKind kind) { return 1U << static_cast<unsigned>(kind); }
+
   void commit(const Field& field);
+  [[nodiscard]] std::optional<std::string_view> search(FieldKind kind) const;
 
   [[nodiscard]] Field field(const Entry& entry) const {
     const char* name = text_.view().data() + entry.start;
@@ -110,6 +126,7 @@ class Fields {
   Buffer text_;
   std::vector<Entry, PoolAllocator<Entry>> entries_;
   uint32_t committed_ = 0;
+  uint32_t kinds_added_ = 0;
 };
 
 // A trailer must not pass for a field that was checked or removed in the head.

@@ -19,6 +19,9 @@ TEST(Fields, KnowNamesInAnyCaseAndNoLookalikes) {
                                                       {"X.Forwarded~For", forwarding},
                                                       {"Sec-WebSocket-Accept", websocket_accept},
                                                       {"Hose", other},
+                                                      {"Content\rLength", other},
+                                                      {"Content-Lengtx", other},
+                                                      {"Sec-WebSoxket-Accept", other},
                                                       {"(ost", other},
                                                       {"host" + std::string(32, 't'), other},
                                                       {"", other}}) {

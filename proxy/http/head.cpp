@@ -76,9 +76,9 @@ bool is_authority(std::string_view text) {
     host = host.substr(1, host.size() - 2);
   }
   // A comma is legal, but to many backends it makes the one Host a list of two.
-  const std::string_view marks = literal ? ":." : ".-_~%!$&'()*+;=";
+  const std::string_view marks = literal ? ":" : "-_~%!$&'()*+;=";
   const auto allowed = [marks](char c) {
-    return is_alphanumeric(c) || marks.find(c) != std::string_view::npos;
+    return is_alphanumeric(c) || c == '.' || marks.find(c) != std::string_view::npos;
   };
   return !host.empty() && std::ranges::all_of(host, allowed) &&
          (port.empty() || (port.front() == ':' && std::ranges::all_of(port.substr(1), is_digit)));

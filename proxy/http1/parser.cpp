@@ -82,7 +82,7 @@ size_t Parser::buffered_bytes() const {
 Parser::Event Parser::finish_head() {
   state_.overhead = 0;
   Head& head = state_.head;
-  ConnectionFields found = read_connection_fields();
+  const ConnectionFields found = read_connection_fields();
   if (found.codings > 0 && head.length) {
     return state_.reject("there is both a length and a transfer coding");
   }
@@ -94,7 +94,7 @@ Parser::Event Parser::finish_head() {
   if (!remove_connection_fields()) {
     return state_.reject("Connection names too many fields");
   }
-  if (!lists_token(nominated_, "upgrade")) {
+  if (!is_nominated("upgrade")) {
     head.upgrade.clear();
   }
   return requests != nullptr ? finish_request_head(*requests, found)
@@ -105,7 +105,9 @@ Parser::ConnectionFields Parser::read_connection_fields() {
   ConnectionFields found;
   for (const auto [name, value, kind, never_indexed] : state_.head.fields.all()) {
     if (kind == FieldKind::host) {
-      found.host = value;
+      if (std::holds_alternative<RequestReader>(reader_)) {
+        state_.head.authority = value;
+      }
       ++found.hosts;
     } else if (kind == FieldKind::transfer_encoding) {
       found.chunked = equal_ignoring_case(value, "chunked");
@@ -120,8 +122,8 @@ Parser::ConnectionFields Parser::read_connection_fields() {
       state_.head.upgrade = tunnel_protocols(value);
     }
   }
-  found.keep_alive = found.keep_alive || lists_token(nominated_, "keep-alive");
-  found.close = found.close || lists_token(nominated_, "close");
+  found.keep_alive = found.keep_alive || is_nominated("keep-alive");
+  found.close = found.close || is_nominated("close");
   return found;
 }
 
@@ -149,7 +151,7 @@ bool Parser::remove_connection_fields() {
       case FieldKind::forwarding:
         return false;
       default:
-        return lists_token(nominated_, field.name);
+        return is_nominated(field.name);
     }
   });
   if (takes_trailers && std::holds_alternative<RequestReader>(reader_)) {
@@ -158,9 +160,9 @@ bool Parser::remove_connection_fields() {
   return true;
 }
 
-Parser::Event Parser::finish_request_head(const RequestReader& reader, ConnectionFields& found) {
+Parser::Event Parser::finish_request_head(const RequestReader& reader,
+                                          const ConnectionFields& found) {
   Head& head = state_.head;
-  head.authority = std::move(found.host);
   head.has_body = found.chunked || head.length.value_or(0) > 0;
   keep_alive_ = reader.keep_alive() && !found.close;
   if (std::string_view(head.method) == "CONNECT") {
@@ -201,8 +203,10 @@ Parser::Event Parser::finish_response_head(ResponseReader& reader, const Connect
 Parser::Event Parser::finish_message() {
   state_.overhead = 0;
   Fields& trailers = state_.head.fields;
-  remove_unsafe_trailers(trailers);
-  trailers.remove_if([this](const Field& field) { return lists_token(nominated_, field.name); });
+  if (trailers.count() > 0) {
+    remove_unsafe_trailers(trailers);
+    trailers.remove_if([this](const Field& field) { return is_nominated(field.name); });
+  }
   nominated_.clear();
   std::visit([](auto& reader) { reader.next_message(); }, reader_);
   return Event::end;

@@ -3,7 +3,9 @@
 #include <llhttp.h>
 
 #include <cstdint>
+#include <memory>
 #include <string_view>
+#include <utility>
 #include <variant>
 
 #include "base/non_copyable.h"
@@ -33,8 +35,8 @@ class Parser : NonCopyable {
   // Whether the end of the input is the proper end of the message.
   [[nodiscard]] bool ends_at_eof() const;
 
-  Head take_head() { return std::exchange(state_.head, {}); }
-  Fields take_trailers() { return std::exchange(state_.head.fields, {}); }
+  Head take_head() { return take(state_.head); }
+  Fields take_trailers() { return take(state_.head.fields); }
 
   // Responses to HEAD have no body, whatever they declare.
   void expect_no_body(bool none) { expect_no_body_ = none; }
@@ -50,7 +52,6 @@ class Parser : NonCopyable {
   using Reader = std::variant<RequestReader, ResponseReader>;
 
   struct ConnectionFields {
-    Text host;
     size_t hosts = 0;
     size_t codings = 0;
     bool chunked = false;  // Whether the last coding is.
@@ -58,10 +59,22 @@ class Parser : NonCopyable {
     bool close = false;
   };
 
+  // As std::exchange(), without its second move and its temporary.
+  template <typename T>
+  static T take(T& source) {
+    T taken = std::move(source);
+    std::destroy_at(&source);  // NOLINT(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
+    new (&source) T;
+    return taken;
+  }
+
+  [[nodiscard]] bool is_nominated(std::string_view token) const {
+    return !nominated_.empty() && lists_token(nominated_, token);
+  }
   ConnectionFields read_connection_fields();
   bool remove_connection_fields();
   Event finish_head();
-  Event finish_request_head(const RequestReader& reader, ConnectionFields& found);
+  Event finish_request_head(const RequestReader& reader, const ConnectionFields& found);
   Event finish_response_head(ResponseReader& reader, const ConnectionFields& found);
   Event finish_message();
 

@@ -57,8 +57,8 @@ bool RequestLine::read_version(std::string_view& input, Head& head) {
     skip_spaces(input);
   }
   const std::string_view piece = input.substr(0, usual.size() - version_bytes_);
-  size_t at = version_bytes_;
-  for (const char c : piece) {
+  size_t at = piece == usual ? usual.size() : version_bytes_;
+  for (const char c : piece.substr(at - version_bytes_)) {
     if (at == minor_digit && c == '0') {
       head.version = Version::http10;
     } else if (c != usual[at]) {

@@ -1,6 +1,9 @@
 #include "proxy/http1/response_reader.h"
 
+#include <endian.h>
+
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "proxy/http1/syntax.h"
@@ -10,19 +13,27 @@ namespace {
 
 constexpr std::string_view protocol_prefix = "HTTP/";
 
-// Eight bytes at a time, for as long as none is below a space or is DEL.
-bool has_control(std::string_view text) {
+// How many bytes at the start are neither below a space nor DEL. It reads eight at a time, and so
+// may stop short of the last few of the text.
+size_t count_printable(std::string_view text) {
   constexpr uint64_t ones = 0x0101'0101'0101'0101;
-  const auto has_below = [](uint64_t bytes, uint64_t bound) {
-    return ((bytes - (ones * bound)) & ~bytes & (ones * 0x80)) != 0;
+  const auto mark_below = [](uint64_t bytes, uint64_t bound) {
+    return (bytes - (ones * bound)) & ~bytes & (ones * 0x80);
   };
-  for (uint64_t word = 0; text.size() >= sizeof(word); text.remove_prefix(sizeof(word))) {
-    std::memcpy(&word, text.data(), sizeof(word));
-    if (has_below(word, ' ') || has_below(word ^ (ones * 0x7f), 1)) {
-      break;
+  size_t count = 0;
+  for (uint64_t word = 0; count + sizeof(word) <= text.size(); count += sizeof(word)) {
+    std::memcpy(&word, &text[count], sizeof(word));
+    word = le64toh(word);
+    if (const uint64_t marks = mark_below(word, ' ') | mark_below(word ^ (ones * 0x7f), 1)) {
+      return count + static_cast<size_t>(std::countr_zero(marks) / 8);
     }
   }
-  return std::ranges::any_of(text, [](char c) { return is_control(c); });
+  return count;
+}
+
+bool has_control(std::string_view text) {
+  return std::ranges::any_of(text.substr(count_printable(text)),
+                             [](char c) { return is_control(c); });
 }
 
 bool is_hex_digit(char c) { return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'f'); }
@@ -76,7 +87,10 @@ void ResponseReader::read_data(std::string_view& input) {
 }
 
 ParseEvent ResponseReader::read_line(std::string_view& input) {
-  const size_t end = input.find('\n');
+  // One scan finds the end of the usual line, and shows that it has no control byte.
+  const size_t printable = count_printable(input);
+  const bool plain = partial_.empty() && input.substr(printable).starts_with("\r\n");
+  const size_t end = plain ? printable + 1 : input.find('\n', printable);
   const bool whole = end != std::string_view::npos;
   std::string_view line = input.substr(0, end);
   const size_t consumed = whole ? end + 1 : input.size();
@@ -98,7 +112,7 @@ ParseEvent ResponseReader::read_line(std::string_view& input) {
   } else {
     sloppy_ = true;
   }
-  const ParseEvent event = take_line(line);
+  const ParseEvent event = take_line(line, plain || !has_control(line));
   partial_.clear();
   return event;
 }
@@ -116,12 +130,12 @@ bool ResponseReader::may_begin_line(std::string_view start) const {
   }
 }
 
-ParseEvent ResponseReader::take_line(std::string_view line) {
+ParseEvent ResponseReader::take_line(std::string_view line, bool clean) {
   switch (part_) {
     case Part::status_line:
-      return take_status_line(line);
+      return take_status_line(line, clean);
     case Part::fields:
-      return line.empty() ? ParseEvent::head : take_field(line);
+      return line.empty() ? ParseEvent::head : take_field(line, clean);
     case Part::chunk_size:
       return take_chunk_size(line);
     case Part::chunk_end:
@@ -133,7 +147,7 @@ ParseEvent ResponseReader::take_line(std::string_view line) {
   }
 }
 
-ParseEvent ResponseReader::take_status_line(std::string_view line) {
+ParseEvent ResponseReader::take_status_line(std::string_view line, bool clean) {
   if (line.empty()) {  // Usually left over from the body before.
     sloppy_ = true;
     return ParseEvent::need_more;
@@ -150,23 +164,22 @@ ParseEvent ResponseReader::take_status_line(std::string_view line) {
     return state_.reject("the status is not a number from 100 to 999");
   }
   const std::string_view reason = trim(line);
-  const bool readable = !has_control(line);
-  if (!readable && line.find('\r') != std::string_view::npos) {
+  if (!clean && line.find('\r') != std::string_view::npos) {
     return state_.reject("the status line has a CR without LF");
   }
   Head& head = state_.head;
   head.version = version == "HTTP/1.0" ? Version::http10 : Version::http11;
   head.status = parse_number<unsigned>(code).value_or(0);
-  if (readable) {
+  if (clean) {
     head.reason = reason;
   }
-  sloppy_ = sloppy_ || version != name_of(head.version) || gap != " " || !line.starts_with(' ') ||
-            !readable;
+  sloppy_ =
+      sloppy_ || version != name_of(head.version) || gap != " " || !line.starts_with(' ') || !clean;
   part_ = Part::fields;
   return ParseEvent::need_more;
 }
 
-ParseEvent ResponseReader::take_field(std::string_view line) {
+ParseEvent ResponseReader::take_field(std::string_view line, bool clean) {
   const std::string_view name = take_field_name(line);
   if (name.empty() || !line.starts_with(':')) {
     return state_.reject("a header line does not begin with a name and a colon");
@@ -174,7 +187,7 @@ ParseEvent ResponseReader::take_field(std::string_view line) {
   line.remove_prefix(1);
   const FieldKind kind = kind_of(name);
   Fields& fields = state_.head.fields;
-  if (!has_control(line)) {
+  if (clean) {
     const std::string_view value = trim(line);
     fields.add({.name = name, .value = value, .kind = kind});
     return kind == FieldKind::content_length ? take_length(value) : ParseEvent::need_more;

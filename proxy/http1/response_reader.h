@@ -49,9 +49,10 @@ class ResponseReader : NonCopyable {
   void read_data(std::string_view& input);
   ParseEvent read_line(std::string_view& input);
   [[nodiscard]] bool may_begin_line(std::string_view start) const;
-  ParseEvent take_line(std::string_view line);
-  ParseEvent take_status_line(std::string_view line);
-  ParseEvent take_field(std::string_view line);
+  // A clean line has no control byte.
+  ParseEvent take_line(std::string_view line, bool clean);
+  ParseEvent take_status_line(std::string_view line, bool clean);
+  ParseEvent take_field(std::string_view line, bool clean);
   ParseEvent take_length(std::string_view list);
   ParseEvent take_chunk_size(std::string_view line);
   ParseEvent take_trailer(std::string_view line);

@@ -11,6 +11,7 @@ constexpr std::string_view crlf = "\r\n";
 
 void Writer::write_request(const Head& head, std::string_view fallback_host, bool keep_alive) {
   Buffer& out = channel_.output();
+  out.reserve(head.bytes());
   out.append(head.method, " "sv, head.target, " HTTP/1.1\r\nHost: "sv,
              head.authority.empty() ? fallback_host : head.authority, crlf);
   if (head.fields.find(FieldKind::te)) {
@@ -24,6 +25,7 @@ void Writer::write_request(const Head& head, std::string_view fallback_host, boo
 
 void Writer::write_response(const Head& head, Version client, bool keep_alive, bool answers_head) {
   Buffer& out = channel_.output();
+  out.reserve(head.bytes());
   out.append("HTTP/1.1 "sv, Digits(head.status).view(), " "sv, head.reason, crlf);
   if (head.status >= 200 && !keep_alive) {
     out.append("Connection: close\r\n"sv);
@@ -73,8 +75,9 @@ void Writer::write_end(const Fields& trailers) {
 }
 
 void Writer::write_fields(const Fields& fields) {
+  Buffer& out = channel_.output();
   for (const Field field : fields.all()) {
-    channel_.output().append(field.name, ": "sv, field.value, crlf);
+    out.append(field.name, ": "sv, field.value, crlf);
   }
 }
 
