@@ -1,7 +1,7 @@
 #include "base/net/address.h"
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/compile.h>
 #include <sys/un.h>
 
 #include <algorithm>
@@ -89,9 +89,11 @@ bool Ip::is_loopback() const {
 bool Ip::is_unspecified() const { return *this == Ip() || *this == Ip(in_addr{}); }
 
 std::string Ip::text() const {
+  if (is_v4()) {  // Each new connection comes here, and inet_ntop() would call sprintf().
+    return fmt::format(FMT_COMPILE("{}.{}.{}.{}"), bytes_[12], bytes_[13], bytes_[14], bytes_[15]);
+  }
   std::array<char, INET6_ADDRSTRLEN> text{};
-  return is_v4() ? inet_ntop(AF_INET, &bytes_[v4_prefix.size()], text.data(), text.size())
-                 : inet_ntop(AF_INET6, bytes_.data(), text.data(), text.size());
+  return inet_ntop(AF_INET6, bytes_.data(), text.data(), text.size());
 }
 
 std::optional<Cidr> Cidr::parse(std::string_view text) {

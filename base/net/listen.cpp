@@ -1,5 +1,7 @@
 #include "base/net/listen.h"
 
+#include <netinet/tcp.h>
+
 #include <climits>
 #include <system_error>
 
@@ -37,6 +39,13 @@ ListeningSockets listen_on(SocketAddress address, size_t count, const std::vecto
     address = SocketAddress::from_native(native.get());
   }
   return {.address = address, .sockets = std::move(sockets)};
+}
+
+size_t backlog_of(int listening_socket) {
+  tcp_info info{};
+  socklen_t size = sizeof(info);
+  ::getsockopt(listening_socket, IPPROTO_TCP, TCP_INFO, &info, &size);
+  return info.tcpi_unacked;  // That is what the field holds for a listening socket.
 }
 
 }  // namespace rouse

@@ -18,4 +18,7 @@ struct ListeningSockets {
 ListeningSockets listen_on(SocketAddress address, size_t count,
                            const std::vector<int>& departing = {});
 
+// How many connections wait to be accepted. 0 also if the kernel does not say.
+size_t backlog_of(int listening_socket);
+
 }  // namespace rouse

@@ -87,7 +87,8 @@ TEST_F(Cost, ANewConnectionAddsOnlyItsAcceptItsWatchAndItsClose) {
   });
   EXPECT_THAT(counts["allocation"], testing::AllOf(testing::Gt(0), testing::Le(4)));
   counts.erase("allocation");
-  EXPECT_EQ(counts, (Counts{{"accept4", 2},
+  EXPECT_EQ(counts, (Counts{{"getsockopt", 1},
+                            {"accept4", 1},
                             {"epoll_ctl", 2},
                             {"recvfrom", 2},
                             {"sendto", 2},

@@ -2,9 +2,11 @@
 
 #include <poll.h>
 
+#include <algorithm>
 #include <system_error>
 
 #include "base/log/log.h"
+#include "base/net/listen.h"
 #include "base/net/shortage.h"
 #include "config/model/config.h"
 #include "proxy/listener/protocol_detector.h"
@@ -13,7 +15,7 @@ namespace rouse::proxy {
 namespace {
 
 // So that a flood of connections leaves time for those already open.
-constexpr int accepts_per_turn = 64;
+constexpr size_t accepts_per_turn = 64;
 
 }  // namespace
 
@@ -27,7 +29,9 @@ Server::Server(Loop& loop, std::shared_ptr<const config::Config> config, ListenS
       connections_(loop),
       rest_timer_(loop, [this] { poll_->watch(UV_READABLE); }) {
   poll_.emplace(loop, socket()->get(), [this](int) {
-    for (int count = 0; count < accepts_per_turn && accept_one(); ++count) {
+    // To ask is cheaper than to accept until none is left: Linux makes a socket before it looks.
+    const size_t waiting = std::clamp<size_t>(backlog_of(socket()->get()), 1, accepts_per_turn);
+    for (size_t count = 0; count < waiting && accept_one(); ++count) {
     }
   });
   poll_->watch(UV_READABLE);
