@@ -51,7 +51,7 @@ class Timer : NonCopyable {
   void start_soon();
   void stop();
 
-  [[nodiscard]] const Clock& clock() const { return clock_; }
+  [[nodiscard]] Clock& clock() const { return clock_; }
   [[nodiscard]] bool running() const { return soon_ || place_.has_value(); }
 
  private:

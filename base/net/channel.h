@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <string_view>
 
 #include "base/event/clock.h"
@@ -24,8 +25,10 @@ class Channel : NonCopyable {
 
   // The next `limit` bytes may go straight to `sink`, without being copied or seen.
   struct Splice {
+    static constexpr uint64_t unknown = std::numeric_limits<uint64_t>::max();
+
     Socket* sink = nullptr;
-    uint64_t limit = 0;
+    uint64_t limit = 0;  // Unless it is unknown, the peer owes that many.
   };
 
   class Handler {

@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <random>
 #include <system_error>
+#include <utility>
 
 #include "base/net/relay_mark.h"
 #include "base/net/shortage.h"
@@ -22,6 +23,9 @@ namespace {
 
 constexpr size_t worth_sending_uncopied = size_t{16} << 10;
 constexpr size_t worth_splicing = size_t{32} << 10;
+constexpr size_t room_for_a_head = size_t{4} << 10;
+// A read of so much shows that more is close behind.
+constexpr size_t brisk_read = size_t{16} << 10;
 
 tcp_info tcp_info_of(int fd) {
   tcp_info info{};
@@ -246,11 +250,17 @@ void Socket::receive() {
     return;
   }
   static thread_local std::array<char, largest_read> space;
-  const ssize_t count =
-      ::recv(fd_.get(), space.data(), std::min(space.size(), handler_->read_limit()), 0);
+  expect_input(0);
+  // One large message is often followed by another, of which only the head has to be copied.
+  const bool only_head = std::exchange(last_read_spliced_, false);
+  const size_t most = std::min(only_head ? room_for_a_head : space.size(), handler_->read_limit());
+  const ssize_t count = ::recv(fd_.get(), space.data(), most, 0);
   if (count > 0) {
     bytes_received_ += static_cast<size_t>(count);
     offer({space.data(), static_cast<size_t>(count)});
+    if (only_head && std::cmp_equal(count, most) && reading()) {
+      receive();
+    }
   } else if (count == 0 && (error_ == 0 || error_ == EPIPE)) {
     end_input();
   } else if (count == 0) {
@@ -263,24 +273,56 @@ void Socket::receive() {
 
 bool Socket::try_splice() {
   const auto [sink, limit] = handler_->splice_target();
-  if (sink == nullptr || limit < worth_splicing || !input_.empty() || sink->unsent() > 0) {
+  if (sink == nullptr || (limit < worth_splicing && !last_read_spliced_) || !input_.empty() ||
+      !sink->takes_splice()) {
     return false;
   }
   SplicePipe::Loan pipe = SplicePipe::borrow();
-  const ssize_t count = pipe ? pipe->fill_from(fd_.get(), limit) : 0;
-  if (count < 0 && errno != EAGAIN && errno != EINTR) {
-    error_ = error_ != 0 ? error_ : errno;  // For the read that follows.
-  }
-  if (count <= 0) {
+  if (!pipe) {
     return false;
   }
-  bytes_received_ += static_cast<size_t>(count);
-  sink->pipe_ = std::move(pipe);
-  sink->send_pipe();
-  sink->flush_soon();
-  handler_->on_spliced(static_cast<size_t>(count));
+  // A head that waits there goes first, and shares a packet with its body.
+  sink->owes_on_sent_ = sink->owes_on_sent_ || !sink->flushed();
+  sink->output_.consume(pipe->copy_in(sink->output_.view()));
+  const size_t count = sink->output_.empty() ? fill(*pipe, limit) : 0;
+  if (pipe->size() > 0) {
+    sink->pipe_ = std::move(pipe);
+    sink->send_pipe();
+    sink->flush_soon();
+  }
+  if (count == 0) {
+    return false;
+  }
+  bytes_received_ += count;
+  last_read_spliced_ = true;
+  expect_input(count >= brisk_read && limit != Splice::unknown ? limit - count : 0);
+  handler_->on_spliced(count);
   return true;
 }
+
+size_t Socket::fill(SplicePipe& pipe, uint64_t limit) {
+  const ssize_t count = pipe.fill_from(fd_.get(), limit);
+  if (count < 0 && errno != EAGAIN && errno != EINTR) {
+    note_error(errno);  // For the read that follows.
+  }
+  return static_cast<size_t>(std::max<ssize_t>(count, 0));
+}
+
+void Socket::expect_input(uint64_t bytes) {
+  if (!low_water_ && bytes > 0) {
+    low_water_ = std::make_unique<LowWaterMark>(deferred_flush_.clock(), fd_.get());
+  }
+  if (low_water_) {
+    low_water_->expect(bytes);
+  }
+}
+
+bool Socket::takes_splice() const {
+  return !pipe_ && !kernel_full_ && output_.size() < worth_sending_uncopied;
+}
+
+// Any later one is EPIPE, which hides a reset.
+void Socket::note_error(int error) { error_ = error_ != 0 ? error_ : error; }
 
 void Socket::flush() {
   if (state_ != State::open) {
@@ -342,7 +384,7 @@ size_t Socket::send(std::string_view extra) {
 // How many of the `wanted` bytes are dealt with: all of them, if they can never be sent.
 size_t Socket::count_sent(ssize_t result, size_t wanted) {
   if (result < 0 && errno != EAGAIN && errno != EINTR) {
-    error_ = error_ != 0 ? error_ : errno;  // Any later one is EPIPE, which hides a reset.
+    note_error(errno);
     bytes_dropped_ += wanted;
     return wanted;
   }

@@ -8,6 +8,7 @@
 #include "base/event/poll.h"
 #include "base/net/address.h"
 #include "base/net/channel.h"
+#include "base/net/low_water_mark.h"
 #include "base/net/splice_pipe.h"
 
 namespace rouse {
@@ -46,6 +47,10 @@ class Socket final : public Channel {
   void flush_deferred() override;
   void receive();
   bool try_splice();
+  size_t fill(SplicePipe& pipe, uint64_t limit);
+  void expect_input(uint64_t bytes);
+  [[nodiscard]] bool takes_splice() const;
+  void note_error(int error);
   void flush();
   bool send_pipe();
   size_t send(std::string_view extra);
@@ -62,6 +67,7 @@ class Socket final : public Channel {
   std::unique_ptr<Timer> redial_;
   // Output that was spliced. It is older than any in the buffer.
   SplicePipe::Loan pipe_;
+  std::unique_ptr<LowWaterMark> low_water_;  // Null until a large body comes.
   uint64_t bytes_received_ = 0;
   // When time_stalled() last saw that the peer had taken more, and how much in all.
   mutable Instant taken_at_;
@@ -72,6 +78,7 @@ class Socket final : public Channel {
   // A pause reaches the kernel only if input comes during it, which spares most of them two calls.
   bool input_muted_ = false;
   bool kernel_full_ = false;
+  bool last_read_spliced_ = false;
   // A write() has sent what was queued before it, and may not call the handler itself.
   bool owes_on_sent_ = false;
 };

@@ -1,6 +1,7 @@
 #include "base/net/splice_pipe.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -67,6 +68,13 @@ ssize_t SplicePipe::fill_from(int socket, size_t limit) {
   const ssize_t count = ::splice(socket, nullptr, write_end_.get(), nullptr,
                                  std::min(limit, pipe_bytes), SPLICE_F_MOVE | SPLICE_F_NONBLOCK);
   size_ += static_cast<size_t>(std::max<ssize_t>(count, 0));
+  return count;
+}
+
+size_t SplicePipe::copy_in(std::string_view bytes) {
+  const ssize_t result = bytes.empty() ? 0 : ::write(write_end_.get(), bytes.data(), bytes.size());
+  const auto count = static_cast<size_t>(std::max<ssize_t>(result, 0));
+  size_ += count;
   return count;
 }
 

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <memory>
+#include <string_view>
 
 #include "base/descriptor.h"
 #include "base/non_copyable.h"
@@ -26,6 +27,8 @@ class SplicePipe : NonCopyable {
   // As splice(2) returns.
   ssize_t fill_from(int socket, size_t limit);
   ssize_t empty_into(int socket);
+  // Returns how many it had room for.
+  size_t copy_in(std::string_view bytes);
 
   [[nodiscard]] size_t size() const { return size_; }
 

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <future>
+#include <random>
 
 #include "conformance/support/harness/pairs.h"
 #include "conformance/support/harness/stage.h"
@@ -244,6 +245,49 @@ TEST(LargeHead, DoesNotStallTheBodyThatComesWithItsEnd) {
   ends.client.read_response_head();
   ends.server.send(response.substr(body_start + 20'000));
   EXPECT_EQ(ends.client.read_body(), pattern(30'000));
+}
+
+// Each piece must arrive before the next is sent, though rouse waits for a large body in batches.
+void pass_in_random_pieces(Connection& sender, Connection& receiver, std::string_view body,
+                           std::mt19937& random) {
+  for (size_t sent = 0, received = 0; sent < body.size();) {
+    const std::string_view piece = body.substr(sent, 1 + (random() % (2U << (8 + random() % 8))));
+    sender.send(piece);
+    for (sent += piece.size(); received < sent;) {
+      const std::string got = receiver.read_piece();
+      ASSERT_TRUE(!got.empty() && body.substr(received).starts_with(got)) << received;
+      received += got.size();
+    }
+  }
+  EXPECT_EQ(receiver.read_piece(), "");
+  EXPECT_TRUE(receiver.complete());
+}
+
+TEST(LargeBodies, PassPieceByPieceAmongSmallOnesAndLargeHeads) {
+  Scripted stage("timeouts: {backend_keepalive: 1m}");
+  Ends ends = stage.ask();
+  ends.server.send(Response{});
+  ends.client.read_response();
+  std::mt19937 random(1);
+  for (size_t round = 0; round < 9; ++round) {
+    const std::string body = pattern(round % 3 == 2 ? 10 : 200'000, round);
+    const std::string fields = fmt::format("X: {}\r\nContent-Length: {}\r\n\r\n",
+                                           std::string(1 + (random() % 20'000), 'x'), body.size());
+    ends.client.send("POST / HTTP/1.1\r\nHost: h\r\n" + fields);
+    ends.server.read_request_head();
+    pass_in_random_pieces(ends.client, ends.server, body, random);
+    ends.server.send("HTTP/1.1 200 OK\r\n" + fields);
+    ends.client.read_response_head();
+    pass_in_random_pieces(ends.server, ends.client, body, random);
+
+    // A head that comes together with its body goes into the same pipe.
+    ends.client.send(Request{});
+    ends.server.read_request();
+    const auto sending = std::async(std::launch::async, [&] {
+      ends.server.send(fmt::format("HTTP/1.1 200 OK\r\n{}{}", fields, body));
+    });
+    EXPECT_EQ(ends.client.read_response().body, body);
+  }
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "proxy/tcp/tunnel.h"
 
 #include <algorithm>
-#include <limits>
 #include <optional>
 
 #include "config/model/config.h"
@@ -37,7 +36,7 @@ void Tunnel::note_read(size_t bytes) { expected_read_ = std::max(bytes, expected
 Channel::Splice Tunnel::splice_target() {
   constexpr size_t bulk = size_t{16} << 10;
   return {.sink = expected_read_ >= bulk ? handler_->splice_sink() : nullptr,
-          .limit = std::numeric_limits<uint64_t>::max()};
+          .limit = Channel::Splice::unknown};
 }
 
 void Tunnel::on_spliced(size_t bytes) {
