@@ -48,7 +48,9 @@ inline void* take_block(size_t bytes) {
     return ::operator new(size);
   }
   blocks.bytes -= size;
-  return std::exchange(blocks.first, blocks.first->next);
+  void* block = std::exchange(blocks.first, blocks.first->next);
+  __builtin_prefetch(blocks.first, 1);  // It has left the nearest cache since the last turn.
+  return block;
 }
 
 inline void return_block(void* block, size_t bytes) noexcept {
