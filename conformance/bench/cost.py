@@ -21,7 +21,7 @@ from .cpus import as_load, kernel_thread_clock
 from .lanes import Lane, running_lane
 from .loads import Load, stopped_loads
 from .network import cubic_loopback
-from .proxies import Command, baseline_of, loops_of, peers_for, rouse
+from .proxies import Command, baseline_of, peers_for, rouse
 from .race import Race
 from .report import BenchError, Table
 from .setting import Setting
@@ -99,15 +99,15 @@ def tabulate(work: Workload, race: Race, usages: Mapping[str, Sequence[Usage]]) 
         return [
             name,
             f"{median(each.microseconds for each in samples):.1f}",
-            *("" if ours == name else str(race.between(ours, name)) for ours in race.subjects),
+            "" if name == race.subject else str(race.against(name)),
             f"{median(each.rate for each in samples):,.0f}",
             f"{median(each.cpu_seconds / each.seconds for each in samples):.0%}",
             str(len(samples)),
         ]
 
-    ratios = (f"{ours} / this" for ours in race.subjects)
+    ratio = f"{race.subject} / this"
     return Table(
-        ["proxy", "CPU a request, µs", *ratios, "requests a second", "its CPU busy", "samples"],
+        ["proxy", "CPU a request, µs", ratio, "requests a second", "its CPU busy", "samples"],
         [row(name, samples) for name, samples in usages.items()],
         [race.figure(work.summary)],
     )
@@ -116,16 +116,19 @@ def tabulate(work: Workload, race: Race, usages: Mapping[str, Sequence[Usage]]) 
 def compare(
     setting: Setting,
     work: Workload,
-    subjects: Mapping[str, Command],
+    subject: tuple[str, Command],
     rivals: Mapping[str, Command],
 ) -> Table:
-    """Each subject against the best rival, or else against the baseline's build of the first."""
+    """The subject, with its name, against the best rival or else the baseline's build of it."""
+    ours, command = subject
     if setting.baseline:
-        rivals = {"baseline": baseline_of(next(iter(subjects.values())))}
+        rivals = {"baseline": baseline_of(command)}
     if setting.count:
-        return counts.compare(setting, work, {**subjects, **(rivals if setting.baseline else {})})
-    commands = {**subjects, **rivals}
-    race = Race(list(subjects), list(rivals))
+        return counts.compare(
+            setting, work, {ours: command, **(rivals if setting.baseline else {})}
+        )
+    commands = {ours: command, **rivals}
+    race = Race(ours, list(rivals))
     usages: dict[str, list[Usage]] = {name: [] for name in commands}
 
     def sample(names: Sequence[str]) -> dict[str, float]:
@@ -148,4 +151,4 @@ def compare(
 
 
 def run(work: Workload, setting: Setting) -> Table:
-    return compare(setting, work, loops_of(rouse), peers_for(work))
+    return compare(setting, work, ("rouse", rouse), peers_for(work))

@@ -54,7 +54,7 @@ def run(setting: Setting) -> Table:
         turns = {"held": held, "warm": warm}
         return {name: turns[name](setting) for name in random.sample(names, len(names))}
 
-    race = Race(["held"], ["warm"])
+    race = Race("held", ["warm"])
     with as_load():
         race.run(setting, sample)
     return Table(

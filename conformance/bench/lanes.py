@@ -8,7 +8,7 @@ from . import tls
 from .cpus import on_proxy_cpus
 from .nginx import origin_command, requests_served
 from .processes import Server, accepts, free_port, output_of, serving
-from .proxies import IO_URING, Command, Hop
+from .proxies import Command, Hop
 from .report import BenchError
 from .setting import Setting
 from .workloads import Workload
@@ -52,6 +52,4 @@ def running_lane(setting: Setting, work: Workload, name: str, command: Command) 
         pinned = [*on_proxy_cpus(work.cpus), *command(hop)]
         with serving(pinned, folder / f"{name}.log", hop.port) as proxy:
             proxy.wait_until("have an origin", lambda: accepts(origin))
-            if name == IO_URING:  # Or else it has fallen back to epoll.
-                proxy.wait_until(f"use {IO_URING}", lambda: proxy.has_open(f"[{IO_URING}]"))
             yield Lane(name, hop, proxy)

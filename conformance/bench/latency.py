@@ -19,7 +19,7 @@ from .cpus import as_load
 from .crowd import BODY, GET, TIMEOUT_S, connections_to, read_answer, read_more
 from .lanes import running_lane
 from .network import cubic_loopback
-from .proxies import baseline_of, loops_of, nginx, rouse
+from .proxies import Command, baseline_of, nginx, rouse
 from .race import Race
 from .report import BenchError, Table, progress, spread
 from .setting import Setting
@@ -88,16 +88,16 @@ def highest_rate(setting: Setting) -> float:
 
 
 def run(setting: Setting) -> Table:
-    subjects = loops_of(rouse)
     rivals = {"baseline": baseline_of(rouse)} if setting.baseline else {"nginx": nginx}
-    race = Race(list(subjects), list(rivals))
+    ours: dict[str, Command] = {"rouse": rouse}
+    race = Race("rouse", list(rivals))
     latencies = collections.defaultdict(list)
 
     def sample(names: Sequence[str]) -> dict[str, float]:
         with contextlib.ExitStack() as stack:
             hops = {
                 name: stack.enter_context(running_lane(setting, H1, name, command)).hop
-                for name, command in {**subjects, **rivals}.items()
+                for name, command in {**ours, **rivals}.items()
             }
             ports = {name: hop.port for name, hop in hops.items()} | {"none": hops[names[0]].origin}
             for name in random.sample(list(ports), len(ports)):

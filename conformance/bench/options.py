@@ -49,7 +49,7 @@ def with_password(hop: Hop) -> list[str]:
 
 
 def run(setting: Setting) -> Table:
-    key = compare(setting, KEYED, {"key": with_key}, {"no options": rouse})
-    login = compare(setting, LOGGED_IN, {"bcrypt": with_password}, {"no options": rouse})
+    key = compare(setting, KEYED, ("key", with_key), {"no options": rouse})
+    login = compare(setting, LOGGED_IN, ("bcrypt", with_password), {"no options": rouse})
     header = [title.replace("key /", "with options /") for title in key.header]
     return Table(header, [*key.rows, *login.rows], [*key.figures, *login.figures])

@@ -53,15 +53,9 @@ class Server:
             time.sleep(0.005)
 
     def cpu_seconds(self) -> float:
-        """Of all its threads, in the kernel too. That includes io_uring's, and ended ones."""
+        """Of all its threads, in the kernel too. That includes ended ones."""
         # What clock_getcpuclockid(3) gives, which Python lacks.
         return time.clock_gettime(~self.process.pid << 3 | 2)
-
-    def has_open(self, name: str) -> bool:
-        with contextlib.suppress(FileNotFoundError):
-            files = Path(f"/proc/{self.process.pid}/fd").iterdir()
-            return any(name in str(file.readlink()) for file in files)
-        return False
 
     def memory_kib(self, kind: str) -> int:
         """`kind` is a line of smaps_rollup, such as Pss."""

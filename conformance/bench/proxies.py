@@ -1,7 +1,6 @@
 """How each proxy is run: one thread, no access log, forwarding headers on, kept-alive backend
 connections, and the best tuning that is known for the workload."""
 
-import ctypes
 import hashlib
 import json
 import os
@@ -18,9 +17,6 @@ from .processes import Server
 from .rouse import rouse_command
 from .setting import ROUSE, Setting
 from .workloads import Workload
-
-IO_URING = "io_uring"
-IO_URING_SETUP = 425  # The system call.
 
 
 @dataclass(frozen=True)
@@ -200,23 +196,6 @@ def static_service(hop: Hop) -> dict[str, object]:
 
 def baseline_of(command: Command) -> Command:
     return lambda hop: [str(hop.setting.baseline) if w == ROUSE else w for w in command(hop)]
-
-
-def can_use_io_uring() -> bool:
-    """Whether rouse has the choice, and the kernel allows it."""
-    parameters = ctypes.create_string_buffer(120)
-    ring = ctypes.CDLL(None).syscall(IO_URING_SETUP, 1, parameters)
-    if ring >= 0:
-        os.close(ring)
-    return ring >= 0 and b"ROUSE_IO" in Path(ROUSE).read_bytes()
-
-
-def loops_of(command: Command) -> dict[str, Command]:
-    """A rouse for each kind of event loop that it can have here."""
-    loops: dict[str, Command] = {"rouse": lambda hop: ["env", "ROUSE_IO=epoll", *command(hop)]}
-    if can_use_io_uring():
-        loops[IO_URING] = lambda hop: ["env", "ROUSE_IO=auto", *command(hop)]
-    return loops
 
 
 def peers_for(work: Workload) -> dict[str, Command]:

@@ -18,16 +18,16 @@ Sampler = Callable[[Sequence[str]], Mapping[str, float]]
 
 
 class Race:
-    """Each subject is compared with the best of the rivals."""
+    """The subject is compared with the best of the rivals."""
 
-    def __init__(self, subjects: Sequence[str], rivals: Sequence[str]) -> None:
-        self.subjects = list(subjects)
+    def __init__(self, subject: str, rivals: Sequence[str]) -> None:
+        self.subject = subject
         self.rivals = list(rivals)  # Those that may yet be the best.
-        self.samples: dict[str, list[float]] = {name: [] for name in (*subjects, *rivals)}
+        self.samples: dict[str, list[float]] = {name: [] for name in (subject, *rivals)}
 
     @property
     def count(self) -> int:
-        return len(self.samples[self.subjects[0]])
+        return len(self.samples[self.subject])
 
     def add(self, sample: Mapping[str, float]) -> None:
         for name, value in sample.items():
@@ -38,24 +38,22 @@ class Race:
                 name for name in self.rivals if ratio(self.samples[name], best, DROP_RISK).low <= 1
             ]
 
-    def between(self, ours: str, theirs: str) -> Interval:
-        return ratio(self.samples[ours], self.samples[theirs])
+    def against(self, rival: str) -> Interval:
+        return ratio(self.samples[self.subject], self.samples[rival])
 
     def best_rival(self) -> str:
-        return max(self.rivals, key=lambda name: self.between(self.subjects[0], name).middle)
+        return max(self.rivals, key=lambda name: self.against(name).middle)
 
-    def intervals(self) -> dict[str, Interval]:
+    def interval(self) -> Interval:
         rivals = [self.samples[name] for name in self.rivals]
-        return {name: ratio_to_best(self.samples[name], rivals) for name in self.subjects}
+        return ratio_to_best(self.samples[self.subject], rivals)
 
     def is_within(self, margin: float) -> bool:
         """Only the width counts. To stop at a pleasing ratio would bias it."""
-        return self.count >= LEAST_TO_STOP_EARLY and all(
-            interval.margin <= margin for interval in self.intervals().values()
-        )
+        return self.count >= LEAST_TO_STOP_EARLY and self.interval().margin <= margin
 
     def figure(self, what: str) -> Ratio:
-        return Ratio(what, self.intervals(), self.best_rival(), self.count)
+        return Ratio(what, self.interval(), self.best_rival(), self.count)
 
     def run(self, setting: Setting, sampler: Sampler) -> None:
         deadline = time.monotonic() + setting.seconds
@@ -63,7 +61,7 @@ class Race:
         while self.count < LEAST_SAMPLES or (
             time.monotonic() < deadline and not self.is_within(setting.margin)
         ):
-            if sample := sampler([*self.subjects, *self.rivals]):
+            if sample := sampler([self.subject, *self.rivals]):
                 self.add(sample)
                 progress(f"{self.count}: " + "; ".join(f"{n} {v:.2f}" for n, v in sample.items()))
             elif (spoilt := spoilt + 1) > MOST_SPOILT:

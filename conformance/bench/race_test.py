@@ -15,7 +15,7 @@ def simulate(seed: int, costs: Mapping[str, float], margin: float) -> Race:
     """On a machine whose speed drifts, and which now and then spoils one contender's figure."""
     dice = random.Random(seed)
     subject, *rivals = costs
-    race = Race([subject], rivals)
+    race = Race(subject, rivals)
     while race.count < 30 and not race.is_within(margin):
         drift = dice.uniform(1, 2)
         noise = {n: dice.gauss(0, 0.4 if dice.random() < 0.05 else 0.02) for n in costs}
@@ -36,7 +36,7 @@ class Statistics(unittest.TestCase):
         fields: list[dict[str, float]] = [{"a": 1}, {"a": 1, "b": 1, "c": 1}, {"a": 1, "b": 1.01}]
         for rivals in fields:
             races = (simulate(seed, {"ours": 0.9} | rivals, 0.015) for seed in range(TRIALS))
-            found = [race.intervals()["ours"] for race in races]
+            found = [race.interval() for race in races]
             with self.subTest(rivals):
                 self.assertGreater(sum(i.low <= 0.9 <= i.high for i in found), 0.93 * TRIALS)
 

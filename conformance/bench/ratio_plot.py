@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from .intervals import Interval
 from .plot import document, label
-from .proxies import IO_URING
 from .report import Ratio
 
 WIDTH = 940
@@ -19,10 +18,8 @@ TICK = 0.2
 STYLE = """
 .name { fill: var(--ink); }
 .even { stroke: var(--faint); }
-.first { color: var(--line); }
-.second { color: var(--area); }
-.interval { stroke: currentColor; stroke-width: 4; opacity: 0.5; }
-.middle, .value { fill: currentColor; }
+.interval { stroke: var(--line); stroke-width: 4; opacity: 0.5; }
+.middle, .value { fill: var(--line); }
 """
 
 
@@ -43,25 +40,17 @@ def draw_interval(interval: Interval, y: int) -> Iterator[str]:
 def draw_row(name: str, figure: Ratio, y: int) -> Iterator[str]:
     yield label(NAMES, y + 4, name, style="name")
     yield label(NAMES + 80, y + 4, figure.what)
-    for index, interval in enumerate(figure.intervals.values()):
-        yield f'<g class="{("first", "second")[index]}">'
-        yield from draw_interval(interval, y + 8 * index - 4 * (len(figure.intervals) - 1))
-        yield label(RIGHT + 48 + 40 * index, y + 4, f"{interval.middle:.2f}", "end", "value")
-        yield "</g>"
-    yield label(RIGHT + 98, y + 4, figure.against)
-
-
-def draw_heading(with_io_uring: bool) -> Iterator[str]:
-    yield label(NAMES, 28, "What rouse costs, as a ratio; lower is better", style="title")
-    if with_io_uring:
-        yield label(RIGHT + 36, 28, "epoll", "end", "first value")
-        yield label(RIGHT + 88, 28, IO_URING, "end", "second value")
-    yield label(RIGHT + 98, 28, "against")
+    yield from draw_interval(figure.interval, y)
+    yield label(RIGHT + 48, y + 4, f"{figure.interval.middle:.2f}", "end", "value")
+    yield label(RIGHT + 64, y + 4, figure.against)
 
 
 def draw_ratios(figures: Sequence[tuple[str, Ratio]]) -> str:
     top, bottom = TOP - ROW_HEIGHT // 2, TOP + ROW_HEIGHT * len(figures) - ROW_HEIGHT // 2
-    parts = list(draw_heading(any(IO_URING in figure.intervals for _, figure in figures)))
+    parts = [
+        label(NAMES, 28, "What rouse costs, as a ratio; lower is better", style="title"),
+        label(RIGHT + 64, 28, "against"),
+    ]
     for tick in range(round(LEAST / TICK), round(MOST / TICK) + 1):
         ratio = tick * TICK
         style = "even" if math.isclose(ratio, 1) else "grid"

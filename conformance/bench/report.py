@@ -5,7 +5,7 @@ import platform
 import re
 import statistics
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,7 +34,7 @@ class Ratio:
     """A row of the summary and of its plot."""
 
     what: str
-    intervals: Mapping[str, Interval]  # For each way to run rouse.
+    interval: Interval
     against: str
     samples: int
 

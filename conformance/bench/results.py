@@ -19,10 +19,9 @@ class Result:
 
 
 def read_figure(fields: dict[str, Any]) -> Figure | Ratio:
-    if "intervals" not in fields:
+    if "interval" not in fields:
         return Figure(**fields)
-    intervals = {name: Interval(**each) for name, each in fields.pop("intervals").items()}
-    return Ratio(intervals=intervals, **fields)
+    return Ratio(interval=Interval(**fields.pop("interval")), **fields)
 
 
 def load(file: Path) -> dict[str, Result]:

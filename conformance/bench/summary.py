@@ -3,23 +3,21 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from .proxies import IO_URING
 from .ratio_plot import draw_ratios
 from .report import Ratio, Table, progress, spread
 from .results import Result
 
-HEADER = ["benchmark", "what", "rouse", f"on {IO_URING}", "against", "samples"]
+HEADER = ["benchmark", "what", "rouse", "against", "samples"]
 
 
 def rows(name: str, result: Result) -> Iterator[list[str]]:
     if not result.figures:
-        yield [f"`{name}`", "failed or skipped", "", "", "", ""]
+        yield [f"`{name}`", "failed or skipped", "", "", ""]
     for figure in result.figures:
         if isinstance(figure, Ratio):
-            first = next(iter(figure.intervals.values()))
-            cells = [first, figure.intervals.get(IO_URING, ""), figure.against, figure.samples]
+            cells = [figure.interval, figure.against, figure.samples]
         else:
-            cells = [f"{spread(figure.samples, 2)} {figure.unit}", "", "", len(figure.samples)]
+            cells = [f"{spread(figure.samples, 2)} {figure.unit}", "", len(figure.samples)]
         yield [f"`{name}`", figure.what, *map(str, cells)]
 
 

@@ -65,19 +65,19 @@ def with_route(route: Mapping[str, str], hop: Hop) -> list[str]:
 
 
 def run_limit(setting: Setting) -> Table:
-    return compare(setting, LIMITED, {"process": with_process}, {"static": rouse})
+    return compare(setting, LIMITED, ("process", with_process), {"static": rouse})
 
 
 def run_routes(setting: Setting) -> Table:
-    return compare(setting, ROUTED, {f"{ROUTES:,} routes": with_routes}, {"1 route": rouse})
+    return compare(setting, ROUTED, (f"{ROUTES:,} routes", with_routes), {"1 route": rouse})
 
 
 def run_models(setting: Setting) -> Table:
     by_model = partial(with_route, {"path": CHAT.path, "model": MODEL})
     by_path = partial(with_route, {"path": CHAT.path})
-    return compare(setting, CHAT, {"by model": by_model}, {"by path": by_path})
+    return compare(setting, CHAT, ("by model", by_model), {"by path": by_path})
 
 
 def run_workers(setting: Setting) -> Table:
     """Both may use two CPUs. On a machine with no more, the second is also that of the load."""
-    return compare(setting, THREADED, {"2 workers": partial(rouse, workers=2)}, {"1 worker": rouse})
+    return compare(setting, THREADED, ("2 workers", partial(rouse, workers=2)), {"1 worker": rouse})
