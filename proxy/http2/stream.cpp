@@ -67,6 +67,10 @@ ssize_t Stream::next_data_frame(size_t room, uint32_t& flags) {
 }
 
 void Stream::write_data_frame(std::string_view frame_header, size_t size) {
+  // Room for the frames that will follow too, or the connection's output would grow with each.
+  if (Buffer& frames = session_.channel().output(); frames.size() < size && size < output_.size()) {
+    frames.reserve(std::min(output_.size(), Channel::largest_read) + frame_header.size());
+  }
   session_.write(frame_header, output_.view().substr(0, size));
   output_.consume(size);
   if (handler_ == nullptr) {

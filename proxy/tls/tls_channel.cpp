@@ -11,6 +11,7 @@ namespace rouse::proxy {
 namespace {
 
 constexpr size_t record_bytes = SSL3_RT_MAX_PLAIN_LENGTH;
+constexpr size_t record_overhead = 29;  // The most of any suite: TLS 1.2's with AES-GCM.
 
 // SSL_get_error() would blame a call for them. To clear an empty queue costs ten times the look.
 void clear_earlier_errors() {
@@ -261,6 +262,8 @@ bool TlsChannel::seal(std::string_view bytes) {
   }
   // To finish that message OpenSSL would read on, and `decrypt` may be doing so too.
   const std::string_view unread = std::exchange(arriving_, {});
+  // At once, and not record by record.
+  wire_->output().reserve(bytes.size() + (((bytes.size() / record_bytes) + 1) * record_overhead));
   size_t count = 0;
   const bool sealed = SSL_write_ex(session_.get(), bytes.data(), bytes.size(), &count) == 1;
   arriving_ = unread;
