@@ -15,8 +15,10 @@ const SharedValue<RouteOptions>& OptionCache::combine(const OptionLayers& layers
     RouteOptions options = layers.combine();
     Entry& entry = known->second;
     entry.of_nginx = of_nginx;
-    if (options != RouteOptions{}) {
-      entry.combined = options == *of_nginx ? of_nginx : SharedValue(std::move(options));
+    if (options == *of_nginx) {
+      entry.combined = of_nginx;
+    } else if (options != RouteOptions{}) {
+      entry.combined = SharedValue(std::move(options));
     }
   }
   return known->second.combined;

@@ -78,7 +78,8 @@ void HostRecord::stop() {
 
 void HostRecord::write() {
   static const HostsByNamespace none;
-  const HostsByNamespace& recorded = stored() != nullptr ? stored()->owners : none;
+  const Stored* record = stored();
+  const HostsByNamespace& recorded = record != nullptr ? record->owners : none;
   nlohmann::json changes;
   for (const auto& [namespace_name, hosts] : recorded) {
     if (!wanted_.contains(namespace_name) &&
@@ -97,9 +98,9 @@ void HostRecord::write() {
     return;
   }
   // With the version, a leader that has not seen its predecessor's last write cannot undo that.
-  const bool exists = stored() != nullptr;
+  const bool exists = record != nullptr;
   const nlohmann::json body = {
-      {"metadata", {{"name", name_.name}, {"resourceVersion", exists ? stored()->version : ""}}},
+      {"metadata", {{"name", name_.name}, {"resourceVersion", exists ? record->version : ""}}},
       {"data", changes}};
   call_ = client_.send({.verb = exists ? kube::Request::Verb::patch : kube::Request::Verb::create,
                         .resource = store_.resource(),
