@@ -9,6 +9,7 @@
 #include "activator/peers/cluster_network.h"
 #include "activator/peers/peers.h"
 #include "config/model/config.h"
+#include "config/route_set.h"
 #include "kube/cluster.h"
 
 namespace rouse::activator {
@@ -33,13 +34,13 @@ std::unique_ptr<kube::Cluster> connect_if_needed(const config::Config& config, L
 
 }  // namespace
 
-Activator::Activator(const config::Config& config, Loop& control, std::vector<Executor*> workers,
-                     Quota& backend_connections)
+Activator::Activator(const std::shared_ptr<const config::Config>& config, Loop& control,
+                     std::vector<Executor*> workers, Quota& backend_connections)
     : control_(control),
       http_(control),
-      held_bytes_(config.limits.held_bytes),
-      cluster_(connect_if_needed(config, control, http_)),
-      busy_sources_(control, http_, cluster_.get(), config.cluster),
+      held_bytes_(config->limits.held_bytes),
+      cluster_(connect_if_needed(*config, control, http_)),
+      busy_sources_(control, http_, cluster_.get(), config->cluster),
       workloads_(control),
       context_{.control = control,
                .workers = std::move(workers),
@@ -56,9 +57,10 @@ Activator::Activator(const config::Config& config, Loop& control, std::vector<Ex
                    [this](const config::Service& service) {
                      return open_source(
                          service, {.loop = control_, .http = http_, .cluster = cluster_.get()});
-                   }},
+                   },
+               .needs_driver_at_rest = needs_driver_at_rest},
       registry_(context_) {
-  apply(config);
+  apply(*config);
   workloads_.make_checks = [this](const config::Service& service, config::Protocol protocol) {
     return busy_sources_.make_checks(service, protocol);
   };
@@ -69,17 +71,12 @@ Activator::Activator(const config::Config& config, Loop& control, std::vector<Ex
   workloads_.open_jobs = [this](const std::string& environment) {
     return open_jobs(*cluster_, control_, environment);
   };
-  if (config.cluster.peers) {
-    peers_ = std::make_unique<Peers>(control, make_cluster_network(*cluster_, http_, config),
+  if (config->cluster.peers) {
+    peers_ = std::make_unique<Peers>(control, make_cluster_network(*cluster_, http_, *config),
                                      workloads_, [this] { on_lead_change_(); });
     workloads_.peers = peers_.get();
   }
-  std::vector<std::shared_ptr<const config::Service>> settings;
-  settings.reserve(config.services.size());
-  for (const config::Service& service : config.services) {
-    settings.push_back(std::make_shared<const config::Service>(service));
-  }
-  configure(settings);
+  configure(config::services_of(config));
 }
 
 Activator::~Activator() = default;

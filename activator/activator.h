@@ -26,8 +26,8 @@ class Activator : NonCopyable {
  public:
   // Begins with the services of `config`. Throws std::runtime_error if they need a cluster and
   // there are no credentials for one.
-  Activator(const config::Config& config, Loop& control, std::vector<Executor*> workers,
-            Quota& backend_connections);
+  Activator(const std::shared_ptr<const config::Config>& config, Loop& control,
+            std::vector<Executor*> workers, Quota& backend_connections);
   ~Activator();
 
   // Null if the configuration has no use for one.
@@ -47,9 +47,15 @@ class Activator : NonCopyable {
     registry_.configure(settings);
   }
   [[nodiscard]] Service* find(std::string_view name) const { return registry_.find(name); }
-  [[nodiscard]] std::vector<Service*> all() const { return registry_.all(); }
-  void inspect(Audience audience, std::function<void(std::vector<Status>)> callback) const {
-    registry_.inspect(audience, std::move(callback));
+  [[nodiscard]] Service* find_active(std::string_view name) const {
+    return registry_.find_active(name);
+  }
+  [[nodiscard]] std::vector<Service*> active() const { return registry_.active(); }
+  [[nodiscard]] std::vector<Service*> activate_all() const { return registry_.activate_all(); }
+  [[nodiscard]] std::vector<Gates*> gates() const { return registry_.gates(); }
+  void inspect(Audience audience, std::string_view from, size_t most,
+               std::function<void(Registry::Slice)> callback) const {
+    registry_.inspect(audience, from, most, std::move(callback));
   }
   [[nodiscard]] std::vector<PoolStatus> pools() const { return registry_.pools(); }
   // Null unless that namespace sleeps as a whole.

@@ -32,12 +32,13 @@ Routes::Routes(activator::Activator& activator, certs::Keyring& keyring,
       ready_(ready),
       give_sockets_(std::move(give_sockets)) {}
 
-void Routes::configure(const config::Config& config, const config::Defaults& defaults,
-                       std::optional<uint16_t> https_port) {
+void Routes::configure(const std::shared_ptr<const config::Config>& file,
+                       const config::Defaults& defaults, std::optional<uint16_t> https_port) {
+  const config::Config& config = *file;
   trusted_proxies_ = config.trusted_proxies;
   cluster_settings_ = config.cluster;
   catalogue_.configure({.https_port = https_port});
-  of_file_ = config::routes_of(config);
+  of_file_ = config::routes_of(file);
   if (controller_) {
     controller_->configure(config, defaults);
   } else if (config.cluster.serves_tenants()) {
@@ -125,7 +126,8 @@ void Routes::watch_callers(const config::RouteSet& routes) {
   const bool intercepts = std::ranges::any_of(routes.private_ports, is_intercepted);
   if (!callers_ && intercepts) {
     const auto on_note = [this](const std::string& name, const std::string& text) {
-      if (activator::Service* service = activator_.find(name)) {
+      if (activator::Service* service =
+              text.empty() ? activator_.find_active(name) : activator_.find(name)) {
         service->set_about_callers(text);
       }
     };
@@ -148,9 +150,9 @@ void Routes::publish() {
   const auto& services = all.services;
   keyring_.prepare_secrets_of(services);
   activator_.configure(services);
-  std::vector<activator::Service*> running(services.size());
-  std::ranges::transform(services, running.begin(),
-                         [this](const auto& service) { return activator_.find(service->name); });
+  auto gates = std::make_shared<std::vector<activator::GateSet*>>(services.size());
+  std::ranges::transform(activator_.gates(), gates->begin(),
+                         [](activator::Gates* each) { return &each->set(); });
 
   watch_callers(all);
   if (publisher_ && publisher_->set_ports(all.private_ports)) {
@@ -164,17 +166,14 @@ void Routes::publish() {
   const auto make_tls = std::bind_front(&certs::GatewayTls::of, &gateway_tls_);
   proxy::Router router{
       .table = std::make_shared<const proxy::RouteTable>(std::move(all), make_filters, make_tls),
+      .gates = std::move(gates),
       .trusted_proxies = trusted_proxies_,
       .ready = &ready_,
       .challenges = &keyring_.acme_challenges(),
       .callers = callers_ ? callers_->check() : nullptr};
-  for (size_t number = 0; proxy::Worker & worker : workers_) {
-    router.gates.clear();
-    for (const activator::Service* service : running) {
-      router.gates.push_back(&service->gate(number));
-    }
+  for (proxy::Worker& worker : workers_) {
     worker.set_router(router);
-    ++number;
+    ++router.worker;
   }
 }
 

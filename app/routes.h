@@ -37,8 +37,8 @@ class Routes : NonCopyable {
   ~Routes();
 
   // Gives each worker a router. `https_port` is that of the first TLS listener.
-  void configure(const config::Config& config, const config::Defaults& defaults,
-                 std::optional<uint16_t> https_port);
+  void configure(const std::shared_ptr<const config::Config>& file,
+                 const config::Defaults& defaults, std::optional<uint16_t> https_port);
 
   // Whether the workers have been sent all that the cluster had at the start.
   [[nodiscard]] bool synced() const;

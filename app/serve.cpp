@@ -70,12 +70,13 @@ std::function<void()> countdown(size_t count, std::function<void()> callback) {
 // The running program: the control loop, and all that hangs from it.
 class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonCopyable {
  public:
-  Rouse(const config::Config& config, Origin& origin, std::shared_ptr<certs::Keyring> keyring)
+  Rouse(const std::shared_ptr<const config::Config>& config, Origin& origin,
+        std::shared_ptr<certs::Keyring> keyring)
       : origin_(origin),
         keyring_(std::move(keyring)),
         activator_(config, control_,
-                   add_workers(workers_, config.workers ? *config.workers : usable_cpus(), shared_,
-                               *keyring_, access_log_),
+                   add_workers(workers_, config->workers ? *config->workers : usable_cpus(),
+                               shared_, *keyring_, access_log_),
                    shared_.backend_connections),
         routes_(std::in_place, activator_, *keyring_, workers_, ready_, [this] { give_sockets(); }),
         admin_(control_, admin_connections, activator_, workers_, shared_, ready_) {
@@ -215,7 +216,7 @@ class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonC
     acme_.configure(keyring_->acme_plan());
     admin_.configure(settings_.config, settings_.admin_token);
     give_sockets();
-    routes_->configure(config, settings_.defaults, listeners_.https_port());
+    routes_->configure(settings_.config, settings_.defaults, listeners_.https_port());
   }
 
   void give_sockets() {
@@ -432,6 +433,7 @@ ConfigFile::Reading first_reading(config::Loaded loaded, ConfigFile* file) {
         .settings = {.config = std::make_shared<const config::Config>(std::move(*loaded.config)),
                      .defaults = std::move(loaded.defaults)}};
   }
+  loaded = {};  // Or two trees of the file would be in memory at once.
   ConfigFile::Reading reading = file->read();
   if (!reading.errors.empty()) {
     throw std::runtime_error(reading.errors.front());
@@ -452,14 +454,15 @@ ExitCode serve(config::Loaded loaded, std::vector<std::string> arguments) {
   try {
     const auto file = loaded.file ? std::make_shared<ConfigFile>(*loaded.file) : nullptr;
     ConfigFile::Reading first = first_reading(std::exchange(loaded, {}), file.get());
-    const config::Config& config = *first.settings.config;
     const auto keyring = std::make_shared<certs::Keyring>();
     Setup setup = prepare(first.settings, nullptr, *keyring);
     const Handover* handover = origin.inheritance ? &origin.inheritance->receive() : nullptr;
     if (handover != nullptr) {
-      rouse.emplace(with_former_settings(config, handover->services), origin, keyring);
+      rouse.emplace(std::make_shared<const config::Config>(
+                        with_former_settings(*first.settings.config, handover->services)),
+                    origin, keyring);
     } else {
-      rouse.emplace(config, origin, keyring);
+      rouse.emplace(first.settings.config, origin, keyring);
     }
     rouse->start(std::move(setup), handover);
     return rouse->run(std::move(first), file);

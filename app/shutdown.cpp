@@ -93,7 +93,7 @@ void Shutdown::look_for_work() {
   if (looks_under_way_ > 0) {
     return;
   }
-  for (activator::Service* service : activator_.all()) {
+  for (activator::Service* service : activator_.active()) {
     const activator::WorkloadState& workload = service->workload().state();
     if ((workload.traits().owned && workload.size() > 0) ||
         at_work_.contains(service->settings().name)) {

@@ -38,10 +38,20 @@ SharedValue<RouteOptions> options_in_force(const Route& route, const Service& se
 
 }  // namespace
 
-RouteSet routes_of(const Config& file) {
-  RouteSet set;
-  for (const Service& service : file.services) {
-    set.services.push_back(std::make_shared<const Service>(service));
+std::vector<std::shared_ptr<const Service>> services_of(const std::shared_ptr<const Config>& file) {
+  std::vector<std::shared_ptr<const Service>> services;
+  services.reserve(file->services.size());
+  for (const Service& service : file->services) {
+    services.emplace_back(file, &service);
+  }
+  return services;
+}
+
+RouteSet routes_of(const Config& file) { return routes_of(std::make_shared<const Config>(file)); }
+
+RouteSet routes_of(const std::shared_ptr<const Config>& file) {
+  RouteSet set{.services = services_of(file)};
+  for (const Service& service : file->services) {
     const SharedValue<RouteOptions> shared = options_in_force({}, service);
     for (const Route& route : service.routes) {
       set.routes.push_back({.route = route, .service = service.name});

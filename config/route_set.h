@@ -47,6 +47,9 @@ struct RouteSet {
   bool operator==(const RouteSet&) const = default;
 };
 
+// They are not copies, so each keeps all of `file` in memory.
+std::vector<std::shared_ptr<const Service>> services_of(const std::shared_ptr<const Config>& file);
+RouteSet routes_of(const std::shared_ptr<const Config>& file);
 RouteSet routes_of(const Config& file);
 
 // An earlier source wins. No two have a service of the same name.

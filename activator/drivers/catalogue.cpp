@@ -36,4 +36,11 @@ std::shared_ptr<EndpointSource> open_source(const config::Service& service,
   return std::visit(Opener{service, context}, service.driver);
 }
 
+// A process runs only if rouse starts it. But its driver keeps a fixed port from other services,
+// and looks for orphans that still have room in a pool.
+bool needs_driver_at_rest(const config::Service& service) {
+  const auto* process = std::get_if<config::Process>(&service.driver);
+  return process == nullptr || process->port || service.pool;
+}
+
 }  // namespace rouse::activator

@@ -24,4 +24,7 @@ struct DriverContext {
 std::shared_ptr<EndpointSource> open_source(const config::Service& service,
                                             const DriverContext& context);
 
+// Whether that driver has anything to find out or to keep before it is first asked for a start.
+bool needs_driver_at_rest(const config::Service& service);
+
 }  // namespace rouse::activator

@@ -44,6 +44,16 @@ struct ObservedEndpoints {
     none,    // It should go through rouse, but nothing leads there.
   };
 
+  // All that a ScaleTarget would have to say of a workload at a size of 0. Each is as there.
+  struct Rest {
+    bool synced = false;
+    bool stale = false;
+    std::optional<unsigned> last_size;
+    config::Resources resources;
+
+    bool operator==(const Rest&) const = default;
+  };
+
   // The first observation is complete, whatever it found. This never becomes false again.
   bool synced = false;
   bool stale = false;  // What follows may be out of date.
@@ -57,6 +67,8 @@ struct ObservedEndpoints {
   std::string workload;
   std::string obstacle;            // Why there may be fewer than there should, as a clause.
   std::optional<Failure> failure;  // Starting replicas would not help: "there is no Service a/b".
+  // Set by a driver that can tell, for as long as nobody needs to open the workload's target.
+  std::optional<Rest> rest;
 
   [[nodiscard]] bool dependants_reach(const Endpoint& endpoint) const {
     return reach == Reach::all || (reach == Reach::routed && endpoint.routed);
@@ -75,6 +87,8 @@ class EndpointSource : public Observable<ObservedEndpoints> {
   // What sizes the workload that observed() names now. It is asked for once for each workload,
   // however many services lead there, and stays with that workload. Null if nothing can be sized.
   virtual std::shared_ptr<ScaleTarget> open_target() { return nullptr; }
+  // The same for the first workload that it has seen at rest, and that it no longer names.
+  virtual std::shared_ptr<ScaleTarget> open_former_target() { return nullptr; }
 
   // Null unless rouse runs the backends, and so reads what they print.
   virtual OutputHistory* output() { return nullptr; }

@@ -22,6 +22,10 @@ struct Context {
   Workloads& workloads;
   Readiness::StartProber start_prober;
   std::function<std::shared_ptr<EndpointSource>(const config::Service&)> open_source;
+  // Otherwise its driver would find nothing until it is asked for a start, and is opened only then.
+  std::function<bool(const config::Service&)> needs_driver_at_rest = [](const config::Service&) {
+    return true;
+  };
   // The client connections that held requests keep open. Its limit is that of all connections.
   mutable Quota held_connections{std::numeric_limits<size_t>::max()};
 };

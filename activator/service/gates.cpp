@@ -1,5 +1,7 @@
 #include "activator/service/gates.h"
 
+#include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "activator/members/gather.h"
@@ -7,16 +9,16 @@
 
 namespace rouse::activator {
 
-Gates::Gates(const Context& context, EndpointSnapshot first, Callbacks callbacks)
+Gates::Gates(const Context& context, EndpointSnapshot first)
     : control_(context.control),
-      callbacks_(std::move(callbacks)),
-      shared_state_{
-          .held_bytes = Quota::Party(context.held_bytes),
-          .held_connections = Quota::Party(context.held_connections),
-          .backend_connections = std::make_shared<Quota::Party>(context.backend_connections)},
-      published_(std::make_shared<const EndpointSnapshot>(std::move(first))) {
-  shared_state_.held_requests.set_limit(published_->settings->hold.requests);
-  const Gate::Callbacks by_mail{
+      set_({.workers = context.workers,
+            .held_bytes = context.held_bytes,
+            .held_connections = context.held_connections,
+            .backend_connections = context.backend_connections},
+           std::move(first), [this] { return by_mail(); }) {}
+
+Gate::Callbacks Gates::by_mail() {
+  return {
       .on_demand =
           [this](uint64_t serial, const Visit& visit) {
             control_.post([this, serial, visit] { take_demand(serial, visit); });
@@ -26,14 +28,11 @@ Gates::Gates(const Context& context, EndpointSnapshot first, Callbacks callbacks
           [this](const std::string& endpoint) {
             control_.post([this, endpoint] { take_trouble(endpoint); });
           }};
-  for (Executor* worker : context.workers) {
-    gates_.push_back(std::make_unique<Gate>(*worker, published_, shared_state_, by_mail));
-  }
 }
 
 Gates::~Gates() {
   if (remote_ != nullptr) {
-    remote_->forget(published_->settings->name);
+    remote_->forget(set_.name());
   }
 }
 
@@ -44,16 +43,16 @@ void Gates::include(RemoteGates* remote) {
 
 // A gate that still holds requests under a newer snapshot will say so again.
 void Gates::take_demand(uint64_t serial, const Visit& visit) {
-  if (serial == published_->serial && !demand_) {
+  if (serial == published().serial && !demand_) {
     demand_ = visit;
     callbacks_.on_demand();
   }
 }
 
 void Gates::note_departed(const Usage& usage) {
-  departed_.add({.last_end = usage.last_end,
-                 .last_end_unlisted = usage.last_end,
-                 .last_visit = usage.last_visit});
+  departed_.edit().add({.last_end = usage.last_end,
+                        .last_end_unlisted = usage.last_end,
+                        .last_visit = usage.last_visit});
 }
 
 void Gates::redirect(Callbacks callbacks) {
@@ -63,52 +62,71 @@ void Gates::redirect(Callbacks callbacks) {
 }
 
 void Gates::publish(EndpointSnapshot snapshot) {
-  snapshot.serial = published_->serial;
-  if (snapshot != *published_) {
+  snapshot.serial = published().serial;
+  if (snapshot != published()) {
     post(std::move(snapshot));
   }
 }
 
 void Gates::post(EndpointSnapshot snapshot) {
   ++snapshot.serial;
-  published_ = std::make_shared<const EndpointSnapshot>(std::move(snapshot));
+  set_.publish(std::move(snapshot));
   demand_.reset();
-  shared_state_.held_requests.set_limit(published_->settings->hold.requests);
-  for (const auto& gate : gates_) {
-    gate->worker().post([&gate = *gate, published = published_] { gate.apply(published); });
-  }
   if (remote_ != nullptr) {
-    remote_->publish(*published_);
+    remote_->publish(published());
   }
   update_slots();
 }
 
 void Gates::update_slots() {
-  shared_state_.slots.update(
-      published_->backends, published_->settings->scale.limit, control_.now(),
-      remote_ != nullptr ? remote_->slots_taken(*published_) : std::vector<size_t>());
+  shared_state().slots.update(
+      published().backends, published().settings->scale.limit, control_.now(),
+      remote_ != nullptr ? remote_->slots_taken(published()) : std::vector<size_t>());
+}
+
+bool Gates::may_have_usage() const {
+  return remote_ != nullptr || !set_.workers_with_gates().empty();
+}
+
+std::vector<size_t> Gates::workers_to_poll() const {
+  if (routed_) {
+    return set_.workers_with_gates();
+  }
+  std::vector<size_t> all(set_.workers().size());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
 }
 
 void Gates::poll_usage(const Usage& own, std::function<void(const Usage&)> callback) {
-  const auto take = gather(gates_.size() + 3, std::move(callback));
+  const std::vector<size_t> workers = workers_to_poll();
+  const auto take = gather(std::max<size_t>(workers.size(), 1) + 3, std::move(callback));
   take(own);
-  take(departed_);
-  remote_ != nullptr ? remote_->poll_usage(published_->settings->name, take) : take({});
-  for (const auto& gate : gates_) {
-    gate->worker().post([&control = control_, &gate = *gate, take] {
-      control.post([take, usage = gate.usage()] { take(usage); });
+  take(*departed_);
+  remote_ != nullptr ? remote_->poll_usage(set_.name(), take) : take({});
+  if (workers.empty()) {
+    Usage unused;  // What a gate would say that has had no request.
+    for (const ReadyBackend& backend : published().backends) {
+      unused.backends[backend.replica].address = backend.address;
+    }
+    control_.post([take, unused] { take(unused); });
+  }
+  for (const size_t worker : workers) {
+    set_.workers()[worker]->post([&control = control_, &set = set_, worker, take] {
+      const Gate* gate = set.find(worker);
+      control.post([take, usage = gate != nullptr ? gate->usage() : Usage{}] { take(usage); });
     });
   }
 }
 
 void Gates::close(std::function<void()> on_done) {
   if (remote_ != nullptr) {
-    std::exchange(remote_, nullptr)->forget(published_->settings->name);
+    std::exchange(remote_, nullptr)->forget(set_.name());
   }
-  const auto confirm = gather(gates_.size(), [done = std::move(on_done)](const Usage&) { done(); });
-  for (auto& gate : gates_) {
-    gate->worker().post([&control = control_, &gate, confirm] {
-      gate.reset();
+  const auto confirm =
+      gather(set_.workers().size(), [done = std::move(on_done)](const Usage&) { done(); });
+  for (size_t worker = 0; worker < set_.workers().size(); ++worker) {
+    set_.workers()[worker]->post([&control = control_, &set = set_, worker, confirm] {
+      set.close(worker);
       control.post([confirm] { confirm({}); });
     });
   }

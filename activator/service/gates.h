@@ -4,42 +4,49 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "activator/gate/gate.h"
+#include "activator/gate/gate_set.h"
 #include "activator/service/context.h"
 #include "activator/service/remote_gates.h"
+#include "base/memory/shared_value.h"
 
 namespace rouse::activator {
 
-// A service's gates, one on each worker, as the control loop sees them. All that passes between the
-// two is mail.
+// A service's gates as the control loop sees them. All that passes between the two is mail.
 class Gates : NonCopyable {
  public:
   // Each comes on the control loop.
   struct Callbacks {
-    std::function<void()> on_demand;
-    std::function<void(const LoadStep&)> on_load;
-    std::function<void(const std::string& endpoint)> on_trouble;
+    std::function<void()> on_demand = [] {};
+    std::function<void(const LoadStep&)> on_load = [](const LoadStep&) {};
+    std::function<void(const std::string& endpoint)> on_trouble = [](const std::string&) {};
   };
 
-  Gates(const Context& context, EndpointSnapshot first, Callbacks callbacks);
+  Gates(const Context& context, EndpointSnapshot first);
   ~Gates();
 
-  [[nodiscard]] Gate& on(size_t worker) const { return *gates_.at(worker); }
-  SharedState& shared_state() { return shared_state_; }
-  [[nodiscard]] const SharedState& shared_state() const { return shared_state_; }
+  void report_to(Callbacks callbacks) { callbacks_ = std::move(callbacks); }
+
+  GateSet& set() { return set_; }
+  SharedState& shared_state() { return set_.shared_state(); }
+  [[nodiscard]] const SharedState& shared_state() const { return set_.shared_state(); }
 
   // Posts it to every gate, unless it is the same as the last. Its serial is set here.
   void publish(EndpointSnapshot snapshot);
-  [[nodiscard]] const EndpointSnapshot& published() const { return *published_; }
+  [[nodiscard]] const EndpointSnapshot& published() const { return set_.published(); }
   // A request that is held, or was at some time since the last snapshot.
   [[nodiscard]] const std::optional<Visit>& demand() const { return demand_; }
   // Has the gates say afresh whether they hold any.
-  void renew_demand() { post(*published_); }
+  void renew_demand() { post(published()); }
 
   // Adds the usage of all to `own`.
   void poll_usage(const Usage& own, std::function<void(const Usage&)> callback);
+  [[nodiscard]] bool may_have_usage() const;
+  // While the service has no routes, a poll also asks each worker that has no gate. One that has
+  // yet to read its new router could still open one.
+  void set_routed(bool routed) { routed_ = routed; }
   // Destroys each on its worker. Calls back after all else that they have posted.
   void close(std::function<void()> on_done);
 
@@ -53,21 +60,23 @@ class Gates : NonCopyable {
   void update_slots();
   // When gates that have gone were last used.
   void note_departed(const Usage& usage);
-  [[nodiscard]] const Usage& departed() const { return departed_; }
+  [[nodiscard]] const Usage& departed() const { return *departed_; }
 
   // In the old process: they now report to the new one, whose snapshots are posted as they come.
   void redirect(Callbacks callbacks);
   void post(EndpointSnapshot snapshot);
 
  private:
+  [[nodiscard]] Gate::Callbacks by_mail();
+  [[nodiscard]] std::vector<size_t> workers_to_poll() const;
+
   Executor& control_;
   Callbacks callbacks_;
-  SharedState shared_state_;
-  std::shared_ptr<const EndpointSnapshot> published_;
   std::optional<Visit> demand_;
   RemoteGates* remote_ = nullptr;
-  Usage departed_;
-  std::vector<std::unique_ptr<Gate>> gates_;
+  SharedValue<Usage> departed_;
+  bool routed_ = true;
+  GateSet set_;
 };
 
 }  // namespace rouse::activator

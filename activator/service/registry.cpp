@@ -24,26 +24,31 @@ void Registry::configure_pools(const std::vector<config::Pool>& settings) {
 void Registry::configure(const std::vector<std::shared_ptr<const config::Service>>& settings) {
   auto before = std::exchange(services_, {});
   for (const auto& wanted : settings) {
-    auto known = before.extract(wanted->name);
-    std::unique_ptr<Registration> service =
-        known ? std::move(known.mapped()) : reinstate(wanted->name);
-    if (service) {
-      service->configure(wanted);
+    if (auto known = before.extract(wanted->name)) {
+      services_.insert(services_.end(), std::move(known))->second->configure(wanted);
+    } else if (std::unique_ptr<Registration> former = reinstate(wanted->name)) {
+      services_.emplace(wanted->name, std::move(former)).first->second->configure(wanted);
     } else {
-      service = std::make_unique<Registration>(wanted, context_);
+      services_.emplace(wanted->name, std::make_unique<Registration>(wanted, context_));
     }
-    services_[wanted->name] = std::move(service);
   }
   for (const auto& wanted : settings) {
-    std::vector<Service*> needs(wanted->needs.size());
-    std::ranges::transform(wanted->needs, needs.begin(), [this](const std::string& name) {
-      return &services_.at(name)->service();
-    });
-    find(wanted->name)->set_needs(needs);
+    set_needs(*wanted);
   }
   for (auto& [name, service] : before) {
     const auto place = retiring_.insert(retiring_.end(), std::move(service));
     (*place)->retire([this, place] { retiring_.erase(place); });
+  }
+}
+
+// One with needs is never dormant.
+void Registry::set_needs(const config::Service& wanted) const {
+  if (Service* service = find_active(wanted.name)) {
+    std::vector<Service*> needs(wanted.needs.size());
+    std::ranges::transform(wanted.needs, needs.begin(), [this](const std::string& name) {
+      return &services_.at(name)->service();
+    });
+    service->set_needs(needs);
   }
 }
 
@@ -65,11 +70,17 @@ Service* Registry::find(std::string_view name) const {
   return entry == services_.end() ? nullptr : &entry->second->service();
 }
 
-std::vector<Service*> Registry::all() const {
+Service* Registry::find_active(std::string_view name) const {
+  const auto entry = services_.find(name);
+  return entry == services_.end() ? nullptr : entry->second->active();
+}
+
+std::vector<Service*> Registry::active() const {
   std::vector<Service*> found;
-  found.reserve(services_.size());
   for (const auto& [name, service] : services_) {
-    found.push_back(&service->service());
+    if (service->active() != nullptr) {
+      found.push_back(service->active());
+    }
   }
   for (const auto& service : retiring_) {
     if (service->service().state().tenure != Tenure::gone) {
@@ -79,23 +90,48 @@ std::vector<Service*> Registry::all() const {
   return found;
 }
 
-void Registry::inspect(Audience audience, std::function<void(std::vector<Status>)> callback) const {
+std::vector<Service*> Registry::activate_all() const {
+  for (const auto& [name, service] : services_) {
+    service->service();
+  }
+  return active();
+}
+
+std::vector<Gates*> Registry::gates() const {
+  std::vector<Gates*> found(services_.size());
+  std::ranges::transform(services_, found.begin(),
+                         [](const auto& entry) { return &entry.second->gates(); });
+  return found;
+}
+
+void Registry::inspect(Audience audience, std::string_view from, size_t most,
+                       std::function<void(Slice)> callback) const {
   struct Round {
-    std::vector<Status> statuses;
-    size_t awaited;
-    std::function<void(std::vector<Status>)> callback;
+    Slice slice;
+    size_t awaited = 0;
+    std::function<void(Slice)> callback;
   };
-  if (services_.empty()) {
+  std::vector<const Registration*> chosen;
+  const auto round = std::make_shared<Round>();
+  for (auto next = services_.lower_bound(from); next != services_.end(); ++next) {
+    if (chosen.size() == most) {
+      round->slice.next = next->first;
+      break;
+    }
+    chosen.push_back(next->second.get());
+  }
+  if (chosen.empty()) {
     callback({});
     return;
   }
-  const auto round = std::make_shared<Round>(
-      Round{std::vector<Status>(services_.size()), services_.size(), std::move(callback)});
-  for (size_t place = 0; const auto& [name, service] : services_) {
-    service->service().inspect(audience, [round, place = place++](Status status) {
-      round->statuses[place] = std::move(status);
+  round->slice.statuses.resize(chosen.size());
+  round->awaited = chosen.size();
+  round->callback = std::move(callback);
+  for (size_t count = 0; const Registration* service : chosen) {
+    service->inspect(audience, [round, place = count++](Status status) {
+      round->slice.statuses[place] = std::move(status);
       if (--round->awaited == 0) {
-        std::exchange(round->callback, nullptr)(std::move(round->statuses));
+        std::exchange(round->callback, nullptr)(std::move(round->slice));
       }
     });
   }
@@ -111,9 +147,7 @@ std::vector<PoolStatus> Registry::pools() const {
 }
 
 bool Registry::synced() const {
-  return std::ranges::all_of(services_, [](const auto& entry) {
-    return entry.second->service().workload().state().synced();
-  });
+  return std::ranges::all_of(services_, [](const auto& entry) { return entry.second->synced(); });
 }
 
 void Registry::shut_down(bool force) {
@@ -126,17 +160,17 @@ void Registry::shut_down(bool force) {
 }
 
 bool Registry::awaits_work() const {
-  return any_workload([](const Workload& workload) {
-    return workload.state().traits().ends_with_rouse && workload.state().size() > 0;
+  return any([](const Registration& entry) {
+    const Service* service = entry.active();
+    return service != nullptr && service->workload().state().traits().ends_with_rouse &&
+           service->workload().state().size() > 0;
   });
 }
 
-bool Registry::delays_exit() const { return any_workload(&Workload::delays_exit); }
+bool Registry::delays_exit() const { return any(&Registration::delays_exit); }
 
-bool Registry::any_workload(const std::function<bool(const Workload&)>& predicate) const {
-  const auto holds = [&predicate](const auto& entry) {
-    return predicate(entry->service().workload());
-  };
+bool Registry::any(const std::function<bool(const Registration&)>& predicate) const {
+  const auto holds = [&predicate](const auto& entry) { return predicate(*entry); };
   return std::ranges::any_of(retiring_, holds) ||
          std::ranges::any_of(services_ | std::views::values, holds);
 }

@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,11 +26,25 @@ class Registry : NonCopyable {
   // caller must post each worker a router without it.
   void configure(const std::vector<std::shared_ptr<const config::Service>>& settings);
 
+  // It is dormant no longer after this.
   [[nodiscard]] Service* find(std::string_view name) const;
-  // With those that are on their way out, for as long as they have gates.
-  [[nodiscard]] std::vector<Service*> all() const;
-  // In order of name. It may call back at once.
-  void inspect(Audience audience, std::function<void(std::vector<Status>)> callback) const;
+  // Null for one that is dormant too.
+  [[nodiscard]] Service* find_active(std::string_view name) const;
+  // Those that are not dormant, with those on their way out for as long as they have gates.
+  [[nodiscard]] std::vector<Service*> active() const;
+  // The same, once none is dormant.
+  [[nodiscard]] std::vector<Service*> activate_all() const;
+  // Those of the configured services, in order of name.
+  [[nodiscard]] std::vector<Gates*> gates() const;
+
+  // Some of the services, in order of name. All at once would stall the loop.
+  struct Slice {
+    std::vector<Status> statuses;
+    std::optional<std::string> next;  // Where the rest begin.
+  };
+  // At most `most`, from the name `from` on. It may call back at once.
+  void inspect(Audience audience, std::string_view from, size_t most,
+               std::function<void(Slice)> callback) const;
   [[nodiscard]] std::vector<PoolStatus> pools() const;
   // Whether every driver has had its first look.
   [[nodiscard]] bool synced() const;
@@ -40,7 +55,8 @@ class Registry : NonCopyable {
   [[nodiscard]] bool delays_exit() const;
 
  private:
-  [[nodiscard]] bool any_workload(const std::function<bool(const Workload&)>& predicate) const;
+  [[nodiscard]] bool any(const std::function<bool(const Registration&)>& predicate) const;
+  void set_needs(const config::Service& wanted) const;
   std::unique_ptr<Registration> reinstate(const std::string& name);
 
   const Context& context_;

@@ -65,10 +65,12 @@ void Schedule::sync() {
   const Instant now = clock_.now();
   const WallTime wall = to_wall_time(now);
   const SchedulePhase phase = phase_at(hours_, wall);
-  const Instant until = phase.until == WallTime::max() ? end_of_time : now + (phase.until - wall);
+  // Never before the timer, or a backend could be stopped while this is open, and be woken again.
+  const Instant until = phase.until == WallTime::max()
+                            ? end_of_time
+                            : now + std::max<Duration>(phase.until - wall, 1ms);
   const bool moved = std::chrono::abs(until - std::exchange(until_, until)) > 1s;
-  timer_.start_at(hours_.empty() ? end_of_time
-                                 : std::clamp(until, now + 1ms, now + wall_clock_check));
+  timer_.start_at(hours_.empty() ? end_of_time : std::min(until, now + wall_clock_check));
   if (std::exchange(open_, phase.open) != phase.open || moved) {
     on_change_();
   }

@@ -26,23 +26,38 @@ void show_doze(const lifecycle::Dozing& dozing, EndpointSnapshot& snapshot) {
 
 }  // namespace
 
-Service::Service(Settings settings, const Context& context, std::function<void()> on_sync)
+Service::Seed::Seed(Settings first, const Context& context)
+    : settings(std::move(first)),
+      gates(std::make_unique<Gates>(
+          context, EndpointSnapshot{.settings = settings, .scaled = settings->scaled()})),
+      since(context.control.now()) {}
+
+Service::Service(Seed seed, const Context& context, std::function<void()> on_sync)
     : context_(context),
       on_sync_(std::move(on_sync)),
       join_timer_(context.control, [this] { join_workload(); }),
       probe_news_timer_(context.control, [this] { workload_->schedule(); }),
-      gates_(context, {.settings = settings, .scaled = settings->scaled()},
-             {.on_demand = [this] { workload_->schedule(); },
-              .on_load = std::bind_front(&Service::take_load, this),
-              .on_trouble = std::bind_front(&Service::take_trouble, this)}),
+      gates_(std::move(seed.gates)),
       readiness_(context.control, context.start_prober, [this] { workload_->schedule(); }),
-      recorder_(settings->name, context.control.now()),
+      recorder_(seed.settings->name, seed.since, std::move(seed.savings)),
       schedule_(context.control, [this] { join_timer_.start_soon(); }),
-      needs_(settings->name, [this] { join_timer_.start_soon(); }) {
-  own_state().settings = std::move(settings);
-  schedule_.configure(this->settings().awake);
-  open_source();
-  join_workload();
+      needs_(seed.settings->name, [this] { join_timer_.start_soon(); }) {
+  own_state().settings = std::move(seed.settings);
+  gates_->report_to({.on_demand = [this] { workload_->schedule(); },
+                     .on_load = std::bind_front(&Service::take_load, this),
+                     .on_trouble = std::bind_front(&Service::take_trouble, this)});
+  schedule_.configure(settings().awake);
+  open_source(std::move(seed.source));
+  if (seed.target) {
+    workload_ = context.workloads.open(seed.workload, std::move(seed.target));
+    workload_->add(*this);
+    join_timer_.start_soon();  // Its source may name another by now.
+  } else {
+    join_workload();
+  }
+  if (seed.seen_asleep) {
+    workload_->begin_asleep();
+  }
   // A quiet request is never held, so backends that are known already go out before the routes.
   sync();
 }
@@ -52,11 +67,12 @@ Service::~Service() {
   workload_->remove(*this);
 }
 
-void Service::open_source() {
+void Service::open_source(std::shared_ptr<EndpointSource> opened) {
   if (source_) {
     source_->on_change([] {});
   }
-  const auto former = std::exchange(source_, context_.open_source(settings()));
+  const auto former =
+      std::exchange(source_, opened ? std::move(opened) : context_.open_source(settings()));
   if (former && former->output() != nullptr && source_->output() != nullptr) {
     *source_->output() = *former->output();
   }
@@ -127,6 +143,7 @@ void Service::set_tenure(Tenure tenure) {
     workload_->note_untraced_end(context_.control.now());
   }
   own_state().tenure = tenure;
+  gates_->set_routed(tenure == Tenure::current);
   workload_->sync_policy();
 }
 
@@ -135,7 +152,7 @@ void Service::close_gates(std::optional<Instant> last_end, std::function<void()>
   if (last_end) {
     workload_->note_untraced_end(*last_end);
   }
-  gates_.close(std::move(on_done));
+  gates_->close(std::move(on_done));
 }
 
 std::optional<OrderRefusal> Service::wake(const Visit& visit, std::optional<Duration> pin) {
@@ -165,7 +182,7 @@ void Service::sync() {
     sync_endpoints();
     publish_snapshot();
   }
-  own.demand = closed() ? std::nullopt : gates_.demand();
+  own.demand = closed() ? std::nullopt : gates_->demand();
   sync_needs();
   Resources saves = workload_->state().resources();
   for (auto& [name, amount] : saves) {
@@ -200,9 +217,9 @@ void Service::sync_endpoints() {
       std::exchange(known_standby_, readiness_.standing_by()) < readiness_.standing_by();
   const bool cordoned = workload_->cordon().all_but.has_value();
   const bool newly_cordoned = !std::exchange(known_cordoned_, cordoned) && cordoned;
-  if ((resized || more_stand_by || newly_cordoned) && gates_.demand()) {
-    gates_.renew_demand();
-  } else if (gates_.demand()) {
+  if ((resized || more_stand_by || newly_cordoned) && gates_->demand()) {
+    gates_->renew_demand();
+  } else if (gates_->demand()) {
     readiness_.call_up_standby();
   }
 
@@ -243,7 +260,7 @@ void Service::publish_snapshot() {
   const WorkloadState& workload = workload_->state();
   const config::Scale& scale = workload.scaler.scale();
   // While another service of the workload could be served, no wake fails on this one's behalf.
-  if (state().failure && ready_.empty() && gates_.demand() && scaled() &&
+  if (state().failure && ready_.empty() && gates_->demand() && scaled() &&
       workload.members.any(std::not_fn(&MemberState::failure))) {
     refuse_until_ = context_.control.now() + 1s;
   }
@@ -276,8 +293,8 @@ void Service::publish_snapshot() {
   // Those who were held for the rest of its environment, or for a resume, have waited for a wake
   // too.
   const bool opens = snapshot.passage == EndpointSnapshot::Passage::open &&
-                     gates_.published().passage != snapshot.passage;
-  const bool resumed = gates_.published().dozing && !snapshot.dozing;
+                     gates_->published().passage != snapshot.passage;
+  const bool resumed = gates_->published().dozing && !snapshot.dozing;
   if (opens || resumed) {
     snapshot.wakes = ++wakes_;
   }
@@ -289,7 +306,7 @@ void Service::publish_snapshot() {
       snapshot.backends.emplace_back(backend).dialling = dialling_;
     }
   }
-  gates_.publish(std::move(snapshot));
+  gates_->publish(std::move(snapshot));
 }
 
 void Service::sync_needs() {
@@ -347,7 +364,7 @@ void Service::record(const WakeEvent& event) {
 
 void Service::take_load(const LoadStep& step) {
   history_.add(step, load_window());
-  gates_.shared_state().mean_response_time = history_.mean_response_time();
+  gates_->shared_state().mean_response_time = history_.mean_response_time();
   workload_->schedule();
 }
 
@@ -361,7 +378,7 @@ void Service::take_trouble(const std::string& endpoint) {
 Load Service::load() const {
   const Instant now = context_.control.now();
   Load load = history_.at(now, load_window());
-  load.at_least = gates_.shared_state().slots.backends_lacked(now);
+  load.at_least = gates_->shared_state().slots.backends_lacked(now);
   return load;
 }
 
@@ -376,7 +393,7 @@ void Service::poll_usage(std::function<void(const Usage&)> callback) {
   if (closed()) {
     callback(own);
   } else {
-    gates_.poll_usage(own, std::move(callback));
+    gates_->poll_usage(own, std::move(callback));
   }
 }
 
@@ -401,7 +418,7 @@ Status Service::status_with(const Usage& usage) const {
                 .state = shown_state(),
                 .scaled = scaled(),
                 .exiting = closed() && state().tenure != Tenure::gone,
-                .ready = static_cast<unsigned>(gates_.published().backends.size()),
+                .ready = static_cast<unsigned>(gates_->published().backends.size()),
                 .usage = usage,
                 .obstacle = awaits_needs ? workload.needs_obstacle() : own_obstacle(),
                 .wakes_at = schedule_.opens_at(),

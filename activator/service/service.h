@@ -22,12 +22,30 @@ class Service final : public Member {
  public:
   using Settings = std::shared_ptr<const config::Service>;
 
+  // What a service has before it is first needed. See Dormant.
+  struct Seed {
+    Seed() = default;
+    Seed(Settings first, const Context& context);
+
+    Settings settings;
+    std::unique_ptr<Gates> gates;
+    std::shared_ptr<EndpointSource> source;  // Each of these two is null until it is opened.
+    std::shared_ptr<ScaleTarget> target;
+    std::string workload;  // The name of that target.
+    Instant since;
+    Savings savings;
+    bool seen_asleep = false;
+  };
+
   // `on_sync` comes whenever it or its workload may have changed, and must only schedule work.
-  Service(Settings settings, const Context& context, std::function<void()> on_sync);
+  Service(Seed seed, const Context& context, std::function<void()> on_sync);
+  Service(Settings settings, const Context& context, std::function<void()> on_sync)
+      : Service(Seed(std::move(settings), context), context, std::move(on_sync)) {}
   ~Service();
 
   [[nodiscard]] const config::Service& settings() const { return *state().settings; }
-  [[nodiscard]] Gate& gate(size_t worker) const { return gates_.on(worker); }
+  // Only on that worker.
+  [[nodiscard]] Gate& gate(size_t worker) const { return gates_->set().on(worker); }
   [[nodiscard]] const Workload& workload() const { return *workload_; }
 
   // Calls back on the control loop, once every worker has answered.
@@ -60,7 +78,7 @@ class Service final : public Member {
   [[nodiscard]] bool runs_a_command() const;
   // A pause or a resume by steps is under way, which no other process could see through.
   [[nodiscard]] bool runs_doze_steps() const;
-  Gates& gates() { return gates_; }
+  Gates& gates() { return *gates_; }
 
   void sync() override;
   void record(const WakeEvent& event) override;
@@ -69,7 +87,7 @@ class Service final : public Member {
   void poll_usage(std::function<void(const Usage&)> callback) override;
 
  private:
-  void open_source();
+  void open_source(std::shared_ptr<EndpointSource> opened = nullptr);
   void adopt(Settings settings);
   void join_workload();
   void sync_endpoints();
@@ -93,7 +111,7 @@ class Service final : public Member {
   std::function<void()> on_sync_;
   Timer join_timer_;
   Timer probe_news_timer_;
-  Gates gates_;
+  std::unique_ptr<Gates> gates_;
   Readiness readiness_;
   std::shared_ptr<EndpointSource> source_;
   std::shared_ptr<Workload> workload_;

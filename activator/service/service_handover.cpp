@@ -13,8 +13,8 @@ HandedService Service::hand_over() {
   HandedService handed{.workload = workload_->hand_over(),
                        .ready = readiness_.passed(),
                        .awake_since = recorder_.awake_since(),
-                       .last_visit = gates_.departed().last_visit};
-  handed.workload.last_use = std::max(handed.workload.last_use, gates_.departed().last_end);
+                       .last_visit = gates_->departed().last_visit};
+  handed.workload.last_use = std::max(handed.workload.last_use, gates_->departed().last_end);
   if (const auto driver = std::dynamic_pointer_cast<LocalDriver>(source_)) {
     handed.backends = driver->hand_over();
     handed.output = driver->output()->since({});
@@ -32,7 +32,7 @@ void Service::take_over(const HandedService& handed) {
   readiness_.update(source_->observed().endpoints, scaled());
   readiness_.vouch_for(handed.ready);
   workload_->take_over(handed.workload);
-  gates_.note_departed({.last_visit = handed.last_visit});
+  gates_->note_departed({.last_visit = handed.last_visit});
   sync();
   if (handed.awake_since) {
     recorder_.backdate(*handed.awake_since);

@@ -149,7 +149,7 @@ TEST(StoppingBackend, HearsOfTheNewSettingsAndIsGivenUpAfterThreeFailures) {
     web.platform.publish();
     fixture.run(1s);
   }
-  EXPECT_EQ(web.service->state().settings, next);
+  EXPECT_EQ(web.service->settings(), *next);
 }
 
 TEST(SilentBackend, IsExplainedAndHoldsNoChangeBack) {
@@ -169,7 +169,7 @@ TEST(SilentBackend, IsExplainedAndHoldsNoChangeBack) {
   const auto next = Fixture::as_process({.name = "web"}, "other");
   web.entry->configure(next);
   fixture.run(1s);
-  EXPECT_EQ(web.service->state().settings, next);
+  EXPECT_EQ(web.service->settings(), *next);
 }
 
 }  // namespace

@@ -142,14 +142,13 @@ void Peer::configure() {
   tell_judges(settings);
   registry_.configure_pools(plan_.pools());
   registry_.configure(settings);
+  std::map<std::string, Gates*> routes;
+  for (Gates* gates : registry_.gates()) {
+    routes[gates->set().name()] = gates;
+  }
   for (size_t place = 0; Worker & worker : workers_) {
-    std::map<std::string, Worker::Route> routes;
-    for (const auto& each : settings) {
-      const Service* service = registry_.find(each->name);
-      routes[each->name] = {.service = service, .gate = &service->gate(place)};
-    }
-    worker.thread.post([&worker, routes = std::move(routes)] { worker.routes = routes; });
-    ++place;
+    worker.number = place++;
+    worker.thread.post([&worker, routes] { worker.routes = routes; });
   }
 }
 
@@ -162,10 +161,11 @@ void Peer::receive(const RequestPlan& wanted) {
   ++requests_on_their_way_;
   worker.thread.post([this, &worker, wanted] {
     --requests_on_their_way_;
-    const Worker::Route route = worker.routes[wanted.service];
+    Gates* gates = worker.routes[wanted.service];
+    Gate* gate = gates != nullptr ? &gates->set().on(worker.number) : nullptr;
     Request& request = requests_.emplace_back(world_, worker.thread, name(),
                                               fleets_.at(workload_of(wanted.service)), refusals_,
-                                              environment_, route.service, route.gate, wanted);
+                                              environment_, gates, gate, wanted);
     request.on_answered = [this] { std::ranges::for_each(requests_, &Request::hear_of_an_answer); };
   });
 }
@@ -236,7 +236,8 @@ void Peer::read_status(Audience audience) {
   control_.post([this, audience] {
     for (const auto& settings : settings_) {
       ++open_calls_;
-      registry_.find(settings->name)->inspect(audience, [this](const Status& status) {
+      registry_.inspect(audience, settings->name, 1, [this](const Registry::Slice& slice) {
+        const Status& status = slice.statuses.at(0);
         world_.note("status is read", "{} on {}: {}", status.settings->name, name(),
                     explain(status));
         --open_calls_;
@@ -248,7 +249,7 @@ void Peer::read_status(Audience audience) {
 
 void Peer::read_status_on_the_side(Audience audience) {
   world_.note("status is read on the side", "on {}", name());
-  registry_.inspect(audience, [](const std::vector<Status>&) {});
+  registry_.inspect(audience, "", settings_.size(), [](const Registry::Slice&) {});
 }
 
 void Peer::step_down() {
@@ -293,8 +294,8 @@ void Peer::judge_rest() {
     world_.require(sources == services_of(workload, settings_).size(),
                    "a removed service of {} stays", workload);
   }
-  registry_.inspect(Audience::machine, [this](const std::vector<Status>& statuses) {
-    for (const Status& status : statuses) {
+  registry_.inspect(Audience::machine, "", settings_.size(), [this](const Registry::Slice& slice) {
+    for (const Status& status : slice.statuses) {
       judge_status(status);
     }
   });

@@ -51,15 +51,11 @@ class Peer : NonCopyable {
 
  private:
   struct Worker {
-    struct Route {
-      const Service* service = nullptr;
-      Gate* gate = nullptr;
-    };
-
     Worker(World& world, std::string name) : thread(world, std::move(name)) {}
 
     Thread thread;
-    std::map<std::string, Route> routes;
+    size_t number = 0;
+    std::map<std::string, Gates*> routes;
   };
 
   void configure();

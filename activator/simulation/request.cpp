@@ -27,14 +27,14 @@ Event event_of(Refusal refusal) {
 }  // namespace
 
 Request::Request(World& world, Thread& worker, std::string peer, Fleet& fleet,
-                 RefusalJudge& refusals, const EnvironmentJudge* environment,
-                 const Service* service, Gate* gate, RequestPlan plan)
+                 RefusalJudge& refusals, const EnvironmentJudge* environment, const Gates* gates,
+                 Gate* gate, RequestPlan plan)
     : world_(world),
       peer_(std::move(peer)),
       fleet_(fleet),
       refusals_(refusals),
       environment_(environment),
-      service_(service),
+      gates_(gates),
       gate_(gate),
       plan_(std::move(plan)),
       arrival_(world.now()),
@@ -118,7 +118,7 @@ void Request::occupy_pod() {
     pod_->work.emplace_back(world_.now(), world_.now() + plan_.length + plan_.work);
   }
   // While a reload is on its way to the gates, the old limit or the new one may count.
-  if (const std::optional<unsigned> next_limit = service_->settings().scale.limit;
+  if (const std::optional<unsigned> next_limit = gates_->published().settings->scale.limit;
       limit && next_limit) {
     const auto count = static_cast<size_t>(std::ranges::count_if(
         pod_->guests, [&](const auto& guest) { return guest.second.limited_by == limited_by; }));

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "activator/gate/ticket.h"
-#include "activator/service/service.h"
+#include "activator/service/gates.h"
 #include "activator/simulation/environment_judge.h"
 #include "activator/simulation/refusal_judge.h"
 
@@ -28,10 +28,9 @@ struct RequestPlan {
 // so that a second one would be seen.
 class Request final : Ticket::Holder, NonCopyable {
  public:
-  // `service` is null if there is no route to it.
+  // `gates` and `gate` are null if there is no route to it.
   Request(World& world, Thread& worker, std::string peer, Fleet& fleet, RefusalJudge& refusals,
-          const EnvironmentJudge* environment, const Service* service, Gate* gate,
-          RequestPlan plan);
+          const EnvironmentJudge* environment, const Gates* gates, Gate* gate, RequestPlan plan);
 
   [[nodiscard]] bool ended() const { return state_ == State::ended; }
   [[nodiscard]] unsigned number() const { return plan_.number; }
@@ -58,7 +57,7 @@ class Request final : Ticket::Holder, NonCopyable {
   Fleet& fleet_;
   RefusalJudge& refusals_;
   const EnvironmentJudge* environment_;  // Null outside one.
-  const Service* service_;
+  const Gates* gates_;
   Gate* gate_;
   RequestPlan plan_;
   Instant arrival_;

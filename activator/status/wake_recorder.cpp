@@ -29,12 +29,6 @@ std::string list_phases(const Wake& wake) {
   return fmt::to_string(fmt::join(phases, ", "));
 }
 
-void add_savings(Resources& saved, const Resources& each_second, Duration span) {
-  for (const auto& [resource, amount] : each_second) {
-    saved[resource] += amount * std::chrono::duration<double>(span).count();
-  }
-}
-
 }  // namespace
 
 std::optional<Event> WakeRecorder::record(const WakeEvent& event, const ObservedScale& observed,
@@ -135,14 +129,11 @@ void WakeRecorder::sync(State state, const ObservedScale& observed, const Resour
                         Instant now) {
   advance(observed, now);
   sync_failures(observed, now);
-  if (const auto since = std::exchange(saving_since_, std::nullopt)) {
-    time_asleep_ += now - *since;
-    add_savings(saved_, saving_, now - *since);
-  }
+  std::optional<Resources> saves;
   if (state == State::asleep && observed.size == 0U) {
-    saving_since_ = now;
-    saving_ = asleep_saves;
+    saves = asleep_saves;
   }
+  savings_.sync(std::move(saves), now);
 
   const State previous = std::exchange(state_, state);
   if (state == previous) {
@@ -174,10 +165,7 @@ void WakeRecorder::add_to(Status& status) const {
   status.woken_by = woken_by_;
   status.last_failure = last_failure_;
   status.wakes = wakes_;
-  const Duration asleep = status.time - saving_since_.value_or(status.time);
-  status.time_asleep = time_asleep_ + asleep;
-  status.saved = saved_;
-  add_savings(status.saved, saving_, asleep);
+  savings_.add_to(status);
 }
 
 }  // namespace rouse::activator

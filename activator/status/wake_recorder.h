@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "activator/drivers/scale_target.h"
+#include "activator/status/savings.h"
 #include "activator/status/status.h"
 #include "base/log/log.h"
 
@@ -39,7 +40,8 @@ struct WakeEvent {
 // Times a service's wakes and sleeps, and tells of them in the log.
 class WakeRecorder {
  public:
-  WakeRecorder(std::string service, Instant now) : service_(std::move(service)), since_(now) {}
+  WakeRecorder(std::string service, Instant since, Savings savings = {})
+      : service_(std::move(service)), since_(since), savings_(std::move(savings)) {}
 
   // Gives what the workload's platform should record of it, if anything.
   std::optional<Event> record(const WakeEvent& event, const ObservedScale& observed, Instant now);
@@ -85,10 +87,7 @@ class WakeRecorder {
 
   State state_ = State::asleep;
   Instant since_;
-  std::optional<Instant> saving_since_;
-  Resources saving_;
-  Duration time_asleep_{};
-  Resources saved_;
+  Savings savings_;
 };
 
 }  // namespace rouse::activator

@@ -38,6 +38,17 @@ std::string what_holds_back(const Workload& workload) {
   return workload.title();
 }
 
+// Of two that stay equally long it is the first, in whichever order they have answered.
+Outlook longest_of(const std::vector<Outlook>& outlooks, Instant kept_until) {
+  Outlook keeper{.idle_at = kept_until};
+  for (const Outlook& outlook : outlooks) {
+    if (!outlook.cause.empty() && (keeper.cause.empty() || outlook.idle_at > keeper.idle_at)) {
+      keeper = {std::max(outlook.idle_at, keeper.idle_at), outlook.cause};
+    }
+  }
+  return keeper;
+}
+
 // `keeper` is the outlook of the member that stays longest.
 std::string when_the_whole_sleeps(const Status& whole, const Outlook& keeper) {
   if (whole.leader) {
@@ -67,17 +78,18 @@ void Environment::survey() {
   if (empty()) {
     all_.sweep_soon();
   }
-  const auto keeper = std::make_shared<Outlook>(Outlook{.idle_at = kept_until_});
+  const auto outlooks = std::make_shared<std::vector<Outlook>>(seats_.size());
   const auto take =
-      gather(seats_.size() + 1, [keeper, outlined = outline(), going = closed(),
+      gather(seats_.size() + 1, [outlooks, kept_until = kept_until_, outlined = outline(),
+                                 going = closed(),
                                  inspectors = std::exchange(inspectors_, {})](const Usage& usage) {
         Status whole = outlined;
         whole.usage = usage;
         whole.usage.backends.clear();
         whole.usage.waking = whole.usage.waking || whole.state == State::waking;
         if (whole.state == State::awake && !going) {
-          const Outlook longest =
-              whole.kept_up_by.empty() ? *keeper : Outlook{end_of_time, whole.kept_up_by};
+          const Outlook longest = whole.kept_up_by.empty() ? longest_of(*outlooks, kept_until)
+                                                           : Outlook{end_of_time, whole.kept_up_by};
           if (longest.idle_at != end_of_time) {
             whole.sleeps_at = longest.idle_at;
           }
@@ -88,14 +100,12 @@ void Environment::survey() {
           inspector(whole);
         }
       });
-  for (const Seat& seat : seats_) {
-    seat.workload->look_ahead(audience_, [keeper, take](const Usage& usage,
-                                                        const Outlook& outlook) {
-      if (!outlook.cause.empty() && (keeper->cause.empty() || outlook.idle_at > keeper->idle_at)) {
-        *keeper = {std::max(outlook.idle_at, keeper->idle_at), outlook.cause};
-      }
-      take(usage);
-    });
+  for (size_t count = 0; const Seat& seat : seats_) {
+    seat.workload->look_ahead(
+        audience_, [outlooks, take, place = count++](const Usage& usage, const Outlook& outlook) {
+          outlooks->at(place) = outlook;
+          take(usage);
+        });
   }
   take({});
 }

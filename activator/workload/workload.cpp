@@ -89,6 +89,12 @@ void Workload::remove(Member& member) {
   sync_policy();
 }
 
+void Workload::begin_asleep() {
+  state_.lifecycle = lifecycle::Asleep{};
+  state_.scaler.configure(state_.policy.scale);
+  drain_.reconsider();
+}
+
 void Workload::add_leaver(std::weak_ptr<const PollUsage> poll) {
   state_.members.add_leaver(std::move(poll));
   note_untraced_end(state_.now());

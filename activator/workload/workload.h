@@ -35,6 +35,8 @@ class Workload : NonCopyable {
   // For its services.
   void add(Member& member);
   void remove(Member& member);
+  // For a new one whose service has seen it at a size of 0, so that a start since then is news.
+  void begin_asleep();
   void add_leaver(std::weak_ptr<const PollUsage> poll);  // As in Members.
   void schedule() { reconcile_timer_.start_soon(); }
   // A service's settings or tenure have changed.

@@ -13,10 +13,13 @@ Workloads::~Workloads() = default;
 
 std::shared_ptr<Workload> Workloads::open(EndpointSource& source) {
   const std::string& name = source.observed().workload;
-  std::shared_ptr<Workload> workload = find(name);
-  if (!workload) {
-    workload = std::make_shared<Workload>(*this, name, source.open_target());
-  }
+  const std::shared_ptr<Workload> known = find(name);
+  return known ? known : open(name, source.open_target());
+}
+
+std::shared_ptr<Workload> Workloads::open(const std::string& name,
+                                          std::shared_ptr<ScaleTarget> target) {
+  auto workload = std::make_shared<Workload>(*this, name, std::move(target));
   if (!name.empty()) {
     named[name] = workload;
   }
@@ -24,6 +27,10 @@ std::shared_ptr<Workload> Workloads::open(EndpointSource& source) {
 }
 
 std::shared_ptr<Workload> Workloads::find(const std::string& name) const {
+  if (const auto kept = dormant.find(name); kept != dormant.end()) {
+    const std::function<void()> make = kept->second;
+    make();
+  }
   const auto entry = named.find(name);
   return entry == named.end() ? nullptr : entry->second.lock();
 }

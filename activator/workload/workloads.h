@@ -28,6 +28,9 @@ class Workloads : NonCopyable {
 
   // The one that `source` names, made if need be. One without a name is shared with nobody.
   std::shared_ptr<Workload> open(EndpointSource& source);
+  // For a name that no workload has.
+  std::shared_ptr<Workload> open(const std::string& name, std::shared_ptr<ScaleTarget> target);
+  // Has it made, if its service is dormant.
   [[nodiscard]] std::shared_ptr<Workload> find(const std::string& name) const;
   // Keeps a workload that a service has left, for as long as rouse has yet to wake it for good.
   void keep_while_releasing(std::shared_ptr<Workload> workload);
@@ -55,6 +58,8 @@ class Workloads : NonCopyable {
   AllPoolMembers pool_members;
   Pools pools;
   std::map<std::string, std::weak_ptr<Workload>> named;
+  // The names that dormant services keep, each with what has its workload made and removes it here.
+  std::map<std::string_view, std::function<void()>> dormant;
 
  private:
   void sweep();

@@ -13,7 +13,7 @@ namespace rouse::app {
 // /v1/services and all below it, for a request that has been let in.
 class ServiceApi {
  public:
-  ServiceApi(Executor& control, activator::Activator& activator)
+  ServiceApi(Loop& control, activator::Activator& activator)
       : control_(control),
         activator_(activator),
         full_list_(control, activator, BackendOutput::shown),
@@ -32,7 +32,7 @@ class ServiceApi {
                      const Reply& reply);
   activator::OnOrderDone show_when_done(const std::string& name, const Reply& reply);
 
-  Executor& control_;
+  Loop& control_;
   activator::Activator& activator_;
   ServiceList full_list_;
   ServiceList public_list_;

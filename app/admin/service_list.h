@@ -5,6 +5,7 @@
 
 #include "activator/activator.h"
 #include "app/admin/status_json.h"
+#include "base/event/deferred_trim.h"
 #include "base/event/lifeline.h"
 
 namespace rouse::app {
@@ -13,23 +14,23 @@ namespace rouse::app {
 // services at a time, and all who ask during one round share the next.
 class ServiceList {
  public:
-  ServiceList(Executor& control, const activator::Activator& activator, BackendOutput output)
+  ServiceList(Loop& control, const activator::Activator& activator, BackendOutput output)
       : control_(control), activator_(activator), output_(output) {}
 
   void ask(Reply reply);
 
  private:
   void begin_round();
-  void write_some();
+  void write_from(const std::string& service);
+  void end_round();
 
-  Executor& control_;
+  Loop& control_;
   const activator::Activator& activator_;
   BackendOutput output_;
   std::vector<Reply> this_round_;
   std::vector<Reply> next_round_;
-  std::vector<activator::Status> statuses_;
-  size_t written_ = 0;
   std::string body_;
+  DeferredTrim trimmer_{control_};
   Lifeline lifeline_;
 };
 

@@ -144,7 +144,8 @@ Json describe_as_json(const activator::Status& status, BackendOutput output) {
   json["last_request"] = or_null(status.usage.last_visit);
   json["last_failure"] = or_null(status.last_failure);
   json["scaled"] = status.scaled;
-  json["has_busy_checks"] = !status.checks.empty();
+  json["has_busy_checks"] =
+      !status.checks.empty() || (status.settings->scaled() && status.settings->busy.any());
   json["wake_pending"] = status.usage.waking;
   json["overdue"] = status.state == activator::State::waking && !status.usage.waking &&
                     status.time > after(status.since, status.settings->ready.timeout);

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 
 #include "app/metrics/family.h"
@@ -34,7 +36,12 @@ struct ServiceMetric {
   Source source;
   std::string_view help;
   void (*add)(Family& family, std::string_view service, const Status& status);
+  // Its series of 0 are there before the service first wakes. An alert needs that of a counter, to
+  // see its first rise.
+  bool from_start = false;
 };
+
+constexpr bool from_the_start = true;
 
 void add_outcomes(Family& family, std::string_view service, const activator::RequestTally& tally) {
   for (const auto& [code, reason, count] : tally.outcomes) {
@@ -134,6 +141,11 @@ void add_resources_saved(Family& family, std::string_view service, const Status&
 }
 
 constexpr auto service_metrics = std::to_array<ServiceMetric>({
+    {"rouse_requests_total", MetricType::Counter, Source::replica,
+     "Requests and tunnels that have ended, by status and reason.",
+     [](Family& family, std::string_view service, const Status& status) {
+       add_outcomes(family, service, status.usage.requests);
+     }},
     {"rouse_request_duration_seconds", MetricType::Histogram, Source::replica,
      "Time from forwarding a request to its end, without tunnels.",
      [](Family& family, std::string_view service, const Status& status) {
@@ -152,16 +164,18 @@ constexpr auto service_metrics = std::to_array<ServiceMetric>({
     {"rouse_requests_held", MetricType::Gauge, Source::replica, "Requests that wait for a backend.",
      [](Family& family, std::string_view service, const Status& status) {
        family.add({{"service", service}}, status.usage.held);
-     }},
+     },
+     from_the_start},
     {"rouse_service_state", MetricType::Gauge, Source::leader,
-     "1 for the state that the service is in.", add_states},
+     "1 for the state that the service is in.", add_states, from_the_start},
     {"rouse_backends", MetricType::Gauge, Source::leader, "Backends, by state.",
      add_backend_counts},
     {"rouse_wakes_total", MetricType::Counter, Source::replica,
      "Wakes from zero that have ended, by result.",
      [](Family& family, std::string_view service, const Status& status) {
        add_each(family, service, "result", Wake::result_names, status.wakes.results);
-     }},
+     },
+     from_the_start},
     {"rouse_wake_duration_seconds", MetricType::Histogram, Source::replica,
      "Time from the start of a wake to its first ready backend.",
      [](Family& family, std::string_view service, const Status& status) {
@@ -224,47 +238,34 @@ constexpr auto service_metrics = std::to_array<ServiceMetric>({
      "What the load asks for, what is granted, what backends hold and what max allows.",
      add_resource_use},
     {"rouse_saved_resource_seconds_total", MetricType::Counter, Source::workload,
-     "What wake_to backends would have used while the service slept.", add_resources_saved},
+     "What wake_to backends would have used while the service slept.", add_resources_saved,
+     from_the_start},
 });
 
-void write_request_counts(const Figures& figures, std::ostream& out) {
-  Family family(MetricType::Counter, "rouse_requests_total",
-                "Requests and tunnels that have ended, by status and reason.");
-  add_outcomes(family, "", figures.unrouted);
-  for (const Status& status : figures.services) {
-    add_outcomes(family, status.settings->name, status.usage.requests);
-  }
-  family.write_to(out);
+bool has_woken(const Status& status) {
+  return status.state != activator::State::asleep || !status.wakes.recent.empty();
 }
 
-void write_service_metric(const ServiceMetric& metric, const Figures& figures, std::ostream& out) {
-  Family family(metric.type, metric.name, metric.help);
-  for (const Status& status : figures.services) {
-    if (metric.source == Source::dozer && !status.doze.enabled) {
-      continue;
-    }
-    if (metric.source == Source::replica ||
-        (figures.leading && (metric.source == Source::leader || status.first_of_workload))) {
-      metric.add(family, status.settings->name, status);
-    }
+bool has_series(Source source, const Status& status, bool leading) {
+  if (source == Source::dozer && !status.doze.enabled) {
+    return false;
   }
-  family.write_to(out);
+  return source == Source::replica ||
+         (leading && (source == Source::leader || status.first_of_workload));
 }
 
-void write_pools(const Figures& figures, std::ostream& out) {
-  // By pool and resource.
-  std::map<std::pair<std::string_view, std::string_view>, std::array<double, kinds_of_use.size()>>
-      sums;
-  for (const Status& status : figures.services) {
-    if (status.settings->pool && status.first_of_workload) {
-      for (const auto& [resource, amount] : status.resources) {
-        auto& sum = sums[{*status.settings->pool, resource}];
-        for (size_t kind = 0; const double use : use_of(status, resource, amount)) {
-          sum.at(kind++) += use;
-        }
+void add_pool_use(const Status& status, MetricsWriter::PoolUse& sums) {
+  if (status.settings->pool && status.first_of_workload) {
+    for (const auto& [resource, amount] : status.resources) {
+      auto& sum = sums[{*status.settings->pool, resource}];
+      for (size_t kind = 0; const double use : use_of(status, resource, amount)) {
+        sum.at(kind++) += use;
       }
     }
   }
+}
+
+void write_pools(const Figures& figures, MetricsWriter::PoolUse sums, MetricsPage& out) {
   Family resources(MetricType::Gauge, "rouse_pool_resources",
                    "As rouse_service_resources, for a pool.");
   Family attempts(MetricType::Counter, "rouse_preemption_attempts_total",
@@ -285,14 +286,14 @@ void write_pools(const Figures& figures, std::ostream& out) {
   attempts.write_to(out);
 }
 
-void write_reloads(const ReloadTally& reloads, std::ostream& out) {
+void write_reloads(const ReloadTally& reloads, MetricsPage& out) {
   Family(MetricType::Counter, "rouse_config_reloads_total", "Reloads of the file, by result.")
       .add({{"result", "applied"}}, reloads.applied)
       .add({{"result", "refused"}}, reloads.refused)
       .write_to(out);
 }
 
-void write_certificates(const std::vector<certs::acme::Status>& certificates, std::ostream& out) {
+void write_certificates(const std::vector<certs::acme::Status>& certificates, MetricsPage& out) {
   Family failing(MetricType::Gauge, "rouse_acme_failing",
                  "1 while rouse cannot obtain, renew or store a host's certificate.");
   Family expiry(MetricType::Gauge, "rouse_acme_expiry_time_seconds",
@@ -308,7 +309,7 @@ void write_certificates(const std::vector<certs::acme::Status>& certificates, st
   expiry.write_to(out);
 }
 
-void write_limits(const Figures& figures, std::ostream& out) {
+void write_limits(const Figures& figures, MetricsPage& out) {
   Family cuts(MetricType::Counter, "rouse_cuts_total",
               "Requests and connections that rouse ended at a timeout or a limit.");
   for (size_t place = 0; const uint64_t count : figures.cuts) {
@@ -323,7 +324,7 @@ void write_limits(const Figures& figures, std::ostream& out) {
       .write_to(out);
 }
 
-void write_process_metrics(WallTime started, std::ostream& out) {
+void write_process_metrics(WallTime started, MetricsPage& out) {
   Family(MetricType::Gauge, "rouse_build_info", "1, with the version as a label.")
       .add({{"version", ROUSE_VERSION}}, 1)
       .write_to(out);
@@ -348,17 +349,43 @@ void write_process_metrics(WallTime started, std::ostream& out) {
 
 }  // namespace
 
-// One metric at a time, so that only one's series are in memory beside the text.
-void write_metrics(const Figures& figures, std::ostream& out) {
-  write_process_metrics(figures.started, out);
-  write_request_counts(figures, out);
+MetricsWriter::MetricsWriter(Figures figures) : figures_(std::move(figures)) {
   for (const ServiceMetric& metric : service_metrics) {
-    write_service_metric(metric, figures, out);
+    Family family(metric.type, metric.name, metric.help);
+    if (metric.name == "rouse_requests_total") {
+      add_outcomes(family, "", figures_.unrouted);
+    }
+    family.write_to(sections_.emplace_back());
   }
-  write_pools(figures, out);
-  write_reloads(figures.reloads, out);
-  write_certificates(figures.certificates, out);
-  write_limits(figures, out);
+}
+
+void MetricsWriter::add(const std::vector<Status>& services) {
+  for (size_t place = 0; const ServiceMetric& metric : service_metrics) {
+    Family family(metric.type, metric.name, metric.help);
+    for (const Status& status : services) {
+      if (has_series(metric.source, status, figures_.leading)) {
+        family.leave_out_zeros(!metric.from_start && !has_woken(status));
+        metric.add(family, status.settings->name, status);
+      }
+    }
+    family.write_without_heading_to(sections_[place++]);
+  }
+  for (const Status& status : services) {
+    add_pool_use(status, pool_use_);
+  }
+}
+
+MetricsPage MetricsWriter::finish() && {
+  MetricsPage page;
+  write_process_metrics(figures_.started, page);
+  for (MetricsPage& section : sections_) {
+    std::ranges::move(section, std::back_inserter(page));
+  }
+  write_pools(figures_, std::move(pool_use_), page);
+  write_reloads(figures_.reloads, page);
+  write_certificates(figures_.certificates, page);
+  write_limits(figures_, page);
+  return page;
 }
 
 }  // namespace rouse::app

@@ -1,9 +1,13 @@
 #pragma once
 
-#include <iosfwd>
+#include <array>
+#include <map>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "activator/status/status.h"
+#include "app/metrics/page.h"
 #include "certs/acme/status.h"
 #include "proxy/transport/cut_log.h"
 
@@ -14,9 +18,8 @@ struct ReloadTally {
   uint64_t refused = 0;
 };
 
-// What one scrape tells of.
+// What one scrape tells of, beside the services.
 struct Figures {
-  std::vector<activator::Status> services;
   std::vector<activator::PoolStatus> pools;
   activator::RequestTally unrouted;  // The requests that were for no service.
   bool leading = true;
@@ -28,7 +31,22 @@ struct Figures {
   size_t buffer_limit = 0;
 };
 
-// Every metric, in Prometheus' text format. With many services it takes too long for an event loop.
-void write_metrics(const Figures& figures, std::ostream& out);
+// Writes every metric, in Prometheus' text format. That keeps a metric's series together, so the
+// text for each slice of the services is sorted into sections. It takes too long for an event loop.
+class MetricsWriter {
+ public:
+  // What the members of a pool request, deserve and are allocated, by pool and resource.
+  using PoolUse = std::map<std::pair<std::string, std::string>, std::array<double, 3>>;
+
+  explicit MetricsWriter(Figures figures);
+
+  void add(const std::vector<activator::Status>& services);
+  MetricsPage finish() &&;
+
+ private:
+  Figures figures_;
+  std::vector<MetricsPage> sections_;  // One for each metric of services.
+  PoolUse pool_use_;
+};
 
 }  // namespace rouse::app

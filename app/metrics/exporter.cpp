@@ -1,8 +1,6 @@
 #include "app/metrics/exporter.h"
 
-#include <ostream>
 #include <set>
-#include <streambuf>
 #include <utility>
 
 #include "activator/activator.h"
@@ -17,31 +15,9 @@ namespace {
 constexpr size_t most_metrics_pages = 4;
 constexpr Duration longest_scrape_stall = 1min;
 
-class PageBuffer final : public std::streambuf {
- public:
-  Exporter::Page take() {
-    page_.back().resize(static_cast<size_t>(pptr() - pbase()));
-    return std::move(page_);
-  }
-
- private:
-  static constexpr size_t piece_bytes = size_t{32} << 10;
-
-  int_type overflow(int_type next) override {
-    std::string& piece = page_.emplace_back(piece_bytes, '\0');
-    setp(piece.data(), piece.data() + piece.size());
-    return sputc(traits_type::to_char_type(next));
-  }
-
-  Exporter::Page page_;
-};
-
-Exporter::Page metrics_page(const Figures& figures) {
-  PageBuffer buffer;
-  std::ostream out(&buffer);
-  write_metrics(figures, out);
-  return buffer.take();
-}
+// The control loop takes about a millisecond for so many.
+constexpr size_t services_scraped_in_a_turn = 64;
+constexpr size_t page_bytes_worth_a_trim = size_t{1} << 20;
 
 }  // namespace
 
@@ -56,44 +32,78 @@ void Exporter::begin_round() {
               .cuts = shared_.cuts.counts(),
               .buffer_bytes = shared_.buffers.used(),
               .buffer_limit = shared_.buffers.bytes()};
-  awaited_parts_ = workers_.size() + 1;
+  awaited_workers_ = workers_.size();
   for (proxy::Worker& worker : workers_) {
     worker.count_unrouted([this, &control = control_](const activator::RequestTally& tally) {
-      control.post([this, tally] {
-        figures_.unrouted.add(tally);
-        note_part();
-      });
+      control.post([this, tally] { note_unrouted(tally); });
     });
   }
-  activator_.inspect(activator::Audience::machine, [this](std::vector<activator::Status> services) {
-    figures_.services = std::move(services);
-    note_part();
-  });
 }
 
-void Exporter::note_part() {
-  if (--awaited_parts_ == 0) {
-    // The figures are freed in the background too.
-    writing_.emplace(
-        control_,
-        [figures = std::exchange(figures_, {})]() mutable {
-          return metrics_page(std::exchange(figures, {}));
-        },
-        [this](Page page) { end_round(std::move(page)); });
+void Exporter::note_unrouted(const activator::RequestTally& tally) {
+  figures_.unrouted.add(tally);
+  if (--awaited_workers_ == 0) {
+    writer_ = std::make_shared<MetricsWriter>(std::exchange(figures_, {}));
+    write_from("");
   }
 }
 
-void Exporter::end_round(Page page) {
+void Exporter::write_from(const std::string& service) {
+  const auto write = [this](activator::Registry::Slice slice) {
+    writing_.emplace(
+        control_,
+        [writer = writer_, statuses = std::move(slice.statuses)] {
+          writer->add(statuses);
+          return true;
+        },
+        [this, next = std::move(slice.next)](bool /*done*/) {
+          next ? write_from(*next) : finish_page();
+        });
+  };
+  activator_.inspect(activator::Audience::machine, service, services_scraped_in_a_turn, write);
+}
+
+void Exporter::finish_page() {
+  std::set<std::optional<proxy::Coding>> codings;
+  for (const Scrape* scrape : scrapes_) {
+    if (scrape->round_ == round_) {
+      codings.insert(scrape->coding_);
+    }
+  }
+  finishing_.emplace(
+      control_,
+      [writer = std::exchange(writer_, nullptr), codings] {
+        const auto plain = std::make_shared<const MetricsPage>(std::move(*writer).finish());
+        Pages pages{{std::nullopt, plain}};
+        for (const std::optional<proxy::Coding>& coding : codings) {
+          if (MetricsPage page = coding ? compress_page(*plain, *coding) : MetricsPage();
+              !page.empty()) {
+            pages[coding] = std::make_shared<const MetricsPage>(std::move(page));
+          }
+        }
+        return pages;
+      },
+      [this](const Pages& pages) { end_round(pages); });
+}
+
+void Exporter::end_round(const Pages& pages) {
   make_room_for_page();
-  const auto shared = std::make_shared<const Page>(std::move(page));
+  large_ = length_of(*pages.at(std::nullopt)) >= page_bytes_worth_a_trim;
   for (auto next = scrapes_.begin(); next != scrapes_.end();) {
     if (Scrape* scrape = *next++; scrape->round_ == round_) {
-      scrape->begin_response(shared);
+      scrape->begin_response(pages);
     }
   }
   in_round_ = false;
+  trim_if_large();  // Its scrapes may all have left.
   if (!scrapes_.empty() && scrapes_.back()->round_ > round_) {
     begin_round();
+  }
+}
+
+void Exporter::trim_if_large() {
+  if (large_) {
+    trimmer_.trim_soon();
   }
 }
 
@@ -117,6 +127,7 @@ Scrape::Scrape(Exporter& exporter, proxy::StreamPtr stream, const proxy::Head& r
       on_end_(std::move(on_end)),
       place_(exporter.scrapes_.insert(exporter.scrapes_.end(), this)),
       round_(exporter.round_ + 1),
+      coding_(proxy::preferred_coding(request.fields)),
       timeout_(exporter.control_, [this] { end(); }) {
   if (!exporter.in_round_) {
     exporter.begin_round();
@@ -129,14 +140,16 @@ Scrape::~Scrape() {
   }
 }
 
-void Scrape::begin_response(std::shared_ptr<const Exporter::Page> page) {
-  page_ = std::move(page);
-  size_t length = 0;
-  for (const std::string& piece : *page_) {
-    length += piece.size();
+void Scrape::begin_response(const Exporter::Pages& pages) {
+  proxy::LocalResponse response{.content_type = "text/plain; version=0.0.4; charset=utf-8"};
+  response.fields.add("Vary", "Accept-Encoding");
+  if (coding_ && pages.contains(coding_)) {
+    response.fields.add("Content-Encoding", name_of(*coding_));
+    page_ = pages.at(coding_);
+  } else {
+    page_ = pages.at(std::nullopt);
   }
-  const proxy::Head head = proxy::head_of(
-      {.content_type = "text/plain; version=0.0.4; charset=utf-8"}, length, request_);
+  const proxy::Head head = proxy::head_of(std::move(response), length_of(*page_), request_);
   stream_->send_head(head);
   next_piece_ = head.has_body ? 0 : page_->size();
   send_more();
@@ -161,6 +174,7 @@ void Scrape::end() {
   exporter_.scrapes_.erase(place_);
   timeout_.stop();
   page_.reset();
+  exporter_.trim_if_large();
   stream_.reset();
   on_end_();
 }

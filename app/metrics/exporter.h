@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,6 +12,7 @@
 
 #include "app/metrics/catalogue.h"
 #include "base/event/background.h"
+#include "base/event/deferred_trim.h"
 #include "proxy/http/stream.h"
 
 namespace rouse::activator {
@@ -29,9 +31,6 @@ class Scrape;
 // meanwhile share the next, so none gets figures from before it asked.
 class Exporter : NonCopyable {
  public:
-  // In pieces, since it can be tens of megabytes.
-  using Page = std::vector<std::string>;
-
   Exporter(Loop& control, const activator::Activator& activator, std::list<proxy::Worker>& workers,
            const proxy::SharedState& shared)
       : control_(control), activator_(activator), workers_(workers), shared_(shared) {}
@@ -42,9 +41,15 @@ class Exporter : NonCopyable {
  private:
   friend class Scrape;
 
+  // One page, in each coding that its scrapes have asked for.
+  using Pages = std::map<std::optional<proxy::Coding>, std::shared_ptr<const MetricsPage>>;
+
   void begin_round();
-  void note_part();
-  void end_round(Page page);
+  void note_unrouted(const activator::RequestTally& tally);
+  void write_from(const std::string& service);
+  void finish_page();
+  void end_round(const Pages& pages);
+  void trim_if_large();
   void make_room_for_page();
 
   Loop& control_;
@@ -58,12 +63,16 @@ class Exporter : NonCopyable {
   std::list<Scrape*> scrapes_;  // Oldest first.
   uint64_t round_ = 0;
   bool in_round_ = false;
-  size_t awaited_parts_ = 0;
+  size_t awaited_workers_ = 0;
   Figures figures_;
-  std::optional<Background<Page>> writing_;
+  std::shared_ptr<MetricsWriter> writer_;  // Shared with work that may outlive this.
+  std::optional<Background<bool>> writing_;
+  std::optional<Background<Pages>> finishing_;
+  bool large_ = false;  // The last page was.
+  DeferredTrim trimmer_{control_};
 };
 
-// One GET /metrics. It sends its page as fast as the client reads, and so never replicas much of
+// One GET /metrics. It sends its page as fast as the client reads, and so never copies much of
 // it.
 class Scrape : NonCopyable {
  public:
@@ -79,7 +88,7 @@ class Scrape : NonCopyable {
  private:
   friend class Exporter;
 
-  void begin_response(std::shared_ptr<const Exporter::Page> page);
+  void begin_response(const Exporter::Pages& pages);
 
   Exporter& exporter_;
   proxy::StreamPtr stream_;
@@ -87,7 +96,8 @@ class Scrape : NonCopyable {
   std::function<void()> on_end_;
   std::list<Scrape*>::iterator place_;
   uint64_t round_;
-  std::shared_ptr<const Exporter::Page> page_;
+  std::optional<proxy::Coding> coding_;
+  std::shared_ptr<const MetricsPage> page_;
   size_t next_piece_ = 0;
   Timer timeout_;
 };

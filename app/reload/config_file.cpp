@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <future>
 #include <string_view>
 #include <system_error>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "app/reload/changes.h"
 #include "base/files/file.h"
 #include "base/log/log.h"
+#include "base/memory/heap.h"
 #include "base/net/shortage.h"
 #include "config/load/load.h"
 #include "config/model/config.h"
@@ -42,6 +44,17 @@ void note_faults(ConfigFile::Renewal& renewal, const certs::FileFaults& faults,
       renewal.faults.insert(fault);
     }
   }
+}
+
+constexpr size_t services_worth_a_compaction = 500;
+
+// A file's tree takes far more memory than its settings, whose strings fill the gaps in it and
+// would keep all of its pages resident. A copy by another thread lies in another of malloc's
+// arenas.
+void compact(config::Loaded& loaded) {
+  loaded.sources.clear();
+  return_freed_heap();
+  loaded.config = std::async([&loaded] { return *loaded.config; }).get();
 }
 
 }  // namespace
@@ -162,6 +175,10 @@ void ConfigFile::interpret(Reading& reading, const Settings& running, bool has_c
   reading.warnings.insert(reading.warnings.end(), out_of_date.begin(), out_of_date.end());
   if (reading.errors.empty()) {
     reading.outlines = Outlines(loaded.sources);
+    // At the start, the services themselves fill those pages.
+    if (running.config && loaded.config->services.size() >= services_worth_a_compaction) {
+      compact(loaded);
+    }
     reading.settings = {.config = std::make_shared<const config::Config>(std::move(*loaded.config)),
                         .defaults = std::move(loaded.defaults)};
   }

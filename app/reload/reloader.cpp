@@ -8,6 +8,7 @@
 
 #include "app/reload/changes.h"
 #include "base/log/log.h"
+#include "base/memory/heap.h"
 
 namespace rouse::app {
 namespace {
@@ -40,6 +41,7 @@ Reloader::Reloader(Loop& loop, std::shared_ptr<ConfigFile> file, Reading first, 
       timer_.start(gathering_time);
     });
   }
+  return_freed_heap();  // What the first reading took.
   rest();
   if (first.overtaken) {
     read_again(false);
@@ -92,6 +94,7 @@ void Reloader::on_read(std::optional<Reading> reading, bool ordered) {
     return;
   }
   if (reading) {
+    trimmer_.trim_soon();
     warn_if_unwatched(reading->unwatched);
     if (!candidate_ || candidate_->contents != reading->contents) {
       candidate_since_ = loop_.now();
@@ -196,6 +199,7 @@ void Reloader::on_prepared(Prepared prepared, bool ordered) {
                                                                warnings = candidate_->warnings] {
       Log().info("reloaded {}{}{}", file_->path().string(), changes.empty() ? "" : ": ", changes);
       ++tally_.applied;
+      trimmer_.trim_soon();
       if (!news.empty()) {
         last_changes_.emplace(loop_.now(), news);
       }

@@ -11,6 +11,7 @@
 #include "app/metrics/catalogue.h"
 #include "app/reload/config_file.h"
 #include "base/event/background.h"
+#include "base/event/deferred_trim.h"
 #include "base/event/lifeline.h"
 #include "base/event/poll.h"
 
@@ -99,6 +100,7 @@ class Reloader : NonCopyable {
   std::optional<Background<std::optional<Reading>>> reading_;
   std::optional<Background<Prepared>> preparing_;
   std::optional<Background<ConfigFile::Renewal>> renewing_;
+  DeferredTrim trimmer_{loop_};
   Lifeline lifeline_;
 };
 

@@ -28,7 +28,8 @@ OldGeneration::OldGeneration(Loop& control, activator::Activator& activator, Des
               await_exit();
             }),
       child_exits_(control.open(uv_signal_init, this)) {
-  for (activator::Service* service : activator.all()) {
+  // A connection that is still open may yet bring a request for one that is dormant.
+  for (activator::Service* service : activator.activate_all()) {
     const std::string& name = service->settings().name;
     follow(name, services_[name] = {.service = service});
   }

@@ -55,7 +55,10 @@ void Succession::confirm(const Handover& handover) {
   std::vector<HandedPredecessor> all = handover.predecessors;
   all.emplace_back(handover.sender).link = origin_.inheritance->confirm();
   std::map<std::string, activator::Gates*> gates;
-  for (activator::Service* service : activator_.all()) {
+  for (activator::Gates* own : activator_.gates()) {
+    gates[own->set().name()] = own;
+  }
+  for (activator::Service* service : activator_.active()) {  // With those on their way out.
     gates[service->settings().name] = &service->gates();
   }
   predecessors_.take_over(all, std::move(gates));
@@ -97,7 +100,7 @@ std::string Succession::find_objection() const {
   if (successor_ || old_generation_) {
     return "another upgrade is under way";
   }
-  for (const activator::Service* service : activator_.all()) {
+  for (const activator::Service* service : activator_.active()) {
     if (service->state().stale && service->state().ready > 0) {
       return fmt::format("the API server is out of reach, so a new process would not find {}",
                          service->settings().name);
@@ -108,7 +111,7 @@ std::string Succession::find_objection() const {
 
 // A step cannot be handed over, and one that is cut short may leave its backend half paused.
 std::string Succession::find_hindrance() const {
-  for (const activator::Service* service : activator_.all()) {
+  for (const activator::Service* service : activator_.active()) {
     if (service->runs_doze_steps()) {
       return "the pause or resume of " + service->settings().name;
     }
@@ -125,7 +128,7 @@ Parcel Succession::pack() {
   Handover handover{.predecessors = predecessors_.hand_over(),
                     .sender = {.pid = ::getpid(), .stands_in = stands_in()}};
   target_.add_own_part_to(handover);
-  for (activator::Service* service : activator_.all()) {
+  for (activator::Service* service : activator_.active()) {
     Handover::Service& handed = handover.services.emplace_back(
         Handover::Service{.name = service->settings().name, .state = service->hand_over()});
     const activator::WorkloadState& workload = service->workload().state();

@@ -30,18 +30,32 @@ TEST(Metrics, AreOpenStartAtZeroAndWakeNothing) {
   EXPECT_EQ(client.fetch({.method = "POST", .target = "/metrics"}).status, 405);
 
   Metrics web = series_with("service=web", scrape(stage.rouse));
-  EXPECT_THAT(web,
-              IsSupersetOf(Metrics{{"rouse_wakes_total{service=web,result=unschedulable}", 0},
-                                   {"rouse_hold_duration_seconds_bucket{service=web,le=0.001}", 0},
+  EXPECT_EQ(web.erase(backend_seconds_saved), 1);
+  Metrics expected{{"rouse_requests_held{service=web}", 0}, {backend_count("capacity"), 1}};
+  for (const char* result : {"ready", "unschedulable", "timeout", "error"}) {
+    expected[fmt::format("rouse_wakes_total{{service=web,result={}}}", result)] = 0;
+  }
+  for (const std::string state : {"asleep", "waking", "awake", "dozing", "stopping", "failing"}) {
+    expected["rouse_service_state{service=web,state=" + state + "}"] = state == "asleep" ? 1 : 0;
+  }
+  EXPECT_EQ(web, expected);
+  EXPECT_EQ(stage.journal.events().size(), 0);
+
+  const Connection first = stage.rouse.send();
+  ASSERT_TRUE(stage.rouse.becomes("waking"));
+  EXPECT_THAT(scrape(stage.rouse),
+              IsSupersetOf(Metrics{{"rouse_hold_duration_seconds_bucket{service=web,le=0.001}", 0},
                                    {"rouse_wake_duration_seconds_bucket{service=web,le=600}", 0},
                                    {"rouse_backends_removed_total{service=web,cause=preempted}", 0},
-                                   {"rouse_busy_check_errors_total{service=web,check=path}", 0},
-                                   {backend_count("allocated"), 0}}));
-  EXPECT_EQ(web.erase(backend_seconds_saved), 1);
-  std::erase_if(web, [](const auto& series) { return series.second == 0; });
-  EXPECT_EQ(web, (Metrics{{"rouse_service_state{service=web,state=asleep}", 1},
-                          {backend_count("capacity"), 1}}));
-  EXPECT_EQ(stage.journal.events().size(), 0);
+                                   {"rouse_busy_check_errors_total{service=web,check=path}", 0}}));
+  stage.open_gate();
+}
+
+TEST(Metrics, CountTheRefusalsOfAServiceThatHasNeverWoken) {
+  const Gated stage("redirect_https: true");
+  ASSERT_EQ(stage.rouse.fetch().status, 308);
+  EXPECT_EQ(request_counts(stage.rouse),
+            (Metrics{{"rouse_requests_total{service=web,code=308,reason=redirect}", 1}}));
 }
 
 TEST(Metrics, CountEveryRequestOfAKnownLoadOnce) {
@@ -215,10 +229,53 @@ TEST(Metrics, CountABackendThatCannotBeReadAsBusy) {
 std::string services_for_a_large_page() {
   std::string yaml = "services:\n";
   for (int number = 0; number < 300; ++number) {
-    yaml += fmt::format("  s{:060}: {{routes: [{{path: /{}}}], process: {{command: [a]}}}}\n",
-                        number, number);
+    yaml += fmt::format(
+        "  s{:060}: {{routes: [{{path: /{}}}], static: {{endpoints: ['127.0.0.1:1']}}}}\n", number,
+        number);
   }
   return yaml;
+}
+
+TEST(Metrics, AreWholeForManyServicesAndCompressedForWhoeverAsks) {
+  std::string yaml = "services:\n";
+  for (int number = 0; number < 150; ++number) {
+    yaml +=
+        fmt::format("  s{0}: {{routes: [{{path: /{0}}}], process: {{command: [a]}}}}\n", number);
+  }
+  const Rouse rouse(yaml);
+  const auto ask = [&rouse](const char* accepted) {
+    return rouse.admin({.target = "/metrics", .headers = {{"Accept-Encoding", accepted}}});
+  };
+  const Response plain = ask("gzip;q=0, br");
+  EXPECT_FALSE(plain.headers.has("Content-Encoding"));
+  EXPECT_EQ(series_with("rouse_requests_held", parse_metrics(plain.body)).size(), 150);
+  const std::string heading = "# TYPE rouse_requests_held";
+  EXPECT_EQ(plain.body.find(heading), plain.body.rfind(heading));
+
+  const Response packed = ask("gzip");
+  EXPECT_EQ(packed.headers.get("Content-Encoding"), "gzip");
+  EXPECT_EQ(packed.headers.get("Vary"), "Accept-Encoding");
+  rouse.folder().write("page.gz", packed.body);
+  const Outcome unpacked = run({"gzip", "-dc", "page.gz"}, {}, rouse.folder().path());
+  EXPECT_EQ(unpacked.status, 0) << unpacked.errors;
+  EXPECT_EQ(series_with("rouse_wakes", parse_metrics(unpacked.output)),
+            series_with("rouse_wakes", parse_metrics(plain.body)));
+
+  const Json list = parse_json(rouse.admin({.target = "/v1/services"}).body);
+  EXPECT_EQ(list.at("services.149.name"), "s99");
+}
+
+// Asking for one service has rouse build it in full, which the list does not.
+TEST(Status, OfAServiceThatWasNeverUsedIsTheSameInTheListAsAlone) {
+  const Gated stage("busy: {path: /busy}, doze: {after: 1m}, scale: {max: 2}");
+  const Json listed = parse_json(stage.rouse.admin({.target = "/v1/services"}).body);
+  Json alone = parse_json(stage.rouse.admin({.target = "/v1/services/web"}).body);
+  for (const char* differs : {"asleep_seconds", "saved.backends", "recent_wakes", "why"}) {
+    EXPECT_EQ(alone.erase(differs), 1) << differs;
+  }
+  for (const auto& [path, value] : alone) {
+    EXPECT_EQ(listed.at("services.0." + path), value) << path;
+  }
 }
 
 TEST(Metrics, GiveScrapesThatOverlapWholeAndFreshPages) {

@@ -1,5 +1,6 @@
 // Not for ThreadSanitizer: other files have the same traffic.
 
+#include <chrono>
 #include <map>
 #include <regex>
 
@@ -46,9 +47,9 @@ class PrometheusServer {
 
   [[nodiscard]] std::string log() const { return child_.errors(); }
 
-  // Whether the result has a value that is a number.
-  [[nodiscard]] bool has_data(const std::string& query) const {
-    std::string target = "/api/v1/query?query=";
+  // Whether the result has a value that is a number. An empty `time` is now.
+  [[nodiscard]] bool has_data(const std::string& query, const std::string& time = "") const {
+    std::string target = "/api/v1/query?time=" + time + "&query=";
     for (const char c : query) {
       target += fmt::format("%{:02x}", c);
     }
@@ -77,7 +78,7 @@ class PrometheusServer {
 std::vector<std::string> grafana_queries() {
   const std::map<std::string, std::string> variables{{R"(\$(job|service))", ".*"},
                                                      {R"(\$resource)", "backends"},
-                                                     {R"(\$__(rate_interval|range))", "5m"},
+                                                     {R"(\$__(rate_interval|range))", "2m"},
                                                      {R"(^label_values\((.*), \w+\)$)", "$1"}};
   std::vector<std::string> queries;
   for (auto [path, text] : parse_json(read_file(source_path("deploy/grafana/rouse.json")))) {
@@ -136,23 +137,55 @@ TEST(Prometheus, TheManualAndTheAlertsAgreeWithWhatIsExported) {
               testing::Each(testing::AnyOfArray(exported)));
 }
 
-TEST(Prometheus, EveryQueryOfTheManualAndTheDashboardReturnsData) {
+// The queries that count events or time them, with the alert on wakes. Each must be above 0.
+std::vector<std::string> queries_of_first_events(const std::vector<std::string>& panels) {
+  std::vector<std::string> queries =
+      captures(read_file(source_path("deploy/prometheus/alerts.yaml")),
+               R"(RouseWakesFailing\s+expr: \|([^:]+)for:)");
+  const std::regex of_events("wakes_total|_duration_seconds|removed_total|errors_total");
+  for (const std::string& panel : panels) {
+    if (std::regex_search(panel, of_events)) {
+      queries.push_back("(" + panel + ") > 0");
+    }
+  }
+  return queries;
+}
+
+TEST(Prometheus, EveryQueryReturnsDataAndSeesTheFirstEventsOfAService) {
   REQUIRE_TOOL(prometheus_tool("prometheus"));
   std::vector<std::string> queries =
       captures(read_file(source_path("docs/reference/metrics.md")), "```promql\n([^`]+)```");
   ASSERT_GE(queries.size(), 4);
   const std::vector<std::string> panels = grafana_queries();
   ASSERT_GE(panels.size(), 20);
+  const std::vector<std::string> firsts = queries_of_first_events(panels);
+  ASSERT_GE(firsts.size(), 12);
   queries.insert(queries.end(), panels.begin(), panels.end());
+  queries.insert(queries.end(), firsts.begin(), firsts.end());
 
-  const Observed stage;
-  const PrometheusServer server(stage.rouse.admin_address());
-  // A rate needs a sample from before the wake.
+  const Journal journal;
+  const Rouse rouse(fmt::format(
+      "services:\n  web: {{{0}, scale: {{retention: 0}}, max_body: 1KiB}}\n"
+      "  broken: {{routes: [{{path: /broken}}], process: {{command: 'exit 1'}}}}\n"
+      "  unread: {{routes: [{{path: /unread}}], {0}, scale: {{retention: 0}}, "
+      "busy: {{metric: {{name: absent}}, interval: 1h}}}}\ntimeouts: {{drain: 100ms}}\n",
+      journal.driver()));
+  const PrometheusServer server(rouse.admin_address());
+  // The panels look back for 2 minutes, to a time with a sample on either side and before any wake.
   ASSERT_TRUE(eventually([&] { return server.has_data("rouse_build_info"); })) << server.log();
-  ASSERT_EQ(stage.rouse.fetch().status, 200);
-  ASSERT_EQ(stage.rouse.fetch({.method = "POST", .body = pattern(2048)}).status, 413);
+  const double before =
+      std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+  ASSERT_TRUE(eventually([&] {
+    return server.has_data(fmt::format("timestamp(rouse_build_info) > {}", before + 0.01));
+  }));
+  const std::string time = fmt::format("{:.3f}", before + 120);
+
+  ASSERT_EQ(rouse.fetch().status, 200);
+  ASSERT_EQ(rouse.fetch({.method = "POST", .body = pattern(2048)}).status, 413);
+  ASSERT_EQ(rouse.get("/broken").status, 503);
+  ASSERT_EQ(rouse.get("/unread").status, 200);
   EXPECT_TRUE(eventually([&] {
-    std::erase_if(queries, [&](const std::string& query) { return server.has_data(query); });
+    std::erase_if(queries, [&](const std::string& query) { return server.has_data(query, time); });
     return queries.empty();
   })) << testing::PrintToString(queries);
 }

@@ -23,6 +23,22 @@ tests:
               description: "`rouse why broken` names the cause."
       - {alertname: RouseWakesFailing, eval_time: 30m, exp_alerts: []}
 
+  - name: the first wake of a service, of which only its counters at 0 were known
+    interval: 1m
+    input_series:
+      - {series: 'rouse_wakes_total{job="r",instance="a",service="new",result="error"}', values: 0x5 1x10}
+      - {series: 'rouse_wakes_total{job="r",instance="a",service="new",result="timeout"}', values: 0x16}
+      - {series: 'rouse_wakes_total{job="r",instance="a",service="new",result="ready"}', values: 0x16}
+    alert_rule_test:
+      - {alertname: RouseWakesFailing, eval_time: 5m, exp_alerts: []}
+      - alertname: RouseWakesFailing
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {job: r, service: new, severity: warning}
+            exp_annotations:
+              summary: 100% of the wakes of new fail
+              description: "`rouse why new` names the cause."
+
   - name: a queue that goes on growing, but not one that a wake ends or that stays level
     interval: 1m
     input_series:

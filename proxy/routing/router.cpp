@@ -202,7 +202,8 @@ std::variant<Router::Match, LocalReply> Router::match_for(const Route* route) co
     return LocalReply{.reason = Reason::no_route};
   }
   const bool forwards = route->action == Route::Action::forward;
-  return Match{.route = route, .gate = forwards ? gates[route->service_index] : nullptr};
+  return Match{.route = route,
+               .gate = forwards ? &(*gates)[route->service_index]->on(worker) : nullptr};
 }
 
 std::variant<Router::Match, LocalReply> Router::match_tunnel(const Request& request) const {
@@ -224,9 +225,9 @@ std::variant<Router::Match, LocalReply> Router::match_tunnel_to(std::string_view
 }
 
 activator::Gate* Router::gate_of(std::string_view service) const {
-  const auto name_of = [](const activator::Gate* gate) -> auto& { return gate->settings().name; };
-  const auto found = std::ranges::lower_bound(gates, service, std::less(), name_of);
-  return found != gates.end() && name_of(*found) == service ? *found : nullptr;
+  const auto found =
+      std::ranges::lower_bound(*gates, service, std::less(), &activator::GateSet::name);
+  return found != gates->end() && (*found)->name() == service ? &(*found)->on(worker) : nullptr;
 }
 
 const Route* Router::find_passthrough(std::string_view server_name) const {

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "activator/gate/gate.h"
+#include "activator/gate/gate_set.h"
 #include "proxy/filters/match_budget.h"
 #include "proxy/http/local_reply.h"
 #include "proxy/http/request.h"
@@ -21,7 +21,10 @@ namespace rouse::proxy {
 // Where one worker's requests go. It is replaced whole, never changed.
 struct Router {
   std::shared_ptr<const RouteTable> table;
-  std::vector<activator::Gate*> gates;  // In the order of the table's services: by name.
+  // In the order of the table's services: by name. All workers share the list.
+  std::shared_ptr<const std::vector<activator::GateSet*>> gates =
+      std::make_shared<const std::vector<activator::GateSet*>>();
+  size_t worker = 0;
   std::vector<Cidr> trusted_proxies;
   const std::atomic<bool>* ready = nullptr;
   const certs::acme::Challenges* challenges = nullptr;

@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 
 #include <algorithm>
+#include <span>
 #include <stdexcept>
 #include <utility>
 
@@ -24,17 +25,18 @@ bool is_unused(Quota& quota) { return Quota::Share(quota).take(quota.limit()); }
 }  // namespace
 
 Rig::Service::Service(Rig& rig, Loop& loop, const config::Service& settings)
-    : shared_state{.held_bytes = Quota::Party(rig.held_bytes_),
-                   .held_connections = Quota::Party(rig.held_connections_),
-                   .backend_connections =
-                       std::make_shared<Quota::Party>(rig.shared.backend_connections)},
+    : worker(&loop),
       snapshot{.settings = std::make_shared<const config::Service>(settings),
                .scaled = settings.scaled()},
-      gate(loop, std::make_shared<const activator::EndpointSnapshot>(snapshot), shared_state,
-           {.on_demand = [](uint64_t, const activator::Visit&) {},
-            .on_load = [](const activator::LoadStep&) {}}) {
-  shared_state.held_requests.set_limit(settings.hold.requests);
-}
+      gates({.workers = std::span(&worker, 1),
+             .held_bytes = rig.held_bytes_,
+             .held_connections = rig.held_connections_,
+             .backend_connections = rig.shared.backend_connections},
+            snapshot, [] {
+              return activator::Gate::Callbacks{
+                  .on_demand = [](uint64_t, const activator::Visit&) {},
+                  .on_load = [](const activator::LoadStep&) {}};
+            }) {}
 
 Rig::Rig(Loop& loop, const config::Config& config, const Options& options)
     : held_bytes_(config.limits.held_bytes),
@@ -64,9 +66,11 @@ Rig::Rig(Loop& loop, const config::Config& config, const Options& options)
       .trusted_proxies = config.trusted_proxies,
       .ready = &ready_,
       .callers = options.callers};
+  const auto gates = std::make_shared<std::vector<activator::GateSet*>>();
   for (const config::Service& settings : config.services) {
-    router.gates.push_back(&services_.emplace_back(*this, loop, settings).gate);
+    gates->push_back(&services_.emplace_back(*this, loop, settings).gates);
   }
+  router.gates = gates;
   context_.configure(config);
   context_.set_router(router);
   listeners_.configure(std::make_shared<const config::Config>(config),
@@ -85,7 +89,7 @@ void Rig::accept(Descriptor client, const Ip& from) {
 }
 
 void Rig::set_backends(const std::vector<uint16_t>& ports, size_t service) {
-  auto& [shared_state, snapshot, gate] = services_.at(service);
+  auto& [worker, snapshot, gates, gate] = services_.at(service);
   ++snapshot.serial;
   snapshot.wakes += snapshot.backends.empty() && !ports.empty() ? 1U : 0U;
   snapshot.backends.clear();
@@ -97,7 +101,8 @@ void Rig::set_backends(const std::vector<uint16_t>& ports, size_t service) {
          .address = address,
          .protocol = snapshot.settings->protocol.value_or(config::Protocol::http1)});
   }
-  shared_state.slots.update(snapshot.backends, snapshot.settings->scale.limit, gate.worker().now());
+  gates.shared_state().slots.update(snapshot.backends, snapshot.settings->scale.limit,
+                                    worker->now());
   gate.apply(std::make_shared<const activator::EndpointSnapshot>(snapshot));
 }
 
@@ -133,7 +138,8 @@ activator::RequestTally Rig::requests() {
 bool Rig::is_empty() {
   const auto is_idle = [](Service& service) {
     const activator::Usage usage = service.gate.usage();
-    return !usage.active() && usage.closing == 0 && is_unused(service.shared_state.held_requests);
+    return !usage.active() && usage.closing == 0 &&
+           is_unused(service.gates.shared_state().held_requests);
   };
   return std::ranges::all_of(services_, is_idle) && is_unused(shared.client_connections) &&
          is_unused(shared.backend_connections) && is_unused(held_bytes_) &&

@@ -67,9 +67,10 @@ class Rig : NonCopyable {
   struct Service {
     Service(Rig& rig, Loop& loop, const config::Service& settings);
 
-    activator::SharedState shared_state;
+    Executor* worker;
     activator::EndpointSnapshot snapshot;
-    activator::Gate gate;
+    activator::GateSet gates;
+    activator::Gate& gate = gates.on(0);
   };
 
   Quota held_bytes_;

@@ -76,7 +76,9 @@ bool is_meshed(const kube::Pod& pod) {
 }  // namespace
 
 void EndpointLister::configure(const config::Service& service) {
-  own_probe_ = probe_for(service);
+  if (Probe probe = probe_for(service); probe != *own_probe_) {
+    own_probe_ = SharedValue(std::move(probe));
+  }
   own_protocol_ = service.protocol;
   protocol_ = own_protocol_.value_or(config::Protocol::http1);
   has_ready_path_ = service.ready.path.has_value();
@@ -89,7 +91,9 @@ void EndpointLister::set_app_protocol(std::string_view app_protocol) {
   constexpr std::array http2_names{"kubernetes.io/h2c", "h2c", "http2", "grpc"};
   const bool http2 = std::ranges::count(http2_names, to_lower(app_protocol)) > 0;
   protocol_ = own_protocol_.value_or(http2 ? config::Protocol::http2 : config::Protocol::http1);
-  own_probe_.protocol = protocol_;
+  if (own_probe_->protocol != protocol_) {
+    own_probe_.edit().protocol = protocol_;
+  }
 }
 
 std::map<std::string, EndpointLister::Listing> EndpointLister::join_slices(
@@ -143,7 +147,7 @@ std::vector<Endpoint> EndpointLister::list(const std::string& port_name,
     if (pods == nullptr && listing.ready && !listing.terminating) {
       endpoints.push_back({.id = id,
                            .addresses = std::move(listing.addresses),
-                           .probe = own_probe_,
+                           .probe = *own_probe_,
                            .protocol = protocol_,
                            .replica = std::move(listing.replica)});
     }
@@ -194,7 +198,7 @@ std::optional<Endpoint> EndpointLister::endpoint_of(const kube::Pod& pod, const 
 std::optional<Probe> EndpointLister::probe_when_ready(const kube::Pod& pod, uint16_t port) const {
   const kube::Container* serving = serving_container(pod, port);
   const bool vouched_for = serving != nullptr && serving->readiness;
-  Probe probe = own_probe_;
+  Probe probe = *own_probe_;
   probe.via_proxy = probe.kind == Probe::Kind::connect && is_meshed(pod);
   return vouched_for && !has_ready_path_ ? std::nullopt : std::optional(std::move(probe));
 }
@@ -210,7 +214,7 @@ std::optional<Probe> EndpointLister::probe_before_ready(const kube::Pod& pod, ui
     return std::nullopt;
   }
   if (has_ready_path_ || serving == nullptr || !serving->readiness) {
-    return own_probe_;
+    return *own_probe_;
   }
   return as_direct_probe(*serving->readiness, port);
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "activator/drivers/endpoint_source.h"
+#include "base/memory/shared_value.h"
 #include "config/model/fwd.h"
 #include "config/model/protocol.h"
 #include "kube/objects.h"
@@ -56,7 +57,7 @@ class EndpointLister {
   std::optional<Endpoint> endpoint_of(const kube::Pod& pod, const Listing& listing,
                                       std::set<std::string>& been_ready) const;
 
-  Probe own_probe_;
+  SharedValue<Probe> own_probe_;  // Most are the default, which takes no memory.
   std::optional<config::Protocol> own_protocol_;
   config::Protocol protocol_ = config::Protocol::http1;
   bool probed_ = true;

@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <memory>
+#include <optional>
 #include <utility>
 
 #include "activator/drivers/kubernetes/doze_store.h"
 #include "activator/drivers/kubernetes/endpoints.h"
 #include "activator/drivers/kubernetes/paused_pods.h"
 #include "activator/drivers/kubernetes/pod_slices.h"
+#include "activator/drivers/kubernetes/rest_watch.h"
 #include "activator/drivers/kubernetes/service_watch.h"
 #include "activator/drivers/kubernetes/workload_target.h"
 #include "config/model/service.h"
@@ -36,9 +39,9 @@ class KubernetesSource final : public EndpointSource {
     refresh_timer_.start_soon();
   }
 
-  std::shared_ptr<ScaleTarget> open_target() override {
-    return named_ ? open_workload(cluster_, named_->name, named_->watched_resource, named_->service)
-                  : nullptr;
+  std::shared_ptr<ScaleTarget> open_target() override { return named_ ? open(*named_) : nullptr; }
+  std::shared_ptr<ScaleTarget> open_former_target() override {
+    return former_ ? open(*former_) : nullptr;
   }
 
  private:
@@ -47,6 +50,11 @@ class KubernetesSource final : public EndpointSource {
     kube::Resource watched_resource;
     std::string service;
   };
+
+  std::shared_ptr<ScaleTarget> open(const Named& named) {
+    has_opened_ = true;
+    return open_workload(cluster_, named.name, named.watched_resource, named.service, last_outage_);
+  }
 
   void refresh() {
     const ServiceView view = watch_->observe();
@@ -59,6 +67,11 @@ class KubernetesSource final : public EndpointSource {
                            .workload = named_ ? named_->name.full_title() : "",
                            .obstacle = view.health.outage};
     list_endpoints(view, next);
+    next.rest = rest_in(view);
+    if (!view.health.outage.empty() || std::exchange(in_outage_, false)) {
+      in_outage_ = !view.health.outage.empty();
+      last_outage_ = cluster_.client.loop().now();
+    }
     if (!view.service_problem.empty()) {
       next.failure = {.cause = view.service_problem};
     } else if (scaled_ && !view.workload_problem.empty()) {
@@ -75,7 +88,24 @@ class KubernetesSource final : public EndpointSource {
     publish(std::move(next));
   }
 
+  std::optional<ObservedEndpoints::Rest> rest_in(const ServiceView& view) {
+    if (has_opened_ || !scaled_ || view.workload == nullptr || dozes_->observe()) {
+      rest_watch_.reset();
+      return std::nullopt;
+    }
+    if (!rest_watch_) {
+      rest_watch_.emplace(cluster_, view.workload_name, [this] { refresh_timer_.start_soon(); });
+    }
+    return rest_watch_->observe(view);
+  }
+
   void sync_workload(const ServiceView& view) {
+    if (view.workload == nullptr || view.workload_name.full_title() != observed().workload) {
+      rest_watch_.reset();
+      if (observed().rest && !former_) {
+        former_ = std::make_unique<Named>(*named_);
+      }
+    }
     if (view.workload == nullptr) {
       named_.reset();
       departures_.reset();
@@ -175,10 +205,15 @@ class KubernetesSource final : public EndpointSource {
   Timer refresh_timer_{cluster_.client.loop(), [this] { refresh(); }};
   Timer review_timer_{cluster_.client.loop(), [this] { refresh(); }};
   bool scaled_ = false;
+  bool has_opened_ = false;
+  bool in_outage_ = false;
+  std::optional<Instant> last_outage_;  // For a target that has not seen it.
   std::optional<ServiceWatch> watch_;
   PodSlices pod_slices_;
   EndpointLister lister_;
   std::optional<Named> named_;
+  std::unique_ptr<Named> former_;
+  std::optional<RestWatch> rest_watch_;
   std::optional<kube::Departures::Listener> departures_;
   std::optional<DozeStore> dozes_;
   PausedPods paused_;

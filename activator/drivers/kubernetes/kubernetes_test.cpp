@@ -4,6 +4,7 @@
 
 #include <list>
 
+#include "activator/drivers/kubernetes/state_store.h"
 #include "config/model/service.h"
 #include "kube/cluster.h"
 #include "kube/objects.h"
@@ -126,6 +127,39 @@ TEST_F(KubernetesDriverTest, ServicesShareOneWatchOfEachKind) {
   }
   EXPECT_EQ(watches.size(), 7);
   EXPECT_EQ(server.exchanges().size(), 14);
+}
+
+TEST_F(KubernetesDriverTest, TellsOfAWorkloadAtRestWithoutATarget) {
+  objects = {{"services", service_with()}, {"deployments", workload(1, 0)}};
+  const auto source = open_kubernetes(cluster, {.driver = config::Kubernetes{.service = "web"}});
+  const auto& rest = source->observed().rest;
+  const auto at_rest = [&rest] { return rest && rest->synced; };
+  wait_until([&] { return at_rest() && watches.size() == 7; });
+
+  const std::string autoscaler = R"({"metadata":{"name":"a","resourceVersion":"2"},)"
+                                 R"("spec":{"scaleTargetRef":{"kind":"Deployment","name":"web"}}})";
+  emit("horizontalpodautoscalers", autoscaler);
+  wait_until([&rest] { return !rest; });
+  emit("horizontalpodautoscalers", autoscaler, "DELETED");
+  wait_until(at_rest);
+
+  emit("deployments", workload(2, 1));
+  wait_until([&rest] { return !rest; });
+  emit("deployments", workload(3, 0));
+  wait_until(at_rest);
+
+  StateStore of_a_peer(cluster.workload_states(), source->observed().workload, [] {});
+  of_a_peer.store({.pinned_until = std::chrono::system_clock::now() + 1h});
+  wait_until([&rest] { return !rest; });
+  of_a_peer.store({.last_size = 3});
+  wait_until(at_rest);
+  EXPECT_EQ(rest->last_size, 3);
+
+  emit("services", service_with(), "DELETED");
+  wait_until([&source] { return source->observed().workload.empty(); });
+  const auto former = source->open_former_target();
+  ASSERT_NE(former, nullptr);
+  wait_until([&former] { return former->observed().size == 0U; });
 }
 
 TEST_F(KubernetesDriverTest, AppProtocolCountsUnlessTheServiceHasAProtocol) {

@@ -36,4 +36,11 @@ Restraints restraints_on(const WorkloadView& view,
   return {};
 }
 
+kube::Store<kube::HorizontalPodAutoscaler>& autoscalers_in(kube::Watches& watches,
+                                                           const std::string& namespace_name) {
+  return watches.store<kube::HorizontalPodAutoscaler>(
+      {.group = "autoscaling", .version = "v1", .plural = "horizontalpodautoscalers"},
+      namespace_name);
+}
+
 }  // namespace rouse::activator

@@ -17,4 +17,7 @@ struct Restraints {
 // `autoscaler` may be null.
 Restraints restraints_on(const WorkloadView& view, const kube::HorizontalPodAutoscaler* autoscaler);
 
+kube::Store<kube::HorizontalPodAutoscaler>& autoscalers_in(kube::Watches& watches,
+                                                           const std::string& namespace_name);
+
 }  // namespace rouse::activator

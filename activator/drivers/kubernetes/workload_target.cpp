@@ -25,8 +25,11 @@ constexpr Duration controller_recovery = 4min;
 class WorkloadTarget final : public ScaleTarget {
  public:
   WorkloadTarget(kube::Cluster& cluster, const WorkloadName& name,
-                 const kube::Resource& watched_resource, const std::string& service)
-      : cluster_(cluster), watch_(cluster.watches, name, watched_resource, service, on_news_) {
+                 const kube::Resource& watched_resource, const std::string& service,
+                 std::optional<Instant> last_outage)
+      : cluster_(cluster),
+        watch_(cluster.watches, name, watched_resource, service, on_news_),
+        controller_lags_until_(last_outage ? *last_outage + controller_recovery : Instant{}) {
     on_news_();
   }
   ~WorkloadTarget() override {
@@ -60,10 +63,7 @@ class WorkloadTarget final : public ScaleTarget {
     stored_.emplace(cluster_.workload_states(), name().full_title(), on_news_);
     dozes_.emplace(cluster_.workload_states(), name().full_title(), on_news_);
     autoscalers_.emplace(
-        cluster_.watches.store<kube::HorizontalPodAutoscaler>(
-            {.group = "autoscaling", .version = "v1", .plural = "horizontalpodautoscalers"},
-            name().namespace_name),
-        name().namespace_name,
+        autoscalers_in(cluster_.watches, name().namespace_name), name().namespace_name,
         kube::HorizontalPodAutoscaler::for_target(name().resource.kind, name().name), on_news_);
     on_news_();
   }
@@ -294,8 +294,9 @@ class WorkloadTarget final : public ScaleTarget {
 
 std::shared_ptr<ScaleTarget> open_workload(kube::Cluster& cluster, const WorkloadName& name,
                                            const kube::Resource& watched_resource,
-                                           const std::string& service) {
-  return std::make_shared<WorkloadTarget>(cluster, name, watched_resource, service);
+                                           const std::string& service,
+                                           std::optional<Instant> last_outage) {
+  return std::make_shared<WorkloadTarget>(cluster, name, watched_resource, service, last_outage);
 }
 
 }  // namespace rouse::activator

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "activator/drivers/kubernetes/workload_name.h"
@@ -12,9 +13,11 @@ struct Cluster;
 
 namespace rouse::activator {
 
-// Sizes whichever object has that name. The last two are as for a WorkloadWatch.
+// Sizes whichever object has that name. The next two are as for a WorkloadWatch. `last_outage` is
+// when the API server was last known to be away.
 std::shared_ptr<ScaleTarget> open_workload(kube::Cluster& cluster, const WorkloadName& name,
                                            const kube::Resource& watched_resource,
-                                           const std::string& service);
+                                           const std::string& service,
+                                           std::optional<Instant> last_outage);
 
 }  // namespace rouse::activator

@@ -1,0 +1,148 @@
+#include "activator/service/dormant.h"
+
+#include <gmock/gmock.h>
+
+#include <memory>
+#include <tuple>
+#include <vector>
+
+#include "activator/service/registry.h"
+#include "activator/testing/platform.h"
+#include "activator/testing/rig.h"
+#include "config/model/service.h"
+
+namespace rouse::activator {
+namespace {
+
+// Services that all lead to one workload, which is at a size of 0.
+struct Dormitory : TestThreads {
+  explicit Dormitory(const std::vector<config::Service>& services = {{.name = "web"}}) {
+    on(platform);
+    configure(services);
+  }
+
+  void configure(const std::vector<config::Service>& services) {
+    std::vector<Service::Settings> settings;
+    for (config::Service service : services) {
+      service.driver = config::Kubernetes{};
+      settings.push_back(std::make_shared<const config::Service>(std::move(service)));
+    }
+    registry.configure(settings);
+    settle();
+  }
+  Status status() {
+    Status result;
+    registry.inspect(Audience::person, "web", 1,
+                     [&result](const Registry::Slice& slice) { result = slice.statuses.at(0); });
+    settle();
+    return result;
+  }
+  [[nodiscard]] GateSet& gates() const { return registry.gates().at(0)->set(); }
+  [[nodiscard]] bool dormant() const { return registry.active().empty(); }
+
+  FakePlatform platform{threads[0]};
+  Registry registry{context};
+};
+
+TEST(Dormant, WakesForItsFirstRequestAndOpensOnlyThatWorkersGate) {
+  Dormitory farm;
+  farm.pass(1min, 1s);
+  ASSERT_TRUE(farm.dormant());
+  EXPECT_FALSE(farm.threads[0].has_timers());
+  const TestRequest request(farm.gates().on(1));
+  farm.settle();
+  EXPECT_EQ(request.port, 1);
+  EXPECT_THAT(farm.gates().workers_with_gates(), testing::ElementsAre(1));
+  EXPECT_EQ(TestRequest(farm.gates().on(0)).port, 1);
+  EXPECT_EQ(farm.status().time_asleep, 1min);
+}
+
+TEST(Dormant, SaysWhatItsServiceWould) {
+  config::Service web{.name = "web", .doze = config::Doze{}, .resources = {{"memory", 8}}};
+  Dormitory farm({web});
+  farm.platform.extra = {.resources = {{"cpu", 2}}, .obstacle = "the API server is away"};
+  farm.platform.publish();
+  farm.pass(10s, 1s);
+  web.scale = {.max = 3, .retention = 1h};
+  web.resources["memory"] = 4;
+  farm.configure({web});
+  farm.pass(10s, 1s);
+  EXPECT_EQ(TestRequest(farm.gates().on(0), Ticket::Kind::quiet).refusal, Refusal::asleep);
+  farm.gates().on(0).requests().count({.code = 503, .reason = "asleep", .count = 1});
+
+  const auto told = [&farm] {
+    const Status s = farm.status();
+    EXPECT_EQ(s.saved.at("memory"), 120);
+    return std::tuple(explain(s), s.state, s.since, s.scaled, s.workload_size, s.desired, s.synced,
+                      s.obstacle, s.resources, s.time_asleep, s.saved, s.scale, s.last_retention,
+                      s.wanted, s.doze.enabled, s.usage.requests.outcomes.size());
+  };
+  const auto while_dormant = told();
+  ASSERT_TRUE(farm.dormant());
+  ASSERT_NE(farm.registry.find("web"), nullptr);
+  EXPECT_EQ(told(), while_dormant);
+}
+
+TEST(Dormant, GivesWayToWhateverCouldChangeItsSize) {
+  const std::vector<void (*)(Dormitory&)> causes{
+      [](Dormitory& farm) { farm.platform.set_size(1); },
+      [](Dormitory& farm) {
+        farm.platform.extra.stored.pinned_until = farm.workloads.wall_time() + 1h;
+        farm.platform.publish();
+      },
+      [](Dormitory& farm) { farm.configure({{.name = "web", .scale = {.min = 1}}}); },
+      [](Dormitory& farm) { farm.configure({}); },  // What rouse no longer scales is woken.
+      [](Dormitory& farm) { farm.workloads.find("fake")->wake({}, 1h); },  // As for a peer.
+      [](Dormitory& farm) {
+        farm.configure({{.name = "a", .scale = {.min = 1}}, {.name = "web"}});
+      }};
+  for (size_t number = 0; const auto& cause : causes) {
+    SCOPED_TRACE(number++);
+    Dormitory farm;
+    ASSERT_TRUE(farm.dormant());
+    cause(farm);
+    farm.pass(2s);
+    EXPECT_EQ(farm.platform.size(), 1);
+    EXPECT_TRUE(farm.registry.gates().empty() || farm.status().state == State::awake);
+  }
+}
+
+TEST(Dormant, WakesNothingOnceRouseExits) {
+  Dormitory farm;
+  const TestRequest request(farm.gates().on(0));
+  farm.registry.shut_down(false);
+  farm.pass(1s);
+  EXPECT_EQ(farm.platform.size(), 0);
+}
+
+TEST(Dormant, KeepsNoFormerFileInMemory) {
+  Dormitory farm({});
+  auto file = std::make_shared<const config::Service>(
+      config::Service{.name = "web", .driver = config::Kubernetes{}});
+  for (const bool used : {false, true}) {
+    farm.registry.configure({file});
+    if (used) {
+      ASSERT_NE(farm.registry.find("web"), nullptr);
+    }
+    const std::weak_ptr former = file;
+    file = std::make_shared<const config::Service>(*file);
+    farm.registry.configure({file});
+    EXPECT_TRUE(former.expired());
+  }
+}
+
+TEST(Dormant, IsRemovedOnlyOnceEveryWorkerHasReadItsMail) {
+  Dormitory farm;
+  GateSet& gates = farm.gates();
+  farm.registry.configure({});
+  farm.threads[0].advance(5s);
+  farm.threads[1].advance(5s);
+  farm.threads[0].advance(5s);
+  const TestRequest late(gates.on(1));  // That worker has stalled, with its former router.
+  farm.pass(5s);
+  EXPECT_TRUE(late.in_flight());
+  EXPECT_EQ(farm.registry.active().size(), 1);
+}
+
+}  // namespace
+}  // namespace rouse::activator
