@@ -24,6 +24,7 @@ from . import (
     memory,
     options,
     results,
+    sleepers,
     variants,
     wake,
 )
@@ -63,6 +64,7 @@ COSTS = {
 BENCHMARKS = {
     "wake": Benchmark(wake.SUMMARY, wake.run),
     "doze": Benchmark(doze.SUMMARY, doze.run),
+    "sleepers": Benchmark(sleepers.SUMMARY, sleepers.run),
     "cluster": Benchmark(cluster.SUMMARY, cluster.run),
     "burst": Benchmark(burst.SUMMARY, burst.run),
     "ingress": Benchmark(ingress.SUMMARY, ingress.run),
