@@ -48,6 +48,9 @@ void Routes::configure(const std::shared_ptr<const config::Config>& file,
     }
   }
   publish();
+  if (!controller_) {
+    of_file_ = {};  // Only a cluster's changes would have it merged again.
+  }
 }
 
 void Routes::watch_ingresses(const config::Config& config, const config::Defaults& defaults) {

@@ -75,7 +75,7 @@ TEST(Dormant, SaysWhatItsServiceWould) {
     EXPECT_EQ(s.saved.at("memory"), 120);
     return std::tuple(explain(s), s.state, s.since, s.scaled, s.workload_size, s.desired, s.synced,
                       s.obstacle, s.resources, s.time_asleep, s.saved, s.scale, s.last_retention,
-                      s.wanted, s.doze.enabled, s.usage.requests.outcomes.size());
+                      s.wanted, s.has_woken, s.doze.enabled, s.usage.requests.outcomes.size());
   };
   const auto while_dormant = told();
   ASSERT_TRUE(farm.dormant());
@@ -105,6 +105,16 @@ TEST(Dormant, GivesWayToWhateverCouldChangeItsSize) {
     EXPECT_EQ(farm.platform.size(), 1);
     EXPECT_TRUE(farm.registry.gates().empty() || farm.status().state == State::awake);
   }
+}
+
+TEST(Dormant, IsNotTakenForOneThatWasFoundAwakeAndHasGoneToSleep) {
+  Dormitory farm({});
+  farm.platform.set_size(1);
+  farm.configure({{.name = "web", .scale = {.retention = 1s}}});
+  farm.pass(5s);
+  EXPECT_EQ(farm.status().state, State::asleep);
+  EXPECT_TRUE(farm.status().has_woken);
+  EXPECT_FALSE(Dormitory().status().has_woken);
 }
 
 TEST(Dormant, WakesNothingOnceRouseExits) {

@@ -43,8 +43,8 @@ void Gates::include(RemoteGates* remote) {
 
 // A gate that still holds requests under a newer snapshot will say so again.
 void Gates::take_demand(uint64_t serial, const Visit& visit) {
-  if (serial == published().serial && !demand_) {
-    demand_ = visit;
+  if (serial == published().serial && !demand()) {
+    demand_.edit() = visit;
     callbacks_.on_demand();
   }
 }
@@ -71,7 +71,7 @@ void Gates::publish(EndpointSnapshot snapshot) {
 void Gates::post(EndpointSnapshot snapshot) {
   ++snapshot.serial;
   set_.publish(std::move(snapshot));
-  demand_.reset();
+  demand_ = {};
   if (remote_ != nullptr) {
     remote_->publish(published());
   }

@@ -37,7 +37,7 @@ class Gates : NonCopyable {
   void publish(EndpointSnapshot snapshot);
   [[nodiscard]] const EndpointSnapshot& published() const { return set_.published(); }
   // A request that is held, or was at some time since the last snapshot.
-  [[nodiscard]] const std::optional<Visit>& demand() const { return demand_; }
+  [[nodiscard]] const std::optional<Visit>& demand() const { return *demand_; }
   // Has the gates say afresh whether they hold any.
   void renew_demand() { post(published()); }
 
@@ -72,7 +72,7 @@ class Gates : NonCopyable {
 
   Executor& control_;
   Callbacks callbacks_;
-  std::optional<Visit> demand_;
+  SharedValue<std::optional<Visit>> demand_;
   RemoteGates* remote_ = nullptr;
   SharedValue<Usage> departed_;
   bool routed_ = true;

@@ -72,7 +72,8 @@ struct Status {
   std::shared_ptr<const config::Service> settings;
   Instant time;
   State state = State::asleep;
-  Instant since;  // Of the state.
+  Instant since;           // Of the state.
+  bool has_woken = false;  // It has been in another state than `asleep` since rouse started.
   bool scaled = false;
   bool exiting = false;                   // rouse has stopped serving, and waits for backends.
   std::optional<unsigned> workload_size;  // As it is set now, of a workload that outlives rouse.

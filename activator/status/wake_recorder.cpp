@@ -140,6 +140,7 @@ void WakeRecorder::sync(State state, const ObservedScale& observed, const Resour
     return;
   }
   since_ = now;
+  has_woken_ = true;
   // It also counts as asleep while its workload is being looked up, after a start or an upgrade.
   if (state == State::asleep && previous != State::failing && observed.size == 0U) {
     log().info("asleep until the next request");
@@ -162,6 +163,7 @@ std::optional<Duration> WakeRecorder::usual_wake() const {
 
 void WakeRecorder::add_to(Status& status) const {
   status.since = since_;
+  status.has_woken = has_woken_ || !wakes_.recent.empty();
   status.woken_by = woken_by_;
   status.last_failure = last_failure_;
   status.wakes = wakes_;

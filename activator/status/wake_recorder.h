@@ -87,6 +87,7 @@ class WakeRecorder {
 
   State state_ = State::asleep;
   Instant since_;
+  bool has_woken_ = false;
   Savings savings_;
 };
 

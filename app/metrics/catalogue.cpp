@@ -242,10 +242,6 @@ constexpr auto service_metrics = std::to_array<ServiceMetric>({
      from_the_start},
 });
 
-bool has_woken(const Status& status) {
-  return status.state != activator::State::asleep || !status.wakes.recent.empty();
-}
-
 bool has_series(Source source, const Status& status, bool leading) {
   if (source == Source::dozer && !status.doze.enabled) {
     return false;
@@ -364,7 +360,7 @@ void MetricsWriter::add(const std::vector<Status>& services) {
     Family family(metric.type, metric.name, metric.help);
     for (const Status& status : services) {
       if (has_series(metric.source, status, figures_.leading)) {
-        family.leave_out_zeros(!metric.from_start && !has_woken(status));
+        family.leave_out_zeros(!metric.from_start && !status.has_woken);
         metric.add(family, status.settings->name, status);
       }
     }

@@ -42,7 +42,9 @@ TEST(Metrics, AreOpenStartAtZeroAndWakeNothing) {
   EXPECT_EQ(stage.journal.events().size(), 0);
 
   const Connection first = stage.rouse.send();
-  ASSERT_TRUE(stage.rouse.becomes("waking"));
+  ASSERT_TRUE(eventually([&] {
+    return scrape(stage.rouse).at("rouse_service_state{service=web,state=waking}") == 1;
+  }));
   EXPECT_THAT(scrape(stage.rouse),
               IsSupersetOf(Metrics{{"rouse_hold_duration_seconds_bucket{service=web,le=0.001}", 0},
                                    {"rouse_wake_duration_seconds_bucket{service=web,le=600}", 0},
