@@ -108,7 +108,7 @@ TEST(Dormant, GivesWayToWhateverCouldChangeItsSize) {
 }
 
 TEST(Dormant, IsNotTakenForOneThatWasFoundAwakeAndHasGoneToSleep) {
-  Dormitory farm({});
+  Dormitory farm(std::vector<config::Service>{});
   farm.platform.set_size(1);
   farm.configure({{.name = "web", .scale = {.retention = 1s}}});
   farm.pass(5s);
@@ -126,7 +126,7 @@ TEST(Dormant, WakesNothingOnceRouseExits) {
 }
 
 TEST(Dormant, KeepsNoFormerFileInMemory) {
-  Dormitory farm({});
+  Dormitory farm(std::vector<config::Service>{});
   auto file = std::make_shared<const config::Service>(
       config::Service{.name = "web", .driver = config::Kubernetes{}});
   for (const bool used : {false, true}) {

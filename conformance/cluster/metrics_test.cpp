@@ -20,7 +20,7 @@ TEST_F(ClusterMetrics, AWakeThatFindsNoGpuIsUnschedulableAndNoError) {
   Metrics waiting;
   ASSERT_TRUE(eventually([&] {
     waiting = scrape(rouse);
-    return waiting.at("rouse_backends{service=web,state=unschedulable}") == 1;
+    return waiting["rouse_backends{service=web,state=unschedulable}"] == 1;
   }));
   EXPECT_THAT(waiting, IsSupersetOf(Metrics{{"rouse_backends{service=web,state=starting}", 0},
                                             {gpus("requested"), 1},
@@ -70,7 +70,8 @@ spec:
   const auto allocates = [&](double count) {
     return eventually([&] { return gpus(",kind=allocated") == std::vector{count}; });
   };
-  ASSERT_TRUE(allocates(0));
+  ASSERT_TRUE(eventually([&] { return gpus("}").size() == 1; }));
+  EXPECT_THAT(gpus(",kind=allocated"), testing::IsEmpty()) << "it has never woken";
   {
     Connection stream = rouse.send({.target = "/stream?count=100000&ms=100"});
     ASSERT_EQ(stream.read_response_head().status, 200);
