@@ -10,6 +10,7 @@ include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 include(cmake/layers.cmake)
+include(cmake/lto.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(base)
