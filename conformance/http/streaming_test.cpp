@@ -283,10 +283,11 @@ TEST(LargeBodies, PassPieceByPieceAmongSmallOnesAndLargeHeads) {
     // A head that comes together with its body goes into the same pipe.
     ends.client.send(Request{});
     ends.server.read_request();
-    const auto sending = std::async(std::launch::async, [&] {
+    auto sending = std::async(std::launch::async, [&] {
       ends.server.send(fmt::format("HTTP/1.1 200 OK\r\n{}{}", fields, body));
     });
     EXPECT_EQ(ends.client.read_response().body, body);
+    sending.get();
   }
 }
 
