@@ -302,10 +302,12 @@ TEST_F(ClusterGateway, StatusAndServiceFollowTheGatewayAndSpareWhatOthersWrote) 
   install_definitions();
   apply(service_manifest("rouse-g") + "\n" + plain_service("one") + route("r", all_to("one")) +
         gateway(http + ", {name: more, protocol: HTTP, port: 81}"));
-  kubectl({"patch", "httproute/r", "--subresource=status", "--type=merge", "--patch",
-           "status: {parents: [{parentRef: {name: theirs}, controllerName: other/controller, "
-           "conditions: [{type: Accepted, status: 'True', reason: Theirs, message: '', "
-           "lastTransitionTime: '2020-01-01T00:00:00Z'}]}]}"});
+  const std::string their_status =
+      "status: {parents: [{parentRef: {name: theirs}, controllerName: other/controller, "
+      "conditions: [{type: Accepted, status: 'True', reason: Theirs, message: '', "
+      "lastTransitionTime: '2020-01-01T00:00:00Z'}]}]}";
+  kubectl(
+      {"patch", "httproute/r", "--subresource=status", "--type=merge", "--patch", their_status});
   std::optional<Rouse> rouse(std::in_place, settings(22300));
   expect_reasons("httproute/r", "Theirs Accepted ResolvedRefs");
   expect_field("gatewayclass/" + namespace_name, ".status.conditions[*].reason", "Accepted");
