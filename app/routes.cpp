@@ -99,7 +99,7 @@ std::vector<proxy::ListenSocket> Routes::private_sockets() const {
     if (open.port.traffic == config::PrivatePort::Traffic::tunnels) {
       settings.tcp = open.port.target;
     }
-    sockets.push_back({.socket = open.socket, .settings = std::move(settings)});
+    sockets.push_back({.socket = open.socket, .settings = settings});
   }
   return sockets;
 }
