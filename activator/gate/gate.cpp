@@ -47,6 +47,7 @@ void Gate::apply(std::shared_ptr<const EndpointSnapshot> snapshot) {
   const bool wake_failed = snapshot->refuse_until > snapshot_->refuse_until;
   const bool was_limited = limited();
   const bool was_closed = closed();
+  const bool begins_metering = snapshot->signal && !snapshot_->signal;
   snapshot_ = std::move(snapshot);
   balancer_.update(snapshot_->backends);
   if (balancer_.size() == 0) {
@@ -55,6 +56,14 @@ void Gate::apply(std::shared_ptr<const EndpointSnapshot> snapshot) {
   meter_.share_peaks(snapshot_->signal == config::Signal::peak ? &shared_state_.load : nullptr);
   if (closed() != was_closed) {
     sort_by_passage();
+  }
+  // The burst that wakes a dormant service is held before its size follows its load.
+  if (begins_metering) {
+    for (const auto& [number, ticket] : queue_) {
+      ticket->stop_occupying(worker_.now());
+      ticket->count_as_load(worker_.now(),
+                            after(ticket->arrival_, shared_state_.mean_response_time));
+    }
   }
   if (limited() && (!was_limited || was_closed)) {
     for (const auto& [number, ticket] : queue_) {

@@ -57,6 +57,18 @@ TEST(Dormant, WakesForItsFirstRequestAndOpensOnlyThatWorkersGate) {
   EXPECT_EQ(farm.status().time_asleep, 1min);
 }
 
+TEST(Dormant, GrowsForTheBurstThatWakesIt) {
+  Dormitory farm(
+      std::vector<config::Service>{{.name = "web", .scale = {.max = 3, .limit = 1, .target = 1}}});
+  farm.pass(1min, 1s);
+  ASSERT_TRUE(farm.dormant());
+  const TestRequest first(farm.gates().on(0));
+  const TestRequest second(farm.gates().on(0));
+  const TestRequest third(farm.gates().on(0));
+  farm.pass(900ms, 100ms);  // A request that has waited for a second calls for a backend anyway.
+  EXPECT_EQ(farm.status().desired, 3U);
+}
+
 TEST(Dormant, SaysWhatItsServiceWould) {
   config::Service web{.name = "web", .doze = config::Doze{}, .resources = {{"memory", 8}}};
   Dormitory farm({web});
