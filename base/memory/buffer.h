@@ -65,7 +65,8 @@ class Buffer {
   [[gnu::always_inline]] void append_views(auto... pieces) {
     const size_t count = (pieces.size() + ...);
     reserve(count);
-    char* next = block_.data + std::exchange(block_.end, block_.end + count);
+    char* next = block_.data + block_.end;
+    block_.end += count;
     ((next = std::copy_n(pieces.data(), pieces.size(), next)), ...);
   }
 
