@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "activator/busy/sources.h"
+#include "activator/peers/viewer.h"
 #include "activator/service/registry.h"
 #include "activator/workload/workloads.h"
 #include "base/net/http_client.h"
@@ -19,6 +20,7 @@ struct Cluster;
 namespace rouse::activator {
 
 class Peers;
+class StatusBoard;
 
 // Gives the services their real drivers, probes, busy checks and peers. It lives on the control
 // loop.
@@ -53,6 +55,11 @@ class Activator : NonCopyable {
   [[nodiscard]] std::vector<Service*> active() const { return registry_.active(); }
   [[nodiscard]] std::vector<Service*> activate_all() const { return registry_.activate_all(); }
   [[nodiscard]] std::vector<Gates*> gates() const { return registry_.gates(); }
+  [[nodiscard]] const Registration* entry(std::string_view name) const {
+    return registry_.entry(name);
+  }
+  [[nodiscard]] std::vector<std::string> names() const { return registry_.names(); }
+  // As this peer alone has them.
   void inspect(Audience audience, std::string_view from, size_t most,
                std::function<void(Registry::Slice)> callback) const {
     registry_.inspect(audience, from, most, std::move(callback));
@@ -62,6 +69,10 @@ class Activator : NonCopyable {
   [[nodiscard]] Environment* find_environment(std::string_view name) const {
     return workloads_.find_environment(name);
   }
+  [[nodiscard]] std::vector<std::string> environment_names() const {
+    return workloads_.environment_names();
+  }
+  Viewer& viewer() { return viewer_; }
   // Whether it knows enough to be sent requests.
   [[nodiscard]] bool synced() const;
 
@@ -80,6 +91,9 @@ class Activator : NonCopyable {
   [[nodiscard]] bool delays_exit() const;
 
  private:
+  void open_board(const config::Config& config);
+  void sync_board();
+
   Loop& control_;
   HttpClient http_;
   Quota held_bytes_;
@@ -88,8 +102,10 @@ class Activator : NonCopyable {
   Workloads workloads_;
   std::function<void()> on_lead_change_ = [] {};
   std::unique_ptr<Peers> peers_;
+  std::unique_ptr<StatusBoard> board_;  // Null without a cluster.
   Context context_;
   Registry registry_;
+  Viewer viewer_;
 };
 
 }  // namespace rouse::activator

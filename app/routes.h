@@ -5,6 +5,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "activator/activator.h"
 #include "activator/callers/callers.h"
@@ -42,6 +43,11 @@ class Routes : NonCopyable {
 
   // Whether the workers have been sent all that the cluster had at the start.
   [[nodiscard]] bool synced() const;
+
+  // For people. They are valid until the control loop goes on.
+  [[nodiscard]] std::vector<const config::RouteSet*> sources() const {
+    return of_cluster_ != nullptr ? std::vector{&of_file_, of_cluster_} : std::vector{&of_file_};
+  }
 
   // Every worker shares them.
   [[nodiscard]] std::vector<proxy::ListenSocket> private_sockets() const;

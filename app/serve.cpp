@@ -82,6 +82,10 @@ class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonC
         admin_(control_, admin_connections, activator_, workers_, shared_, ready_) {
     admin_.show_certificates([this] { return acme_.statuses(); });
     admin_.show_gateways([this] { return routes_->gateway_services(); });
+    admin_.show_routes([this](const std::string& service) {
+      return routes_ ? routes_to(service, *settings_.config, routes_->sources())
+                     : std::vector<InboundRoute>();
+    });
     for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGUSR2}) {
       uv_signal_start(
           signals_.emplace_back(control_.open(uv_signal_init, this)).get(),

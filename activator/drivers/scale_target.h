@@ -81,6 +81,9 @@ struct ObservedScale {
   uint64_t exits = 0;
   std::optional<Failure> last_exit;
   Duration exit_lag{};  // How long that end may have gone unnoticed.
+  // How often its platform has been seen to restart a part of a replica, and why it last did.
+  unsigned restarts = 0;
+  std::string last_restart;
 
   // Whether resize() stops the very replicas that it is asked to, beside those that go first.
   bool steerable = false;

@@ -1,7 +1,6 @@
 #include "activator/gate/gate.h"
 
 #include <algorithm>
-#include <iterator>
 #include <utility>
 
 #include "activator/gate/ticket.h"
@@ -18,7 +17,6 @@ constexpr Duration slot_retry_interval = 250ms;
 // The narrowest window of a Pacer, for each backend and all workers together. Servers with a limit
 // on connections commonly allow 150 or more.
 constexpr size_t release_window = 128;
-constexpr size_t longest_visit_text = 256;
 
 }  // namespace
 
@@ -29,6 +27,7 @@ Gate::Gate(Executor& worker, std::shared_ptr<const EndpointSnapshot> snapshot,
       shared_state_(shared_state),
       on_demand_(std::move(callbacks.on_demand)),
       on_trouble_(std::move(callbacks.on_trouble)),
+      on_sample_(std::move(callbacks.on_sample)),
       snapshot_(std::move(snapshot)),
       meter_(worker, std::move(callbacks.on_load)),
       queue_timer_(worker, [this] { serve_queue(); }) {}
@@ -113,7 +112,12 @@ Usage Gate::usage() const {
               .last_end = last_end_,
               .last_visit = last_visit_,
               .requests = requests_};
-  std::ranges::remove_copy(latest_arrivals_, std::back_inserter(usage.arrivals), Instant{});
+  if (traffic_) {
+    usage.visitors = traffic_->visitors();
+    if (const auto* oldest = static_cast<const Ticket*>(traffic_->oldest())) {
+      usage.oldest = oldest->holder_.visit();
+    }
+  }
   balancer_.count_into(usage);
   if (in_environment()) {
     usage.member_calls = members_held_ + members_in_flight_;
@@ -134,12 +138,19 @@ Usage Gate::usage() const {
 void Gate::note_visit(Instant time, const Ip& client, std::string_view method,
                       std::string_view path, std::string_view user_agent) {
   Visit& visit = last_visit_ ? *last_visit_ : last_visit_.emplace();
-  latest_arrivals_.at(visits_++ % latest_arrivals_.size()) = time;
-  visit.time = time;
-  visit.client = client;
-  visit.method = method.substr(0, longest_visit_text);
-  visit.path = path.substr(0, longest_visit_text);
-  visit.user_agent = user_agent.substr(0, longest_visit_text);
+  visit.assign(time, client, method, path, user_agent);
+  traffic().note_visit(visit);
+}
+
+Traffic& Gate::begin_traffic() {
+  traffic_ = std::make_unique<Traffic>(std::move(on_sample_));
+  return *traffic_;
+}
+
+void Gate::flush_sample() {
+  if (traffic_) {
+    traffic_->flush(worker_.now());
+  }
 }
 
 void Gate::enter(Ticket& ticket) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <functional>
 #include <map>
@@ -14,6 +13,7 @@
 #include "activator/gate/meter.h"
 #include "activator/gate/pacer.h"
 #include "activator/gate/slots.h"
+#include "activator/gate/traffic.h"
 #include "base/event/loop.h"
 #include "base/log/log.h"
 #include "base/quota.h"
@@ -49,6 +49,7 @@ class Gate final : Slots::Recipient, NonCopyable {
     std::function<void(const LoadStep&)> on_load;
     // A request got no answer from the endpoint with that id. It comes at most once a second.
     std::function<void(const std::string& endpoint)> on_trouble = [](const std::string&) {};
+    std::function<void(const Sample&)> on_sample = [](const Sample&) {};
   };
 
   Gate(Executor& worker, std::shared_ptr<const EndpointSnapshot> snapshot,
@@ -60,6 +61,9 @@ class Gate final : Slots::Recipient, NonCopyable {
 
   void note_visit(Instant time, const Ip& client, std::string_view method, std::string_view path,
                   std::string_view user_agent);
+  void note_mishap(Mishap mishap) { traffic().note_mishap(mishap, worker_.now()); }
+  // Passes on what it has carried since its last sample.
+  void flush_sample();
 
   [[nodiscard]] Executor& worker() const { return worker_; }
   // Whether a request would begin a wake, as far as this worker knows.
@@ -99,6 +103,8 @@ class Gate final : Slots::Recipient, NonCopyable {
     std::atomic<unsigned>& count_;
   };
 
+  Traffic& traffic() { return traffic_ ? *traffic_ : begin_traffic(); }
+  Traffic& begin_traffic();
   void enter(Ticket& ticket);
   void enter_quietly(Ticket& ticket);
   void dismiss_quiet();
@@ -134,6 +140,7 @@ class Gate final : Slots::Recipient, NonCopyable {
   SharedState& shared_state_;
   std::function<void(uint64_t, const Visit&)> on_demand_;
   std::function<void(const std::string&)> on_trouble_;
+  std::function<void(const Sample&)> on_sample_;
   Throttle troubles_{1s};
   std::shared_ptr<const EndpointSnapshot> snapshot_;
   Meter meter_;
@@ -147,7 +154,6 @@ class Gate final : Slots::Recipient, NonCopyable {
   size_t members_held_ = 0;  // Both count by Ticket::Kind, in an environment or not.
   size_t members_in_flight_ = 0;
   uint64_t arrivals_ = 0;
-  uint64_t visits_ = 0;
   std::map<uint64_t, Ticket*> quiet_;  // Those on a backend, in the order that they got it.
   uint64_t next_quiet_key_ = 0;
   uint64_t quiet_arrivals_ = 0;
@@ -160,7 +166,7 @@ class Gate final : Slots::Recipient, NonCopyable {
   std::optional<Outage> outage_;
   std::optional<Instant> last_end_;
   std::optional<Visit> last_visit_;
-  std::array<Instant, Usage::most_arrivals> latest_arrivals_{};
+  std::unique_ptr<Traffic> traffic_;  // Null until it has had any.
   RequestTally requests_;
 };
 

@@ -17,11 +17,15 @@ Ticket::Ticket(Gate& gate, Holder& holder, Instant arrival, Kind kind)
       arrival_(arrival),
       admitted_(arrival),
       number_(kind == Kind::quiet ? gate.quiet_arrivals_++ : gate.arrivals_++),
-      wakes_at_arrival_(gate.snapshot_->wakes),
       place_(gate.shared_state_.held_requests),
       memory_(gate.shared_state_.held_bytes),
       connection_(gate.shared_state_.held_connections),
-      kind_(kind) {}
+      wakes_at_arrival_(static_cast<uint16_t>(gate.snapshot_->wakes)),
+      kind_(kind) {
+  if (!quiet() && !of_member()) {
+    gate.traffic().begin(*this, arrival);
+  }
+}
 
 Ticket::~Ticket() {
   if (quiet()) {
@@ -211,7 +215,7 @@ void Ticket::admit(Backend& backend, Instant time) {
   backend_ = &backend;
   gate_.members_in_flight_ += kind_ == Kind::member ? 1U : 0U;
   pacer_stamp_ = gate_.pacer_.begin_request(time);
-  waited_for_wake_ = gate_.snapshot_->wakes != wakes_at_arrival_;
+  waited_for_wake_ = static_cast<uint16_t>(gate_.snapshot_->wakes) != wakes_at_arrival_;
   // Without a limit a whole backlog is in flight at once, which more backends could not help.
   if (slot_ || !waited_for_wake_) {
     count_as_load(time, end_of_time);
@@ -270,8 +274,8 @@ void Ticket::free_slot() {
 }
 
 void Ticket::stop_occupying(Instant time) {
-  if (counted_until_) {
-    gate_.meter_.end(time, *std::exchange(counted_until_, std::nullopt));
+  if (counted_until_ != Instant{}) {
+    gate_.meter_.end(time, std::exchange(counted_until_, {}));
   }
   if (!pacer_stamp_) {
     return;
@@ -288,6 +292,9 @@ void Ticket::stop_occupying(Instant time) {
 void Ticket::end(Instant time) {
   free_slot();
   let_go(time);
+  if (earlier != nullptr) {
+    gate_.traffic_->end(*this, time);
+  }
   if (counts_as_use_ && !of_member()) {
     gate_.last_end_ = time;
   }

@@ -24,7 +24,7 @@ enum class Refusal : uint8_t {
 // member's ticket, for a call from within the service's own environment, waits and takes a slot as
 // an ordinary one does, but wakes nothing and keeps nothing awake. It is an ordinary one for as
 // long as the service is in no environment, since a pool's connection may outlast that.
-class Ticket : NonCopyable {
+class Ticket : Traffic::Link, NonCopyable {
  public:
   enum class Kind : uint8_t { ordinary, quiet, member };
 
@@ -38,6 +38,8 @@ class Ticket : NonCopyable {
     virtual void on_refused(Refusal refusal, Duration retry_after) = 0;
     // The backend of a quiet ticket is about to be stopped, and will not wait. It may come again.
     virtual void on_dismissed() = 0;
+    // For people, who ask which request keeps a service awake.
+    [[nodiscard]] virtual std::optional<Visit> visit() const { return std::nullopt; }
 
    protected:
     ~Holder() = default;
@@ -117,18 +119,18 @@ class Ticket : NonCopyable {
   Instant arrival_;
   Instant admitted_;
   uint64_t number_;
-  uint64_t wakes_at_arrival_;
   Backend* backend_ = nullptr;
   Preference preference_;
   std::optional<Pacer::Stamp> pacer_stamp_;  // Set while its backend works on it.
   std::optional<Slots::Slot> slot_;
-  std::optional<Instant> counted_until_;
+  Instant counted_until_;  // As load. Left at its default while it does not count.
   Quota::Share place_;
   Quota::Share memory_;
   Quota::Share connection_;
   size_t bytes_ = 0;
   uint64_t quiet_key_ = 0;
   unsigned misses_ = 0;
+  uint16_t wakes_at_arrival_;  // The lowest bits, which is enough to see that it has changed.
   Room lacked_room_ = Room::place;
   Kind kind_;
   bool keeps_connection_ = true;

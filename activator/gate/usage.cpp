@@ -3,6 +3,35 @@
 #include <algorithm>
 
 namespace rouse::activator {
+namespace {
+
+void add_visitors(std::vector<Visitor>& visitors, const std::vector<Visitor>& others) {
+  for (const Visitor& other : others) {
+    const auto same = std::ranges::find_if(
+        visitors, [&other](const Visitor& each) { return each.sent(other.latest); });
+    if (same != visitors.end()) {
+      same->add(other);
+      continue;
+    }
+    visitors.push_back(other);
+    if (visitors.size() > Usage::most_visitors) {
+      visitors.erase(std::ranges::min_element(visitors, {}, &Visitor::last_seen));
+    }
+  }
+}
+
+}  // namespace
+
+void Visitor::add(const Visitor& other) {
+  if (times.empty() || other.latest.time > latest.time) {
+    latest = other.latest;
+  }
+  times.insert(times.end(), other.times.begin(), other.times.end());
+  std::ranges::sort(times);
+  if (times.size() > 2 * most_times) {
+    times.erase(times.begin(), times.end() - 2 * most_times);
+  }
+}
 
 size_t Usage::in_flight_on(const std::string& replica) const {
   const auto backend = backends.find(replica);
@@ -13,19 +42,6 @@ Instant Usage::last_end_on(const std::string& replica) const {
   const auto backend = backends.find(replica);
   const auto listed = backend == backends.end() ? std::nullopt : backend->second.last_end;
   return std::max(listed, last_end_unlisted).value_or(Instant{});
-}
-
-std::optional<Duration> Usage::rhythm() const {
-  if (arrivals.size() < most_arrivals) {
-    return std::nullopt;
-  }
-  const Duration mean = (arrivals.back() - arrivals.front()) / (arrivals.size() - 1);
-  const auto irregular = [mean](Instant earlier, Instant later) {
-    return std::chrono::abs(later - earlier - mean) > mean / 10;
-  };
-  return mean >= 500ms && std::ranges::adjacent_find(arrivals, irregular) == arrivals.end()
-             ? std::optional(mean)
-             : std::nullopt;
 }
 
 void Usage::add(const Usage& other) {
@@ -47,11 +63,10 @@ void Usage::add(const Usage& other) {
   if (other.last_visit && (!last_visit || other.last_visit->time > last_visit->time)) {
     last_visit = other.last_visit;
   }
-  arrivals.insert(arrivals.end(), other.arrivals.begin(), other.arrivals.end());
-  std::ranges::sort(arrivals);
-  if (arrivals.size() > most_arrivals) {
-    arrivals.erase(arrivals.begin(), arrivals.end() - most_arrivals);
+  if (other.oldest && (!oldest || other.oldest->time < oldest->time)) {
+    oldest = other.oldest;
   }
+  add_visitors(visitors, other.visitors);
   requests.add(other.requests);
 
   waking = waking || other.waking;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "activator/gate/tally.h"
@@ -20,6 +21,33 @@ struct Visit {
   std::string method;
   std::string path;
   std::string user_agent;
+
+  // It cuts long texts short, and reuses the memory that it has.
+  void assign(Instant its_time, const Ip& its_client, std::string_view its_method,
+              std::string_view its_path, std::string_view its_user_agent) {
+    constexpr size_t longest_text = 256;
+    time = its_time;
+    client = its_client;
+    method = its_method.substr(0, longest_text);
+    path = its_path.substr(0, longest_text);
+    user_agent = its_user_agent.substr(0, longest_text);
+  }
+};
+
+// The requests that one client has sent for one path, without those that closely follow another.
+struct Visitor {
+  static constexpr Duration lull = 250ms;
+  static constexpr size_t most_times = 24;
+
+  Visit latest;
+  std::vector<Instant> times;  // The latest, in order.
+
+  [[nodiscard]] Instant last_seen() const { return latest.time; }
+  [[nodiscard]] bool sent(const Visit& visit) const {
+    return visit.client == latest.client && visit.path == latest.path &&
+           visit.user_agent == latest.user_agent;
+  }
+  void add(const Visitor& other);
 };
 
 struct BackendUsage {
@@ -30,7 +58,7 @@ struct BackendUsage {
 
 // From one worker, or added up over many.
 struct Usage {
-  static constexpr size_t most_arrivals = 4;
+  static constexpr size_t most_visitors = 16;
 
   size_t in_flight = 0;
   size_t held = 0;
@@ -46,7 +74,8 @@ struct Usage {
   std::string shortage;                      // Why rouse itself cannot open one.
 
   std::optional<Visit> last_visit;
-  std::vector<Instant> arrivals;  // The latest, in order.
+  std::optional<Visit> oldest;    // Of the requests that are held or in flight.
+  std::vector<Visitor> visitors;  // The latest.
   RequestTally requests;
 
   bool waking = false;
@@ -60,8 +89,6 @@ struct Usage {
   [[nodiscard]] size_t in_flight_on(const std::string& replica) const;
   // Never earlier than the truth.
   [[nodiscard]] Instant last_end_on(const std::string& replica) const;
-  // The time between the latest requests, if they come as regularly as a monitor's.
-  [[nodiscard]] std::optional<Duration> rhythm() const;
 
   void add(const Usage& other);
 };

@@ -97,6 +97,7 @@ class Member : NonCopyable {
   // Brings state() up to date, and tells its gates and its dependants what has changed.
   virtual void sync() = 0;
   virtual void record(const WakeEvent& event) = 0;
+  virtual void record(const Event& event) = 0;
   [[nodiscard]] virtual Load load() const = 0;
   virtual void forget_load() = 0;
   // Mail is read in order, so each answer also confirms every snapshot published before.

@@ -1,17 +1,15 @@
 #include "activator/peers/cluster_network.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <random>
 #include <utility>
 
 #include "activator/peers/signing_client.h"
 #include "activator/peers/wire.h"
 #include "base/files/file.h"
+#include "base/net/host_name.h"
 #include "config/model/config.h"
 #include "kube/cluster.h"
 #include "kube/lease.h"
@@ -22,10 +20,8 @@ namespace {
 
 // A restarted container has the same name, and must not be taken for the holder that it was.
 std::string new_identity() {
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  ::gethostname(host.data(), host.size() - 1);
   std::random_device random;
-  return fmt::format("{}_{:08x}{:08x}", host.data(), random(), random());
+  return fmt::format("{}_{:08x}{:08x}", host_name(), random(), random());
 }
 
 std::optional<uint16_t> admin_port_of(const kube::EndpointSlice& slice) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "activator/members/gather.h"
+#include "activator/peers/viewer.h"
 #include "activator/workload/environment.h"
 #include "activator/workload/workload.h"
 
@@ -39,6 +40,11 @@ Peers::Peers(Executor& control, std::unique_ptr<PeerNetwork> network, Workloads&
   network_->listen({.on_members_change = [this] { members_timer_.start_soon(); },
                     .on_lease_change = [this] { sync_lease(); }});
   members_timer_.start_soon();
+}
+
+void Peers::connect(Viewer& viewer) {
+  viewer_ = &viewer;
+  viewer.join(*network_);
 }
 
 void Peers::sync_members() {
@@ -138,6 +144,10 @@ void Peers::relay_sleep(const std::string& workload, bool force, OnOrderDone on_
 void Peers::answer(std::string_view body,
                    const std::function<void(std::optional<std::string>)>& reply) {
   const std::optional<wire::Question> question = wire::read_question(body, caller_.loop.now());
+  if (question && question->looks && viewer_ != nullptr) {
+    viewer_->answer(body, reply);
+    return;
+  }
   if (!question || (!question->sleep && !comes_in_order(*question))) {
     reply(std::nullopt);
     return;

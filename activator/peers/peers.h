@@ -12,6 +12,8 @@
 
 namespace rouse::activator {
 
+class Viewer;
+
 // The peers behind `cluster.peers`, and the Lease that one of them holds. While nothing has load
 // or is due to shrink, they say nothing to each other.
 class Peers final : public PeerGroup {
@@ -28,6 +30,9 @@ class Peers final : public PeerGroup {
 
   // Takes the body of another peer's request. The answer's is unset if that is not acceptable.
   void answer(std::string_view body, const std::function<void(std::optional<std::string>)>& reply);
+
+  // Has the viewer ask the other peers, and answer their looks.
+  void connect(Viewer& viewer);
 
   void set_token(std::string token) { network_->set_token(std::move(token)); }
   // Whether no shrink can still be under way that was confirmed before this peer was there to ask.
@@ -59,6 +64,7 @@ class Peers final : public PeerGroup {
   std::unique_ptr<PeerNetwork> network_;
   Workloads& workloads_;
   std::function<void()> on_lead_change_;
+  Viewer* viewer_ = nullptr;
   Caller caller_;
   Instant started_;
   Timer members_timer_;

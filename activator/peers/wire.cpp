@@ -165,6 +165,7 @@ std::optional<Question> read_question(std::string_view text, Instant now) {
   for (const Json& poll : json["surveys"].items()) {
     question.usage_polls.push_back(read_poll(poll));
   }
+  question.looks = static_cast<bool>(json["look"]);
   if (const Json sleep = json["sleep"]) {
     question.sleep = {.workload = sleep["workload"].text(),
                       .force = sleep["force"].flag().value_or(false)};

@@ -32,6 +32,7 @@ struct Question {
   std::map<std::string, Share> shares;  // By workload.
   std::vector<UsagePoll> usage_polls;
   std::optional<SleepOrder> sleep;
+  bool looks = false;  // It has come from write_look(), and has nothing else.
 };
 
 struct Answer {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "activator/service/readiness.h"
+#include "activator/status/journal.h"
 #include "activator/workload/workloads.h"
 #include "base/event/loop.h"
 #include "base/quota.h"
@@ -28,6 +29,9 @@ struct Context {
   };
   // The client connections that held requests keep open. Its limit is that of all connections.
   mutable Quota held_connections{std::numeric_limits<size_t>::max()};
+  mutable HistoryRoom history_room{};
+  // A service with those settings may have changed, or gone. It must only schedule work.
+  std::function<void(const config::Service&, State)> on_news = [](const config::Service&, State) {};
 };
 
 }  // namespace rouse::activator

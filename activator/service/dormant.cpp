@@ -168,6 +168,12 @@ const ObservedEndpoints& Dormant::endpoints() const {
   return seed_.source ? seed_.source->observed() : none;
 }
 
+// Only a process does without its driver.
+const OutputHistory* Dormant::output() const {
+  static const OutputHistory none;
+  return seed_.source ? seed_.source->output() : &none;
+}
+
 ObservedScale Dormant::scale() const {
   if (seed_.target) {
     return seed_.target->observed();
@@ -199,7 +205,9 @@ void Dormant::inspect(std::function<void(Status)> callback) const {
     callback(status());
     return;
   }
-  gates().poll_usage({}, [done = std::move(callback), own = status()](const Usage& usage) mutable {
+  gates().poll_usage({}, [done = std::move(callback), own = status(),
+                          &journal = gates().journal()](const Usage& usage) mutable {
+    own.lately = journal.lately(own.time);
     own.usage = usage;
     own.in_use = usage.active();
     done(std::move(own));
@@ -224,6 +232,8 @@ Status Dormant::status() const {
                 .faulty_annotation = service.tenancy ? service.tenancy->faulty_annotation : "",
                 .doze = {.enabled = service.doze.has_value()}};
   seed_.savings.add_to(status);
+  status.workload = seed_.workload;
+  status.has_output = output() != nullptr;
   if (!seed_.workload.empty()) {
     status.workload_size = seen.size;
     if (const PeerGroup* peers = context_.workloads.peers; peers != nullptr && !peers->leading()) {

@@ -39,6 +39,7 @@ class Dormant : NonCopyable {
   [[nodiscard]] const Service::Settings& settings() const { return seed_.settings; }
   [[nodiscard]] Gates& gates() const { return *seed_.gates; }
   [[nodiscard]] bool synced() const { return endpoints().synced && scale().synced; }
+  [[nodiscard]] const OutputHistory* output() const;  // As in EndpointSource.
   // What the Service would say. It may call back at once.
   void inspect(std::function<void(Status)> callback) const;
 

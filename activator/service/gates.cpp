@@ -11,6 +11,7 @@ namespace rouse::activator {
 
 Gates::Gates(const Context& context, EndpointSnapshot first)
     : control_(context.control),
+      journal_(context.history_room),
       set_({.workers = context.workers,
             .held_bytes = context.held_bytes,
             .held_connections = context.held_connections,
@@ -27,6 +28,10 @@ Gate::Callbacks Gates::by_mail() {
       .on_trouble =
           [this](const std::string& endpoint) {
             control_.post([this, endpoint] { take_trouble(endpoint); });
+          },
+      .on_sample =
+          [this](const Sample& sample) {
+            control_.post([this, sample] { journal_.add(sample); });
           }};
 }
 
@@ -112,7 +117,10 @@ void Gates::poll_usage(const Usage& own, std::function<void(const Usage&)> callb
   }
   for (const size_t worker : workers) {
     set_.workers()[worker]->post([&control = control_, &set = set_, worker, take] {
-      const Gate* gate = set.find(worker);
+      Gate* gate = set.find(worker);
+      if (gate != nullptr) {
+        gate->flush_sample();
+      }
       control.post([take, usage = gate != nullptr ? gate->usage() : Usage{}] { take(usage); });
     });
   }

@@ -29,6 +29,8 @@ class Gates : NonCopyable {
 
   void report_to(Callbacks callbacks) { callbacks_ = std::move(callbacks); }
 
+  // It is kept here, since a dormant service too has requests to tell of: those that were refused.
+  Journal& journal() { return journal_; }
   GateSet& set() { return set_; }
   SharedState& shared_state() { return set_.shared_state(); }
   [[nodiscard]] const SharedState& shared_state() const { return set_.shared_state(); }
@@ -41,7 +43,7 @@ class Gates : NonCopyable {
   // Has the gates say afresh whether they hold any.
   void renew_demand() { post(published()); }
 
-  // Adds the usage of all to `own`.
+  // Adds the usage of all to `own`. Their latest samples come before that.
   void poll_usage(const Usage& own, std::function<void(const Usage&)> callback);
   [[nodiscard]] bool may_have_usage() const;
   // While the service has no routes, a poll also asks each worker that has no gate. One that has
@@ -71,6 +73,7 @@ class Gates : NonCopyable {
   [[nodiscard]] std::vector<size_t> workers_to_poll() const;
 
   Executor& control_;
+  Journal journal_;
   Callbacks callbacks_;
   SharedValue<std::optional<Visit>> demand_;
   RemoteGates* remote_ = nullptr;

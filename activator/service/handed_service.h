@@ -22,6 +22,7 @@ struct HandedService {
   std::optional<Instant> awake_since;
   // As older processes have told this one. Its own workers report to the new process themselves.
   std::optional<Visit> last_visit;
+  std::string history;  // From write_history(), or empty.
 };
 
 }  // namespace rouse::activator

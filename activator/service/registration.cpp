@@ -45,9 +45,15 @@ Service& Registration::service() {
 void Registration::sync() {
   if (service_) {
     reconcile_replacement();
-  } else if (!dormant_->sync()) {
+  } else if (dormant_->sync()) {
+    announce();
+  } else {
     service();
   }
+}
+
+void Registration::announce() const {
+  service_ ? service_->announce() : context_.on_news(*dormant_->settings(), State::asleep);
 }
 
 bool Registration::synced() const {

@@ -24,9 +24,14 @@ class Registration final : Dormant::Owner, NonCopyable {
 
   // None of these ends its dormancy.
   [[nodiscard]] Gates& gates() const { return service_ ? service_->gates() : dormant_->gates(); }
+  [[nodiscard]] const OutputHistory* output() const {
+    return service_ ? service_->output() : dormant_->output();
+  }
   [[nodiscard]] bool synced() const;
   [[nodiscard]] bool delays_exit() const;
   void inspect(Audience audience, std::function<void(Status)> callback) const;
+  // Calls Context::on_news.
+  void announce() const;
 
   // With the same name. If its backends must be replaced for them, the service keeps its former
   // settings until those have gone.

@@ -90,6 +90,22 @@ std::vector<Service*> Registry::active() const {
   return found;
 }
 
+std::vector<std::string> Registry::names() const {
+  const auto keys = std::views::keys(services_);
+  return {keys.begin(), keys.end()};
+}
+
+const Registration* Registry::entry(std::string_view name) const {
+  const auto found = services_.find(name);
+  return found == services_.end() ? nullptr : found->second.get();
+}
+
+void Registry::announce() const {
+  for (const auto& [name, service] : services_) {
+    service->announce();
+  }
+}
+
 std::vector<Service*> Registry::activate_all() const {
   for (const auto& [name, service] : services_) {
     service->service();

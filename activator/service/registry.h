@@ -36,6 +36,10 @@ class Registry : NonCopyable {
   [[nodiscard]] std::vector<Service*> activate_all() const;
   // Those of the configured services, in order of name.
   [[nodiscard]] std::vector<Gates*> gates() const;
+  [[nodiscard]] std::vector<std::string> names() const;  // In order.
+  // Null if there is none. A dormant one stays so.
+  [[nodiscard]] const Registration* entry(std::string_view name) const;
+  void announce() const;  // As in Registration, for each.
 
   // Some of the services, in order of name. All at once would stall the loop.
   struct Slice {

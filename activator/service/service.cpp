@@ -57,12 +57,14 @@ Service::Service(Seed seed, const Context& context, std::function<void()> on_syn
   }
   if (seed.seen_asleep) {
     workload_->begin_asleep();
+    journal().begin_asleep();
   }
   // A quiet request is never held, so backends that are known already go out before the routes.
   sync();
 }
 
 Service::~Service() {
+  announce();
   source_->on_change([] {});
   workload_->remove(*this);
 }
@@ -120,6 +122,7 @@ void Service::replace_driver() {
 }
 
 void Service::adopt(Settings settings) {
+  announce();  // It may be leaving its namespace.
   const Settings before = std::exchange(own_state().settings, std::move(settings));
   const config::Service& now = this->settings();
   if (before->tls != now.tls || before->timeouts != now.timeouts) {
@@ -188,7 +191,12 @@ void Service::sync() {
   for (auto& [name, amount] : saves) {
     amount *= workload_->wake_size();
   }
-  recorder_.sync(shown_state(), workload_->state().observed(), saves, context_.control.now());
+  const State shown = shown_state();
+  const ObservedScale& observed = workload_->state().observed();
+  recorder_.sync(shown, observed, saves, context_.control.now());
+  journal().sync(shown, static_cast<unsigned>(gates_->published().backends.size()), observed,
+                 context_.control.now());
+  context_.on_news(settings(), shown);
   on_sync_();
 }
 
@@ -356,11 +364,15 @@ std::optional<Instant> Service::claim_on_needs(bool runs) const {
 }
 
 void Service::record(const WakeEvent& event) {
-  if (const auto news =
-          recorder_.record(event, workload_->state().observed(), context_.control.now())) {
+  const Instant now = context_.control.now();
+  const std::optional<Event> news = recorder_.record(event, workload_->state().observed(), now);
+  journal().record(event, recorder_.last_wake(), now);
+  if (news) {
     workload_->record(*news);
   }
 }
+
+void Service::record(const Event& event) { journal().record(event, context_.control.now()); }
 
 void Service::take_load(const LoadStep& step) {
   history_.add(step, load_window());
@@ -424,6 +436,8 @@ Status Service::status_with(const Usage& usage) const {
                 .wakes_at = schedule_.opens_at(),
                 .resources = workload.resources()};
   status.about_callers = about_callers_;
+  status.has_output = output() != nullptr;
+  status.lately = journal().lately(status.time);
   recorder_.add_to(status);
   auto others = usage.backends;
   for (const Replica& replica : workload.observed().replicas) {

@@ -57,6 +57,11 @@ class Service final : public Member {
   // As in EndpointSource.
   [[nodiscard]] const OutputHistory* output() const { return source_->output(); }
 
+  // Its history is up to date just after inspect().
+  [[nodiscard]] Journal& journal() const { return gates_->journal(); }
+  // Calls Context::on_news.
+  void announce() const { context_.on_news(settings(), shown_state()); }
+
   // As in Status.
   void set_about_callers(std::string text) { about_callers_ = std::move(text); }
 
@@ -82,6 +87,7 @@ class Service final : public Member {
 
   void sync() override;
   void record(const WakeEvent& event) override;
+  void record(const Event& event) override;
   [[nodiscard]] Load load() const override;
   void forget_load() override { history_.clear(); }
   void poll_usage(std::function<void(const Usage&)> callback) override;

@@ -4,10 +4,17 @@
 
 #include "activator/drivers/local/local_driver.h"
 #include "activator/service/service.h"
+#include "activator/status/sight_format.h"
 #include "activator/workload/workload.h"
 #include "config/model/service.h"
 
 namespace rouse::activator {
+namespace {
+
+// No wake starts while it is written and read.
+constexpr size_t most_history_handed_over = size_t{4} << 20;
+
+}  // namespace
 
 HandedService Service::hand_over() {
   HandedService handed{.workload = workload_->hand_over(),
@@ -15,6 +22,9 @@ HandedService Service::hand_over() {
                        .awake_since = recorder_.awake_since(),
                        .last_visit = gates_->departed().last_visit};
   handed.workload.last_use = std::max(handed.workload.last_use, gates_->departed().last_end);
+  if (journal().used() && context_.history_room.bytes <= most_history_handed_over) {
+    handed.history = write_history(journal().history(context_.control.now()));
+  }
   if (const auto driver = std::dynamic_pointer_cast<LocalDriver>(source_)) {
     handed.backends = driver->hand_over();
     handed.output = driver->output()->since({});
@@ -34,6 +44,9 @@ void Service::take_over(const HandedService& handed) {
   workload_->take_over(handed.workload);
   gates_->note_departed({.last_visit = handed.last_visit});
   sync();
+  if (std::optional<History> kept = read_history(handed.history, context_.control.now())) {
+    journal().restore(*std::move(kept), context_.control.now());
+  }
   if (handed.awake_since) {
     recorder_.backdate(*handed.awake_since);
   }

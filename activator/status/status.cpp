@@ -5,21 +5,11 @@
 #include <algorithm>
 #include <array>
 
+#include "activator/status/clauses.h"
 #include "config/model/service.h"
 
 namespace rouse::activator {
 namespace {
-
-// A pin of `never` is kept as a distant date, and no other duration is over 10 years.
-constexpr Duration beyond_any_pin = std::chrono::years(20);
-
-std::string requests(size_t count) {
-  return fmt::format("{} request{}", count, count == 1 ? "" : "s");
-}
-
-std::string clause(std::string_view separator, std::string_view text) {
-  return text.empty() ? "" : fmt::format("{}{}", separator, text);
-}
 
 // Empty unless every ready backend is full.
 std::string limit_clause(const Status& status) {
@@ -33,16 +23,10 @@ std::string held_clause(const Status& status) {
   const Usage& usage = status.usage;
   return (usage.held == 0
               ? ""
-              : fmt::format("; {} held{}", requests(usage.held), limit_clause(status))) +
+              : fmt::format("; {} held{}", count_of_requests(usage.held), limit_clause(status))) +
          (usage.unreachable ? "; the last connection to " + usage.unreachable->text() + " failed"
                             : "") +
          clause("; rouse cannot open a connection: ", usage.shortage);
-}
-
-const BackendStatus* busy_backend(const Status& status) {
-  const auto busy =
-      std::ranges::find_if(status.backends, [](const auto& b) { return !b.busy.empty(); });
-  return busy == status.backends.end() ? nullptr : &*busy;
 }
 
 std::string title_of(const BackendStatus& backend) {
@@ -56,10 +40,19 @@ std::string busy_clause(const Status& status) {
                             : fmt::format("{} is busy ({})", title_of(*backend), backend->busy);
 }
 
+// Empty if it has no request.
+std::string requests_clause(const Status& status) {
+  const Usage& usage = status.usage;
+  if (!usage.active()) {
+    return "";
+  }
+  return fmt::format("{} in flight{}{}", count_of_requests(usage.in_flight), held_clause(status),
+                     clause(usage.in_flight + usage.held == 1 ? ": " : "; the oldest is ",
+                            oldest_request_clause(usage, status.time)));
+}
+
 std::string what_keeps_it_awake(const Status& status) {
-  const std::string working =
-      status.usage.active() ? requests(status.usage.in_flight) + " in flight" + held_clause(status)
-                            : "";
+  const std::string working = requests_clause(status);
   if (const std::string busy = busy_clause(status); !busy.empty()) {
     return busy + clause("; ", working);
   }
@@ -108,38 +101,10 @@ std::string when_it_shrinks(const Status& status) {
                            clause(": ", status.holdback));
 }
 
-// A monitor that calls more often than the retention window is the usual reason for never sleeping.
-std::string monitor_clause(const Status& status, Instant due) {
-  const auto rhythm = status.usage.rhythm();
-  if (!rhythm) {
-    return "";
-  }
-  const Instant next = status.usage.arrivals.back() + *rhythm;
-  const bool still_calls = status.time < next + *rhythm / 2;
-  // describe() rounds down, and 59.9 s is a minute.
-  return still_calls && next < due ? ", but a request comes every " +
-                                         describe(*rhythm + *rhythm / 200) + ": add a quiet rule?"
-                                   : "";
-}
-
 // Empty if only its use decides when it sleeps.
 std::string what_rules_out_sleep(const Status& status) {
-  const config::Scale& scale = status.scale;
-  if (scale.min > 0) {
-    return fmt::format("scale.min keeps {} up", scale.min);
-  }
-  if (!status.shrink_ban.empty()) {
-    return "it stays up, since " + status.shrink_ban;
-  }
-  if (!status.faulty_annotation.empty()) {
-    return fmt::format("it stays up until the faulty annotation rouse/{} is fixed",
-                       status.faulty_annotation);
-  }
-  if (status.last_retention == never) {
-    return scale.retention == never ? "scale.retention is never" : "scale.last_retention is never";
-  }
-  if (!status.kept_up_by.empty() && !status.scheduled_until) {
-    return "it is kept up by " + status.kept_up_by;
+  if (std::string reason = lasting_reason_to_stay_up(status); !reason.empty()) {
+    return reason;
   }
   if (status.scheduled_until && !status.pinned_until &&
       status.sleeps_at <= after(*status.scheduled_until, 1s)) {
@@ -148,11 +113,17 @@ std::string what_rules_out_sleep(const Status& status) {
                : "its schedule keeps it up for " + describe(*status.scheduled_until - status.time);
   }
   if (status.pinned_until && status.sleeps_at <= status.pinned_until) {
-    return *status.pinned_until - status.time > beyond_any_pin
+    return is_pinned_for_good(status)
                ? "pinned until it is put to sleep"
                : "pinned for " + describe(*status.pinned_until - status.time);
   }
   return {};
+}
+
+// For when the leader has not been heard.
+std::string who_decides(const std::string& leader) {
+  return leader.empty() ? "it stays up while no replica is the leader"
+                        : fmt::format("replica {} decides when it sleeps", leader);
 }
 
 std::string when_it_sleeps(const Status& status) {
@@ -160,9 +131,7 @@ std::string when_it_sleeps(const Status& status) {
     return reason;
   }
   if (status.leader) {
-    return status.leader->empty()
-               ? "it stays up while no replica is the leader"
-               : fmt::format("replica {} decides when it sleeps", *status.leader);
+    return who_decides(*status.leader);
   }
   if (status.stale || (status.sleeps_at && *status.sleeps_at < status.time - 1s)) {
     return "it stays up for now" + clause(": ", status.stale || status.holdback.empty()
@@ -172,7 +141,7 @@ std::string when_it_sleeps(const Status& status) {
   if (status.sleeps_at) {
     return "sleeps in " + describe(*status.sleeps_at - status.time) +
            (busy_backend(status) != nullptr ? " if it is idle by then"
-                                            : monitor_clause(status, *status.sleeps_at));
+                                            : pollers_clause(status, *status.sleeps_at));
   }
   return fmt::format("sleeps {} after {} ends", describe(status.last_retention),
                      busy_backend(status) != nullptr ? "that" : "the last request");
@@ -197,7 +166,7 @@ std::string when_it_dozes(const Status& status) {
   }
   return fmt::format("{}; dozes in {}{}", faults,
                      describe(std::max<Duration>(*doze.due - status.time, 0s)),
-                     status.sleeps_at ? "" : monitor_clause(status, *doze.due));
+                     status.sleeps_at ? "" : pollers_clause(status, *doze.due));
 }
 
 std::string explain_dozing(const Status& status, const std::string& span) {
@@ -239,8 +208,43 @@ std::string explain_failing(const Status& status) {
   const std::string next = status.retry_at > status.time
                                ? "can try again in " + describe(status.retry_at - status.time)
                                : "the next request tries again";
-  return fmt::format("failing: {} ({} ago); {}", status.last_failure->failure.cause,
-                     describe(status.time - status.last_failure->time), next);
+  const size_t failed = failed_wakes_of(status);
+  return fmt::format("failing: {} ({} ago); {}{}", status.last_failure->failure.cause,
+                     describe(status.time - status.last_failure->time),
+                     failed > 1 ? fmt::format("its last {} wakes have failed; ", failed) : "",
+                     next);
+}
+
+std::string failed_wake_clause(const Status& status) {
+  if (!status.last_failure || failed_wakes_of(status) == 0) {
+    return "";
+  }
+  return fmt::format("; its last wake failed {} ago: {}",
+                     describe(status.time - status.last_failure->time),
+                     status.last_failure->failure.cause);
+}
+
+std::string when_the_whole_sleeps(const Status& status, const Keeper& keeper) {
+  if (status.leader) {
+    return "; " + who_decides(*status.leader);
+  }
+  if (keeper.idle_at == end_of_time) {
+    return "";
+  }
+  if (keeper.idle_at > status.time) {
+    return "; it sleeps in " + describe(keeper.idle_at - status.time) +
+           pollers_clause(status, keeper.idle_at);
+  }
+  return keeper.holdback.empty() ? "; it is about to sleep"
+                                 : "; it stays up for now: " + keeper.holdback;
+}
+
+std::string explain_environment(const Status& status) {
+  if (!status.keeper) {
+    return status.about_environment;
+  }
+  return fmt::format("awake: {}{}{}", status.keeper->cause,
+                     when_the_whole_sleeps(status, *status.keeper), status.about_environment);
 }
 
 std::string environment_clause(const Status& status) {
@@ -250,7 +254,7 @@ std::string environment_clause(const Status& status) {
   return fmt::format(
       "; {}its environment {} is {}",
       status.parked ? "someone else has scaled it to 0, so it does not wake with the others; " : "",
-      status.environment, status.about_environment);
+      status.environment, explain_environment(status));
 }
 
 std::string explain_state(const Status& status) {
@@ -266,10 +270,10 @@ std::string explain_state(const Status& status) {
                clause("; ", status.obstacle);
       }
       return fmt::format(
-          "asleep for {}{}: the next request wakes it{}{}", span,
+          "asleep for {}{}: the next request wakes it{}{}{}", span,
           clause(" to make room for ", status.successor),
           status.wakes_at ? ", or its schedule in " + describe(*status.wakes_at - status.time) : "",
-          clause("; ", status.obstacle));
+          clause("; ", status.obstacle), failed_wake_clause(status));
     case State::waking:
       return fmt::format("waking for {}{}{}{}{}", span, clause(": ", status.obstacle),
                          clause("; its last resume failed: ", status.doze.resume_fault),
@@ -322,11 +326,34 @@ std::string describe_conflicting_manager(const std::string& conflicting_manager)
   return conflicting_manager + " keeps undoing the sizes that rouse sets";
 }
 
+std::string obstacle_to_sleep(const Status& status) {
+  if (!status.scaled) {
+    return "rouse does not scale it";
+  }
+  if (!status.environment.empty() && !status.is_environment) {
+    return "it sleeps only with its environment";
+  }
+  if (status.scale.min > 0) {
+    return fmt::format("scale.min keeps {} up", status.scale.min);
+  }
+  for (const std::string& obstacle :
+       {status.shrink_ban, status.kept_up_by, busy_clause(status),
+        status.usage.active() ? count_of_requests(status.usage.in_flight + status.usage.held) : "",
+        status.unheard.empty() ? "" : "replica " + status.unheard.front() + " is not heard",
+        status.leader ? who_decides(*status.leader) : "", status.stale ? status.obstacle : ""}) {
+    if (!obstacle.empty()) {
+      return obstacle;
+    }
+  }
+  return status.usage.waking ? "it is waking" : "";
+}
+
 std::string explain(const Status& status) {
   if (status.is_environment) {
-    return status.about_environment;
+    return explain_environment(status) + unheard_clause(status);
   }
-  return explain_state(status) + environment_clause(status) +
+  return explain_state(status) + crashes_clause(status) + mishaps_clause(status) +
+         environment_clause(status) +
          clause(status.devices.size() == 1 ? "; on device " : "; on devices ",
                 fmt::to_string(fmt::join(status.devices, ", "))) +
          clause("; its new settings wait: ", status.change_awaits) +
@@ -334,7 +361,8 @@ std::string explain(const Status& status) {
          (status.autoscaler.empty() ? "" : "; " + describe_autoscaler(status.autoscaler)) +
          (status.conflicting_manager.empty()
               ? ""
-              : "; " + describe_conflicting_manager(status.conflicting_manager));
+              : "; " + describe_conflicting_manager(status.conflicting_manager)) +
+         unheard_clause(status);
 }
 
 }  // namespace rouse::activator

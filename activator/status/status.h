@@ -11,6 +11,7 @@
 #include "activator/drivers/scale_target.h"
 #include "activator/gate/tally.h"
 #include "activator/gate/usage.h"
+#include "activator/status/history.h"
 #include "config/model/fwd.h"
 #include "config/model/pool.h"
 #include "config/model/scale.h"
@@ -67,6 +68,14 @@ struct DozeStatus {
   DozeTally tally;
 };
 
+// What keeps an environment awake for longest.
+struct Keeper {
+  Instant idle_at;
+  std::string cause;     // A clause: "web has a request".
+  bool lasts = false;    // That is no member's use, but such as a Job.
+  std::string holdback;  // Why it has not begun to sleep, if that is due.
+};
+
 // A service at one moment.
 struct Status {
   std::shared_ptr<const config::Service> settings;
@@ -98,9 +107,13 @@ struct Status {
   Resources resources;  // Of one backend.
   Duration time_asleep{};
   Resources saved;  // In resource-seconds: what `wake_to` backends would have used meanwhile.
+  Lately lately;
+  bool has_output = false;
+  std::vector<std::string> unheard;  // The addresses of the peers that this leaves out.
 
   // The rest is the workload's, and the same for all services that share it.
   bool first_of_workload = true;
+  std::string workload;  // As in ObservedEndpoints.
   config::Scale scale;
   Duration last_retention{};  // As in Scaler.
   bool in_use = false;
@@ -128,10 +141,12 @@ struct Status {
 
   // These are of its environment, if it has one.
   std::string environment;
-  bool is_environment = false;    // It is the status of the whole, and of no service.
-  bool parked = false;            // Its owner has it at a size of 0, so it wakes only for itself.
-  std::string about_environment;  // As explain() would begin: "awake: Job a is running".
-  std::string still_down;         // The CronJobs that rouse has suspended, as a clause.
+  bool is_environment = false;   // It is the status of the whole, and of no service.
+  bool parked = false;           // Its owner has it at a size of 0, so it wakes only for itself.
+  std::optional<Keeper> keeper;  // Set while it is awake.
+  // Its sentence. With a keeper, only what follows the part on that.
+  std::string about_environment;
+  std::string still_down;  // The CronJobs that rouse has suspended, as a clause.
 };
 
 struct PoolStatus {
@@ -149,6 +164,9 @@ std::string summary_of(const PagedOut& paged_out);
 
 std::string describe_autoscaler(const std::string& autoscaler);
 std::string describe_conflicting_manager(const std::string& conflicting_manager);
+
+// What would now refuse or delay an order to sleep. Empty if nothing is known to.
+std::string obstacle_to_sleep(const Status& status);
 
 // One sentence: why the service is in its state, and what comes next.
 std::string explain(const Status& status);

@@ -55,6 +55,10 @@ class WakeRecorder {
   void backdate(Instant awake_since) { since_ = state_ == State::awake ? awake_since : since_; }
 
   [[nodiscard]] const std::optional<DatedFailure>& last_failure() const { return last_failure_; }
+  // Null if none has ended yet.
+  [[nodiscard]] const Wake* last_wake() const {
+    return wakes_.recent.empty() ? nullptr : &wakes_.recent.back();
+  }
   // How long a wake has lately taken, if one has succeeded.
   [[nodiscard]] std::optional<Duration> usual_wake() const;
   void add_to(Status& status) const;

@@ -30,9 +30,11 @@ struct TestRequest final : Ticket::Holder {
       on_refused(Refusal::asleep, 0s);
     }
   }
+  [[nodiscard]] std::optional<Visit> visit() const override { return sender; }
   [[nodiscard]] bool in_flight() const { return port && ticket; }
 
   bool in_mid_response = false;
+  std::optional<Visit> sender;
   std::optional<uint16_t> port;
   std::optional<Refusal> refusal;
   std::optional<Ticket> ticket;

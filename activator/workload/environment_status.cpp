@@ -49,23 +49,6 @@ Outlook longest_of(const std::vector<Outlook>& outlooks, Instant kept_until) {
   return keeper;
 }
 
-// `keeper` is the outlook of the member that stays longest.
-std::string when_the_whole_sleeps(const Status& whole, const Outlook& keeper) {
-  if (whole.leader) {
-    return whole.leader->empty()
-               ? "; it stays up while no replica is the leader"
-               : fmt::format("; replica {} decides when it sleeps", *whole.leader);
-  }
-  if (keeper.idle_at == end_of_time) {
-    return "";
-  }
-  if (keeper.idle_at > whole.time) {
-    return "; it sleeps in " + describe(keeper.idle_at - whole.time);
-  }
-  return whole.holdback.empty() ? "; it is about to sleep"
-                                : "; it stays up for now: " + whole.holdback;
-}
-
 }  // namespace
 
 void Environment::inspect(Audience audience, std::function<void(Status)> callback) {
@@ -90,11 +73,13 @@ void Environment::survey() {
         if (whole.state == State::awake && !going) {
           const Outlook longest = whole.kept_up_by.empty() ? longest_of(*outlooks, kept_until)
                                                            : Outlook{end_of_time, whole.kept_up_by};
+          whole.keeper = Keeper{.idle_at = longest.idle_at,
+                                .cause = longest.cause,
+                                .lasts = !whole.kept_up_by.empty(),
+                                .holdback = whole.holdback};
           if (longest.idle_at != end_of_time) {
             whole.sleeps_at = longest.idle_at;
           }
-          whole.about_environment.insert(
-              0, fmt::format("awake: {}{}", longest.cause, when_the_whole_sleeps(whole, longest)));
         }
         for (const auto& inspector : inspectors) {
           inspector(whole);
@@ -110,7 +95,7 @@ void Environment::survey() {
   take({});
 }
 
-// What needs no poll. For one that is awake, `about_environment` still lacks its beginning.
+// What needs no poll.
 Status Environment::outline() const {
   Status whole{.settings = std::make_shared<const config::Service>(config::Service{.name = name_}),
                .time = now(),

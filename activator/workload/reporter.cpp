@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "activator/status/clauses.h"
 #include "config/model/service.h"
 
 namespace rouse::activator {
@@ -72,6 +73,7 @@ void Reporter::add_to(Status& status, const Usage& usage, Audience audience) {
         drain.holdback().empty() ? "its backends are being drained" : drain.holdback();
   }
   status.first_of_workload = workload.policy.first->name == status.settings->name;
+  status.workload = workload.name;
   status.scale = scale;
   status.last_retention = workload.scaler.last_retention();
   status.in_use = usage.active();
@@ -132,7 +134,8 @@ Outlook Reporter::outlook(const Usage& usage, Audience audience) {
                                      workload.members.dozing_dependant())};
   }
   if (usage.active()) {
-    return {end_of_time, name + " has a request"};
+    return {end_of_time,
+            name + " has a request" + clause(": ", oldest_request_clause(usage, workload.now()))};
   }
   Scaler scaler = workload.scaler;
   parts_.drain.note_use(usage, scaler);

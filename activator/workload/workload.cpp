@@ -160,6 +160,9 @@ void Workload::note_untraced_end(Instant time) {
 }
 
 void Workload::record(const Event& event) {
+  for (Member* member : state_.members.all()) {
+    member->record(event);
+  }
   if (target_) {
     target_->record(event);
   }

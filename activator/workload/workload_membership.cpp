@@ -114,6 +114,7 @@ std::function<void(Status)> Workload::with_environment(Audience audience,
     environment->inspect(audience, [done, status = std::move(own)](Status whole) mutable {
       status.environment = std::move(whole.environment);
       status.about_environment = std::move(whole.about_environment);
+      status.keeper = std::move(whole.keeper);
       status.still_down = std::move(whole.still_down);
       status.sleeps_at = status.state == State::awake ? whole.sleeps_at : std::nullopt;
       done(std::move(status));

@@ -63,6 +63,16 @@ Environment* Workloads::find_environment(std::string_view name) const {
   return entry == environments_.end() || entry->second->empty() ? nullptr : entry->second.get();
 }
 
+std::vector<std::string> Workloads::environment_names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, environment] : environments_) {
+    if (!environment->empty()) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
 void Workloads::start_afresh() {
   for (const auto& [name, workload] : named) {
     workload.lock()->start_afresh();

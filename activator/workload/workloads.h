@@ -40,6 +40,7 @@ class Workloads : NonCopyable {
   Environment& open_environment(const std::string& name);
   // Null unless it has members.
   [[nodiscard]] Environment* find_environment(std::string_view name) const;
+  [[nodiscard]] std::vector<std::string> environment_names() const;
   // Has each workload and environment take up what a peer knew and has lost.
   void start_afresh();
   // Lets go of the environments that have finished.

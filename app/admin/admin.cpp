@@ -163,7 +163,9 @@ Admin::Admin(Loop& control, size_t max_connections, activator::Activator& activa
       cuts_(shared.cuts),
       connections_(max_connections),
       exporter_(control, activator, workers, shared),
-      calls_(control) {}
+      calls_(control) {
+  activator.viewer().show_refused_reload([this] { return reloads().standing; });
+}
 
 Admin::~Admin() = default;
 
@@ -248,8 +250,7 @@ void Admin::answer(const proxy::Head& request, const Requester& requester, const
     const auto& obey = path == "/v1/reload" ? reload_ : upgrade_;
     request.method == "POST" ? obey(reply) : reply(json_wrong_method("POST"));
   } else if ((!stopped_ || asks_why) && ServiceApi::serves(path)) {
-    services_.answer(request, client,
-                     requester.is_operator ? BackendOutput::shown : BackendOutput::withheld, reply);
+    services_.answer(request, client, requester, reply);
   } else if (request.method != "GET" && request.method != "HEAD" && !stopped_) {
     reply(json_wrong_method("GET, HEAD"));
   } else if (path == "/healthz") {

@@ -45,6 +45,7 @@ class Admin final : proxy::Acceptor, NonCopyable {
   void show_gateways(std::function<std::set<std::string>()> source) {
     gateways_ = std::move(source);
   }
+  void show_routes(ServiceApi::FindRoutes find) { services_.show_routes(std::move(find)); }
   ReloadTally& reloads() { return exporter_.reloads(); }
 
   // The workers have stopped, so there are no more metrics, lists or orders.

@@ -8,6 +8,7 @@
 
 #include "activator/members/order.h"
 #include "activator/workload/environment.h"
+#include "activator/workload/workload.h"
 #include "base/text/text.h"
 #include "base/text/url_path.h"
 #include "config/diagnostics.h"
@@ -19,7 +20,6 @@ namespace {
 
 constexpr std::string_view all_services = "/v1/services";
 constexpr std::string_view one_service = "/v1/services/";
-constexpr size_t longest_order_text = 256;
 // A pin becomes a date in an annotation, and one at the very end of time is not read back.
 constexpr Duration endless_pin = std::chrono::years(50);
 
@@ -55,17 +55,39 @@ struct CursorFormat {
   }
 };
 
+struct SpanFormat {
+  static size_t parse(std::string_view text) {
+    const auto& spans = activator::history_spans;
+    const auto* const span = std::ranges::find(spans, text, &activator::Span::name);
+    if (span == spans.end()) {
+      throw config::format::BadValue(R"("span" takes 10m, 1h or 24h)");
+    }
+    return static_cast<size_t>(span - spans.begin());
+  }
+};
+
+std::string words_of_wake(std::optional<Duration> pin) {
+  if (!pin || *pin == 0s) {
+    return pin ? "wake, and drop the pin" : "wake";
+  }
+  return *pin == never ? "wake until it is put to sleep" : "wake for " + describe(*pin);
+}
+
 // A path below /v1/services/.
 struct ServicePath {
   explicit ServicePath(std::string_view path) {
     path.remove_prefix(std::min(path.size(), one_service.size()));
     const size_t slash = path.rfind('/');
     const std::string_view last = slash == std::string_view::npos ? "" : path.substr(slash + 1);
-    if (last == "wake" || last == "sleep" || last == "restart" || last == "logs") {
+    if (is_order(last) || last == "logs" || last == "history" || last == "routes") {
       verb = last;
       path = path.substr(0, slash);
     }
     name = percent_decode(path);
+  }
+
+  static bool is_order(std::string_view word) {
+    return word == "wake" || word == "sleep" || word == "restart";
   }
 
   std::string name;
@@ -76,7 +98,7 @@ proxy::LocalResponse no_such_service(std::string_view name) {
   return json_error(404, fmt::format("no service is called {}", name));
 }
 
-proxy::LocalResponse output_of(const activator::Service& service, const proxy::Head& request) {
+proxy::LocalResponse output_of(const activator::Registration& service, const proxy::Head& request) {
   const auto cursor = only_parameter<CursorFormat>(request, "after");
   if (const activator::OutputHistory* output = service.output()) {
     return json_output(output->since(cursor.value_or(activator::OutputHistory::Cursor())));
@@ -94,81 +116,117 @@ bool ServiceApi::asks_for_output(std::string_view path) {
   return serves(path) && ServicePath(path).verb == "logs";
 }
 
-void ServiceApi::answer(const proxy::Head& request, const Ip& client, BackendOutput output,
+void ServiceApi::answer(const proxy::Head& request, const Ip& client, const Requester& requester,
                         const Reply& reply) try {
   const auto [name, verb] = ServicePath(request.path());
-  const bool reads = verb.empty() || verb == "logs";
+  const BackendOutput output =
+      requester.is_operator ? BackendOutput::shown : BackendOutput::withheld;
+  const bool reads = !ServicePath::is_order(verb);
   const bool wakes_or_sleeps = verb == "wake" || verb == "sleep";
-  activator::Service* service = activator_.find(name);
+  const bool is_service = activator_.entry(name) != nullptr;
   activator::Environment* environment = activator_.find_environment(name);
   if (reads ? request.method != "GET" && request.method != "HEAD" : request.method != "POST") {
     reply(json_wrong_method(reads ? "GET, HEAD" : "POST"));
   } else if (request.path() == all_services) {
-    (output == BackendOutput::shown ? full_list_ : public_list_).ask(reply);
+    (requester.is_operator ? full_list_ : public_list_).ask(reply);
   } else if (verb.empty()) {
     show(name, output, reply);
-  } else if (environment != nullptr && service == nullptr && wakes_or_sleeps) {
-    wake_or_sleep(*environment, request, client, reply);
-  } else if (service == nullptr) {
+  } else if (environment != nullptr && !is_service && wakes_or_sleeps) {
+    wake_or_sleep(*environment, request, client, requester, reply);
+  } else if (!is_service) {
     reply(no_such_service(name));
-  } else if (verb == "logs") {
-    reply(output_of(*service, request));
+  } else if (reads) {
+    read(name, request, output, reply);
   } else if (wakes_or_sleeps) {
-    wake_or_sleep(*service, request, client, reply);
+    wake_or_sleep(*activator_.find(name), request, client, requester, reply);
   } else {
-    service->restart(is_forced(request), show_when_done(name, reply));
+    const bool force = is_forced(request);
+    const Order order{name, force ? "restart --force" : "restart", requester.name};
+    record(order);
+    activator_.find(name)->restart(force, show_when_done(order, reply));
   }
 } catch (const config::format::BadValue& error) {
   reply(json_error(400, error.what()));
 }
 
-void ServiceApi::show(const std::string& name, BackendOutput output, const Reply& reply) {
-  const auto send = [output, reply](const activator::Status& status) {
-    reply(json_service(status, output));
-  };
-  if (activator::Service* service = activator_.find(name)) {
-    service->inspect(activator::Audience::person, send);
-  } else if (activator::Environment* environment = activator_.find_environment(name)) {
-    environment->inspect(activator::Audience::person, send);
+void ServiceApi::read(const std::string& name, const proxy::Head& request, BackendOutput output,
+                      const Reply& reply) {
+  const std::string_view verb = ServicePath(request.path()).verb;
+  if (verb == "logs") {
+    reply(output_of(*activator_.entry(name), request));
+  } else if (verb == "routes") {
+    reply(json_routes(find_routes_(name)));
   } else {
-    reply(no_such_service(name));
+    const size_t span = only_parameter<SpanFormat>(request, "span").value_or(0);
+    activator_.viewer().look(
+        {.services = {name}, .audience = activator::Audience::machine, .with_history = true},
+        [name, span, output, reply](const activator::Sight& sight) {
+          reply(json_history(sight.services.at(name), sight.history, span, output));
+        });
   }
+}
+
+void ServiceApi::show(const std::string& name, BackendOutput output, const Reply& reply) {
+  const bool is_service = activator_.entry(name) != nullptr;
+  if (!is_service && activator_.find_environment(name) == nullptr) {
+    reply(no_such_service(name));
+    return;
+  }
+  activator::Look look;
+  (is_service ? look.services : look.environments) = {name};
+  activator_.viewer().look(look, [name, is_service, output, reply](const activator::Sight& sight) {
+    reply(json_service((is_service ? sight.services : sight.environments).at(name), output));
+  });
 }
 
 template <typename Subject>
 void ServiceApi::wake_or_sleep(Subject& subject, const proxy::Head& request, const Ip& client,
-                               const Reply& reply) {
+                               const Requester& requester, const Reply& reply) {
   const auto [name, verb] = ServicePath(request.path());
   if (verb == "sleep") {
-    subject.sleep(is_forced(request), show_when_done(name, reply));
+    const bool force = is_forced(request);
+    const Order order{name, force ? "sleep --force" : "sleep", requester.name};
+    record(order);
+    subject.sleep(force, show_when_done(order, reply));
     return;
   }
   const auto pin = only_parameter<config::format::Time>(request, "for");
-  const std::string_view agent = request.fields.find(proxy::FieldKind::user_agent).value_or("");
-  const activator::Visit visit{.time = control_.now(),
-                               .client = client,
-                               .method = "POST",
-                               .path = std::string(request.path().substr(0, longest_order_text)),
-                               .user_agent = std::string(agent.substr(0, longest_order_text))};
-  if (const auto refusal = subject.wake(visit, pin == never ? endless_pin : pin)) {
-    reply(json_refusal(refusal->message, false));
-    return;
-  }
-  if (pin) {
+  activator::Visit visit;
+  visit.assign(control_.now(), client, "POST", request.path(),
+               request.fields.find(proxy::FieldKind::user_agent).value_or(""));
+  const Order order{name, words_of_wake(pin), requester.name};
+  record(order);
+  const auto refusal = subject.wake(visit, pin == never ? endless_pin : pin);
+  if (pin && !refusal) {
     Log(name).info("pinned for {} by {}", describe(*pin), client.text());
   }
-  show(name, BackendOutput::shown, reply);
+  show_when_done(order, reply)(refusal);
+}
+
+// An order to an environment is one to each of its members.
+void ServiceApi::record(const Order& order, const std::string& refusal) {
+  std::vector<activator::Service*> services{activator_.find(order.subject)};
+  if (services.front() == nullptr) {
+    services = activator_.active();
+    std::erase_if(services, [&order](const activator::Service* service) {
+      return service->workload().state().policy.environment != order.subject;
+    });
+  }
+  for (activator::Service* service : services) {
+    service->journal().record_order(order.text, order.by, refusal, control_.now());
+  }
 }
 
 // The service may be gone by the time that it has drained.
-activator::OnOrderDone ServiceApi::show_when_done(const std::string& name, const Reply& reply) {
+activator::OnOrderDone ServiceApi::show_when_done(const Order& order, const Reply& reply) {
   return lifeline_.guard(
-      [this, name, reply](const std::optional<activator::OrderRefusal>& refusal) {
+      [this, order, reply](const std::optional<activator::OrderRefusal>& refusal) {
         if (refusal) {
+          record(order, refusal->message);
           reply(json_refusal(refusal->message,
                              refusal->code == activator::OrderRefusal::Code::needs_force));
         } else {
-          show(name, BackendOutput::shown, reply);
+          show(order.subject, BackendOutput::shown, reply);
         }
       });
 }

@@ -1,5 +1,8 @@
 #include "app/admin/service_list.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <ranges>
 #include <utility>
 
@@ -13,39 +16,65 @@ constexpr size_t list_bytes_worth_a_trim = size_t{1} << 20;
 
 void ServiceList::ask(Reply reply) {
   next_round_.push_back(std::move(reply));
-  if (this_round_.empty()) {
+  if (round_.replies.empty()) {
     begin_round();
   }
 }
 
 void ServiceList::begin_round() {
-  this_round_ = std::exchange(next_round_, {});
-  body_ = R"({"services": [)";
-  write_from("");
+  round_ = {
+      .replies = std::exchange(next_round_, {}),
+      .rest = {.services = activator_.names(), .environments = activator_.environment_names()}};
+  std::ranges::reverse(round_.rest.services);
+  std::ranges::reverse(round_.rest.environments);
+  look_at_some();
 }
 
-void ServiceList::write_from(const std::string& service) {
-  const auto write = [this](const activator::Registry::Slice& slice) {
-    for (const activator::Status& status : slice.statuses) {
-      body_.append(body_.ends_with('[') ? "\n" : ",\n").append(json_list_entry(status, output_));
+void ServiceList::look_at_some() {
+  activator::Look look;
+  size_t room = activator::Viewer::most_names;
+  for (const auto part : {&activator::Look::services, &activator::Look::environments}) {
+    for (auto& rest = round_.rest.*part; !rest.empty() && room > 0; rest.pop_back(), --room) {
+      (look.*part).push_back(std::move(rest.back()));
     }
-    control_.post(
-        lifeline_.guard([this, next = slice.next] { next ? write_from(*next) : end_round(); }));
-  };
-  activator_.inspect(activator::Audience::person, service, services_listed_in_a_turn, write);
+  }
+  activator_.viewer().look(look, [this](activator::Sight sight) {
+    round_.sight = std::move(sight);
+    write_some();
+  });
+}
+
+void ServiceList::write_some() {
+  activator::Sight& sight = round_.sight;
+  for (size_t count = 0; count < services_listed_in_a_turn; ++count) {
+    const bool of_service = !sight.services.empty();
+    auto& statuses = of_service ? sight.services : sight.environments;
+    if (statuses.empty()) {
+      round_.rest.services.empty() && round_.rest.environments.empty() ? end_round()
+                                                                       : look_at_some();
+      return;
+    }
+    std::string& list = of_service ? round_.services : round_.environments;
+    list.append(list.empty() ? "\n" : ",\n")
+        .append(json_list_entry(statuses.extract(statuses.begin()).mapped(), output_));
+  }
+  control_.post(lifeline_.guard([this] { write_some(); }));
 }
 
 void ServiceList::end_round() {
-  std::string body = std::exchange(body_, {}) + "\n]}\n";
+  Round round = std::exchange(round_, {});
+  std::string body = std::move(round.services);
+  body += fmt::format("\n], \"environments\": [{}\n], \"replicas\": {}}}\n", round.environments,
+                      json_replicas(round.sight.peers, output_));
+  body.insert(0, R"({"services": [)");
   if (body.size() >= list_bytes_worth_a_trim) {
     trimmer_.trim_soon();
   }
-  const std::vector<Reply> replies = std::exchange(this_round_, {});
-  for (const Reply& reply : replies | std::views::drop(1)) {
+  for (const Reply& reply : round.replies | std::views::drop(1)) {
     reply({.content_type = "application/json", .body = body});
   }
-  replies.front()({.content_type = "application/json", .body = std::move(body)});
-  if (!next_round_.empty() && this_round_.empty()) {
+  round.replies.front()({.content_type = "application/json", .body = std::move(body)});
+  if (!next_round_.empty() && round_.replies.empty()) {
     begin_round();
   }
 }

@@ -10,26 +10,34 @@
 
 namespace rouse::app {
 
-// Makes the answer to /v1/services. The control loop also starts wakes, so it is written a few
-// services at a time, and all who ask during one round share the next.
+// Makes the answer to /v1/services. The control loop also starts wakes, so it looks at a few
+// services at a time and writes fewer still, and all who ask during one round share the next.
 class ServiceList {
  public:
-  ServiceList(Loop& control, const activator::Activator& activator, BackendOutput output)
+  ServiceList(Loop& control, activator::Activator& activator, BackendOutput output)
       : control_(control), activator_(activator), output_(output) {}
 
   void ask(Reply reply);
 
  private:
+  struct Round {
+    std::vector<Reply> replies;
+    activator::Look rest;  // Its names are in reverse.
+    activator::Sight sight{};
+    std::string services{};
+    std::string environments{};
+  };
+
   void begin_round();
-  void write_from(const std::string& service);
+  void look_at_some();
+  void write_some();
   void end_round();
 
   Loop& control_;
-  const activator::Activator& activator_;
+  activator::Activator& activator_;
   BackendOutput output_;
-  std::vector<Reply> this_round_;
+  Round round_;
   std::vector<Reply> next_round_;
-  std::string body_;
   DeferredTrim trimmer_{control_};
   Lifeline lifeline_;
 };

@@ -3,10 +3,14 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <utility>
 #include <variant>
 
 #include "activator/probe/ready_command.h"
+#include "activator/status/pollers.h"
+#include "config/model/route_options.h"
 #include "config/model/service.h"
 
 namespace rouse::app {
@@ -51,6 +55,8 @@ Json or_null(const std::optional<T>& value) {
   return value ? describe_as_json(*value) : Json();
 }
 
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 Json backends_as_json(const activator::Status& status) {
   Json backends = Json::array();
   for (const activator::BackendStatus& backend : status.backends) {
@@ -71,9 +77,6 @@ Json doze_as_json(const activator::DozeStatus& doze) {
   if (!doze.enabled) {
     return {};
   }
-  const auto text_or_null = [](const std::string& text) {
-    return text.empty() ? Json() : Json(text);
-  };
   return {{"active", doze.active},
           {"dozes_at", or_null(doze.due)},
           {"paged_out_bytes", doze.paged_out ? Json(doze.paged_out->bytes) : Json()},
@@ -114,11 +117,83 @@ void add_totals(Json& json, const activator::Status& status) {
   }
 }
 
+void add_traffic(Json& json, const activator::Status& status) {
+  json["oldest_request"] = or_null(status.usage.oldest);
+  Json& pollers = json["pollers"] = Json::array();
+  for (const activator::Poller& poller : find_pollers(status.usage.visitors, status.time)) {
+    pollers.push_back({{"every_seconds", describe_as_json(poller.period)},
+                       {"request", describe_as_json(poller.latest)}});
+  }
+  Json& load = json["recent_load"] = Json::array();
+  for (const double step : status.lately.load) {
+    load.push_back(to_six_decimals(step));
+  }
+}
+
+Json describe_as_json(const activator::TimelineEntry& entry, BackendOutput output) {
+  const bool shown = output == BackendOutput::shown;
+  return {
+      {"time", describe_as_json(entry.time)},
+      {"kind", activator::TimelineEntry::kind_names.at(static_cast<size_t>(entry.kind))},
+      {"failed", entry.failed},
+      {"text", shown ? std::string_view(entry.text) : activator::before_ready_output(entry.text)},
+      {"request", or_null(entry.request)},
+      {"by", shown ? text_or_null(entry.by) : Json()},
+      {"wake", or_null(entry.wake)}};
+}
+
+Json names_in(const std::map<std::string, std::string>& matchers) {
+  Json names = Json::array();
+  for (const auto& [name, value] : matchers) {
+    names.push_back(name);
+  }
+  return names;
+}
+
+Json guards_as_json(const config::RouteOptions& options) {
+  Json guards = Json::array();
+  for (const auto& [name, set] :
+       {std::pair{"allow", options.allow.has_value()}, std::pair{"deny", options.deny.has_value()},
+        std::pair{"auth", options.auth.has_value()},
+        std::pair{"rate", options.rate || options.nginx_limits},
+        std::pair{"max_body", options.max_body > 0U}}) {
+    if (set) {
+      guards.push_back(name);
+    }
+  }
+  return guards;
+}
+
+Json describe_as_json(const InboundRoute& inbound) {
+  const config::Route& route = inbound.route;
+  Json json{{"kind", inbound.kind},
+            {"via", text_or_null(inbound.via)},
+            {"host", text_or_null(route.host)},
+            {"path", nullptr},
+            {"match", nullptr},
+            {"methods", route.methods},
+            {"models", route.models},
+            {"headers", names_in(route.headers)},
+            {"query", names_in(route.query)},
+            {"share", to_six_decimals(inbound.share)},
+            {"mirror", inbound.mirror},
+            {"guards", guards_as_json(*route.options)}};
+  if (inbound.kind == "http") {
+    const char* plain = route.exact ? "exact" : "prefix";
+    json["path"] = route.regex.empty() ? route.path : route.regex;
+    json["match"] = route.regex.empty() ? plain : "regex";
+  }
+  return json;
+}
+
 void withhold_output(Json& service) {
   const auto cut = [](Json& text) {
     text = std::string(activator::before_ready_output(text.get_ref<const std::string&>()));
   };
   cut(service["why"]);
+  if (Json& obstacle = service["sleep_obstacle"]; !obstacle.is_null()) {
+    cut(obstacle);
+  }
   if (Json& failure = service["last_failure"]; !failure.is_null()) {
     cut(failure["cause"]);
     failure["output"] = "";
@@ -129,7 +204,7 @@ void withhold_output(Json& service) {
 Json describe_as_json(const activator::Status& status, BackendOutput output) {
   const auto& wakes = status.wakes.recent;
   Json json = Json::object();
-  json.get_ref<Json::object_t&>().reserve(32);
+  json.get_ref<Json::object_t&>().reserve(40);
   json["name"] = status.settings->name;
   json["state"] = name_of(status.state);
   json["desired"] = status.desired;
@@ -139,6 +214,7 @@ Json describe_as_json(const activator::Status& status, BackendOutput output) {
   json["why"] = explain(status);
   json["backends"] = backends_as_json(status);
   json["sleeps_at"] = or_null(status.sleeps_at);
+  json["sleep_obstacle"] = text_or_null(obstacle_to_sleep(status));
   json["doze"] = doze_as_json(status.doze);
   json["woken_by"] = or_null(status.woken_by);
   json["last_request"] = or_null(status.usage.last_visit);
@@ -162,6 +238,9 @@ Json describe_as_json(const activator::Status& status, BackendOutput output) {
   json["interception"] = interception_as_json(*status.settings);
   json["load"] = status.scaled && status.scale.max ? Json(to_six_decimals(status.load)) : Json();
   json["last_wake"] = wakes.empty() ? Json() : describe_as_json(wakes.back());
+  json["has_output"] = status.has_output;
+  json["unheard"] = status.unheard;
+  add_traffic(json, status);
   add_totals(json, status);
   if (output == BackendOutput::withheld) {
     withhold_output(json);
@@ -191,6 +270,53 @@ proxy::LocalResponse json_service(const activator::Status& status, BackendOutput
 
 std::string json_list_entry(const activator::Status& status, BackendOutput output) {
   return json_text(describe_as_json(status, output), -1);
+}
+
+std::string json_replicas(const std::vector<activator::PeerStatus>& peers, BackendOutput output) {
+  Json list = Json::array();
+  for (const activator::PeerStatus& peer : peers) {
+    Json refusal;
+    if (peer.refused_reload) {
+      refusal = {{"time", describe_as_json(peer.refused_reload->time)},
+                 {"errors", output == BackendOutput::shown ? Json(peer.refused_reload->errors)
+                                                           : Json::array()}};
+    }
+    list.push_back({{"name", peer.name},
+                    {"leader", peer.leading},
+                    {"started", text_or_null(peer.started)},
+                    {"error", text_or_null(peer.error)},
+                    {"refused_reload", refusal}});
+  }
+  return json_text(list, -1);
+}
+
+proxy::LocalResponse json_history(const activator::Status& status,
+                                  const activator::History& history, size_t span,
+                                  BackendOutput output) {
+  const activator::Span& chosen = activator::history_spans.at(span);
+  Json json{{"start", describe_as_json(chosen.start(status.time))},
+            {"step_seconds", chosen.step / 1s}};
+  for (const activator::Sample& step : history.series.at(span).in_full(chosen, status.time)) {
+    json["load"].push_back(to_six_decimals(load_of(step, status.time)));
+    json["requests"].push_back(step.requests);
+    json["failed"].push_back(step.failed());
+    json["refused"].push_back(step.refused());
+    json["backends"].push_back(step.backends);
+  }
+  Json& timeline = json["timeline"] = Json::array();
+  for (const activator::TimelineEntry& entry : history.timeline) {
+    timeline.push_back(describe_as_json(entry, output));
+  }
+  json["unheard"] = status.unheard;
+  return {.content_type = "application/json", .body = json_text(json, -1) + '\n'};
+}
+
+proxy::LocalResponse json_routes(const std::vector<InboundRoute>& routes) {
+  Json list = Json::array();
+  for (const InboundRoute& route : routes) {
+    list.push_back(describe_as_json(route));
+  }
+  return json_response(200, {{"routes", list}});
 }
 
 proxy::LocalResponse json_output(const activator::OutputHistory::Excerpt& excerpt) {

@@ -8,7 +8,8 @@
 #include <vector>
 
 #include "activator/drivers/local/output_history.h"
-#include "activator/status/status.h"
+#include "activator/status/sight.h"
+#include "app/admin/inbound_routes.h"
 #include "certs/acme/status.h"
 #include "proxy/http/local_response.h"
 
@@ -23,6 +24,12 @@ enum class BackendOutput : uint8_t { shown, withheld };
 proxy::LocalResponse json_service(const activator::Status& status, BackendOutput output);
 // For the list: on one line, and without the recent wakes.
 std::string json_list_entry(const activator::Status& status, BackendOutput output);
+std::string json_replicas(const std::vector<activator::PeerStatus>& peers, BackendOutput output);
+// `span` is a place in history_spans.
+proxy::LocalResponse json_history(const activator::Status& status,
+                                  const activator::History& history, size_t span,
+                                  BackendOutput output);
+proxy::LocalResponse json_routes(const std::vector<InboundRoute>& routes);
 proxy::LocalResponse json_certificates(const std::vector<certs::acme::Status>& certificates);
 proxy::LocalResponse json_gateways(const std::set<std::string>& services);
 

@@ -75,6 +75,7 @@ ServiceView view_of(const Answer& json) {
     view.last_wake =
         fmt::format("{} ({})", describe_seconds(wake.at("seconds")), fmt::join(phases, ", "));
   }
+  view.last_wake_failed = !json.at("last_wake").is_null() && view.last_wake.empty();
   view.parked = json.value("parked", false);
   // Each may be null, or unknown to an older rouse.
   for (const auto& [key, text] :
@@ -98,6 +99,30 @@ std::vector<ServiceView> views_of(const Answer& json) {
   return views;
 }
 
+// An older rouse tells of no replicas.
+std::vector<std::string> replica_troubles_in(const Answer& json) {
+  const Answer replicas = json.value("replicas", Answer::array());
+  std::vector<std::string> lines;
+  for (const Answer& replica : replicas) {
+    const std::string name = replica.at("name");
+    if (const Answer& error = replica.at("error"); !error.is_null()) {
+      lines.push_back(fmt::format("Replica {} could not be heard, so its requests are left out: {}",
+                                  name, error.get<std::string>()));
+    }
+    if (const Answer& refusal = replica.at("refused_reload"); !refusal.is_null()) {
+      const std::vector<std::string> errors = refusal.at("errors");
+      lines.push_back(
+          fmt::format("Reload refused{} at {}, so the running settings are not those of the file{}",
+                      replicas.size() > 1 ? " by replica " + name : "",
+                      refusal.at("time").get<std::string>(), errors.empty() ? "" : ":"));
+      for (const std::string& error : errors) {
+        lines.push_back("  " + error);
+      }
+    }
+  }
+  return lines;
+}
+
 std::string error_in(const HttpResponse& response, const HostPort& address) {
   return read_answer(response.body, address,
                      [](const Answer& json) { return json.at("error").get<std::string>(); });
@@ -107,6 +132,12 @@ std::string error_in(const HttpResponse& response, const HostPort& address) {
 
 std::vector<ServiceView> AdminClient::services(Duration timeout) {
   return read_answer(list(timeout), address_, views_of);
+}
+
+ListView AdminClient::overview() {
+  return read_answer(list(answer_timeout), address_, [](const Answer& json) {
+    return ListView{.services = views_of(json), .troubles = replica_troubles_in(json)};
+  });
 }
 
 std::string AdminClient::services_as_json(const ServiceFilter& filter, bool on_one_line) {
@@ -120,7 +151,9 @@ std::string AdminClient::services_as_json(const ServiceFilter& filter, bool on_o
       }
     }
     Answer all{{"services", std::move(chosen)}};
+    all["replicas"] = json.value("replicas", Answer::array());
     if (filter.admits_all()) {
+      all["environments"] = json.value("environments", Answer::array());
       all["certificates"] = read_answer(
           certificates(), address_, [](const Answer& found) { return found.at("certificates"); });
     }

@@ -38,8 +38,15 @@ struct ServiceView {
   std::string last_wake;     // "1.4 s (request 2 ms, ...)", if there was one and it did not fail.
   std::string pinned_until;  // A timestamp, or empty.
   std::string interception;  // "intercepted", "leaving" or empty.
+  bool last_wake_failed = false;
   std::string failure;
   std::string failure_output;
+};
+
+struct ListView {
+  std::vector<ServiceView> services;
+  // A line on each replica that has refused a reload, or that could not be heard.
+  std::vector<std::string> troubles;
 };
 
 struct OutputView {
@@ -71,6 +78,7 @@ class AdminClient {
   }
 
   std::vector<ServiceView> services(Duration timeout = answer_timeout);
+  ListView overview();
   std::string services_as_json(const ServiceFilter& filter, bool on_one_line);
   // A sentence on each certificate from ACME that is missing or failing.
   std::vector<std::string> certificate_troubles();

@@ -157,11 +157,14 @@ class Console {
     if (command_.json) {
       return {rouse_.services_as_json(command_.filter, command_.watch)};
     }
-    std::vector<ServiceView> services = rouse_.services();
+    auto [services, troubles] = rouse_.overview();
     command_.filter.check_names(services);
     std::erase_if(services,
                   [this](const ServiceView& each) { return !command_.filter.admits(each); });
     std::vector<std::string> lines = status_table(services, Terminal::at(STDOUT_FILENO));
+    for (const std::string& trouble : troubles) {
+      lines.push_back(printable(trouble));
+    }
     if (command_.filter.admits_all()) {
       for (const std::string& trouble : rouse_.certificate_troubles()) {
         lines.push_back("ACME: " + printable(trouble));
@@ -206,7 +209,7 @@ class Console {
       service = rouse_.service(service.name);
     }
     out_ << printable(service.why) << '\n';
-    if (service.state == "failing") {
+    if (service.state == "failing" || (service.state == "asleep" && service.last_wake_failed)) {
       print_output(service, out_);
     }
     return print({});

@@ -287,6 +287,10 @@ void write_reloads(const ReloadTally& reloads, MetricsPage& out) {
       .add({{"result", "applied"}}, reloads.applied)
       .add({{"result", "refused"}}, reloads.refused)
       .write_to(out);
+  Family(MetricType::Gauge, "rouse_config_refused",
+         "1 from a refused reload until the next that is applied.")
+      .add({}, reloads.standing.has_value())
+      .write_to(out);
 }
 
 void write_certificates(const std::vector<certs::acme::Status>& certificates, MetricsPage& out) {

@@ -2,10 +2,12 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "activator/status/sight.h"
 #include "activator/status/status.h"
 #include "app/metrics/page.h"
 #include "certs/acme/status.h"
@@ -16,6 +18,7 @@ namespace rouse::app {
 struct ReloadTally {
   uint64_t applied = 0;
   uint64_t refused = 0;
+  std::optional<activator::RefusedReload> standing;  // Until a reload is applied.
 };
 
 // What one scrape tells of, beside the services.

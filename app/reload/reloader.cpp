@@ -21,6 +21,7 @@ constexpr Duration settling_of_errors = 1s;  // Such as a certificate whose key 
 constexpr Duration settling_of_doubts = 4s;
 constexpr Duration settling_of_writers = FileWatcher::usual_timeout;
 constexpr Duration unwatched_retry = 10s;
+constexpr size_t most_errors_shown = 20;  // In the status. The log has them all.
 
 constexpr std::string_view file_has_gone = "a file that was in use has gone, and may come back";
 
@@ -200,6 +201,7 @@ void Reloader::on_prepared(Prepared prepared, bool ordered) {
       Log().info("reloaded {}{}{}", file_->path().string(), changes.empty() ? "" : ": ", changes);
       ++tally_.applied;
       trimmer_.trim_soon();
+      tally_.standing.reset();
       if (!news.empty()) {
         last_changes_.emplace(loop_.now(), news);
       }
@@ -244,6 +246,8 @@ void Reloader::refuse(const std::vector<std::string>& errors) {
   }
   Log().error("refused to reload {}, and kept the running configuration", file_->path().string());
   ++tally_.refused;
+  tally_.standing = activator::RefusedReload{.time = loop_.now(), .errors = errors};
+  tally_.standing->errors.resize(std::min(errors.size(), most_errors_shown));
   report({.errors = errors});
   refused_ = std::move(candidate_->contents);
   candidate_.reset();

@@ -108,6 +108,7 @@ void keys(auto& v, Handover::Service& service) {
   v("output", service.state.output);
   v("awake_since", service.state.awake_since);
   v("last_visit", service.state.last_visit);
+  v("history", service.state.history);
   activator::HandedWorkload& workload = service.state.workload;
   v("last_use", workload.last_use);
   v("pinned_until", workload.pinned_until);
@@ -211,6 +212,7 @@ void keys(auto& v, message::UsageReport& report) {
   v("last_end_unlisted", report.usage.last_end_unlisted);
   v("backends", report.usage.backends);
   v("last_visit", report.usage.last_visit);
+  v("oldest", report.usage.oldest);
 }
 
 void keys(auto& v, message::Signal& signal) { v("number", signal.number); }

@@ -52,6 +52,10 @@ class ClusterAccess : public ClusterTest {
     const Rouse rouse(one_service(driver(), "scale: {retention: 0}"), launch);
     EXPECT_EQ(verdict(rouse.fetch()), "200");
     journal.wait_for("term");
+    EXPECT_TRUE(eventually([this] {
+      return kubectl({"get", "configmap/rouse.status", "--ignore-not-found", "--output=yaml"})
+                 .find("deployment.web: ") != std::string::npos;
+    }));
     EXPECT_THAT(rouse.log(), Not(HasSubstr(token)));
     EXPECT_THAT(rouse.log(), Not(HasSubstr("lacks the RBAC right")));
     EXPECT_THAT(field("configmap/rouse.workloads", ".data"), HasSubstr("web.last-size"));

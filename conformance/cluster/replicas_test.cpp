@@ -86,6 +86,47 @@ TEST_F(ClusterReplicas, AnyDoubtKeepsTheWorkloadUp) {
   EXPECT_TRUE(says(holder, "state", "asleep"));
 }
 
+TEST_F(ClusterReplicas, EachShowsARequestThatOnlyTheFollowerHasAndSoDoesKubectl) {
+  deploy();
+  const Rouse& holder = start_replica("scale: {retention: 1h}");
+  Rouse& follower = start_replica("scale: {retention: 1h}");
+  list_as_peer(holder);
+  list_as_peer(follower);
+  const auto board_says = [this](const std::string& words) {
+    return eventually([&] {
+      return kubectl({"get", "configmap/rouse.status", "--ignore-not-found", "--output",
+                      R"(jsonpath={.data.deployment\.web})"})
+          .starts_with(words);
+    });
+  };
+  {
+    Connection stream = follower.send({.target = "/stream?count=100000&ms=50"});
+    ASSERT_EQ(stream.read_response_head().status, 200);
+    for (const Rouse& replica : members) {
+      EXPECT_TRUE(says(replica, "why", "awake: 1 request in flight: GET /stream from"));
+      EXPECT_TRUE(says(replica, "why", "; sleeps 1 h after the last request ends"));
+      EXPECT_THAT(ask(replica), testing::IsSupersetOf(Json{{"in_flight", "1"},
+                                                           {"backends.0.in_flight", "1"},
+                                                           {"sleeps_at", "null"},
+                                                           {"wakes.ready", "1"}}));
+      const Json history = ask(replica, "GET", "/history");
+      EXPECT_EQ(history.at("timeline.0.request.path"), "/stream");
+      EXPECT_FALSE(history.contains("timeline.1.kind"));
+    }
+  }
+  EXPECT_TRUE(says(follower, "why", "; sleeps in 59 min"));
+  EXPECT_TRUE(board_says("awake: sleeps 1 h after its last request"));
+
+  follower.signal(SIGSTOP);
+  EXPECT_TRUE(says(holder, "why", follower.admin_address().text() + ", which could not be heard"));
+  follower.signal(SIGCONT);
+
+  const std::string until =
+      timestamp(std::chrono::system_clock::now() + 48h).substr(0, 16) + ":00Z";
+  kubectl({"annotate", "deployment/web", "rouse/pinned-until=" + until});
+  EXPECT_TRUE(board_says("awake: pinned until " + until));
+}
+
 TEST_F(ClusterReplicas, APeerWithoutTheTokenNeitherLearnsItNorIsBelieved) {
   deploy();
   const Rouse& holder = start_replica("scale: {retention: 200ms}");

@@ -102,6 +102,8 @@ rbac:
   secrets: false
   # Patch pods, to choose which of a Deployment's go. Without it, it shrinks only when all are idle.
   patchPods: true
+  # Write the ConfigMap rouse.status, which shows each namespace its workloads' states.
+  status: true
   # How busy.cpu and busy.memory may be read where there is no metrics-server: `none`, `direct`
   # (nodes/metrics), or `proxy` (nodes/proxy, which also lets its holder run commands in any pod).
   # `auto` is `direct`, but `none` if `namespaces` is set.

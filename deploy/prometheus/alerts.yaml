@@ -40,15 +40,13 @@ groups:
           description: "The next wake in it may have to wait for room."
 
       - alert: RouseReloadRefused
-        expr: |
-          increase(rouse_config_reloads_total{result="refused"}[1h]) > 0
-          unless ignoring (result) increase(rouse_config_reloads_total{result="applied"}[1h]) > 0
+        expr: rouse_config_refused == 1
         for: 5m
         labels:
           severity: warning
         annotations:
           summary: "{{ $labels.instance }} refused a changed configuration"
-          description: "Its log names the errors. Until they are mended, rouse may not start again."
+          description: "rouse status names the errors. Until they are mended, rouse may not start again."
 
       # A CA's short outage does no harm, since renewal starts long before a certificate expires.
       - alert: RouseCertificateFailing

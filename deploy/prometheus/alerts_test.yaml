@@ -75,21 +75,22 @@ tests:
               summary: Pool gpus uses 90% of its nvidia.com/gpu
               description: The next wake in it may have to wait for room.
 
-  - name: a refused reload, but not one that the next has mended
+  - name: a refused reload, right after a good one and for as long as the file is bad
     interval: 1m
     input_series:
-      - {series: 'rouse_config_reloads_total{job="r",instance="stuck",result="refused"}', values: 0x2 1x10}
-      - {series: 'rouse_config_reloads_total{job="r",instance="stuck",result="applied"}', values: 3x13}
-      - {series: 'rouse_config_reloads_total{job="r",instance="mended",result="refused"}', values: 0x2 1x10}
-      - {series: 'rouse_config_reloads_total{job="r",instance="mended",result="applied"}', values: 0x3 1x9}
+      - {series: 'rouse_config_refused{job="r",instance="stuck"}', values: 0x2 1x200}
+      - {series: 'rouse_config_reloads_total{job="r",instance="stuck",result="applied"}', values: 0 1x202}
+      - {series: 'rouse_config_reloads_total{job="r",instance="stuck",result="refused"}', values: 0x2 1x200}
+      - {series: 'rouse_config_refused{job="r",instance="mended"}', values: 0x2 1x5 0x194}
     alert_rule_test:
       - alertname: RouseReloadRefused
         eval_time: 10m
-        exp_alerts:
-          - exp_labels: {job: r, instance: stuck, result: refused, severity: warning}
+        exp_alerts: &stuck
+          - exp_labels: {job: r, instance: stuck, severity: warning}
             exp_annotations:
               summary: stuck refused a changed configuration
-              description: Its log names the errors. Until they are mended, rouse may not start again.
+              description: rouse status names the errors. Until they are mended, rouse may not start again.
+      - {alertname: RouseReloadRefused, eval_time: 3h, exp_alerts: *stuck}
 
   - name: a certificate that goes on failing, but not a CA's short outage
     interval: 1m

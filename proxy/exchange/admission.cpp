@@ -77,6 +77,14 @@ void Admission::on_refused(activator::Refusal refusal, Duration retry_after) {
   handler_.on_refused(reply_to(refusal, retry_after));
 }
 
+std::optional<activator::Visit> Admission::visit() const {
+  const Head& head = request_.head;
+  activator::Visit visit;
+  visit.assign(request_.arrival, request_.client, head.method, request_.path_as_sent(),
+               head.fields.find(FieldKind::user_agent).value_or(""));
+  return visit;
+}
+
 LocalReply Admission::reply_to(activator::Refusal refusal, Duration retry_after) const {
   using enum activator::Refusal;
   constexpr std::array by_room{Cut::hold_requests, Cut::held_bytes, Cut::connections};

@@ -66,6 +66,7 @@ class Admission final : activator::Ticket::Holder, NonCopyable {
   void on_admitted(activator::Backend& backend) override;
   void on_refused(activator::Refusal refusal, Duration retry_after) override;
   void on_dismissed() override { handler_.on_dismissed(); }
+  [[nodiscard]] std::optional<activator::Visit> visit() const override;
 
   [[nodiscard]] LocalReply reply_to(activator::Refusal refusal, Duration retry_after) const;
   [[nodiscard]] LocalReply failure_reply(const activator::Gate& gate) const;

@@ -1,11 +1,35 @@
 #include "proxy/exchange/worker_context.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "config/model/config.h"
 #include "proxy/filters/access/client_certificate.h"
 
 namespace rouse::proxy {
+namespace {
+
+std::optional<activator::Mishap> mishap_of(Reason reason) {
+  using activator::Mishap;
+  switch (reason) {
+    case Reason::backend_timeout:
+      return Mishap::timed_out;
+    case Reason::backend_error:
+      return Mishap::broken;
+    case Reason::forbidden:
+      return Mishap::forbidden;
+    case Reason::unauthorized:
+      return Mishap::unauthorized;
+    case Reason::rate_limited:
+      return Mishap::rate_limited;
+    case Reason::too_large:
+      return Mishap::too_large;
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace
 
 WorkerContext::WorkerContext(Loop& loop, SharedState& shared, const certs::Keyring& keyring,
                              AccessLog& access_log)
@@ -75,6 +99,9 @@ void WorkerContext::record(const Outcome& outcome, activator::Gate* gate) {
   tally.count({.code = activator::RequestTally::code_of(outcome.status()),
                .reason = facts_of(outcome.reason).name,
                .count = 1});
+  if (const auto mishap = mishap_of(outcome.reason); mishap && gate != nullptr) {
+    gate->note_mishap(*mishap);
+  }
   if (outcome.was_held) {
     tally.hold.observe(outcome.held);
   }

@@ -1,5 +1,7 @@
 #include "activator/drivers/kubernetes/replicas.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <limits>
 #include <set>
@@ -107,6 +109,7 @@ void ReplicaLister::add(const WorkloadView& view, Instant now, ObservedScale& sc
     sync_condemned(view, now, scale);
   }
   add_pods(view, scale);
+  count_restarts(view, scale);
   if (view.workload->replica_failure.find("exceeded quota") != std::string::npos &&
       size > scale.replicas.size()) {
     scale.unschedulable += size - static_cast<unsigned>(scale.replicas.size());
@@ -142,6 +145,26 @@ void ReplicaLister::add_pods(const WorkloadView& view, ObservedScale& scale) {
     }
   }
   started_ = std::move(started);
+}
+
+// Those from before a pod was first seen have no known time, and do not count.
+void ReplicaLister::count_restarts(const WorkloadView& view, ObservedScale& scale) {
+  const std::map<std::string, unsigned> before = std::exchange(known_restarts_, {});
+  for (const kube::Pod* pod : view.pods) {
+    for (const kube::Container& container : pod->containers) {
+      const std::string key = pod->uid + container.name;
+      known_restarts_[key] = container.restarts;
+      const auto known = before.find(key);
+      if (known != before.end() && known->second < container.restarts && container.last_exit) {
+        ++restarts_;
+        last_restart_ =
+            fmt::format("container {} of pod {} exited with status {} ({})", container.name,
+                        pod->name, container.last_exit->code, container.last_exit->reason);
+      }
+    }
+  }
+  scale.restarts = restarts_;
+  scale.last_restart = last_restart_;
 }
 
 // A StatefulSet may stop one pod at a time, and the others look as good as ever meanwhile.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 
@@ -19,10 +20,14 @@ class ReplicaLister {
 
  private:
   void add_pods(const WorkloadView& view, ObservedScale& scale);
+  void count_restarts(const WorkloadView& view, ObservedScale& scale);
   void sync_condemned(const WorkloadView& view, Instant now, const ObservedScale& scale);
 
   Condemned condemned_;
-  std::set<std::string> started_;  // By uid.
+  std::set<std::string> started_;                   // By uid.
+  std::map<std::string, unsigned> known_restarts_;  // By the pod's uid and the container's name.
+  unsigned restarts_ = 0;
+  std::string last_restart_;
 };
 
 }  // namespace rouse::activator

@@ -34,6 +34,23 @@ TEST(ReplicaLister, AReprievedPodIsLeftOutUntilItsControllerCanNoLongerDeleteIt)
   EXPECT_EQ(listed_at(2, Condemned::watch_lag), 2);
 }
 
+TEST(ReplicaLister, CountsOnlyTheRestartsThatItHasSeen) {
+  const kube::Workload set{.name = "web", .replicas = 1};
+  kube::Pod pod{.name = "web-0",
+                .uid = "a",
+                .containers = {{.name = "app", .restarts = 7, .last_exit = {{137, "OOMKilled"}}}}};
+  const WorkloadView view{.workload = &set, .pods = {&pod}};
+  ReplicaLister lister;
+  ObservedScale scale{.size = 1};
+  lister.add(view, Instant{24h}, scale);
+  EXPECT_EQ(scale.restarts, 0);
+  ++pod.containers[0].restarts;
+  lister.add(view, Instant{24h}, scale);
+  lister.add(view, Instant{24h}, scale);
+  EXPECT_EQ(scale.restarts, 1);
+  EXPECT_EQ(scale.last_restart, "container app of pod web-0 exited with status 137 (OOMKilled)");
+}
+
 TEST(ReplicaLister, AnotherGroupsStatefulSetMaySkipOrdinals) {
   const kube::Workload set{.name = "web", .replicas = 1};
   const kube::Pod only{.name = "web-1", .uid = "a"};

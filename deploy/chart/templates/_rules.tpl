@@ -14,6 +14,9 @@
 - {apiGroups: [""], resources: [pods], verbs: [patch]}
 {{- end }}
 - {apiGroups: [""], resources: [events], verbs: [create]}
+{{- if .Values.rbac.status }}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [rouse.status], verbs: [create, patch]}
+{{- end }}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
 - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
