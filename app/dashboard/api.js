@@ -1,6 +1,7 @@
 // The admin API. Paths are relative, so the page also works under a proxy's prefix.
 
-const readTimeoutMs = 10_000;
+const answerTimeoutMs = 10_000;
+const bodyTimeoutMs = 120_000; // The list of 10,000 services is megabytes long.
 
 // `status` is 0 if no answer came.
 export class ApiError extends Error {
@@ -14,7 +15,7 @@ export class ApiError extends Error {
 export const hasToken = () => sessionStorage.getItem("token") !== null;
 export const setToken = (token) => sessionStorage.setItem("token", token.trim());
 
-async function call(path, options) {
+async function call(path, options, onAnswer) {
   // A header takes bytes, and the token's file is in UTF-8.
   const bytes = new TextEncoder().encode(sessionStorage.getItem("token"));
   const headers = hasToken() ? { Authorization: `Bearer ${String.fromCharCode(...bytes)}` } : {};
@@ -22,6 +23,7 @@ async function call(path, options) {
   let body;
   try {
     response = await fetch(`v1/services${path}`, { headers, ...options });
+    onAnswer?.();
     body = await response.json();
   } catch {
     throw new ApiError(0, "rouse does not answer");
@@ -32,11 +34,20 @@ async function call(path, options) {
   return body;
 }
 
-const read = (path) => call(path, { signal: AbortSignal.timeout(readTimeoutMs) });
+function read(path) {
+  const unanswered = new AbortController();
+  const timer = setTimeout(() => unanswered.abort(), answerTimeoutMs);
+  const signal = AbortSignal.any([unanswered.signal, AbortSignal.timeout(bodyTimeoutMs)]);
+  return call(path, { signal }, () => clearTimeout(timer));
+}
 
-export const listServices = async () => (await read("")).services;
-export const getService = (name) => read(`/${encodeURIComponent(name)}`);
+const pathOf = (name) => `/${encodeURIComponent(name)}`;
+
+export const getList = () => read("");
+export const getStatus = (name) => read(pathOf(name));
+export const getHistory = (name, span) => read(`${pathOf(name)}/history?span=${span}`);
+export const getRoutes = (name) => read(`${pathOf(name)}/routes`);
+export const getOutput = (name, cursor) => read(`${pathOf(name)}/logs${cursor ? `?after=${cursor}` : ""}`);
 
 // `action` is "wake" or "sleep", with any query. A sleep is answered only after its drain.
-export const order = (name, action) =>
-  call(`/${encodeURIComponent(name)}/${action}`, { method: "POST" });
+export const order = (name, action) => call(`${pathOf(name)}/${action}`, { method: "POST" });

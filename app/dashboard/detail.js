@@ -1,121 +1,124 @@
-// The chosen service, and its buttons.
+// The chosen service or environment. Its parts ask rouse for themselves.
 
-import { getService, order } from "./api.js";
-import { byId, html, setChildren, setFigures, setState, setText } from "./dom.js";
-import { duration, savings } from "./format.js";
-import { samplesOf } from "./history.js";
-import { drawPlot } from "./plot.js";
+import { getStatus } from "./api.js";
+import { environmentKey } from "./catalog.js";
+import { linkTo } from "./choice.js";
+import { badge, byId, faint, html, setChildren, setText } from "./dom.js";
+import { count, duration, moment, savings } from "./format.js";
+import { followHistory } from "./history.js";
+import { resetOrders, showOrders } from "./orders.js";
+import { followOutput, showFailure } from "./output.js";
+import { Poll } from "./poll.js";
+import { followRoutes } from "./routes.js";
+import { briefWhy, describeRequest, shorten } from "./sentences.js";
+import { ShortList } from "./short_list.js";
 
-let shown = null;
-const draining = new Set(); // The names of those whose sleep has not been answered yet.
+// While an arrow key is held, rouse is not asked about each service that passes by.
+const settleMs = 60;
+const mostBackends = 20;
 
-function wakeItem(wake, longest) {
-  const phases = Object.entries(wake.phases).map(([phase, seconds]) => {
-    const part = html("span", { class: phase, title: `${phase} ${duration(seconds)}` });
-    part.style.width = `${(100 * seconds) / longest}%`;
-    return part;
-  });
-  const began = new Date(wake.time);
-  const today = began.toDateString() === new Date().toDateString();
-  const failed = wake.result !== "ready";
-  return html(
-    "li",
-    {},
-    html("time", { class: "faint", datetime: wake.time }, today ? began.toLocaleTimeString() : began.toLocaleString()),
-    html("div", { class: "bar", role: "img", "aria-label": phases.map(({ title }) => title).join(", ") }, ...phases),
-    html(
-      "span",
-      { class: "number", ...(failed && { "data-state": "failing" }) },
-      `${failed ? `${wake.result} after ` : ""}${duration(wake.seconds)}`,
-    ),
-  );
-}
+const memberList = new ShortList(byId("members"), byId("more-members"), 20);
+let listed; // The catalog's entry.
+let own; // The latest answer about it alone.
+let onShown;
 
-function backendItem(backend) {
+const statusPoll = new Poll({
+  ask: () => getStatus(listed.name),
+  onAnswer(status) {
+    own = status;
+    draw();
+  },
+  // The list reports the trouble.
+  onError() {
+    own = undefined;
+  },
+});
+
+function backendChip(backend) {
   const facts = [
     `${backend.in_flight} in flight`,
     backend.busy && `busy: ${backend.busy_reading}`,
     backend.draining && "draining",
     backend.dozing && "dozing",
   ];
-  return html("li", {}, `${backend.address} `, html("span", { class: "faint" }, facts.filter(Boolean).join(", ")));
+  return html("li", {}, `${backend.address} `, faint(facts.filter(Boolean).join(", ")));
 }
 
-const orNone = (items, words) => (items.length > 0 ? items : [html("li", { class: "faint" }, words)]);
-
-function drawWakes(wakes) {
-  const longest = Math.max(...wakes.map(({ seconds }) => seconds));
-  const items = wakes.map((wake) => wakeItem(wake, longest)).reverse();
-  setChildren(byId("wakes"), orNone(items, "None since rouse started."));
+function backendChips(backends) {
+  const more = backends.length > mostBackends && html("li", {}, faint(`and ${count(backends.length - mostBackends)} more`));
+  return html("ul", { class: "chips" }, ...backends.slice(0, mostBackends).map(backendChip), more);
 }
 
-// The list has only each service's last wake.
-async function loadWakes({ name }) {
-  const service = await getService(name).catch(() => null); // The list's refresh reports trouble.
-  if (service && shown?.name === name) {
-    drawWakes(service.recent_wakes);
+const memberItem = ({ key, name, state, why }) =>
+  html("li", {}, html("a", { href: linkTo(key) }, name), badge(state), faint(briefWhy(why)));
+
+function requestLine(request, when) {
+  const text = describeRequest(request);
+  return html("p", { title: text }, shorten(text), faint(` ${when}`));
+}
+
+// Each is [label, content]. One without content is left out.
+function factsOf(entry) {
+  const { members, environment, oldest_request: oldest, last_request: last, pollers, unheard } = entry;
+  const pollerLine = ({ request, every_seconds: seconds }) => requestLine(request, `every ${duration(seconds)}`);
+  return [
+    ["Environment", !members && environment && html("a", { href: linkTo(environmentKey(environment)) }, environment)],
+    ["Backends", entry.backends.length > 0 && backendChips(entry.backends)],
+    ["Oldest open", oldest && requestLine(oldest, `since ${moment(oldest.time)}`)],
+    ["Pollers", pollers.length > 0 && html("div", {}, ...pollers.map(pollerLine))],
+    ["Last request", last && requestLine(last, `at ${moment(last.time)}`)],
+    ["Saved", entry.scaled && savings(members ?? [entry]).map((figure) => figure.join(" ")).join(" · ")],
+    ["Left out", unheard.length > 0 && `The requests of ${unheard.join(", ")}, which did not answer`],
+  ].filter(([, content]) => content);
+}
+
+function draw() {
+  const entry = { ...listed, ...own };
+  setText(byId("name"), entry.name);
+  setText(byId("state"), entry.state);
+  byId("state").dataset.state = entry.state;
+  setText(byId("why"), shorten(entry.why));
+  byId("why").title = entry.why;
+  showOrders(entry);
+  showFailure(entry);
+  const fact = ([label, content]) => html("div", {}, html("dt", {}, label), html("dd", {}, content));
+  setChildren(byId("facts"), factsOf(entry).map(fact));
+  byId("members-part").hidden = !entry.members;
+  memberList.show(entry.members ?? [], memberItem, "It has none.");
+  followOutput(entry.has_output ? entry.name : null, settleMs);
+  onShown(entry);
+}
+
+export function closeDetail() {
+  listed = undefined;
+  own = undefined;
+  byId("detail").hidden = true;
+  statusPoll.stop();
+  resetOrders();
+  memberList.reset();
+  showFailure(null);
+  for (const follow of [followHistory, followOutput, followRoutes]) {
+    follow(null);
   }
 }
 
-function showSleepButton() {
-  const waiting = draining.has(shown?.name);
-  byId("sleep").ariaDisabled = String(waiting);
-  setText(byId("sleep"), waiting ? "Draining…" : "Sleep");
+// `callback` gets each newer status.
+export function showDetail(entry, callback) {
+  if (entry.key !== listed?.key) {
+    closeDetail();
+    byId("detail").hidden = false;
+    byId("detail").scrollTop = 0;
+    if (!entry.shadowed) {
+      statusPoll.start(settleMs);
+    }
+    if (!entry.members) {
+      followHistory(entry.name, settleMs);
+      followRoutes(entry.name, settleMs);
+    }
+  }
+  listed = entry;
+  onShown = callback;
+  draw();
 }
 
-export function showDetail(service) {
-  const another = service?.name !== shown?.name;
-  shown = service;
-  byId("detail").hidden = !service;
-  if (!service) {
-    return;
-  }
-  if (another) {
-    byId("refusal").hidden = true;
-    drawWakes(service.last_wake ? [service.last_wake] : []);
-  }
-  if (service.last_wake) {
-    loadWakes(service);
-  }
-  setText(byId("name"), service.name);
-  setState(byId("state"), service.state);
-  setText(byId("why"), service.why);
-  byId("orders").hidden = !service.scaled;
-  showSleepButton();
-  const output = (service.state === "failing" && service.last_failure?.output) || "";
-  byId("output").hidden = output === "";
-  setText(byId("output"), output);
-  drawPlot(byId("plot"), samplesOf(service.name));
-  setFigures(byId("saved"), savings([service]));
-  setChildren(byId("backends"), orNone(service.backends.map(backendItem), "None is ready."));
-}
-
-async function give(name, action) {
-  byId("refusal").hidden = true;
-  try {
-    await order(name, action);
-  } catch (error) {
-    setText(byId("reason"), `${name}: ${error.message}`);
-    byId("force").hidden = !error.needsForce || shown?.name !== name;
-    byId("refusal").hidden = false;
-  }
-  document.dispatchEvent(new Event("order"));
-}
-
-async function putToSleep(query) {
-  const { name } = shown;
-  if (!draining.has(name)) {
-    draining.add(name);
-    showSleepButton();
-    await give(name, `sleep${query}`);
-    draining.delete(name);
-    showSleepButton();
-  }
-}
-
-byId("wake").addEventListener("click", () => {
-  const pin = byId("pin").value;
-  give(shown.name, pin ? `wake?for=${pin}` : "wake");
-});
-byId("sleep").addEventListener("click", () => putToSleep(""));
-byId("force").addEventListener("click", () => putToSleep("?force=true"));
+document.addEventListener("order", () => statusPoll.hurry());

@@ -1,4 +1,4 @@
-// Numbers and spans of time, for people.
+// Numbers, times and spans of time, for people.
 
 const threeDigits = new Intl.NumberFormat("en", {
   maximumSignificantDigits: 3,
@@ -7,7 +7,21 @@ const threeDigits = new Intl.NumberFormat("en", {
 
 export const amount = (value) => threeDigits.format(Math.round(value * 100) / 100);
 export const count = (value) => value.toLocaleString("en");
+export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const sum = (items, valueOf) => items.reduce((total, item) => total + valueOf(item), 0);
+
+const toTheMinute = new Intl.DateTimeFormat([], { timeStyle: "short" });
+const toTheSecond = new Intl.DateTimeFormat([], { timeStyle: "medium" });
+const monthAndDay = new Intl.DateTimeFormat([], { month: "short", day: "numeric" });
+
+export const minuteOf = (time) => toTheMinute.format(new Date(time));
+
+// With the day, unless that is today.
+export function moment(time) {
+  const date = new Date(time);
+  const today = date.toDateString() === new Date().toDateString();
+  return today ? toTheSecond.format(date) : `${monthAndDay.format(date)}, ${toTheMinute.format(date)}`;
+}
 
 const spans = [
   [86400, "d"],

@@ -1,33 +1,98 @@
-// What the page has seen of each service since it was opened. rouse itself keeps no series.
+// The chosen service's history: the plot's span, and the timeline.
 
-export const longestSpan = 600; // Seconds.
+import { getHistory } from "./api.js";
+import { byId, html, svg } from "./dom.js";
+import { duration, moment } from "./format.js";
+import { showPlot } from "./plot.js";
+import { Poll } from "./poll.js";
+import { shorten } from "./sentences.js";
+import { ShortList } from "./short_list.js";
 
-let histories = new Map();
+// For each kind of entry: its title, and the state whose colour it has.
+const kinds = {
+  wake: ["Wake", "awake"],
+  start: ["Started", "awake"],
+  sleep: ["Sleep", "asleep"],
+  doze: ["Doze", "dozing"],
+  resume: ["Resume", "awake"],
+  crash: ["Crash", "failing"],
+  failure: ["Failure", "failing"],
+  order: ["Order", "order"],
+};
 
-export const samplesOf = (name) => histories.get(name)?.samples ?? [];
+const timeline = new ShortList(byId("timeline"), byId("more-timeline"), 6);
+const spanButtons = [...byId("spans").children];
+let followed;
+let span = "10m";
 
-// rouse measures load only for a service with scale.max. For the others, the time taken by the
-// requests that ended since the last look stands in for those too short to be caught in flight.
-function loadOf(service, before, elapsed) {
-  if (service.load !== null) {
-    return Math.max(service.load, service.held);
-  }
-  const ended = service.requests - before.requests;
-  const taken = service.request_seconds - before.request_seconds;
-  return Math.max(service.in_flight + service.held, Math.min(ended, taken / elapsed));
+const hasFailed = ({ failed, wake }) => failed || (wake !== null && wake.result !== "ready");
+const toneOf = (entry) => (hasFailed(entry) ? "failing" : (kinds[entry.kind]?.[1] ?? "asleep"));
+
+function wakeBar({ result, seconds, phases }, longest) {
+  const percent = (time) => `${(100 * time) / longest}%`;
+  const titles = Object.entries(phases).map(([phase, time]) => `${phase} ${duration(time)}`);
+  let elapsed = 0;
+  const parts = Object.entries(phases).map(([phase, time], place) => {
+    const box = { class: result === "ready" ? phase : "failed", x: percent(elapsed), width: percent(time), height: "100%" };
+    elapsed += time;
+    return svg("rect", box, svg("title", {}, titles[place]));
+  });
+  const outcome = result === "ready" ? "ready" : { error: "failed", timeout: "timed out" }[result] ?? result;
+  return html(
+    "div",
+    { class: "wake" },
+    svg("svg", { class: "bar", role: "img", "aria-label": titles.join(", ") }, ...parts),
+    html("span", {}, `${outcome} after ${duration(seconds)}`),
+  );
 }
 
-export function record(services) {
-  const time = Date.now() / 1000;
-  const known = histories;
-  histories = new Map();
-  for (const service of services) {
-    const { samples, before } = known.get(service.name) ?? { samples: [], before: service };
-    const elapsed = Math.max(time - (samples.at(-1)?.time ?? 0), 0.001);
-    samples.push({ time, load: loadOf(service, before, elapsed), ready: service.ready });
-    while (samples[0].time < time - longestSpan) {
-      samples.shift();
+function timelineItem(entry, longestWake) {
+  const { time, kind, text, by, wake } = entry;
+  const title = kind === "wake" && hasFailed(entry) ? "Failed wake" : (kinds[kind]?.[0] ?? kind);
+  const words = text || (kind === "sleep" ? "by someone else" : "");
+  return html(
+    "li",
+    { "data-kind": kind, "data-state": toneOf(entry) },
+    html("time", { class: "faint", datetime: time, title: new Date(time).toLocaleString() }, moment(time)),
+    html(
+      "div",
+      { class: "event" },
+      html("p", { title: text }, html("b", {}, title), ` ${shorten(words)}`, by && html("span", { class: "faint" }, ` by ${by}`)),
+      wake && wakeBar(wake, longestWake),
+    ),
+  );
+}
+
+function show(history) {
+  const entries = history.timeline.toReversed();
+  const longestWake = Math.max(0.001, ...entries.map(({ wake }) => wake?.seconds ?? 0));
+  timeline.show(entries, (entry) => timelineItem(entry, longestWake), "Nothing has happened since rouse started.");
+  const marks = history.timeline.map((entry) => ({ time: Date.parse(entry.time), kind: entry.kind, tone: toneOf(entry) }));
+  showPlot({ ...history, marks });
+}
+
+const historyPoll = new Poll({ ask: () => getHistory(followed, span), onAnswer: show });
+
+export function followHistory(name, delayMs) {
+  followed = name;
+  timeline.reset();
+  showPlot(null);
+  byId("history").hidden = name === null;
+  if (name === null) {
+    historyPoll.stop();
+  } else {
+    historyPoll.start(delayMs);
+  }
+}
+
+for (const pressed of spanButtons) {
+  pressed.addEventListener("click", () => {
+    span = pressed.value;
+    for (const button of spanButtons) {
+      button.ariaPressed = String(button === pressed);
     }
-    histories.set(service.name, { samples, before: service });
-  }
+    historyPoll.hurry();
+  });
 }
+
+document.addEventListener("order", () => historyPoll.hurry());

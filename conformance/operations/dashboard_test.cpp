@@ -46,28 +46,50 @@ TEST(Dashboard, WorksInChromium) {
 admin: {{address: '127.0.0.1:0', token_file: token}}
 services:
   broken: {{routes: [{{host: broken.test}}], {0}}}
+  browsed: {{routes: [{{host: browsed.test}}], {1}}}
   visited: {{{1}}}
   web: {{routes: [{{host: web.test}}], busy: {{path: /never-idle}}, {1}}}
 )",
-                  process_driver({"sh", "-c", "echo \"$0\"; exit 1", markup}), journal.driver()),
+                  process_driver({"sh", "-c", "seq 50; echo \"$0\"; exit 1", markup}),
+                  journal.driver()),
       {.files = {{"token", token}}});
   ASSERT_EQ(locked.fetch({.headers = {{"Host", "broken.test"}}}).status, 503);
   ASSERT_EQ(locked.fetch({.target = "/" + markup, .headers = {{"User-Agent", markup}}}).status,
             200);
+  const std::string phone =
+      "Mozilla/5.0 (Linux; Android 11; moto g (5)) AppleWebKit/537.36 (KHTML, like Gecko) "
+      "Chrome/141.0.0.0 Mobile Safari/537.36";
+  ASSERT_EQ(locked.fetch({.headers = {{"Host", "browsed.test"}, {"User-Agent", phone}}}).status,
+            200);
 
+  // Some have the names of the page's own elements.
+  std::vector<std::string> names{"search", "sleep", "top", std::string(62, 'w') + "a"};
+  for (int number = 1; number <= 996; ++number) {
+    names.push_back(fmt::format("preview-{}", number));
+  }
   std::string yaml = "x-app: &app {" + journal.driver() + "}\nservices:\n";
-  for (int number = 0; number < 1000; ++number) {
-    yaml += fmt::format("  app-{0:03}: {{<<: *app, routes: [{{path: /{0}}}]}}\n", number);
+  for (const std::string& name : names) {
+    yaml += fmt::format("  {0}: {{<<: *app, routes: [{{path: /{0}}}], busy: {1}}}\n", name,
+                        name == "preview-7" ? "{path: /never-idle}" : "false");
   }
   Rouse crowded(yaml);
 
-  const Outcome visit = run(peer(
-      "dashboard_visitor", {dashboard_url(locked), token, std::to_string(locked.address().port),
-                            markup, dashboard_url(crowded), std::to_string(crowded.pid())}));
-  ASSERT_EQ(visit.status, 0) << visit.output << visit.errors;
-  EXPECT_EQ(visit.output, "token\nmarkup\nwake\nplot\nsleep\ntheme\nsearch\noutage\n");
-  EXPECT_THAT(locked.log(), HasSubstr("web: waking for POST /v1/services/web/wake"));
+  Child visitor(peer("dashboard_visitor",
+                     {dashboard_url(locked), token, std::to_string(locked.address().port), markup,
+                      (locked.folder().path() / "rouse.yaml").string(), dashboard_url(crowded),
+                      std::to_string(crowded.pid())}));
+  ASSERT_TRUE(
+      eventually([&] { return !visitor.running() || visitor.output().ends_with("outage\n"); },
+                 4 * wait_limit));
+  ASSERT_TRUE(visitor.running()) << visitor.output() << visitor.errors();
   EXPECT_EQ(crowded.wait(), 0);
+  const Rouse restarted(
+      fmt::format("admin: {{address: '{}'}}\n{}", crowded.admin_address().text(), yaml));
+  ASSERT_EQ(visitor.wait(4 * wait_limit), 0) << visitor.output() << visitor.errors();
+  EXPECT_EQ(visitor.output(),
+            "token\nhistory\nfailure\npin\nrefusal\nreload\ncluster\ntheme\n"
+            "search\nkeyboard\nlinks\nphone\noutage\nrestart\n");
+  EXPECT_THAT(locked.log(), HasSubstr("web: waking for POST /v1/services/web/wake"));
 }
 
 }  // namespace

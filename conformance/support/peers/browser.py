@@ -17,7 +17,15 @@ from collections.abc import Iterator
 from typing import Any
 
 TIMEOUT_S = 60
-KEY_CODES = {"Tab": 9, "Enter": 13, "ArrowUp": 38, "ArrowDown": 40, "/": 191}
+KEY_CODES = {
+    "Tab": 9,
+    "Enter": 13,
+    "End": 35,
+    "ArrowLeft": 37,
+    "ArrowUp": 38,
+    "ArrowDown": 40,
+    "/": 191,
+}
 
 
 class Tab:
@@ -86,6 +94,9 @@ class Tab:
             f"{element}.checkVisibility() && {element}.textContent.includes({json.dumps(text)})"
         )
 
+    def wait_to_hide(self, selector: str) -> None:
+        self.wait_for(f"!$({json.dumps(selector)})?.checkVisibility()")
+
     def click(self, selector: str) -> None:
         self.wait_to_show(selector)
         centre = self.value(
@@ -107,6 +118,10 @@ class Tab:
 
     def type(self, text: str) -> None:
         self.call("Input.insertText", text=text)
+
+    def resize(self, width: int, height: int) -> None:
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.call("Emulation.setDeviceMetricsOverride", **size)
 
     def prefer(self, scheme: str) -> None:
         features = [{"name": "prefers-color-scheme", "value": scheme}]
