@@ -6,7 +6,7 @@ import { linkTo } from "./choice.js";
 import { badge, byId, faint, html, setChildren, setText } from "./dom.js";
 import { count, duration, moment, savings } from "./format.js";
 import { followHistory } from "./history.js";
-import { resetOrders, showOrders } from "./orders.js";
+import { resetOrders, reviewRefusal, showOrders } from "./orders.js";
 import { followOutput, showFailure } from "./output.js";
 import { Poll } from "./poll.js";
 import { followRoutes } from "./routes.js";
@@ -26,6 +26,7 @@ const statusPoll = new Poll({
   ask: () => getStatus(listed.name),
   onAnswer(status) {
     own = status;
+    reviewRefusal(status);
     draw();
   },
   // The list reports the trouble.

@@ -25,6 +25,13 @@ function hasPassed(refusal, { state, sleep_obstacle: phrase }) {
   return refusal.obstacle === undefined ? shownMs > withoutObstacleMs : obstacle !== refusal.obstacle;
 }
 
+// `status` must be newer than the refusal.
+export function reviewRefusal(status) {
+  if (refusals.has(status.name) && hasPassed(refusals.get(status.name), status)) {
+    refusals.delete(status.name);
+  }
+}
+
 function showPin(until) {
   byId("pinned").hidden = until === null;
   if (until !== null) {
@@ -44,9 +51,6 @@ export function showOrders(status) {
   setText(byId("sleep"), draining.has(name) ? "Draining…" : "Sleep");
   for (const id of ["wake", "sleep", "force", "unpin"]) {
     byId(id).ariaLabel = `${byId(id).textContent}: ${name}`;
-  }
-  if (!shadowed && refusals.has(name) && hasPassed(refusals.get(name), status)) {
-    refusals.delete(name);
   }
   const refusal = shadowed ? undefined : refusals.get(name);
   byId("refusal").hidden = !refusal;

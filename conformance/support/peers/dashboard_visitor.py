@@ -116,6 +116,7 @@ def pin_and_unpin(tab: Tab) -> None:
         select(tab, "visited")
         assert tab.value("$('#pin').value") == ""
         select(tab, "web")
+        tab.wait_to_show("#pinned")
         tab.click(drop)
         tab.wait_to_hide("#pinned")
     tab.wait_to_show("#timeline [data-kind=order]", "wake")
@@ -247,6 +248,7 @@ def sit_out_a_restart(tab: Tab, pid: int) -> None:
     tab.click("#sleep")
     tab.wait_to_show("#refusal", "busy")
     tab.value("fetch('v1/services/preview-7/sleep?force=true', {method: 'POST'})")
+    tab.wait_to_show("#state", "asleep")
     tab.wait_to_hide("#refusal")
 
     os.kill(pid, signal.SIGTERM)
