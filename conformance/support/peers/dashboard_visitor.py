@@ -13,6 +13,8 @@ from pathlib import Path
 from browser import Tab, open_tab
 
 NAMES = "$$('#rows a').map(link => link.textContent)"
+# As when the tab comes back into view. It saves the wait for the next refresh.
+REFRESH = "document.dispatchEvent(new Event('visibilitychange'))"
 
 
 def passed(step: str) -> None:
@@ -30,8 +32,14 @@ def search(tab: Tab, words: str) -> None:
 
 
 def refresh(tab: Tab) -> None:
-    """As when the tab comes back into view. It saves the wait for the next refresh."""
-    tab.value("document.dispatchEvent(new Event('visibilitychange'))")
+    tab.value(REFRESH)
+
+
+def post(tab: Tab, path: str, token: str = "") -> None:
+    """Gives an order behind the dashboard's back."""
+    headers = {"Authorization": f"Bearer {token.encode().decode('latin-1')}"} if token else {}
+    options = json.dumps({"method": "POST", "headers": headers})
+    tab.value(f"fetch('{path}', {options}).then(() => {REFRESH})")
 
 
 def reload(tab: Tab) -> None:
@@ -140,11 +148,15 @@ def be_refused(tab: Tab, listener: tuple[str, int]) -> None:
     passed("refusal")
 
 
-def spoil_the_file(tab: Tab, file: Path) -> None:
+def spoil_the_file(tab: Tab, file: Path, token: str) -> None:
+    def save(text: str) -> None:
+        file.write_text(text)
+        post(tab, "v1/reload", token)
+
     good = file.read_text()
-    file.write_text(good + "\nservces: {}\n")
+    save(good + "\nservces: {}\n")
     tab.wait_to_show(".refused-reload", "servces")
-    file.write_text(good)
+    save(good)
     tab.wait_to_hide(".refused-reload")
     passed("reload")
 
@@ -247,7 +259,7 @@ def use_a_phone(tab: Tab) -> None:
 def sit_out_a_restart(tab: Tab, pid: int) -> None:
     tab.click("#sleep")
     tab.wait_to_show("#refusal", "busy")
-    tab.value("fetch('v1/services/preview-7/sleep?force=true', {method: 'POST'})")
+    post(tab, "v1/services/preview-7/sleep?force=true")
     tab.wait_to_show("#state", "asleep")
     tab.wait_to_hide("#refusal")
 
@@ -276,7 +288,7 @@ def main() -> None:
         see_a_failed_wake(tab, given.markup)
         pin_and_unpin(tab)
         be_refused(tab, ("127.0.0.1", int(given.port)))
-        spoil_the_file(tab, Path(given.file))
+        spoil_the_file(tab, Path(given.file), given.token)
         see_a_cluster(tab)
         change_the_theme(tab)
 
