@@ -11,7 +11,7 @@ import { ShortList } from "./short_list.js";
 // For each kind of entry: its title, and the state whose colour it has.
 const kinds = {
   wake: ["Wake", "awake"],
-  start: ["Started", "awake"],
+  start: ["Start", "awake"],
   sleep: ["Sleep", "asleep"],
   doze: ["Doze", "dozing"],
   resume: ["Resume", "awake"],
