@@ -87,6 +87,11 @@ def see_what_happened_before(tab: Tab, markup: str) -> None:
     tab.wait_to_show("#readings", "1 request")
     assert tab.value("$('#plot .backends.line').getBBox().height > 10")
     assert tab.value("$$('#timeline .bar rect').length") == 4
+    for span, steps in (("24h", 144), ("1h", 120)):
+        tab.click(f"#spans [value='{span}']")
+        tab.wait_for(f"$('#plot .backends.line').getAttribute('d').match(/H/g).length == {steps}")
+        tab.click("#plot")
+        tab.wait_to_show("#readings .when")
     assert tab.value("$$('main img').length") == 0
 
     select(tab, "browsed")
