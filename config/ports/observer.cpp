@@ -99,6 +99,7 @@ const kube::Service* Observer::find_service(const ObjectName& name) {
 Observer::Findings Observer::observe(const std::vector<PrivatePort>& ports) {
   Findings findings{.view = {.owner = find_owner(), .family = kube::family_of(address_)}};
   awaits_pods_ = false;
+  steady_pods_.begin_round(loop_.now());
   for (const auto& [name, scope] : scopes_) {
     if (!scope.slices.health().listed || !scope.services.health().listed) {
       findings.view.unknown_namespaces.insert(name);
@@ -111,7 +112,8 @@ Observer::Findings Observer::observe(const std::vector<PrivatePort>& ports) {
   for (const PrivatePort& port : ports) {
     add_port(port, findings);
   }
-  timer_.start_at(std::min(mark_abandoned(findings.view), add_former_holders(findings.holders)));
+  timer_.start_at(std::min({mark_abandoned(findings.view), add_former_holders(findings.holders),
+                            steady_pods_.review_at()}));
   return findings;
 }
 
@@ -192,7 +194,7 @@ void Observer::add_port(const PrivatePort& port, Findings& findings) {
     awaits_pods_ = awaits_pods_ || port.leaving;
     view.services[name] = {
         .uid = port.service_uid,
-        .handed_back = port.leaving && (!view.slices.contains(name) || has_ready_pod(name)),
+        .handed_back = port.leaving && (!view.slices.contains(name) || has_steady_pod(name)),
         .of_gateway = port.traffic == PrivatePort::Traffic::gateway};
   }
   view.services.at(name).ports.push_back(
@@ -224,14 +226,12 @@ bool Observer::can_serve(const kube::Service& service, Problems& problems) const
   return true;
 }
 
-bool Observer::has_ready_pod(const ObjectName& service) {
+bool Observer::has_steady_pod(const ObjectName& service) {
   const Slices::Selection listed(scope_of(service.namespace_name).slices, service.namespace_name,
                                  {{kube::EndpointSlice::service_label, service.name}}, [] {});
   return std::ranges::any_of(listed.objects(), [this](const kube::EndpointSlice* slice) {
     return service_of_slice(slice->name).empty() && slice->family == kube::family_of(address_) &&
-           std::ranges::any_of(slice->endpoints, [](const kube::EndpointSlice::Endpoint& endpoint) {
-             return endpoint.ready && !endpoint.terminating;
-           });
+           steady_pods_.has_steady_pod(*slice);
   });
 }
 

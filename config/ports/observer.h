@@ -9,6 +9,7 @@
 #include "config/cluster/problems.h"
 #include "config/model/private_port.h"
 #include "config/model/slice_holders.h"
+#include "config/ports/steady_pods.h"
 #include "config/ports/view.h"
 #include "kube/cluster.h"
 #include "kube/objects.h"
@@ -65,7 +66,7 @@ class Observer : NonCopyable {
   void add_port(const PrivatePort& port, Findings& findings);
   bool can_serve(const kube::Service& service, Problems& problems) const;
   bool add_slice(const kube::EndpointSlice& slice, Findings& findings);
-  bool has_ready_pod(const ObjectName& service);
+  bool has_steady_pod(const ObjectName& service);
   Instant mark_abandoned(View& view);
   Instant add_former_holders(SliceHolders& holders);
 
@@ -78,6 +79,7 @@ class Observer : NonCopyable {
   std::optional<kube::Store<Role>::Selection> owner_;
   bool told_of_owner_ = false;
   bool awaits_pods_ = false;  // Of a Service that has opted out.
+  SteadyPods steady_pods_;
   std::map<ObjectName, Instant> unwanted_since_;
   std::map<std::string, Instant> held_until_;  // By uid.
   Timer timer_{loop_, on_change_};
