@@ -1,13 +1,9 @@
 // Gateway API, through the Service of each Gateway.
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 
 #include <cstdint>
-#include <cstdlib>
 #include <deque>
-#include <filesystem>
 #include <functional>
 #include <iostream>
 #include <map>
@@ -18,6 +14,7 @@
 #include <utility>
 
 #include "conformance/cluster/chart_release.h"
+#include "conformance/cluster/gateway_api.h"
 #include "conformance/cluster/workload_fixture.h"
 #include "conformance/support/harness/http2.h"
 #include "conformance/support/harness/manual.h"
@@ -30,14 +27,14 @@ namespace {
 class ClusterGateway : public WorkloadTest {
  protected:
   void SetUp() override {
-    if (definitions() == nullptr) {
+    if (gateway_definitions() == nullptr) {
       GTEST_SKIP() << "Set GATEWAY_API_CRDS to a copy of config/crd/standard/ from v1.6.1 of "
                       "https://github.com/kubernetes-sigs/gateway-api";
     }
     WorkloadTest::SetUp();
   }
   void TearDown() override {
-    if (definitions() == nullptr) {
+    if (gateway_definitions() == nullptr) {
       return;
     }
     if (HasFailure()) {
@@ -47,20 +44,6 @@ class ClusterGateway : public WorkloadTest {
              "gatewayclass/" + namespace_name, "namespace/" + neighbour(),
              "configmap/rouse-ports-" + namespace_name, "configmap/rouse-hosts-" + namespace_name});
     WorkloadTest::TearDown();
-  }
-
-  static const char* definitions() { return ::secure_getenv("GATEWAY_API_CRDS"); }
-
-  // The cases that share a cluster do so once between them.
-  void install_definitions() const {
-    const std::string lock = cluster_state() / "run/gateway-api.lock";
-    const Descriptor turn(::open(lock.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600));
-    ASSERT_EQ(::flock(turn.get(), LOCK_EX), 0);
-    if (const auto done = cluster_state() / "run/gateway-api"; !std::filesystem::exists(done)) {
-      kubectl({"apply", "--server-side", "--validate=false", "--filename", definitions()});
-      kubectl({"wait", "--for=condition=Established", "customresourcedefinitions", "--all"});
-      std::filesystem::create_directory(done);
-    }
   }
 
   [[nodiscard]] std::string neighbour() const { return namespace_name + "-neighbour"; }
@@ -211,7 +194,7 @@ spec:
 
 TEST_F(ClusterGateway, RoutesAttachWhereAdmittedAndTheMostSpecificOrOldestMatchWins) {
   const Rouse rouse(settings(22000));
-  install_definitions();
+  install_gateway_definitions();
   const auto on = [](const std::string& parent, const std::string& more) {
     return fmt::format("parentRefs: [{{name: {}}}], {}", parent, more);
   };
@@ -260,7 +243,7 @@ TEST_F(ClusterGateway, RoutesAttachWhereAdmittedAndTheMostSpecificOrOldestMatchW
 }
 
 TEST_F(ClusterGateway, AnotherNamespaceNeedsAListenersLeaveAndAGrant) {
-  install_definitions();
+  install_gateway_definitions();
   kubectl({"create", "namespace", neighbour()});
   const Rouse rouse(settings(22200));
   deploy({.name = "asleep"});
@@ -299,7 +282,7 @@ TEST_F(ClusterGateway, AnotherNamespaceNeedsAListenersLeaveAndAGrant) {
 }
 
 TEST_F(ClusterGateway, StatusAndServiceFollowTheGatewayAndSpareWhatOthersWrote) {
-  install_definitions();
+  install_gateway_definitions();
   apply(service_manifest("rouse-g") + "\n" + plain_service("one") + route("r", all_to("one")) +
         gateway(http + ", {name: more, protocol: HTTP, port: 81}"));
   const std::string their_status =
@@ -351,7 +334,7 @@ TEST_F(ClusterGateway, StatusAndServiceFollowTheGatewayAndSpareWhatOthersWrote) 
 
 TEST_F(ClusterGateway, EachKindOfRouteWakesItsBackendAndLetsItSleep) {
   REQUIRE_TOOL(nghttpd_program);
-  install_definitions();
+  install_gateway_definitions();
   const Rouse rouse(settings(22400));
   for (const std::string name : {"http", "tcp", "unweighted"}) {
     deploy({.name = name});
@@ -397,7 +380,7 @@ TEST_F(ClusterGateway, EachKindOfRouteWakesItsBackendAndLetsItSleep) {
 
 TEST_F(ClusterGateway, TheChartServesTheGuideWithTheRightsThatItGrants) {
   REQUIRE_TOOL("buildah");
-  install_definitions();
+  install_gateway_definitions();
   deploy();
   certificates.issue({.name = "shop", .hosts = "DNS:shop.example.com"});
   kubectl({"create", "secret", "tls", "shop-tls", "--cert", certificates.cert("shop"), "--key",

@@ -1,6 +1,10 @@
 #include "conformance/soak/soak.h"
 
+#include <algorithm>
+#include <stdexcept>
+
 #include "conformance/cluster/chart_release.h"
+#include "conformance/cluster/gateway_api.h"
 #include "conformance/support/harness/metrics.h"
 
 namespace rouse::conformance {
@@ -15,10 +19,15 @@ class ClusterSoak : public ClusterTest {
   void SetUp() override {
     ClusterTest::SetUp();
     REQUIRE_TOOL("buildah");
-    issue_soak_certificates(certificates, journals());
+    write_soak_files(certificates, journals(), secrets);
     load_backend_image();
-    for (const std::string service : soak_services) {
+    const auto deploy_backend = [this](const std::string& service) {
       deploy({.name = service, .flags = {"--journal", "/shared/" + service}, .image = image});
+    };
+    std::ranges::for_each(soak_services, deploy_backend);
+    deploy_backend(soak_login);
+    if (gateway_definitions() != nullptr) {
+      install_gateway_definitions();
     }
     install();
   }
@@ -46,11 +55,13 @@ class ClusterSoak : public ClusterTest {
     release->kubectl({"create", "secret", "generic", "front",
                       "--from-file=tls.crt=" + certificates.cert("front"),
                       "--from-file=tls.key=" + certificates.key("front"),
-                      "--from-file=ca.crt=" + certificates.cert("ca")});
+                      "--from-file=" + secrets.path().string()});
     const auto driver_of = [this](const std::string& /*service*/) { return driver(); };
     release->deploy(
         fmt::format(R"(
 namespaces: [{}]
+intercept: true
+gateway: {{serviceType: ClusterIP}}
 https: {{defaultSecret: front}}
 tcp: [{{port: 5432, service: db}}]
 config:
@@ -59,9 +70,76 @@ config:
   services: {}
 )",
                     namespace_name, header_bytes, retention.count(),
-                    soak_services_yaml(driver_of, "/etc/rouse/tls/ca.crt", retention,
+                    soak_services_yaml(driver_of, "/etc/rouse/tls", retention,
                                        "pause: {post: /pause}, resume: {post: /resume}")));
     find_replicas();
+  }
+
+  // All of them lead to the same workloads, whose loads must then add up.
+  [[nodiscard]] Doors doors() const {
+    Doors all{
+        {Door::listeners, {release->service(80), release->service(443), release->service(5432)}},
+        {Door::intercepted, {.http = intercept("web", "http"), .tcp = intercept("db", "tcp")}}};
+    if (gateway_definitions() != nullptr) {
+      all[Door::gateway] = open_gateway();
+    }
+    return all;
+  }
+
+  [[nodiscard]] SocketAddress intercept(const std::string& app, const std::string& port) const {
+    apply(fmt::format(R"(
+apiVersion: v1
+kind: Service
+metadata: {{name: inner-{0}, annotations: {{rouse/scale: "true"}}}}
+spec:
+  selector: {{app: {0}, rouse/intercept: "true"}}
+  ports: [{{name: {1}, port: 80, targetPort: http}}])",
+                      app, port));
+    return served_at("inner-" + app);
+  }
+
+  [[nodiscard]] Addresses open_gateway() const {
+    kubectl({"create", "secret", "tls", "front", "--cert", certificates.cert("front"), "--key",
+             certificates.key("front")});
+    const auto route = [](const char* kind, const char* app, const char* hostnames) {
+      return fmt::format(R"(
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: {0}
+metadata: {{name: {1}, annotations: {{rouse/scale: "true"}}}}
+spec: {{parentRefs: [{{name: door}}], rules: [{{backendRefs: [{{name: {1}, port: 80}}]}}], {2}}})",
+                         kind, app, hostnames);
+    };
+    apply(fmt::format(R"(
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {{name: door}}
+spec:
+  gatewayClassName: {}
+  listeners:
+    - {{name: http, protocol: HTTP, port: 80}}
+    - {{name: https, protocol: HTTPS, port: 443, tls: {{certificateRefs: [{{name: front}}]}}}}
+    - {{name: tcp, protocol: TCP, port: 5432}})",
+                      release->name()) +
+          route("HTTPRoute", "web", "hostnames: [web.test]") +
+          route("GRPCRoute", "api", "hostnames: [api.test]") + route("TCPRoute", "db", ""));
+    kubectl({"wait", "--for=condition=Programmed", "--timeout=1m", "gateway/door"});
+    return {served_at("rouse-door"), served_at("rouse-door", 443), served_at("rouse-door", 5432)};
+  }
+
+  // Once the node routes to it.
+  [[nodiscard]] SocketAddress served_at(const std::string& service, uint16_t port = 80) const {
+    const SocketAddress address{
+        .ip = Ip::parse(field("service/" + service, ".spec.clusterIP")).value(), .port = port};
+    Soak::await("a route to " + service, [&] {
+      try {
+        connect_to(address, {}, 1s);
+        return true;
+      } catch (const std::runtime_error&) {
+        return false;
+      }
+    });
+    return address;
   }
 
   void find_replicas() {
@@ -115,7 +193,7 @@ config:
     follow_logs();
   }
 
-  void stop_api_server(Soak& soak) {
+  void stop_api_server(Soak& soak, Duration span) {
     Ledger& ledger = soak.ledger();
     ledger.set_paused("vault", true);
     soak.await_sleep("vault");
@@ -123,8 +201,7 @@ config:
     cluster_sh({"stop", "kube-apiserver"});
     ledger.set_paused("vault", false);
 
-    // A long one outlasts the Lease.
-    std::this_thread::sleep_for(soak.between(1s, 30s));
+    std::this_thread::sleep_for(span);
     soak.await_calls("web");
     soak.await_calls("api");
     EXPECT_GT(ledger.open_calls("vault"), 0);
@@ -136,6 +213,7 @@ config:
   }
 
   Certificates certificates;
+  Folder secrets;
   std::optional<ChartRelease> release;
   std::vector<Soak::Replica> proxies;
   size_t header_bytes = 60'000;
@@ -145,32 +223,45 @@ TEST_F(ClusterSoak, PodsLoseAndDoubleNoCall) {
   const std::string reloading = "reload";
   const std::string updating = "rolling update of rouse";
   const std::string stopping = "API server stopped";
-  std::vector<std::string> names{reloading, updating};
+  Soak::Site site{
+      .name = "cluster",
+      .doors = doors(),
+      .journals = journals(),
+      .retention = retention,
+      .fewest_waves = 2,
+      .spare = {.descriptors = 3},  // Connections to the other replica and the API server.
+      .replicas = [this] { return proxies; },
+      .process_of =
+          [](const SoakBackend& backend) { return ChartPod{.name = backend.host}.process(); },
+      .faults = {Soak::killing, Soak::lulling, Soak::dozing, Soak::working, reloading, updating}};
   // A short run shares its cluster with other cases, and leaves outages to ClusterOutage.
   const bool is_long = soak_length() > 0s;
-  if (is_long) {
-    names.push_back(stopping);
+  if (soak_outages() > 0) {
+    site.fewest_waves = soak_outages();
+    site.spare.memory_kib = 1024;
+    site.faults = {stopping};
+  } else if (is_long) {
+    site.faults.push_back(stopping);
   }
-  Soak soak(
-      {.name = "cluster",
-       .addresses = {release->service(80), release->service(443), release->service(5432)},
-       .journals = journals(),
-       .retention = retention,
-       .fewest_waves = 2,
-       .spare_descriptors = 3,  // Connections to the other replica and the API server.
-       .replicas = [this] { return proxies; },
-       .process_of =
-           [](const SoakBackend& backend) { return ChartPod{.name = backend.host}.process(); },
-       .faults = names},
-      certificates);
+  Soak soak(site, certificates);
 
+  // A long one outlasts the Lease.
+  const auto outage = [&](Duration longest) {
+    return Soak::Fault{stopping,
+                       [&, longest] { stop_api_server(soak, soak.between(1s, longest)); }};
+  };
+  while (soak_outages() > 0 && soak.goes_on()) {
+    soak.wave({outage(soak.waves() % 5 == 0 ? 30s : 3s)});
+  }
   while (soak.goes_on()) {
     std::vector<Soak::Fault> faults{soak.kill(soak.any_service()), soak.lull(soak.any_service())};
     if (soak.waves() % 2 == 1) {
-      faults.push_back({reloading, [this] { reload(); }});
+      faults.insert(faults.end(), {soak.work(), {reloading, [this] { reload(); }}});
+    } else {
+      faults.push_back(soak.doze());
     }
     if (is_long && soak.waves() % 6 == 1) {
-      faults.push_back({stopping, [&] { stop_api_server(soak); }});
+      faults.push_back(outage(30s));
     }
     // Seldom, since only a process that lives long can show a leak.
     if (soak.waves() % 40 == 0) {

@@ -25,6 +25,8 @@ struct Way {
   const char* host;
   Talk talk;
   bool http2;  // On the client's side.
+  Door door = Door::listeners;
+  bool guarded = false;
 };
 
 constexpr std::array ways{
@@ -40,16 +42,25 @@ constexpr std::array ways{
     Way{"WebSocket", "api", "api.test", Talk::websocket, true},
     Way{"TCP", "db", "db.test", Talk::tcp, false},
     Way{"TLS passthrough", "vault", "vault.test", Talk::passthrough, false},
+    Way{"with a password", "web", "basic.test", Talk::http, false, Door::listeners, true},
+    Way{"with a key", "api", "keys.test", Talk::http, true, Door::listeners, true},
+    Way{"through forward auth", "web", "login.test", Talk::http, true, Door::listeners, true},
+    Way{"HTTP to an intercepted Service", "web", "web.test", Talk::http, false, Door::intercepted},
+    Way{"TCP to an intercepted Service", "db", "db.test", Talk::tcp, false, Door::intercepted},
+    Way{"HTTP through a Gateway", "web", "web.test", Talk::http, false, Door::gateway},
+    Way{"gRPC through a Gateway", "api", "api.test", Talk::grpc, true, Door::gateway},
+    Way{"TCP through a Gateway", "db", "db.test", Talk::tcp, false, Door::gateway},
 };
 
 // The numbers are the most that is drawn.
 struct Shape {
   const char* name;
-  size_t upload;
-  size_t lines;
-  size_t line_size;
-  size_t pause_ms;
+  size_t upload = 0;
+  size_t lines = 0;
+  size_t line_size = 0;
+  size_t pause_ms = 0;
   bool abandoned = false;
+  bool refused = false;
 };
 
 constexpr Shape short_get{"short", 0, 1, 100, 40};
@@ -60,6 +71,7 @@ constexpr std::array shapes{
     short_get,  short_post, Shape{"abandoned by its client", 0, 5, 100, 40, true},
     short_post,
 };
+constexpr Shape intrusion{.name = "refused for wrong credentials", .refused = true};
 constexpr const char* over_tls = "over TLS";
 
 // HTTP/2 has promised that nothing was done with the stream, so a client must send it again.
@@ -79,10 +91,11 @@ class SoakClient {
 
   void run(Ledger& ledger, const std::stop_token& stop) {
     for (size_t turn = random_(); !stop.stop_requested(); ++turn) {
-      const Shape& shape = shapes.at(turn % shapes.size());
+      const Shape& shape =
+          way_.guarded && turn % 3 == 0 ? intrusion : shapes.at(turn % shapes.size());
       if (draw(8) == 1 || !is_reusable()) {
         hang_up();
-        secure_ = !is_tunnel() && draw(2) == 1;
+        secure_ = !is_tunnel() && way_.door != Door::intercepted && draw(2) == 1;
       }
       if (const auto id = ledger.begin(call_of(shape))) {
         ledger.end(*id, failure_of(*id, shape));
@@ -104,6 +117,9 @@ class SoakClient {
   }
 
   [[nodiscard]] Ledger::Call call_of(const Shape& shape) const {
+    if (shape.refused) {
+      return {.service = way_.service, .kinds = {shape.name}, .refused = true};
+    }
     Ledger::Call call{.service = way_.service,
                       .kinds = {way_.name},
                       .repeatable = way_.talk == Talk::websocket ||
@@ -185,6 +201,10 @@ class SoakClient {
                                 {"X-Size", std::to_string(line_size)},
                                 {"X-Pause", std::to_string(draw(shape.pause_ms))}}};
     request.target += id;
+    if (way_.guarded) {
+      request.headers.push_back(
+          {"Authorization", shape.refused ? "Basic c29hazp3cm9uZw==" : soak_credentials});
+    }
     if (shape.upload > 0) {
       request.method = "POST";
       request.body = id + pattern(draw(shape.upload));
@@ -196,6 +216,11 @@ class SoakClient {
 
     ensure_connection();
     send(request);
+    if (shape.refused) {
+      read_head(id, 401);
+      hang_up();
+      return;
+    }
     if (is_tunnel() && !shape.abandoned) {
       http1_->half_close();
     }
@@ -295,7 +320,7 @@ class SoakClient {
       throw NotProcessed();
     }
     require_of_answer(
-        head.status == status && head.headers.get("X-Id") == id,
+        head.status == status && (status == 401 || head.headers.get("X-Id") == id),
         fmt::format("the answer is {} {}", verdict(head), testing::PrintToString(head.headers)));
     return head;
   }
@@ -345,29 +370,36 @@ class SoakClient {
 
 }  // namespace
 
-std::vector<std::jthread> start_clients(const Addresses& addresses,
-                                        const Certificates& certificates, Ledger& ledger,
-                                        uint32_t seed) {
+std::vector<std::jthread> start_clients(const Doors& doors, const Certificates& certificates,
+                                        Ledger& ledger, uint32_t seed) {
   std::vector<std::jthread> threads;
   threads.reserve(ways.size());
   for (const Way& way : ways) {
-    threads.emplace_back(
-        [&way, addresses, &certificates, &ledger, own = ++seed](const std::stop_token& stop) {
-          SoakClient(way, addresses, certificates, own).run(ledger, stop);
-        });
+    if (!doors.contains(way.door)) {
+      continue;
+    }
+    threads.emplace_back([&way, addresses = doors.at(way.door), &certificates, &ledger,
+                          own = ++seed](const std::stop_token& stop) {
+      SoakClient(way, addresses, certificates, own).run(ledger, stop);
+    });
   }
   return threads;
 }
 
-std::vector<std::string> kinds_of_call() {
+std::vector<std::string> kinds_of_call(const Doors& doors) {
   std::vector<std::string> kinds;
   const auto add = [&kinds](const std::string& kind) {
     if (std::ranges::count(kinds, kind) == 0) {
       kinds.push_back(kind);
     }
   };
-  std::ranges::for_each(ways, add, &Way::name);
+  for (const Way& way : ways) {
+    if (doors.contains(way.door)) {
+      add(way.name);
+    }
+  }
   std::ranges::for_each(shapes, add, &Shape::name);
+  add(intrusion.name);
   add(over_tls);
   return kinds;
 }

@@ -8,9 +8,6 @@
 namespace rouse::conformance {
 namespace {
 
-// The allocator keeps some of what the busiest moment so far has needed.
-constexpr size_t spare_memory_kib = 4096;
-
 // Each of two workers keeps up to 8 pipes for splice, which it opens when it first needs them.
 constexpr size_t spare_pipe_ends = 32;
 
@@ -48,7 +45,7 @@ std::string Footprints::take(const std::string& name, pid_t pid) {
   size_t fewest = descriptors_of(process);
   const auto falls = [&] { return descriptors_of(process) < fewest; };
   const auto has_grown = [&] {
-    return !samples.empty() && fewest > samples.back().descriptors + spare_descriptors_;
+    return !samples.empty() && fewest > samples.back().descriptors + spare_.descriptors;
   };
   while (eventually(falls, has_grown() ? 3000ms : 100ms)) {
     fewest = std::min(fewest, descriptors_of(process));
@@ -68,11 +65,11 @@ std::vector<std::pair<std::string, std::string>> Footprints::judge() const {
     }
     const Sample& first = samples[samples.size() / 4];
     const Sample& last = samples.back();
-    EXPECT_LE(last.descriptors, first.descriptors + spare_descriptors_) << name << " leaks";
+    EXPECT_LE(last.descriptors, first.descriptors + spare_.descriptors) << name << " leaks";
     EXPECT_LE(last.pipe_ends, first.pipe_ends + spare_pipe_ends) << name << " leaks pipes";
     // A sanitizer holds on to freed memory, and reports leaks by itself.
     if (!is_sanitized()) {
-      EXPECT_LE(last.memory_kib, first.memory_kib + spare_memory_kib) << name << " grows";
+      EXPECT_LE(last.memory_kib, first.memory_kib + spare_.memory_kib) << name << " grows";
     }
     rows.emplace_back(name + ": KiB", fmt::format("{} to {}", first.memory_kib, last.memory_kib));
     rows.emplace_back(name + ": descriptors+pipes",

@@ -12,7 +12,14 @@ namespace rouse::conformance {
 // client connected. The first quarter of a process's samples is its warm-up.
 class Footprints {
  public:
-  explicit Footprints(size_t spare_descriptors) : spare_descriptors_(spare_descriptors) {}
+  // By how much a process may grow after its warm-up.
+  struct Spare {
+    // The allocator keeps some of what the busiest moment so far has needed.
+    size_t memory_kib = 4096;
+    size_t descriptors = 0;
+  };
+
+  explicit Footprints(Spare spare) : spare_(spare) {}
 
   // Returns the figures in words.
   std::string take(const std::string& name, pid_t pid);
@@ -27,7 +34,7 @@ class Footprints {
     size_t pipe_ends = 0;
   };
 
-  size_t spare_descriptors_;
+  Spare spare_;
   std::map<std::string, std::vector<Sample>> samples_;
 };
 

@@ -47,6 +47,12 @@ size_t Ledger::ended_calls(const std::string& service) {
   return accounts_[service].ended;
 }
 
+size_t Ledger::finished_jobs(const std::string& service) {
+  const std::scoped_lock lock(mutex_);
+  read_journal(service);
+  return accounts_[service].finished_jobs;
+}
+
 bool Ledger::all_arrived(const std::string& service) {
   const std::scoped_lock lock(mutex_);
   read_journal(service);
@@ -111,8 +117,10 @@ void Ledger::note(const std::string& service, const std::string& line) {
     --account.running;
     account.asleep = account.running == 0;
     totals_.sleeps += account.asleep ? 1 : 0;
+  } else if (event == "rest") {
+    ++account.finished_jobs;
   } else if (event == "paused") {
-    ADD_FAILURE() << "a backend of " << service << " got a call while it was paused: " << line;
+    ADD_FAILURE() << "a backend of " << service << " had work while it was paused: " << line;
   } else if (event == "arrival") {
     if (const auto found = entries_.find(id);
         found != entries_.end() && found->second.call.service == service) {
@@ -135,10 +143,12 @@ void Ledger::judge(const std::string& id, const Entry& entry) {
   };
 
   ++totals_.calls;
-  if (arrivals > 1 + repeats) {
+  if (entry.call.refused && arrivals > 0) {
+    ADD_FAILURE() << "let in: " << story();
+  } else if (arrivals > 1 + repeats) {
     ++totals_.doubled;
     ADD_FAILURE() << "doubled: " << story();
-  } else if (arrivals == 0 || (entry.failure && !killed)) {
+  } else if ((arrivals == 0 && !entry.call.refused) || (entry.failure && !killed)) {
     ++totals_.lost;
     ADD_FAILURE() << "lost: " << story();
   } else if (entry.failure || arrivals > 1) {

@@ -32,6 +32,7 @@ class Ledger : NonCopyable {
     std::string service;
     std::vector<std::string> kinds;  // The rows of the table that count it.
     bool repeatable = false;         // Whether rouse may send it again if its backend dies.
+    bool refused = false;            // Whether a guard must keep it from every backend.
   };
 
   struct Totals {
@@ -54,6 +55,7 @@ class Ledger : NonCopyable {
   void set_paused(const std::string& service, bool paused);
   [[nodiscard]] size_t open_calls(const std::string& service);
   [[nodiscard]] size_t ended_calls(const std::string& service);
+  [[nodiscard]] size_t finished_jobs(const std::string& service);
   // Whether a backend has recorded every open call, so that none can be on its way to one.
   [[nodiscard]] bool all_arrived(const std::string& service);
   // Picks a backend that has an open call, which the caller must then kill. The calls that it has
@@ -79,6 +81,7 @@ class Ledger : NonCopyable {
     bool paused = false;
     size_t begun = 0;
     size_t ended = 0;
+    size_t finished_jobs = 0;
     std::streamoff journal_read = 0;
     size_t running = 0;
     bool asleep = true;

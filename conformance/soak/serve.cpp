@@ -8,7 +8,10 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <functional>
 #include <map>
+#include <optional>
+#include <thread>
 
 #include "conformance/soak/wire.h"
 #include "conformance/support/backend/routes.h"
@@ -24,6 +27,39 @@ std::atomic<bool>& soak_backend_is_paused() {
   return paused;
 }
 
+std::atomic<int>& soak_backend_jobs() {
+  static std::atomic<int> jobs = 0;
+  return jobs;
+}
+
+// It counts its steps, so the time of a freeze brings it no nearer to its end.
+void do_soak_job(Duration span, const Recorder& recorder) {
+  constexpr auto step = 20ms;
+  for (; span > 0s && !soak_backend_is_paused(); span -= step) {
+    std::this_thread::sleep_for(step);
+  }
+  recorder.record(soak_backend_is_paused() ? "paused a-job" : "rest");
+  --soak_backend_jobs();
+}
+
+// Answers a request that is no call of the ledger's.
+std::optional<Response> answer_aside(const Request& request, const Recorder& recorder) {
+  if (request.target == "/busy") {
+    return Response{.body = soak_backend_jobs() > 0 ? "busy" : "idle"};
+  }
+  if (request.target == "/work") {
+    ++soak_backend_jobs();
+    const std::chrono::milliseconds span(std::stoi(request.headers.get("X-Pause").value()));
+    std::thread(do_soak_job, span, std::cref(recorder)).detach();
+    return Response{};
+  }
+  if (request.target == "/auth") {
+    return Response{.status = request.headers.get("Authorization") == soak_credentials ? 200 : 401,
+                    .headers = {{"X-User", request.headers.get("X-Id").value()}}};
+  }
+  return std::nullopt;
+}
+
 // One call's answer, apart from any protocol's framing.
 class SoakReply {
  public:
@@ -31,7 +67,8 @@ class SoakReply {
   SoakReply(const Request& request, const Recorder& recorder)
       : websocket(request.headers.has("Upgrade") || request.method == "CONNECT"),
         grpc(request.headers.get("Content-Type") == "application/grpc"),
-        id_(request.headers.get("X-Id").value_or("-")),
+        id_(request.headers.get(request.headers.get("Host") == "login.test" ? "X-User" : "X-Id")
+                .value_or("-")),
         lines_(number(request, "X-Lines")),
         size_(number(request, "X-Size")),
         pause_(std::chrono::milliseconds(number(request, "X-Pause"))) {
@@ -126,10 +163,14 @@ void serve_http1(Connection& client, const Recorder& recorder) {
       client.send(Response{});
       continue;
     }
-    SoakReply reply(request, recorder);
     if (soak_backend_is_paused()) {
       recorder.record("paused " + request.headers.get("X-Id").value_or("a-probe"));
     }
+    if (const auto answer = answer_aside(request, recorder)) {
+      client.send(*answer);
+      continue;
+    }
+    SoakReply reply(request, recorder);
     if (reply.websocket) {
       serve_websocket(client, request, reply);
       return;

@@ -11,9 +11,6 @@
 namespace rouse::conformance {
 namespace {
 
-constexpr const char* killing = "backend killed";
-constexpr const char* lulling = "calls at the moment of sleep or a doze";
-
 uint32_t number_in_environment(const char* name, uint32_t otherwise) {
   const char* value = ::secure_getenv(name);
   return value != nullptr ? static_cast<uint32_t>(std::stoul(value)) : otherwise;
@@ -21,27 +18,42 @@ uint32_t number_in_environment(const char* name, uint32_t otherwise) {
 
 }  // namespace
 
-void issue_soak_certificates(const Certificates& certificates,
-                             const std::filesystem::path& journals) {
-  certificates.issue({.name = "front", .hosts = "DNS:web.test,DNS:api.test,DNS:sealed.test"});
+void write_soak_files(const Certificates& certificates, const std::filesystem::path& journals,
+                      const Folder& secrets) {
+  certificates.issue({.name = "front",
+                      .hosts = "DNS:web.test,DNS:api.test,DNS:sealed.test,DNS:basic.test,"
+                               "DNS:keys.test,DNS:login.test"});
   certificates.issue({.name = "vault", .hosts = "DNS:vault.test"});
   std::filesystem::copy_file(certificates.cert("vault"), journals / "vault.pem");
   std::filesystem::copy_file(certificates.key("vault"), journals / "vault.key");
+  std::filesystem::copy_file(certificates.cert("ca"), secrets.path() / "ca.crt");
+  secrets.write("users", "soak:$5$soak$IBJqDxJ755HyEmmMmU3huIsgWmgOY3a21kOLMx6KxjC\n");
+  secrets.write("keys", "right\n");
 }
 
 std::string soak_services_yaml(const std::function<std::string(const std::string&)>& driver_of,
-                               const std::string& ca_file, Duration retention,
+                               const std::string& secrets, Duration retention,
                                const std::string& doze_steps) {
   return fmt::format(
-      "{{web: {{{}, routes: [{{host: web.test}}], "
-      "scale: {{max: 2, target: 2, retention: {}ms}}, doze: {{after: {}ms, {}}}}}, "
-      "api: {{{}, routes: [{{host: api.test}}], protocol: http2}}, "
-      "db: {{{}}}, "
-      "vault: {{{}, routes: [{{host: vault.test, tls: passthrough}}, {{host: sealed.test}}], "
-      "tls: {{ca: '{}', server_name: vault.test}}}}}}",
-      driver_of("web"), 2 * retention / 1ms, retention / 1ms, doze_steps, driver_of("api"),
-      driver_of("db"), driver_of("vault"), ca_file);
+      "{{web: {{{web}, routes: [{{host: web.test}}, "
+      "{{host: basic.test, auth: {{basic: {{file: '{secrets}/users'}}}}}}, "
+      "{{host: login.test, auth: {{forward: {{url: 'http://$host/auth', headers: [X-User]}}}}}}], "
+      "busy: {{path: /busy, interval: 200ms}}, "
+      "scale: {{max: 2, target: 2, retention: {sleep}ms}}, doze: {{after: {doze}ms, {steps}}}}}, "
+      "api: {{{api}, protocol: http2, routes: [{{host: api.test}}, "
+      "{{host: keys.test, auth: {{keys: {{file: '{secrets}/keys'}}}}}}]}}, "
+      "db: {{{db}}}, "
+      "login: {{{login}, routes: [{{host: login.test, path: /auth}}]}}, "
+      "vault: {{{vault}, routes: [{{host: vault.test, tls: passthrough}}, {{host: sealed.test}}], "
+      "tls: {{ca: '{secrets}/ca.crt', server_name: vault.test}}}}}}",
+      fmt::arg("web", driver_of("web")), fmt::arg("api", driver_of("api")),
+      fmt::arg("db", driver_of("db")), fmt::arg("login", driver_of(soak_login)),
+      fmt::arg("vault", driver_of("vault")), fmt::arg("secrets", secrets),
+      fmt::arg("sleep", 2 * retention / 1ms), fmt::arg("doze", retention / 1ms),
+      fmt::arg("steps", doze_steps));
 }
+
+size_t soak_outages() { return number_in_environment("SOAK_OUTAGES", 0); }
 
 Duration soak_length() { return std::chrono::seconds(number_in_environment("SOAK_SECONDS", 0)); }
 
@@ -51,8 +63,7 @@ Soak::Soak(Site site, const Certificates& certificates)
       seed_(number_in_environment("SOAK_SEED", std::random_device()() % 1'000'000)),
       random_(seed_),
       ledger_(site_.journals),
-      footprints_(site_.spare_descriptors) {
-  site_.faults.insert(site_.faults.begin(), {killing, lulling});
+      footprints_(site_.spare) {
   say(fmt::format("seed {}", seed_));
 }
 
@@ -63,7 +74,7 @@ bool Soak::goes_on() const {
 void Soak::wave(std::vector<Fault> faults) {
   std::ranges::shuffle(faults, random_);
   std::vector<std::jthread> clients =
-      start_clients(site_.addresses, certificates_, ledger_, static_cast<uint32_t>(random_()));
+      start_clients(site_.doors, certificates_, ledger_, static_cast<uint32_t>(random_()));
   const auto await_all = [this] {
     for (const std::string service : soak_services) {
       await_calls(service);
@@ -81,6 +92,8 @@ void Soak::wave(std::vector<Fault> faults) {
   for (const std::string service : soak_services) {
     await_sleep(service);
   }
+  await_sleep(soak_login);
+  count_dozes();
   const Ledger::Totals& totals = ledger_.settle();
   std::string progress = fmt::format("wave {}, {} calls, {} wakes, {} excused", ++waves_,
                                      totals.calls, totals.wakes, totals.excused);
@@ -88,7 +101,7 @@ void Soak::wave(std::vector<Fault> faults) {
     progress += "; " + footprints_.take(replica.name, replica.pid);
   }
   if (now() >= next_progress_ || testing::Test::HasFailure()) {
-    next_progress_ = now() + 30s;
+    next_progress_ = now() + 15s;
     say(progress);
   }
 }
@@ -107,12 +120,16 @@ void Soak::report() const {
     }
   };
   row("calls, and those answered by kind", totals.calls);
-  rows(kinds_of_call(), totals.answered);
+  rows(kinds_of_call(site_.doors), totals.answered);
   row("faults", "");
   rows(site_.faults, faults_);
   row("services", "");
+  size_t dozes = 0;
+  for (const auto& [pid, count] : dozes_) {
+    dozes += count;
+  }
   rows({"wakes", "dozes", "sleeps"},
-       {{"wakes", totals.wakes}, {"dozes", dozes()}, {"sleeps", totals.sleeps}});
+       {{"wakes", totals.wakes}, {"dozes", dozes}, {"sleeps", totals.sleeps}});
   row("longest call, in ms", totals.longest / 1ms);
   row("excused, since their backend was killed", totals.excused);
   row("lost", totals.lost);
@@ -146,14 +163,47 @@ Soak::Fault Soak::kill(const std::string& service) {
           }};
 }
 
-Soak::Fault Soak::lull(const std::string& service) {
-  return {lulling, [this, service] {
-            ledger_.set_paused(service, true);
-            await("calls to end", [&] { return ledger_.open_calls(service) == 0; });
-            std::this_thread::sleep_for(between(site_.retention * 3 / 4, site_.retention * 5 / 4));
-            ledger_.set_paused(service, false);
-            await_calls(service);
+Soak::Fault Soak::lull(const std::string& service, const Action& meanwhile) {
+  return {
+      lulling, [this, service, meanwhile] {
+        without_calls(service, [&] {
+          std::this_thread::sleep_for(between(site_.retention * 3 / 4, site_.retention * 5 / 4));
+          meanwhile();
+        });
+      }};
+}
+
+Soak::Fault Soak::doze(const Action& meanwhile) {
+  return {dozing, [this, meanwhile] {
+            without_calls("web", [&] {
+              await_state("web", {"dozing", "asleep"});  // A slow machine can miss the doze.
+              meanwhile();
+            });
           }};
+}
+
+// If its backend is stopped or frozen, the job never ends, since no call comes to resume it.
+Soak::Fault Soak::work(const Action& meanwhile) {
+  return {working, [this, meanwhile] {
+            without_calls("web", [&] {
+              const size_t finished = ledger_.finished_jobs("web");
+              const Duration span = between(site_.retention * 3 / 2, site_.retention * 5 / 2);
+              const Request order{
+                  .target = "/work",
+                  .headers = {{"Host", "web.test"}, {"X-Pause", std::to_string(span / 1ms)}}};
+              EXPECT_EQ(connect_to(site_.doors.at(Door::listeners).http).fetch(order).status, 200);
+              meanwhile();
+              await("the end of a job", [&] { return ledger_.finished_jobs("web") > finished; });
+            });
+          }};
+}
+
+void Soak::without_calls(const std::string& service, const Action& action) {
+  ledger_.set_paused(service, true);
+  await("calls to end", [&] { return ledger_.open_calls(service) == 0; });
+  action();
+  ledger_.set_paused(service, false);
+  await_calls(service);
 }
 
 std::string Soak::any_service() { return soak_services.at(random_() % soak_services.size()); }
@@ -167,29 +217,31 @@ void Soak::await_calls(const std::string& service, size_t count) {
   await("answers from " + service, [&] { return ledger_.ended_calls(service) >= goal; });
 }
 
+void Soak::await_sleep(const std::string& service) const { await_state(service, {"asleep"}); }
+
 // Of several replicas, only the holder of the Lease has the series.
-void Soak::await_sleep(const std::string& service) const {
-  const std::vector<Replica> replicas = site_.replicas();
-  const std::string series = "rouse_service_state{service=" + service + ",state=asleep}";
-  await(service + " to sleep", [&] {
-    const bool asleep = std::ranges::any_of(replicas, [&](const Replica& replica) {
-      return parse_metrics(connect_to(replica.admin).fetch({.target = "/metrics"}).body)[series] >
-             0;
+void Soak::await_state(const std::string& service, const std::vector<std::string>& states) const {
+  const auto shows_it = [&](const Replica& replica) {
+    auto metrics = parse_metrics(connect_to(replica.admin).fetch({.target = "/metrics"}).body);
+    return std::ranges::any_of(states, [&](const std::string& state) {
+      return metrics[fmt::format("rouse_service_state{{service={},state={}}}", service, state)] > 0;
     });
-    if (!asleep) {
+  };
+  await(service + " to be " + states.front(), [&] {
+    const bool reached = std::ranges::any_of(site_.replicas(), shows_it);
+    if (!reached) {
       std::this_thread::sleep_for(site_.retention / 4);  // A scrape is much work.
     }
-    return asleep;
+    return reached;
   });
 }
 
-size_t Soak::dozes() const {
-  double sum = 0;
+void Soak::count_dozes() {
   for (const Replica& replica : site_.replicas()) {
     const Response scraped = connect_to(replica.admin).fetch({.target = "/metrics"});
-    sum += parse_metrics(scraped.body)["rouse_dozes_total{service=web,result=paused}"];
+    dozes_[replica.pid] = static_cast<size_t>(
+        parse_metrics(scraped.body)["rouse_dozes_total{service=web,result=paused}"]);
   }
-  return static_cast<size_t>(sum);
 }
 
 void Soak::await(const std::string& what, const std::function<bool()>& holds) {

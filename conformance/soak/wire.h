@@ -9,7 +9,13 @@
 //
 // A call names itself in X-Id. A WebSocket or gRPC call has its messages echoed. Any other is read
 // to its end, and gets X-Lines lines of X-Size bytes or more, each X-Pause milliseconds late.
+//
+// A request for /work starts a job of X-Pause milliseconds, which /busy tells of. One for /auth is
+// forward auth's call. It answers with the id in X-User, and the calls to login.test go by that.
 namespace rouse::conformance {
+
+// The user "soak" with the password "right", which is also the key.
+inline constexpr const char* soak_credentials = "Basic c29hazpyaWdodA==";
 
 inline std::string reply_line(const std::string& id, const Digest& body, size_t index,
                               size_t size) {
