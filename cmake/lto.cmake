@@ -3,6 +3,8 @@
 if(NOT CMAKE_BUILD_TYPE STREQUAL Debug AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   set(target_name "$<TARGET_PROPERTY:NAME>")
   set(request_path "rouse_base$<SEMICOLON>rouse_proxy")
-  add_compile_options("$<$<IN_LIST:${target_name},${request_path}>:-flto;-ffat-lto-objects>")
+  # At its usual limit on growth, GCC stops inlining even string_view's members.
+  set(options "-flto;-ffat-lto-objects;--param=inline-unit-growth=300")
+  add_compile_options("$<$<IN_LIST:${target_name},${request_path}>:${options}>")
   add_link_options("$<IF:$<STREQUAL:${target_name},rouse>,-flto=auto,-fno-lto>")
 endif()

@@ -12,7 +12,7 @@ void Buffer::make_room(size_t count) {
       block_size_for(std::max({smallest, kept.size() + count, 2 * kept.size()}));
   const Block larger{
       .data = static_cast<char*>(take_block(capacity)), .capacity = capacity, .end = kept.size()};
-  std::ranges::copy(kept, larger.data);
+  kept.copy(larger.data, kept.size());  // GCC 12's ranges::copy goes byte by byte.
   clear();
   block_ = larger;
 }

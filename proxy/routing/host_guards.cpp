@@ -82,7 +82,7 @@ std::string path_at_backend(const config::Route& route, const Request& request) 
   // A request whose new path is too long reaches no backend.
   const std::string target = path != nullptr ? rewritten_target(route, *path, request).value_or("/")
                                              : stripped_target(route.path, request);
-  return target.substr(0, target.find('?'));
+  return {target.begin(), std::ranges::find(target, '?')};
 }
 
 Met met_by(const Route& route, const HostGuards::Routed& routed, MatchBudget& budget) {
