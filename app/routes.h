@@ -44,10 +44,8 @@ class Routes : NonCopyable {
   // Whether the workers have been sent all that the cluster had at the start.
   [[nodiscard]] bool synced() const;
 
-  // For people. They are valid until the control loop goes on.
-  [[nodiscard]] std::vector<const config::RouteSet*> sources() const {
-    return of_cluster_ != nullptr ? std::vector{&of_file_, of_cluster_} : std::vector{&of_file_};
-  }
+  // Null without a cluster's. It is valid until the control loop goes on.
+  [[nodiscard]] const config::RouteSet* of_cluster() const { return of_cluster_; }
 
   // Every worker shares them.
   [[nodiscard]] std::vector<proxy::ListenSocket> private_sockets() const;

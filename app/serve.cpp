@@ -83,8 +83,7 @@ class Rouse final : Reloader::Target, Shutdown::Target, Succession::Target, NonC
     admin_.show_certificates([this] { return acme_.statuses(); });
     admin_.show_gateways([this] { return routes_->gateway_services(); });
     admin_.show_routes([this](const std::string& service) {
-      return routes_ ? routes_to(service, *settings_.config, routes_->sources())
-                     : std::vector<InboundRoute>();
+      return routes_to(service, settings_.config, routes_ ? routes_->of_cluster() : nullptr);
     });
     for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGUSR2}) {
       uv_signal_start(

@@ -71,13 +71,15 @@ void add_inbound_routes(const std::string& service, const config::RouteSet& sour
 
 }  // namespace
 
-std::vector<InboundRoute> routes_to(const std::string& service, const config::Config& file,
-                                    const std::vector<const config::RouteSet*>& sources) {
+std::vector<InboundRoute> routes_to(const std::string& service,
+                                    const std::shared_ptr<const config::Config>& file,
+                                    const config::RouteSet* of_cluster) {
   std::vector<InboundRoute> routes;
-  for (const config::RouteSet* source : sources) {
-    add_inbound_routes(service, *source, routes);
+  add_inbound_routes(service, config::routes_of(file), routes);
+  if (of_cluster != nullptr) {
+    add_inbound_routes(service, *of_cluster, routes);
   }
-  for (const config::Listener& listener : file.listeners) {
+  for (const config::Listener& listener : file->listeners) {
     if (listener.tcp == service) {
       routes.push_back({.kind = "tcp", .via = listener.address.text()});
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,7 +20,9 @@ struct InboundRoute {
 };
 
 // It takes a time in proportion to the number of all routes.
-std::vector<InboundRoute> routes_to(const std::string& service, const config::Config& file,
-                                    const std::vector<const config::RouteSet*>& sources);
+// `of_cluster` may be null.
+std::vector<InboundRoute> routes_to(const std::string& service,
+                                    const std::shared_ptr<const config::Config>& file,
+                                    const config::RouteSet* of_cluster);
 
 }  // namespace rouse::app
