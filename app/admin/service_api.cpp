@@ -128,7 +128,7 @@ void ServiceApi::answer(const proxy::Head& request, const Ip& client, const Requ
   if (reads ? request.method != "GET" && request.method != "HEAD" : request.method != "POST") {
     reply(json_wrong_method(reads ? "GET, HEAD" : "POST"));
   } else if (request.path() == all_services) {
-    (requester.is_operator ? full_list_ : public_list_).ask(reply);
+    list(request, output, reply);
   } else if (verb.empty()) {
     show(name, output, reply);
   } else if (environment != nullptr && !is_service && wakes_or_sleeps) {
@@ -147,6 +147,13 @@ void ServiceApi::answer(const proxy::Head& request, const Ip& client, const Requ
   }
 } catch (const config::format::BadValue& error) {
   reply(json_error(400, error.what()));
+}
+
+void ServiceApi::list(const proxy::Head& request, BackendOutput output, const Reply& reply) {
+  const bool brief = only_parameter<config::format::Boolean>(request, "brief").value_or(false);
+  const Detail detail = brief ? Detail::brief : Detail::full;
+  lists_.try_emplace({output, detail}, control_, activator_, output, detail)
+      .first->second.ask(reply);
 }
 
 void ServiceApi::read(const std::string& name, const proxy::Head& request, BackendOutput output,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -20,10 +21,7 @@ class ServiceApi {
   using FindRoutes = std::function<std::vector<InboundRoute>(const std::string& service)>;
 
   ServiceApi(Loop& control, activator::Activator& activator)
-      : control_(control),
-        activator_(activator),
-        full_list_(control, activator, BackendOutput::shown),
-        public_list_(control, activator, BackendOutput::withheld) {}
+      : control_(control), activator_(activator) {}
 
   static bool serves(std::string_view path);
   static bool asks_for_output(std::string_view path);
@@ -39,6 +37,7 @@ class ServiceApi {
     std::string by;
   };
 
+  void list(const proxy::Head& request, BackendOutput output, const Reply& reply);
   void read(const std::string& name, const proxy::Head& request, BackendOutput output,
             const Reply& reply);
   void show(const std::string& name, BackendOutput output, const Reply& reply);
@@ -51,8 +50,7 @@ class ServiceApi {
 
   Loop& control_;
   activator::Activator& activator_;
-  ServiceList full_list_;
-  ServiceList public_list_;
+  std::map<std::pair<BackendOutput, Detail>, ServiceList> lists_;
   FindRoutes find_routes_;
   Lifeline lifeline_;
 };

@@ -55,8 +55,8 @@ void ServiceList::write_some() {
       return;
     }
     std::string& list = of_service ? round_.services : round_.environments;
-    list.append(list.empty() ? "\n" : ",\n")
-        .append(json_list_entry(statuses.extract(statuses.begin()).mapped(), output_));
+    list.append(list.ends_with('}') ? ",\n" : "\n")
+        .append(json_list_entry(statuses.extract(statuses.begin()).mapped(), output_, detail_));
   }
   control_.post(lifeline_.guard([this] { write_some(); }));
 }
@@ -66,7 +66,6 @@ void ServiceList::end_round() {
   std::string body = std::move(round.services);
   body += fmt::format("\n], \"environments\": [{}\n], \"replicas\": {}}}\n", round.environments,
                       json_replicas(round.sight.peers, output_));
-  body.insert(0, R"({"services": [)");
   if (body.size() >= list_bytes_worth_a_trim) {
     trimmer_.trim_soon();
   }

@@ -14,8 +14,8 @@ namespace rouse::app {
 // services at a time and writes fewer still, and all who ask during one round share the next.
 class ServiceList {
  public:
-  ServiceList(Loop& control, activator::Activator& activator, BackendOutput output)
-      : control_(control), activator_(activator), output_(output) {}
+  ServiceList(Loop& control, activator::Activator& activator, BackendOutput output, Detail detail)
+      : control_(control), activator_(activator), output_(output), detail_(detail) {}
 
   void ask(Reply reply);
 
@@ -24,7 +24,7 @@ class ServiceList {
     std::vector<Reply> replies;
     activator::Look rest;  // Its names are in reverse.
     activator::Sight sight{};
-    std::string services{};
+    std::string services = R"({"services": [)";
     std::string environments{};
   };
 
@@ -36,6 +36,7 @@ class ServiceList {
   Loop& control_;
   activator::Activator& activator_;
   BackendOutput output_;
+  Detail detail_;
   Round round_;
   std::vector<Reply> next_round_;
   DeferredTrim trimmer_{control_};

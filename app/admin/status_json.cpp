@@ -97,6 +97,24 @@ Json interception_as_json(const config::Service& service) {
   return interception == leaving ? "leaving" : "intercepted";
 }
 
+Json saved_as_json(const activator::Status& status) {
+  Json saved = Json::object();
+  if (status.first_of_workload) {
+    for (const auto& [resource, amount] : status.saved) {
+      saved[resource] = to_six_decimals(amount);
+    }
+  }
+  return saved;
+}
+
+Json recent_load_as_json(const activator::Status& status) {
+  Json load = Json::array();
+  for (const double step : status.lately.load) {
+    load.push_back(to_six_decimals(step));
+  }
+  return load;
+}
+
 void add_totals(Json& json, const activator::Status& status) {
   uint64_t requests = 0;
   for (const auto& outcome : status.usage.requests.outcomes) {
@@ -109,12 +127,7 @@ void add_totals(Json& json, const activator::Status& status) {
     wakes[name] = status.wakes.results.at(result++);
   }
   json["asleep_seconds"] = describe_as_json(status.time_asleep);
-  Json& saved = json["saved"] = Json::object();
-  if (status.first_of_workload) {
-    for (const auto& [resource, amount] : status.saved) {
-      saved[resource] = to_six_decimals(amount);
-    }
-  }
+  json["saved"] = saved_as_json(status);
 }
 
 void add_traffic(Json& json, const activator::Status& status) {
@@ -124,10 +137,7 @@ void add_traffic(Json& json, const activator::Status& status) {
     pollers.push_back({{"every_seconds", describe_as_json(poller.period)},
                        {"request", describe_as_json(poller.latest)}});
   }
-  Json& load = json["recent_load"] = Json::array();
-  for (const double step : status.lately.load) {
-    load.push_back(to_six_decimals(step));
-  }
+  json["recent_load"] = recent_load_as_json(status);
 }
 
 Json describe_as_json(const activator::TimelineEntry& entry, BackendOutput output) {
@@ -248,6 +258,34 @@ Json describe_as_json(const activator::Status& status, BackendOutput output) {
   return json;
 }
 
+// What a row of the dashboard shows. For a service that sleeps, it is a sixth of the whole.
+Json brief_json(const activator::Status& status, BackendOutput output) {
+  const std::string why = explain(status);
+  Json json{{"name", status.settings->name},
+            {"state", name_of(status.state)},
+            {"scaled", status.scaled},
+            {"why", output == BackendOutput::shown ? std::string_view(why)
+                                                   : activator::before_ready_output(why)}};
+  const auto add = [&json](const char* key, Json value) {
+    if (!value.empty() && value != 0) {
+      json[key] = std::move(value);
+    }
+  };
+  add("desired", status.desired);
+  add("ready", status.ready);
+  add("in_flight", status.usage.in_flight);
+  add("held", status.usage.held);
+  add("pinned_until", or_null(status.pinned_until));
+  add("environment", text_or_null(status.environment));
+  if (!status.wakes.recent.empty()) {
+    add("last_wake", describe_as_json(status.wakes.recent.back()));
+  }
+  add("recent_load", recent_load_as_json(status));
+  add("asleep_seconds", describe_as_json(status.time_asleep));
+  add("saved", saved_as_json(status));
+  return json;
+}
+
 // In ASCII, so that no control reaches a terminal. Paths and a backend's output need not be UTF-8.
 std::string json_text(const Json& json, int indent) {
   return json.dump(indent, ' ', true, Json::error_handler_t::replace);
@@ -268,8 +306,9 @@ proxy::LocalResponse json_service(const activator::Status& status, BackendOutput
   return json_response(200, json);
 }
 
-std::string json_list_entry(const activator::Status& status, BackendOutput output) {
-  return json_text(describe_as_json(status, output), -1);
+std::string json_list_entry(const activator::Status& status, BackendOutput output, Detail detail) {
+  return json_text(
+      detail == Detail::brief ? brief_json(status, output) : describe_as_json(status, output), -1);
 }
 
 std::string json_replicas(const std::vector<activator::PeerStatus>& peers, BackendOutput output) {

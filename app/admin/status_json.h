@@ -21,9 +21,11 @@ using Reply = std::function<void(proxy::LocalResponse)>;
 // What a backend has printed may hold anything, so not everyone may read it.
 enum class BackendOutput : uint8_t { shown, withheld };
 
+enum class Detail : uint8_t { full, brief };
+
 proxy::LocalResponse json_service(const activator::Status& status, BackendOutput output);
 // For the list: on one line, and without the recent wakes.
-std::string json_list_entry(const activator::Status& status, BackendOutput output);
+std::string json_list_entry(const activator::Status& status, BackendOutput output, Detail detail);
 std::string json_replicas(const std::vector<activator::PeerStatus>& peers, BackendOutput output);
 // `span` is a place in history_spans.
 proxy::LocalResponse json_history(const activator::Status& status,

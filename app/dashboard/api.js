@@ -43,7 +43,7 @@ function read(path) {
 
 const pathOf = (name) => `/${encodeURIComponent(name)}`;
 
-export const getList = () => read("");
+export const getList = () => read("?brief=true");
 export const getStatus = (name) => read(pathOf(name));
 export const getHistory = (name, span) => read(`${pathOf(name)}/history?span=${span}`);
 export const getRoutes = (name) => read(`${pathOf(name)}/routes`);

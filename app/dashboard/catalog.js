@@ -31,11 +31,26 @@ function matches(service, word) {
 // A service of the file may have the name of a namespace.
 export const environmentKey = (name) => `${name}/`;
 
-// Each entry is a status with a `key`. An environment also has `members`.
+// What the brief list leaves out.
+const blank = {
+  desired: 0,
+  ready: 0,
+  in_flight: 0,
+  held: 0,
+  pinned_until: null,
+  environment: null,
+  last_wake: null,
+  recent_load: [],
+  asleep_seconds: 0,
+  saved: {},
+};
+
+// Each entry is a brief status with a `key`. An environment also has `members`.
 export class Catalog {
   #entries = new Map();
 
-  constructor({ services, environments }, earlier) {
+  constructor(list, earlier) {
+    const [services, environments] = [list.services, list.environments].map((part) => part.map((entry) => ({ ...blank, ...entry })));
     // To compare names is slow, and they seldom change.
     for (const service of services) {
       service.key = service.name;

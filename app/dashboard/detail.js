@@ -16,6 +16,8 @@ import { ShortList } from "./short_list.js";
 // While an arrow key is held, rouse is not asked about each service that passes by.
 const settleMs = 60;
 const mostBackends = 20;
+// Until rouse has answered about this one alone.
+const withoutDetails = { backends: [], pollers: [], unheard: [] };
 
 const memberList = new ShortList(byId("members"), byId("more-members"), 20);
 let listed; // The catalog's entry.
@@ -31,7 +33,7 @@ const statusPoll = new Poll({
   },
   // The list reports the trouble.
   onError() {
-    own = undefined;
+    own &&= { ...own, ...listed };
   },
 });
 
@@ -74,7 +76,7 @@ function factsOf(entry) {
 }
 
 function draw() {
-  const entry = { ...listed, ...own };
+  const entry = { ...withoutDetails, ...listed, ...own };
   setText(byId("name"), entry.name);
   setText(byId("state"), entry.state);
   byId("state").dataset.state = entry.state;

@@ -49,7 +49,7 @@ function wakeBar({ result, seconds, phases }, longest) {
 function timelineItem(entry, longestWake) {
   const { time, kind, text, by, wake } = entry;
   const title = kind === "wake" && hasFailed(entry) ? "Failed wake" : (kinds[kind]?.[0] ?? kind);
-  const words = text || (kind === "sleep" ? "by someone else" : "");
+  const words = text ? `${kind === "wake" ? " for" : ":"} ${shorten(text)}` : kind === "sleep" && " by someone else";
   return html(
     "li",
     { "data-kind": kind, "data-state": toneOf(entry) },
@@ -57,7 +57,7 @@ function timelineItem(entry, longestWake) {
     html(
       "div",
       { class: "event" },
-      html("p", { title: text }, html("b", {}, title), ` ${shorten(words)}`, by && html("span", { class: "faint" }, ` by ${by}`)),
+      html("p", { title: text }, html("b", {}, title), words, by && html("span", { class: "faint" }, ` by ${by}`)),
       wake && wakeBar(wake, longestWake),
     ),
   );

@@ -76,7 +76,7 @@ function show(list) {
   main.hidden = false;
   showConnection("Live", "awake");
   showReplicas(list.replicas);
-  showSummary(list.services);
+  showSummary(catalog.services);
   showList(catalog);
   showChoice();
 }

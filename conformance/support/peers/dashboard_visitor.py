@@ -84,6 +84,7 @@ def see_what_happened_before(tab: Tab, markup: str) -> None:
     reload(tab)
     for part in ("#why", ".chosen .why", "#timeline [data-kind=wake]"):
         tab.wait_to_show(part, f"GET /{markup} from 127.0.0.1 ({markup})")
+    tab.wait_to_show("#timeline", "Wake for GET /")
     tab.wait_to_show("#readings", "1 request")
     assert tab.value("$('#plot .backends.line').getBBox().height > 10")
     assert tab.value("$$('#timeline .bar rect').length") == 4
