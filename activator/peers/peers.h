@@ -14,8 +14,8 @@ namespace rouse::activator {
 
 class Viewer;
 
-// The peers behind `cluster.peers`, and the Lease that one of them holds. While nothing has load
-// or is due to shrink, they say nothing to each other.
+// The peers behind `cluster.peers`, and the Lease that one of them holds. While everything
+// sleeps and nobody looks, they say nothing to each other.
 class Peers final : public PeerGroup {
  public:
   Peers(Executor& control, std::unique_ptr<PeerNetwork> network, Workloads& workloads,

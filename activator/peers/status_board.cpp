@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <string_view>
+#include <tuple>
 #include <variant>
 #include <vector>
 
@@ -24,7 +25,6 @@ constexpr Duration board_settling = 1s;
 // A service under load has news ten times a second.
 constexpr Duration board_look_pause = 5s;
 constexpr Duration board_drift_interval = 30s;
-constexpr Duration board_refusal_pause = 10min;
 // A large ConfigMap is written less often, so that one namespace costs no more than this.
 constexpr size_t board_bytes_a_second = 10'000;
 constexpr size_t longest_board_key = 253;
@@ -49,6 +49,11 @@ std::string as_config_map_key(std::string key) {
   return key.substr(0, longest_board_key);
 }
 
+// Such as a quota's, or that of an admission webhook which is down. It must not delay the others.
+bool is_of_one_namespace(const kube::Error& error) {
+  return (error.refusal() && error.status != 401) || error.status == 500;
+}
+
 }  // namespace
 
 StatusBoard::StatusBoard(Clock& clock, std::string manager, Io io)
@@ -63,6 +68,7 @@ void StatusBoard::set_leading(bool leading) {
   pages_.clear();
   due_looks_.clear();
   due_writes_.clear();
+  backlog_.clear();
   writing_.reset();
   set_timers();
 }
@@ -133,9 +139,13 @@ void StatusBoard::take(const Place& place, const Status* status) {
   std::string key = as_config_map_key(board_key_of(*status, *driver));
   std::string text = printable(digest.text).substr(0, longest_text);
   if (key != line.key || text != line.text) {
+    if (!line.text.empty() || status->state != State::asleep || page->second.written != 0) {
+      queue(place.first, page->second);
+    } else if (!page->second.queued) {
+      backlog_.insert(place.first);
+    }
     line.key = std::move(key);
     line.text = std::move(text);
-    queue(place.first, page->second);
   }
   line.state = status->state;
   if (digest.may_drift && line.due == end_of_time) {
@@ -144,6 +154,7 @@ void StatusBoard::take(const Place& place, const Status* status) {
 }
 
 void StatusBoard::queue(const std::string& name, Page& page) {
+  backlog_.erase(name);
   if (!std::exchange(page.queued, true)) {
     due_writes_.emplace(std::max(page.rests_until, clock_.now() + write_pause), name);
   }
@@ -156,13 +167,15 @@ std::map<std::string, std::string> StatusBoard::Page::data() const {
       known.push_back(&line);
     }
   }
-  std::ranges::partition(known, [](const Line* line) { return line->state != State::asleep; });
+  std::ranges::sort(known, {}, [](const Line* line) {
+    return std::tuple(line->state == State::asleep, longest_text - line->text.size(),
+                      std::string_view(line->key));
+  });
   // Of the services that share a workload, the one that has most to say speaks for it.
   std::map<std::string, std::string> texts;
   for (const Line* line : known) {
     if (texts.size() < most_workloads || texts.contains(line->key)) {
-      std::string& text = texts[line->key];
-      text = line->text.size() > text.size() ? line->text : text;
+      texts.try_emplace(line->key, line->text);
     } else {
       texts["more"] =
           fmt::format("only {} workloads are listed, those that are asleep last", most_workloads);
@@ -172,12 +185,15 @@ std::map<std::string, std::string> StatusBoard::Page::data() const {
 }
 
 void StatusBoard::write() {
-  const std::string name = due_writes_.extract(due_writes_.begin()).value().second;
+  const bool has_news = !due_writes_.empty() && due_writes_.begin()->first <= clock_.now();
+  const std::string name = has_news ? due_writes_.extract(due_writes_.begin()).value().second
+                                    : backlog_.extract(backlog_.begin()).value();
   Page& page = pages_.at(name);
   page.queued = false;
   // A new leader's first write would otherwise remove the keys that it has yet to look at.
   const auto unseen = [](const auto& entry) { return entry.second.looked_at == Instant{}; };
-  if (page.written == 0 && std::ranges::any_of(page.lines, unseen)) {
+  if (clock_.now() < page.rests_until ||
+      (page.written == 0 && std::ranges::any_of(page.lines, unseen))) {
     queue(name, page);
     set_timers();
     return;
@@ -190,7 +206,7 @@ void StatusBoard::write() {
         {{"name", object_name}, {"labels", {{"app.kubernetes.io/managed-by", "rouse"}}}}},
        {"data", data}});
   const size_t hash = std::hash<std::string>()(body);
-  if (hash == page.written || (data.empty() && page.written == 0)) {
+  if (hash == page.written || (data.empty() && !page.lines.empty() && page.written == 0)) {
     on_written(name, std::nullopt);
     return;
   }
@@ -204,8 +220,9 @@ void StatusBoard::write() {
                        .query = {{"fieldManager", manager_}, {"force", "true"}},
                        .body = std::move(body)},
                       [this, name](const std::optional<kube::Error>& error) {
-                        rests_until_ = clock_.now() + (error ? error_pauses_.next() : write_pause);
-                        if (!error) {
+                        const bool outage = error && !is_of_one_namespace(*error);
+                        rests_until_ = clock_.now() + (outage ? error_pauses_.next() : write_pause);
+                        if (!outage) {
                           error_pauses_.reset();
                         }
                         on_written(std::string(name), error);
@@ -215,29 +232,35 @@ void StatusBoard::write() {
 void StatusBoard::on_written(const std::string& name, const std::optional<kube::Error>& error) {
   writing_.reset();
   Page& page = pages_.at(name);
-  if (error) {
-    page.written = 1;  // Whatever is there, it is not known to be this.
-  }
-  if (error && !error->refusal()) {
-    queue(name, page);
-  } else if (page.lines.empty() && !page.queued) {
-    pages_.erase(name);
-  } else if (error) {
-    page.rests_until = clock_.now() + board_refusal_pause;
+  const bool refused = error && is_of_one_namespace(*error);
+  if (refused) {
+    page.rests_until = clock_.now() + page.refusal_pauses.next();
     if (error->status != 404 && error->message.find("being terminated") == std::string::npos &&
         !std::exchange(warned_, true)) {
       Log().info("kubectl cannot show the workloads' states in the ConfigMap {}: {}", object_name,
                  error->message);
     }
+  } else {
+    page.refusal_pauses.reset();
+  }
+  if (error) {
+    page.written = 1;  // Whatever is there, it is not known to be this.
+  }
+  if (page.lines.empty() && !page.queued && (!error || refused)) {
+    pages_.erase(name);
+  } else if (error) {
+    queue(name, page);
   }
   set_timers();
 }
 
 void StatusBoard::set_timers() {
   look_timer_.start_at(looking_ || due_looks_.empty() ? end_of_time : due_looks_.begin()->first);
-  write_timer_.start_at(writing_ || due_writes_.empty()
-                            ? end_of_time
-                            : std::max(due_writes_.begin()->first, rests_until_));
+  Instant next_write = due_writes_.empty() ? end_of_time : due_writes_.begin()->first;
+  if (!backlog_.empty()) {
+    next_write = clock_.now();
+  }
+  write_timer_.start_at(writing_ ? end_of_time : std::max(next_write, rests_until_));
 }
 
 }  // namespace rouse::activator

@@ -56,7 +56,8 @@ class StatusBoard : NonCopyable {
     std::map<std::string, Line> lines;  // By service.
     size_t written = 0;                 // The hash of what was last sent, or 0.
     Instant rests_until;
-    bool queued = false;
+    Backoff refusal_pauses{30s, 30min};
+    bool queued = false;  // In `due_writes_`.
 
     // That of its ConfigMap.
     [[nodiscard]] std::map<std::string, std::string> data() const;
@@ -79,6 +80,9 @@ class StatusBoard : NonCopyable {
   std::map<std::string, Page> pages_;  // By namespace.
   std::set<std::pair<Instant, Place>> due_looks_;
   std::set<std::pair<Instant, std::string>> due_writes_;
+  // The namespaces with no news but that workloads are asleep. A new leader has thousands, and they
+  // are written when no other is due.
+  std::set<std::string> backlog_;
   bool looking_ = false;
   std::shared_ptr<void> writing_;
   Instant rests_until_;

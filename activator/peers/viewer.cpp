@@ -38,8 +38,25 @@ void merge_sights(Sight& own, const std::map<std::string, Sight>& others,
         }
       }
       merge_statuses(status, theirs);
-      status.unheard = unheard;
+      leave_out(status, unheard);
     }
+  }
+}
+
+// What no peer that was heard has done, one that has gone may have.
+void allow_for_other_peers(std::vector<TimelineEntry>& timeline) {
+  for (TimelineEntry& entry : timeline) {
+    if (entry.kind == TimelineEntry::Kind::start ||
+        (entry.kind == TimelineEntry::Kind::sleep && entry.text.empty())) {
+      entry.text = "by someone else, or by a replica of rouse that is no longer heard";
+    }
+  }
+}
+
+// One that has yet to find a service's workload does not say in its status that it does not lead.
+void mark_as_followers(Sight& sight) {
+  for (auto& [name, status] : sight.services) {
+    status.leader = status.leader.value_or("");
   }
 }
 
@@ -49,7 +66,8 @@ Viewer::Viewer(Executor& control, const Registry& registry, const Workloads& wor
     : control_(control),
       registry_(registry),
       workloads_(workloads),
-      started_(timestamp(std::chrono::system_clock::now())) {}
+      started_(timestamp(std::chrono::system_clock::now())),
+      failures_([&registry](const std::string& name) { return registry.entry(name) != nullptr; }) {}
 
 void Viewer::look(const Look& look, OnSight on_sight) {
   const auto round = rounds_.insert(
@@ -128,6 +146,9 @@ void Viewer::take_reply(Round& round, const SocketAddress& member,
   if (answer && answer->from == network_->identity()) {
     own_addresses_.insert(member);
   } else if (answer && answer->sight && !answer->sight->peers.empty()) {
+    if (!answer->sight->peers.front().leading) {
+      mark_as_followers(*answer->sight);
+    }
     round.others[answer->from] = *std::move(answer->sight);
   } else {
     std::string& error = round.errors[member] = reply.error;
@@ -156,15 +177,26 @@ void Viewer::count_down(RoundPlace round) {
   if (sight.peers.size() > 1) {
     merge_sights(sight, done.others, unheard, done.history_of);
   }
+  for (auto& [name, status] : sight.services) {
+    if (network_ != nullptr && is_shared_by_peers(status)) {
+      failures_.sync(status);
+      if (name == done.history_of) {
+        allow_for_other_peers(sight.history.timeline);
+      }
+    }
+  }
   done.on_sight(std::move(sight));
 }
 
 void Viewer::answer(std::string_view body,
                     const std::function<void(std::optional<std::string>)>& reply) {
-  const std::optional<Look> look = read_look(body);
+  std::optional<Look> look = read_look(body);
   if (!look || network_ == nullptr) {
     reply(std::nullopt);
     return;
+  }
+  if (!own_status().leading) {
+    look->audience = Audience::machine;  // The leader's busy checks are enough.
   }
   look_here(*look, [this, reply](Sight sight) {
     reply(write_sight({.from = network_->identity(), .sight = std::move(sight)}, control_.now()));

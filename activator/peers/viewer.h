@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "activator/peers/heard_failures.h"
 #include "activator/peers/network.h"
 #include "activator/service/registry.h"
 #include "activator/status/sight.h"
@@ -16,8 +17,8 @@
 
 namespace rouse::activator {
 
-// Shows people the services as all peers together see them. It asks the others only when someone
-// looks, apart from the exchanges that decide anything, and changes nothing on any of them.
+// Shows people the services as all peers together see them. It asks the others only for a look,
+// apart from the exchanges that decide anything, and changes nothing on any of them.
 class Viewer : NonCopyable {
  public:
   using OnSight = std::function<void(Sight)>;
@@ -72,6 +73,7 @@ class Viewer : NonCopyable {
   std::set<SocketAddress> own_addresses_;
   // A long list takes many looks, which must not each wait for the same peer.
   std::map<SocketAddress, Silence> silences_;
+  HeardFailures failures_;
   Lifeline lifeline_;
 };
 

@@ -8,6 +8,7 @@
 
 #include "activator/peers/status_board.h"
 #include "activator/peers/wire.h"
+#include "activator/status/digest.h"
 #include "activator/status/sight_format.h"
 #include "activator/testing/farm.h"
 #include "activator/testing/peers.h"
@@ -76,11 +77,14 @@ class TwoViewers : public testing::Test {
     }
   }
 
+  // Each is in the namespace that its name begins with.
   void configure(const std::vector<std::string>& names) {
     std::vector<std::shared_ptr<const config::Service>> settings;
     settings.reserve(names.size());
     for (const std::string& name : names) {
-      settings.push_back(Farm::on_kubernetes({.name = name, .scale = {.retention = 10min}}));
+      config::Service service{.name = name, .scale = {.retention = 10min}};
+      service.driver = config::Kubernetes{.namespace_name = name.substr(0, name.find('/'))};
+      settings.push_back(std::make_shared<const config::Service>(std::move(service)));
     }
     for (Peer& peer : peers) {
       peer.registry->configure(settings);
@@ -160,6 +164,39 @@ TEST_F(TwoViewers, TheLeaderShowsAWakeThatHasFailedElsewhere) {
   const Status status = look(leader).services.at("web");
   EXPECT_THAT(explain(status), testing::StartsWith("failing: forbidden"));
   EXPECT_EQ(status.last_failure.value().failure.output, "more");
+
+  requests.clear();
+  follower.fixed_reply = {.error = "timed out"};
+  EXPECT_THAT(why(leader), testing::StartsWith("failing: forbidden"));
+  pass(lifecycle::failing_shown_for);
+  EXPECT_THAT(why(leader), testing::ContainsRegex("^asleep .* last wake failed 5 min.*forbidden"));
+
+  platform.extra.failure.reset();
+  platform.set_size(1);
+  pass(10s);
+  EXPECT_THAT(why(leader), testing::StartsWith("awake"));
+  platform.set_size(0);
+  pass(10s);
+  EXPECT_THAT(why(leader), testing::Not(HasSubstr("failed")));
+}
+
+TEST_F(TwoViewers, AWakeByAPeerThatHasGoneIsNotLaidOnAStranger) {
+  open(follower, "/");
+  pass(10s);
+  follower.fixed_reply = {.error = "timed out"};
+  EXPECT_THAT(look(leader).history.timeline.at(0).text, HasSubstr("or by a replica of rouse"));
+}
+
+TEST_F(TwoViewers, NothingCountsDownWhileAPeerIsUnheard) {
+  open(leader, "/");
+  pass(10s);
+  requests.clear();
+  pass(1min);
+  EXPECT_THAT(why(leader), testing::EndsWith("; sleeps in 9 min"));
+  follower.fixed_reply = {.error = "timed out"};
+  const Status status = look(leader).services.at("web");
+  EXPECT_EQ(status.sleeps_at, std::nullopt);
+  EXPECT_THAT(explain(status), HasSubstr(" ago; it sleeps only once every replica finds it idle;"));
 }
 
 TEST_F(TwoViewers, APeerThatIsSilentOrOlderIsNamedAndNotAskedAgainAtOnce) {
@@ -184,6 +221,18 @@ TEST_F(TwoViewers, APeerThatIsSilentOrOlderIsNamedAndNotAskedAgainAtOnce) {
   EXPECT_TRUE(as_read.usage_polls.empty());
 }
 
+TEST(StatusDigest, NamesNoOtherTenantAndQuotesNoCommand) {
+  const auto waking = [](const std::string& obstacle) {
+    return Digest::of({.state = State::waking, .obstacle = obstacle}).text;
+  };
+  EXPECT_EQ(waking("it waits for room in the pool gpus, where a/b is to be evicted within 9 s"),
+            "waking: it waits for room in the pool gpus");
+  EXPECT_EQ(waking("it waits to learn what a/b holds of the pool gpus"),
+            "waking: it waits for room in its pool");
+  EXPECT_EQ(waking("ready.command has failed: secret"), "waking: ready.command has failed");
+  EXPECT_THAT(Digest::of({.successor = "a/b"}).text, testing::Not(HasSubstr("a/b")));
+}
+
 class BoardOfTwo : public TwoViewers {
  protected:
   BoardOfTwo() {
@@ -195,11 +244,24 @@ class BoardOfTwo : public TwoViewers {
   std::shared_ptr<void> send(const kube::Request& request,
                              const std::function<void(std::optional<kube::Error>)>& on_done) {
     written.push_back(nlohmann::json::parse(request.body).at("data").value("fake", "nothing"));
+    namespaces.push_back(request.namespace_name);
     leader.threads[0].post([this, on_done] { on_done(error); });
     return std::make_shared<bool>();
   }
 
+  // With "web", which comes last.
+  void add_sleepers(int count) {
+    leader.context.needs_driver_at_rest = follower.context.needs_driver_at_rest =
+        [](const config::Service& service) { return service.name == "web"; };
+    std::vector<std::string> names{"web"};
+    for (int number = 0; number < count; ++number) {
+      names.push_back(std::to_string(number) + "/sleeper");
+    }
+    configure(names);
+  }
+
   std::vector<std::string> written;
+  std::vector<std::string> namespaces;
   std::optional<kube::Error> error;
   StatusBoard board{leader.threads[0],
                     "rouse",
@@ -243,13 +305,41 @@ TEST_F(BoardOfTwo, KeepsToItsRateAndStopsWithTheLead) {
   EXPECT_THAT(written, ElementsAre());
 }
 
-TEST_F(BoardOfTwo, TriesAgainAfterAnOutageButNotAfterARefusal) {
+TEST_F(BoardOfTwo, NewsGoesAheadOfTheFirstWritesAndSleepersStayDormant) {
+  add_sleepers(200);
+  pass(3s);
+  open(follower, "/");
+  pass(8s);
+  EXPECT_THAT(written, testing::Contains(testing::StartsWith("awake")));
+  EXPECT_LT(written.size(), 200);
+  pass(1min);
+  EXPECT_THAT(namespaces, testing::Contains("199").Times(1));
+  EXPECT_EQ(leader.registry->active().size(), 1);
+  EXPECT_EQ(follower.registry->active().size(), 1);
+}
+
+TEST_F(BoardOfTwo, NamespacesThatTakeNoWriteDelayNoOther) {
+  for (const int status : {403, 500}) {
+    error = kube::Error{.status = status};
+    board.set_leading(true);
+    namespaces.clear();
+    add_sleepers(20);
+    leader.registry->announce();
+    pass(10s);
+    EXPECT_THAT(namespaces, testing::SizeIs(21)) << status;
+  }
+}
+
+TEST_F(BoardOfTwo, TriesAgainSoonAfterAnOutageAndLaterAfterARefusal) {
   error = kube::Error{.status = 503};
   pass(12s);
   EXPECT_EQ(written.size(), 3);
   error = kube::Error{.status = 403};
+  pass(1min);
+  EXPECT_EQ(written.size(), 5);
+  error.reset();
   pass(2min);
-  EXPECT_EQ(written.size(), 4);
+  EXPECT_EQ(written.size(), 6);
   EXPECT_FALSE(leader.threads[0].has_timers());
 }
 

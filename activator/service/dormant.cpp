@@ -157,7 +157,8 @@ bool Dormant::configure(const Service::Settings& settings) {
   return true;
 }
 
-void Dormant::shut_down() const {
+void Dormant::shut_down() {
+  exiting_since_ = exiting_since_.value_or(context_.control.now());
   if (seed_.target) {
     seed_.target->shut_down();
   }
@@ -199,9 +200,10 @@ Resources Dormant::resources(const ObservedScale& seen) const {
   return amounts;
 }
 
-// A request that was refused, or was quiet, has opened a gate without waking anything.
+// A request that was refused, or was quiet, has opened a gate without waking anything. But at an
+// exit the workers have gone, and would not answer.
 void Dormant::inspect(std::function<void(Status)> callback) const {
-  if (!gates().may_have_usage()) {
+  if (exiting_since_ || !gates().may_have_usage()) {
     callback(status());
     return;
   }
@@ -221,8 +223,10 @@ Status Dormant::status() const {
   scaler.configure(service.scale);
   Status status{.settings = settings(),
                 .time = context_.control.now(),
-                .since = seed_.since,
+                .state = exiting_since_ ? State::stopping : State::asleep,
+                .since = exiting_since_.value_or(seed_.since),
                 .scaled = true,
+                .exiting = exiting_since_.has_value(),
                 .synced = synced(),
                 .stale = endpoints().stale || seen.stale,
                 .obstacle = endpoints().obstacle.empty() ? seen.obstacle : endpoints().obstacle,

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "activator/service/service.h"
@@ -44,7 +45,7 @@ class Dormant : NonCopyable {
   void inspect(std::function<void(Status)> callback) const;
 
   // As in ScaleTarget.
-  void shut_down() const;
+  void shut_down();
   [[nodiscard]] bool delays_exit() const { return seed_.target && seed_.target->delays_exit(); }
 
  private:
@@ -59,6 +60,7 @@ class Dormant : NonCopyable {
   const Context& context_;
   Owner& owner_;
   Service::Seed seed_;
+  std::optional<Instant> exiting_since_;
 };
 
 }  // namespace rouse::activator

@@ -43,6 +43,9 @@ void Service::take_over(const HandedService& handed) {
   readiness_.vouch_for(handed.ready);
   workload_->take_over(handed.workload);
   gates_->note_departed({.last_visit = handed.last_visit});
+  if (workload_->state().size() > 0) {
+    journal().begin_unknown();
+  }
   sync();
   if (std::optional<History> kept = read_history(handed.history, context_.control.now())) {
     journal().restore(*std::move(kept), context_.control.now());

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <string_view>
+
+#include "activator/probe/ready_command.h"
 #include "activator/status/clauses.h"
 #include "activator/status/pollers.h"
 
@@ -14,6 +17,15 @@ constexpr Duration lasting_request = 1min;
 std::string date_of(Instant time) {
   std::string date = timestamp(std::chrono::round<std::chrono::seconds>(to_wall_time(time)));
   return date.replace(date.find('.'), std::string::npos, "Z");
+}
+
+// Its readers are not operators, and a pool's other members may be other tenants'.
+std::string fit_for_tenants(std::string_view obstacle) {
+  if (const size_t start = obstacle.find("it waits to learn what "); start != std::string::npos) {
+    return fmt::format("{}it waits for room in its pool", obstacle.substr(0, start));
+  }
+  return std::string(before_ready_output(
+      obstacle.substr(0, obstacle.find(", where ", obstacle.find(" in the pool ")))));
 }
 
 // Empty if its use decides.
@@ -67,16 +79,18 @@ std::string what_ails_it(const Status& status) {
 }  // namespace
 
 Digest Digest::of(const Status& status) {
-  const std::string cause = status.last_failure ? status.last_failure->failure.cause : "";
+  const std::string cause =
+      status.last_failure ? fit_for_tenants(status.last_failure->failure.cause) : "";
+  const std::string obstacle = fit_for_tenants(status.obstacle);
   Digest digest{.text = std::string(name_of(status.state)), .may_drift = true};
   std::string& text = digest.text;
   switch (status.state) {
     case State::asleep:
       text += fmt::format(
-          "{}: {}{}{}", clause(" to make room for ", status.successor),
+          "{}: {}{}{}", status.successor.empty() ? "" : " to make room for another service",
           status.parked ? "someone else has scaled it to 0" : "the next request wakes it",
           failed_wakes_of(status) > 0 ? clause("; its last wake failed: ", cause) : "",
-          clause("; ", status.obstacle));
+          clause("; ", obstacle));
       digest.may_drift = false;
       break;
     case State::awake: {
@@ -90,16 +104,16 @@ Digest Digest::of(const Status& status) {
       digest.may_drift = false;
       break;
     case State::failing:
-      text += clause(": ", cause.empty() ? status.obstacle : cause);
+      text += clause(": ", cause.empty() ? obstacle : cause);
       break;
     case State::waking:
     case State::stopping:
-      text += clause(": ", status.obstacle);
+      text += clause(": ", obstacle);
       break;
   }
   const std::string ailment = what_ails_it(status);
   text += ailment;
-  digest.may_drift = digest.may_drift || !ailment.empty();
+  digest.may_drift = digest.may_drift || !ailment.empty() || !status.unheard.empty();
   return digest;
 }
 

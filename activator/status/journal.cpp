@@ -33,7 +33,13 @@ void Journal::drop() {
   }
 }
 
+// A scanner that is refused at every host must not push out the histories of those in use.
 void Journal::add(const Sample& sample) {
+  const bool only_refusals = sample.request_seconds == 0 && sample.requests + sample.backends == 0;
+  if (only_refusals && room_.bytes > room_.most_bytes / 2 &&
+      (!kept_ || kept_->history.timeline.empty())) {
+    return;
+  }
   open().add(sample);
   account();
 }
@@ -146,6 +152,9 @@ void Journal::sync_crashes(const ObservedScale& observed, Instant now) {
   const auto exits = static_cast<unsigned>(observed.exits);
   const bool exited = std::exchange(exits_, exits) < exits && phase_ != Phase::waking;
   const bool restarted = std::exchange(restarts_, observed.restarts) < observed.restarts;
+  if (!std::exchange(counts_known_, true)) {
+    return;
+  }
   if (exited) {
     phase_ = Phase::unknown;  // If that was its last backend, it has not been put to sleep.
   }

@@ -31,6 +31,8 @@ class Journal : NonCopyable {
 
   // The workload is known to be at 0, whatever the first sync() finds.
   void begin_asleep() { phase_ = Phase::down; }
+  // What the next sync() finds running is no news.
+  void begin_unknown() { phase_ = Phase::unknown; }
   void add(const Sample& sample);
   // `last_wake` is as the WakeRecorder has it after the event.
   void record(const WakeEvent& event, const Wake* last_wake, Instant now);
@@ -72,6 +74,7 @@ class Journal : NonCopyable {
   unsigned ready_ = 0;
   unsigned exits_ = 0;
   unsigned restarts_ = 0;
+  bool counts_known_ = false;  // Those two may be above 0 in a workload that it joins.
   Phase phase_ = Phase::unknown;
 };
 

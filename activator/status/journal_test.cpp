@@ -115,6 +115,23 @@ TEST(Journal, IsBoundedForEachServiceAndInAll) {
   EXPECT_EQ(room.bytes, 0);
 }
 
+TEST(Journal, AScannerPushesOutNoHistory) {
+  HistoryRoom room{.most_bytes = 10'000};
+  std::list<Journal> journals;
+  journals.emplace_back(room).add({.start = Instant(24h), .requests = 1});
+  while (journals.size() < 100) {
+    journals.emplace_back(room).add({.start = Instant(24h), .mishaps = {0, 0, 1}});
+  }
+  EXPECT_TRUE(journals.front().used());
+}
+
+TEST(Journal, TellsOfNoCrashFromBeforeItsTime) {
+  HistoryRoom room;
+  Journal journal(room);
+  journal.sync(State::awake, 1, {.size = 1, .restarts = 3}, Instant(24h));
+  EXPECT_THAT(told_in(journal.history(Instant(24h))), ElementsAre());
+}
+
 TEST(Journal, APeersLoadKeepsItsLevelWhereverItsStepsBegin) {
   const Span& span = history_spans.front();
   const Instant now{24h + 100ms};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <optional>
 #include <utility>
 
 namespace rouse::activator {
@@ -67,6 +68,7 @@ void merge_state(Status& own, const Status& other) {
     own.obstacle = other.obstacle;
     own.retry_at = other.retry_at;
     own.about_environment = other.about_environment;
+    own.keeper = other.keeper;
   }
   if (own.state != other.state) {
     return;
@@ -138,6 +140,16 @@ void merge_statuses(Status& own, std::span<const Status* const> others) {
       take_decisions(own, *other);
     }
     merge_forecast(own, *other);
+  }
+}
+
+// What is overdue stays so, with the leader's reason for that.
+void leave_out(Status& status, const std::vector<std::string>& unheard) {
+  status.unheard = unheard;
+  for (std::optional<Instant>* time : {&status.sleeps_at, &status.shrinks_at, &status.doze.due}) {
+    if (!unheard.empty() && *time >= status.time - 1s) {
+      time->reset();
+    }
   }
 }
 

@@ -11,6 +11,9 @@
 namespace rouse::activator {
 namespace {
 
+constexpr std::string_view sleep_needs_every_peer =
+    "it sleeps only once every replica finds it idle";
+
 // Empty unless every ready backend is full.
 std::string limit_clause(const Status& status) {
   const std::optional<unsigned>& limit = status.settings->scale.limit;
@@ -138,6 +141,9 @@ std::string when_it_sleeps(const Status& status) {
                                                     ? status.obstacle
                                                     : status.holdback);
   }
+  if (!status.unheard.empty()) {
+    return std::string(sleep_needs_every_peer);
+  }
   if (status.sleeps_at) {
     return "sleeps in " + describe(*status.sleeps_at - status.time) +
            (busy_backend(status) != nullptr ? " if it is idle by then"
@@ -230,6 +236,9 @@ std::string when_the_whole_sleeps(const Status& status, const Keeper& keeper) {
   }
   if (keeper.idle_at == end_of_time) {
     return "";
+  }
+  if (!status.unheard.empty() && (keeper.idle_at > status.time || keeper.holdback.empty())) {
+    return clause("; ", sleep_needs_every_peer);
   }
   if (keeper.idle_at > status.time) {
     return "; it sleeps in " + describe(keeper.idle_at - status.time) +

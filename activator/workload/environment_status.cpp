@@ -35,7 +35,9 @@ std::string what_holds_back(const Workload& workload) {
       return fmt::format("{} ({})", workload.title(), obstacle);
     }
   }
-  return workload.title();
+  // A pod is ready for rouse before the nodes route other members' calls to it.
+  return workload.title() +
+         (state.any_ready() ? " (it is ready, but its Service may not lead to it yet)" : "");
 }
 
 // Of two that stay equally long it is the first, in whichever order they have answered.

@@ -159,6 +159,7 @@ TEST(Environment, SleepsAsAWholeAndOneRequestBringsAllBackAtTheirSizes) {
   EXPECT_FALSE(page.in_flight()) << "the nodes may not have routed db's Service yet";
   EXPECT_THAT(shop.why("web"),
               HasSubstr("its environment shop is waking for 4.2 s: it waits for db"));
+  EXPECT_THAT(shop.why("db"), testing::ContainsRegex("^awake: .* waits for db .it is ready, but"));
   EXPECT_THAT(shop.jobs.suspended, ElementsAre("report"));
   shop.pass(100ms);
   EXPECT_TRUE(page.in_flight());

@@ -289,6 +289,7 @@ config:
   ASSERT_TRUE(reaches("0") && reaches("0", "db"));
 
   EXPECT_THAT(release.exec({"status"}), HasSubstr(namespace_name + "/web:"));
+  EXPECT_TRUE(comes_true(R"(--for=jsonpath={.data.deployment\.web})", "configmap/rouse.status"));
   ASSERT_TRUE(reaches("0", "three"));
   expect_a_pin_to_outlive_an_upgrade(release, values);
   EXPECT_THAT(complaints_about_rights(release), testing::Each(HasSubstr("list ingressclasses")));

@@ -47,6 +47,15 @@ class ClusterReplicas : public ClusterTest {
                                   .headers = {{"Authorization", "Bearer secret"}}})
                           .body);
   }
+  // On a loaded machine a look can time out.
+  static Json ask_all(const Rouse& replica, const std::string& action = "") {
+    Json answer;
+    EXPECT_TRUE(eventually([&] {
+      answer = ask(replica, "GET", action);
+      return !answer.contains("unheard.0");
+    }));
+    return answer;
+  }
   static bool says(const Rouse& replica, const std::string& field, const std::string& words) {
     return eventually([&] { return ask(replica).at(field).find(words) != std::string::npos; });
   }
@@ -105,11 +114,11 @@ TEST_F(ClusterReplicas, EachShowsARequestThatOnlyTheFollowerHasAndSoDoesKubectl)
     for (const Rouse& replica : members) {
       EXPECT_TRUE(says(replica, "why", "awake: 1 request in flight: GET /stream from"));
       EXPECT_TRUE(says(replica, "why", "; sleeps 1 h after the last request ends"));
-      EXPECT_THAT(ask(replica), testing::IsSupersetOf(Json{{"in_flight", "1"},
-                                                           {"backends.0.in_flight", "1"},
-                                                           {"sleeps_at", "null"},
-                                                           {"wakes.ready", "1"}}));
-      const Json history = ask(replica, "GET", "/history");
+      EXPECT_THAT(ask_all(replica), testing::IsSupersetOf(Json{{"in_flight", "1"},
+                                                               {"backends.0.in_flight", "1"},
+                                                               {"sleeps_at", "null"},
+                                                               {"wakes.ready", "1"}}));
+      const Json history = ask_all(replica, "/history");
       EXPECT_EQ(history.at("timeline.0.request.path"), "/stream");
       EXPECT_FALSE(history.contains("timeline.1.kind"));
     }
@@ -119,6 +128,7 @@ TEST_F(ClusterReplicas, EachShowsARequestThatOnlyTheFollowerHasAndSoDoesKubectl)
 
   follower.signal(SIGSTOP);
   EXPECT_TRUE(says(holder, "why", follower.admin_address().text() + ", which could not be heard"));
+  EXPECT_EQ(ask(holder).at("sleeps_at"), "null");
   follower.signal(SIGCONT);
 
   const std::string until =

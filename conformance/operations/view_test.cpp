@@ -1,5 +1,6 @@
 // What rouse shows of a service: why it is up, its history and routes, and a refused reload.
 
+#include <csignal>
 #include <optional>
 #include <string>
 
@@ -82,6 +83,35 @@ TEST(View, AHistoryOutlastsAReloadAndAnUpgrade) {
     EXPECT_THAT(history.at("timeline.3.by"), HasSubstr("uid"));
   }
   EXPECT_EQ(rouse.admin({.target = "/v1/services/web/history?span=1y"}).status, 400);
+}
+
+TEST(View, ASleeperIsShownWhileAnExitWaitsForAnother) {
+  const Journal journal;
+  Rouse rouse(
+      fmt::format("services:\n"
+                  "  web: {{{0}, busy: {{path: /never-idle}}}}\n"
+                  "  shut: {{{0}, routes: [{{path: /shut, deny: [127.0.0.1]}}]}}\n",
+                  journal.driver()));
+  EXPECT_EQ(rouse.get("/").status, 200);
+  EXPECT_EQ(rouse.get("/shut").status, 403);
+  rouse.signal(SIGTERM);
+  ASSERT_TRUE(rouse.logs("waiting to stop"));
+  EXPECT_THAT(view_at(rouse, "services/shut").at("why"), HasSubstr("rouse is exiting"));
+  rouse.signal(SIGTERM);
+  EXPECT_EQ(rouse.wait(), 0);
+}
+
+TEST(View, ABriefListHasOnlyWhatARowShows) {
+  const Journal journal;
+  const Rouse rouse(one_service(journal.driver()));
+  EXPECT_LT(rouse.admin({.target = "/v1/services?brief=true"}).body.find("environments"), 250);
+  EXPECT_EQ(rouse.get("/").status, 200);
+  const Json list = view_at(rouse, "services?brief=true");
+  EXPECT_THAT(list, testing::IsSupersetOf(Json{{"services.0.state", "awake"},
+                                               {"services.0.ready", "1"},
+                                               {"services.0.last_wake.result", "ready"}}));
+  EXPECT_FALSE(list.contains("services.0.held"));
+  EXPECT_EQ(rouse.admin({.target = "/v1/services?breif=true"}).status, 400);
 }
 
 TEST(View, ListsTheRoutesToAServiceWithoutTheirSecrets) {
