@@ -1,7 +1,6 @@
 #include "activator/peers/wire.h"
 
 #include <algorithm>
-#include <iterator>
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -20,23 +19,36 @@ unsigned whole(double number) {
 }
 
 // Rounded down and cut off at 49 days, either of which only makes it seem more recent.
-Written age_of(std::optional<Instant> time, Instant now) {
-  return time ? Written(whole(static_cast<double>((now - *time) / 1ms))) : Written();
+std::optional<unsigned> age_of(std::optional<Instant> time, Instant now) {
+  if (!time) {
+    return std::nullopt;
+  }
+  return whole(static_cast<double>((now - *time) / 1ms));
 }
 
 std::optional<Instant> time_of(const Json& age, Instant now) {
   return age.number() ? std::optional(now - *age.number() * 1ms) : std::nullopt;
 }
 
+// Most of a message would be blanks, and whatever is absent reads as one.
 template <typename Value>
-Written or_null(const std::optional<Value>& value) {
-  return value ? Written(*value) : Written();
+void put(Written& object, const char* key, const Value& value) {
+  if (value != Value{}) {
+    object[key] = value;
+  }
 }
 
-Written list_of(const auto& items, const auto& write_item) {
-  Written list = Written::array();
-  std::ranges::transform(items, std::back_inserter(list), write_item);
-  return list;
+template <typename Value>
+void put(Written& object, const char* key, const std::optional<Value>& value) {
+  if (value) {
+    object[key] = *value;
+  }
+}
+
+void put_list(Written& object, const char* key, const auto& items, const auto& write_item) {
+  for (const auto& item : items) {
+    object[key].push_back(write_item(item));
+  }
 }
 
 std::set<std::string> read_keys(const Json& list) {
@@ -49,15 +61,17 @@ std::set<std::string> read_keys(const Json& list) {
 
 Written write_share(const std::string& workload, const Share& share, Instant now) {
   const Load& load = share.load;
-  return {{"workload", workload},
-          {"recent_milli", whole(load.recent * 1000)},
-          {"peak", load.peak},
-          {"stable_milli", whole(load.stable * 1000)},
-          {"panic_milli", whole(load.panic * 1000)},
-          {"at_least", load.at_least},
-          {"seen_ms", age_of(load.last_seen, now)},
-          {"woke", or_null(share.woke)},
-          {"waits", share.waits}};
+  Written json;
+  put(json, "workload", workload);
+  put(json, "recent_milli", whole(load.recent * 1000));
+  put(json, "peak", load.peak);
+  put(json, "stable_milli", whole(load.stable * 1000));
+  put(json, "panic_milli", whole(load.panic * 1000));
+  put(json, "at_least", load.at_least);
+  put(json, "seen_ms", age_of(load.last_seen, now));
+  put(json, "woke", share.woke);
+  put(json, "waits", share.waits);
+  return json;
 }
 
 Share read_share(const Json& json, Instant now) {
@@ -73,9 +87,11 @@ Share read_share(const Json& json, Instant now) {
 }
 
 Written write_poll(const UsagePoll& poll) {
-  return {{"workload", poll.workload},
-          {"all_but", or_null(poll.cordon.all_but)},
-          {"gone", poll.cordon.gone}};
+  Written json;
+  put(json, "workload", poll.workload);
+  put(json, "all_but", poll.cordon.all_but);
+  put(json, "gone", poll.cordon.gone);
+  return json;
 }
 
 UsagePoll read_poll(const Json& json) {
@@ -86,23 +102,30 @@ UsagePoll read_poll(const Json& json) {
 }
 
 Written write_usage(const Usage& usage, Instant now) {
-  const auto write_backend = [now](const auto& entry) -> Written {
-    return {{"copy", entry.first},
-            {"in_flight", entry.second.in_flight},
-            {"ended_ms", age_of(entry.second.last_end, now)}};
-  };
-  return {{"in_flight", usage.in_flight},
-          {"held", usage.held},
-          {"parting", usage.closing},
-          {"ended_ms", age_of(usage.last_end, now)},
-          {"unlisted_ended_ms", age_of(usage.last_end_unlisted, now)},
-          {"backends", list_of(usage.backends, write_backend)},
-          {"waking", usage.waking},
-          {"needed", usage.needed},
-          {"relied_on", usage.relied_on},
-          {"pinned_ms", usage.pinned_until > now ? age_of(now, *usage.pinned_until) : Written()},
-          {"doze", usage.dozes.empty() ? "" : *usage.dozes.begin()},
-          {"doubt", usage.doubt}};
+  Written json;
+  json["in_flight"] = usage.in_flight;  // Without it, the answer is malformed.
+  put(json, "held", usage.held);
+  put(json, "parting", usage.closing);
+  put(json, "ended_ms", age_of(usage.last_end, now));
+  put(json, "unlisted_ended_ms", age_of(usage.last_end_unlisted, now));
+  put_list(json, "backends", usage.backends, [now](const auto& entry) {
+    Written backend;
+    put(backend, "copy", entry.first);
+    put(backend, "in_flight", entry.second.in_flight);
+    put(backend, "ended_ms", age_of(entry.second.last_end, now));
+    return backend;
+  });
+  put(json, "waking", usage.waking);
+  put(json, "needed", usage.needed);
+  put(json, "relied_on", usage.relied_on);
+  if (usage.pinned_until > now) {
+    put(json, "pinned_ms", age_of(now, *usage.pinned_until));
+  }
+  if (!usage.dozes.empty()) {
+    put(json, "doze", *usage.dozes.begin());
+  }
+  put(json, "doubt", usage.doubt);
+  return json;
 }
 
 Usage read_usage(const Json& json, Instant now) {
@@ -134,10 +157,11 @@ std::string write(const Question& question, Instant now) {
   const auto share = [now](const auto& entry) {
     return write_share(entry.first, entry.second, now);
   };
-  Written message = {{"from", question.from},
-                     {"serial", question.serial},
-                     {"shares", list_of(question.shares, share)},
-                     {"surveys", list_of(question.usage_polls, write_poll)}};
+  Written message;
+  message["from"] = question.from;
+  put(message, "serial", question.serial);
+  put_list(message, "shares", question.shares, share);
+  put_list(message, "surveys", question.usage_polls, write_poll);
   if (question.sleep) {
     message["sleep"] = {{"workload", question.sleep->workload}, {"force", question.sleep->force}};
   }
@@ -146,11 +170,13 @@ std::string write(const Question& question, Instant now) {
 
 std::string write(const Answer& answer, Instant now) {
   const auto usage = [now](const Usage& each) { return write_usage(each, now); };
-  return kube::json_text({{"from", answer.from},
-                          {"usages", list_of(answer.usages, usage)},
-                          {"leading", answer.leading},
-                          {"refusal", or_null(answer.refusal)},
-                          {"needs_force", answer.needs_force}});
+  Written message;
+  message["from"] = answer.from;
+  put_list(message, "usages", answer.usages, usage);
+  put(message, "leading", answer.leading);
+  put(message, "refusal", answer.refusal);
+  put(message, "needs_force", answer.needs_force);
+  return kube::json_text(message);
 }
 
 std::optional<Question> read_question(std::string_view text, Instant now) {
