@@ -58,10 +58,10 @@ void Gate::apply(std::shared_ptr<const EndpointSnapshot> snapshot) {
   }
   // The burst that wakes a dormant service is held before its size follows its load.
   if (begins_metering) {
-    for (const auto& [number, ticket] : queue_) {
-      ticket->stop_occupying(worker_.now());
-      ticket->count_as_load(worker_.now(),
-                            after(ticket->arrival_, shared_state_.mean_response_time));
+    for (const auto* queue : {&queue_, &barred_}) {
+      for (const auto& [number, ticket] : *queue) {
+        ticket->count_as_held_load(worker_.now());
+      }
     }
   }
   if (limited() && (!was_limited || was_closed)) {
@@ -241,8 +241,7 @@ void Gate::hold(Ticket& ticket, Instant now) {
     has_backlog_.emplace(shared_state_.gates_with_backlog);
   }
   queue_timer_.start_soon();
-  // A backlog is not demand: a held request counts for as long as serving it would have taken.
-  ticket.count_as_load(now, after(ticket.arrival_, shared_state_.mean_response_time));
+  ticket.count_as_held_load(now);
   if (limited() && !bars(ticket)) {
     ticket.wait_for_slot(now);
   }

@@ -25,7 +25,8 @@ struct MemberCall : testing::TestWithParam<std::optional<unsigned>> {
     shared_state.held_requests.set_limit(100);
     gate.emplace(
         clock, std::make_shared<const EndpointSnapshot>(snapshot), shared_state,
-        Gate::Callbacks{[this](uint64_t, const Visit&) { ++demands; }, [](const LoadStep&) {}});
+        Gate::Callbacks{[this](uint64_t, const Visit&) { ++demands; },
+                        [this](const LoadStep& step) { peak = std::max(peak, step.peak); }});
   }
 
   void publish(Passage passage, bool has_backend) {
@@ -53,8 +54,19 @@ struct MemberCall : testing::TestWithParam<std::optional<unsigned>> {
                            .held_connections = Quota::Party(held_connections)};
   EndpointSnapshot snapshot;
   unsigned demands = 0;
+  unsigned peak = 0;
   std::optional<Gate> gate;
 };
+
+TEST_P(MemberCall, ARequestFromOutsideThatIsBarredCountsOnceLoadIsMeasured) {
+  shared_state.mean_response_time = 1s;
+  publish(Passage::members_only, false);
+  const TestRequest request(*gate);
+  snapshot.signal = config::Signal::average;
+  publish(Passage::members_only, false);
+  clock.advance(2 * LoadStep::length);
+  EXPECT_EQ(peak, 1U);
+}
 
 TEST_P(MemberCall, IsHeldWithoutAWakeAndIsNoUseButDelaysAShrink) {
   publish(Passage::members_only, false);

@@ -336,6 +336,12 @@ void Ticket::count_as_load(Instant time, Instant until) {
   }
 }
 
+// A backlog is not demand: a held request counts for as long as serving it would have taken.
+void Ticket::count_as_held_load(Instant time) {
+  stop_occupying(time);
+  count_as_load(time, after(arrival_, gate_.shared_state_.mean_response_time));
+}
+
 Slots::Place Ticket::place_in_line() const {
   return {.arrival = arrival_, .number = number_, .recipient = &gate_};
 }

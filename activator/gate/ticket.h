@@ -111,6 +111,7 @@ class Ticket : Traffic::Link, NonCopyable {
   void stop_occupying(Instant time);
   void let_go(Instant time);
   void count_as_load(Instant time, Instant until);
+  void count_as_held_load(Instant time);
   [[nodiscard]] Slots::Place place_in_line() const;
   [[nodiscard]] Instant now() const { return gate_.worker_.now(); }
 
