@@ -44,7 +44,7 @@ Resources remainder_of(Resources whole, unsigned count, const WorkloadState& wor
     }
   }
   std::erase_if(whole, [&stake](const auto& entry) {
-    return entry.second <= 0 || stake.forfeited.contains(entry.first);
+    return entry.second <= 0 || stake.claim.forfeited.contains(entry.first);
   });
   return whole;
 }
@@ -81,10 +81,10 @@ Occupant holdings_of(const WorkloadState& workload, const PoolStake& stake) {
   // Any size can be written, and one that rouse does not manage may be far from what can run.
   const auto replicas = static_cast<unsigned>(observed.replicas.size());
   const unsigned meant =
-      workload.policy.scaled ? std::max(workload.size(), stake.claimed) : replicas;
+      workload.policy.scaled ? std::max(workload.size(), stake.claim.size) : replicas;
   Devices devices = or_all_devices(observed.devices.meant,
                                    observed.devices.meant_unknown && gpus > 0, stake.pool);
-  for (const Devices& claimed : stake.claimed_devices) {
+  for (const Devices& claimed : stake.claim.devices) {
     devices.insert(devices.end(), claimed.begin(), claimed.end());
   }
   Occupant occupant{.keeps_state = workload.dozing() || workload.can_doze(),
@@ -93,7 +93,7 @@ Occupant holdings_of(const WorkloadState& workload, const PoolStake& stake) {
   add_backends(occupant.held, meant, each, devices);
 
   const auto remainder = [&] { return remainder_of(occupant.held, meant, workload, stake); };
-  const bool parks = workload.paused() && !stake.resume_granted && stake.pool != nullptr;
+  const bool parks = workload.paused() && !stake.claim.resumes && stake.pool != nullptr;
   // Until the store says that the pause has ended, the next leader would resume it without asking.
   const bool unstored = parks && observed.storing_doze;
   const Resources whole = unstored ? occupant.held : Resources{};
@@ -120,7 +120,7 @@ Occupant holdings_of(const WorkloadState& workload, const PoolStake& stake) {
 
   // Replicas beyond the size are about to stop, and a claim brings new ones beside them.
   const unsigned surplus =
-      replicas - std::min(replicas, stake.claimed > 0 ? workload.size() : meant);
+      replicas - std::min(replicas, stake.claim.size > 0 ? workload.size() : meant);
   const Devices leaving = or_all_devices(observed.devices.stopping,
                                          observed.devices.stopping_unknown && gpus > 0, stake.pool);
   add_backends(occupant.held, surplus + observed.stopping, each, leaving);

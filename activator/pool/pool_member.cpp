@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "activator/pool/holdings.h"
 #include "config/model/service.h"
 
 namespace rouse::activator {
@@ -63,8 +62,7 @@ void PoolMember::join(std::shared_ptr<Pool> pool) {
 
 void PoolMember::drop_claim() {
   waiting_since_.reset();
-  claimed_ = 0;
-  resume_granted_ = false;
+  claim_ = {};
   obstacle_.clear();
 }
 
@@ -78,25 +76,23 @@ void PoolMember::sync() {
 // Room is granted for one start. If someone else undoes that, its backends may still be stopping.
 void PoolMember::expire_claim() {
   const bool up = size() > 0;
-  claim_used_ = claimed_ > 0 && (claim_used_ || up);
-  if (claim_used_ && !up && !workload_.observed().resizing) {
-    claimed_ = 0;
-    claim_used_ = false;
+  claim_.used = claim_.size > 0 && (claim_.used || up);
+  if (claim_.used && !up && !workload_.observed().resizing) {
+    claim_.drop_size();
   }
 }
 
 void PoolMember::sync_size() {
   expire_claim();
-  using lifecycle::Dozing;
-  resume_granted_ =
-      resume_granted_ &&
-      (wants_to_resume() || lifecycle::dozing_at<Dozing::Resuming>(workload_.lifecycle));
+  claim_.resumes = claim_.resumes && (wants_to_resume() || workload_.resuming());
   const bool wants_to_wake =
       size() == 0 && workload_.waking() && workload_.needs_obstacle().empty();
   if (!wants_to_wake && !wants_to_resume()) {
     waiting_since_.reset();
-    forfeited_.clear();
-    claimed_ = workload_.observed().resizing ? claimed_ : 0;
+    claim_.forfeited.clear();
+    if (!workload_.observed().resizing) {
+      claim_.drop_size();
+    }
     cramped_ = false;  // The workload says so again if it is.
     obstacle_.clear();
   }
@@ -105,7 +101,7 @@ void PoolMember::sync_size() {
   };
   up_since_ = since(size() > 0 && !arriving(), up_since_);
   stopping_since_ = since(workload_.observed().stopping > 0, stopping_since_);
-  if (size() == 0 || resume_granted_) {
+  if (size() == 0 || claim_.resumes) {
     drain_limit_ = pool_turn;
     polled_at_.reset();
   }
@@ -119,7 +115,7 @@ bool PoolMember::wants_to_resume() const {
          workload_.observed().size != 0U && workload_.needs_obstacle().empty();
 }
 
-bool PoolMember::arriving() const { return workload_.waking() || resume_granted_; }
+bool PoolMember::arriving() const { return workload_.waking() || claim_.resumes; }
 
 // Only of what cannot wait for its next look.
 void PoolMember::tell_pool() {
@@ -141,27 +137,24 @@ unsigned PoolMember::claim_for_wake(unsigned size, Instant seniority) {
     return 1;  // It holds that room already, so nobody else can have it.
   }
   expire_claim();
-  if (pool_ && claimed_ == 0 && !waiting_since_) {
+  if (pool_ && claim_.size == 0 && !waiting_since_) {
     waiting_since_ = seniority;
     wanted_ = size;
     pool_->schedule();
   }
-  return pool_ ? claimed_ : size;
+  return pool_ ? claim_.size : size;
 }
 
 // One that gave up nothing takes no turn, or short dozes would renew its turn for ever.
 bool PoolMember::claim_for_resume(Instant seniority) {
-  if (!pool_ || resume_granted_) {
+  if (!pool_ || claim_.resumes) {
     return true;
   }
   // At a size of 0 it seems to lack nothing, but its backends are only waiting to be stopped.
   if (ordered_to_stop() || workload_.observed().size == 0U) {
     return false;
   }
-  // A reload may say that it has kept what its pause has in fact given to another.
-  if (const auto& settings = workload_.paused_by; settings && !settings->doze->pause.empty()) {
-    forfeited_.merge(pool_->overdrawn());
-  }
+  claim_.forfeited.merge(overdrawn());
   if (holdings().use.empty()) {
     return true;
   }
@@ -173,8 +166,17 @@ bool PoolMember::claim_for_resume(Instant seniority) {
   return false;
 }
 
-std::vector<Devices> PoolMember::claimed_devices() const {
-  return claimed_ > 0 ? claimed_devices_ : std::vector<Devices>();
+// A reload may say that it has kept what its pause has in fact given to another.
+std::set<std::string> PoolMember::overdrawn() const {
+  const auto& settings = workload_.paused_by;
+  return pool_ && settings && !settings->doze->pause.empty() ? pool_->overdrawn()
+                                                             : std::set<std::string>();
+}
+
+bool PoolMember::lacks_room_to_resume() const {
+  return std::ranges::any_of(overdrawn(), [this](const std::string& resource) {
+    return holdings_of(workload_, {.claim = claim_}).staying.contains(resource);
+  });
 }
 
 unsigned PoolMember::claim_for_growth(unsigned size) {
@@ -186,9 +188,8 @@ unsigned PoolMember::claim_for_growth(unsigned size) {
   grower.shunned = dependants_devices();
   PoolGrant spare = pool_->spare_for(grower);
   const unsigned granted = this->size() + spare.backends;
-  claimed_devices_ = std::move(spare.devices);
-  claimed_ = granted > this->size() ? granted : 0;
-  claim_used_ = claimed_ > 0;
+  claim_.set_size(granted > this->size() ? granted : 0, std::move(spare.devices));
+  claim_.used = claim_.size > 0;
   cramped_ = granted < size;
   obstacle_ = cramped_ ? fmt::format("the pool {} has no room", pool_->settings().name) : "";
   return granted;
@@ -206,10 +207,7 @@ const std::string& PoolMember::name() const { return workload_.policy.first->nam
 
 Occupant PoolMember::holdings() const {
   Occupant occupant = holdings_of(workload_, {.pool = pool_ ? &pool_->settings() : nullptr,
-                                              .claimed = claimed_,
-                                              .claimed_devices = claimed_devices(),
-                                              .forfeited = forfeited_,
-                                              .resume_granted = resume_granted_,
+                                              .claim = claim_,
                                               .ordered_to_stop = ordered_to_stop(),
                                               .ordered_to_doze = drain_.ordered_to_doze(),
                                               .lingers = lingers()});
@@ -342,10 +340,8 @@ void PoolMember::squeeze() {
 
 void PoolMember::grant(const PoolGrant& granted) {
   waiting_since_.reset();
-  resume_granted_ = size() > 0;
-  claimed_ = resume_granted_ ? 0 : granted.backends;
-  claimed_devices_ = granted.devices;
-  claim_used_ = false;
+  claim_.resumes = size() > 0;
+  claim_.set_size(claim_.resumes ? 0 : granted.backends, granted.devices);
   obstacle_.clear();
   on_news_();
 }
@@ -379,7 +375,7 @@ bool PoolMember::freshly_polled() const {
 
 // Requests would make it look busy, so one in use is read only once it has been drained.
 bool PoolMember::vet() {
-  if (!freshly_polled() || drain_.ordered() || resume_granted_) {
+  if (!freshly_polled() || drain_.ordered() || claim_.resumes) {
     return false;
   }
   if (workload_.dozing()) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "activator/drain/drain.h"
+#include "activator/pool/holdings.h"
 #include "activator/pool/pool.h"
 
 namespace rouse::activator {
@@ -32,8 +33,10 @@ class PoolMember : NonCopyable {
   unsigned claim_for_growth(unsigned size);
   // Whether it may resume now. If not, it waits its turn.
   bool claim_for_resume(Instant seniority);
+  // Whether the pool has been overdrawn since that was granted, as by a write that was in doubt.
+  [[nodiscard]] bool lacks_room_to_resume() const;
   // For the new backends of the size that was last granted.
-  [[nodiscard]] std::vector<Devices> claimed_devices() const;
+  [[nodiscard]] const std::vector<Devices>& claimed_devices() const { return claim_.devices; }
   void drop_claim();
   // Whether, since the last call, a wake has lacked the room of backends that only its retention
   // keeps.
@@ -79,6 +82,8 @@ class PoolMember : NonCopyable {
     return drain_.ordered() && !drain_.ordered_to_doze();
   }
   [[nodiscard]] bool wants_to_resume() const;
+  // What its pause steps may have given up of that which the pool is short of.
+  [[nodiscard]] std::set<std::string> overdrawn() const;
   // It has been given room, and is not serving yet.
   [[nodiscard]] bool arriving() const;
   [[nodiscard]] bool lingers() const;
@@ -102,12 +107,8 @@ class PoolMember : NonCopyable {
 
   std::optional<Instant> waiting_since_;
   unsigned wanted_ = 1;
-  unsigned claimed_ = 0;  // A size that has been granted, and that the driver does not yet report.
-  std::vector<Devices> claimed_devices_;
-  bool claim_used_ = false;
-  bool resume_granted_ = false;      // Until that resume has ended.
-  std::set<std::string> forfeited_;  // While it waits to resume.
-  bool cramped_ = false;             // It would grow if there were room.
+  PoolClaim claim_;
+  bool cramped_ = false;  // It would grow if there were room.
   bool squeezed_ = false;
   std::string obstacle_;
 

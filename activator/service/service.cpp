@@ -527,8 +527,8 @@ State Service::shown_while_dozing() const {
   if (lifecycle::dozing_at<Dozing::Paused>(workload.lifecycle)) {
     return State::dozing;
   }
-  const bool resumes =
-      lifecycle::dozing_at<Dozing::Waiting, Dozing::Resuming, Dozing::Lost>(workload.lifecycle);
+  const bool resumes = workload.resuming() ||
+                       lifecycle::dozing_at<Dozing::Waiting, Dozing::Lost>(workload.lifecycle);
   return resumes || workload_->dozer().wanted() ? State::waking : State::dozing;
 }
 

@@ -44,14 +44,15 @@ class DozeStepper {
     const bool overdue = seen_.run == Run::under_way && past(seen_.run_timeout);
     if (seen_.run == Run::open_ended || (overdue && !seen_.interruptible)) {
       // What a command has paused may not hear a stop.
-      return seen_.repeatable ? go(Dozing::Lost{}, DozeAction::abandon)
-                              : go(Dozing::Resuming{.then_lost = true}, DozeAction::undo);
+      return seen_.repeatable
+                 ? go(Dozing::Lost{}, DozeAction::abandon)
+                 : go(Dozing::Announcing{.next = {.then_lost = true}}, DozeAction::undo);
     }
     if (seen_.run != Run::under_way || overdue) {
-      return go(Dozing::Resuming{.may_fail = seen_.run == Run::refused}, DozeAction::undo);
+      return go(Dozing::Announcing{.next = {.may_fail = seen_.run == Run::refused}},
+                DozeAction::undo);
     }
-    return seen_.wanted && seen_.interruptible ? go(Dozing::Resuming{}, DozeAction::resume)
-                                               : stay_for(seen_.run_timeout);
+    return seen_.wanted && seen_.interruptible ? announce({}) : stay_for(seen_.run_timeout);
   }
 
   DozeStep operator()(Dozing::Paused stage) const {
@@ -70,7 +71,7 @@ class DozeStepper {
       return follow();
     }
     if (seen_.granted) {
-      return go(Dozing::Resuming{}, DozeAction::resume);
+      return announce({.needs_room = true});
     }
     if (seen_.deserted) {
       return go(Dozing::Paused{}, DozeAction::withdraw);
@@ -78,6 +79,21 @@ class DozeStepper {
     return seen_.futile || past(seen_.ready_timeout)
                ? go(Dozing::Paused{.retry_at = now_ + refusal_length}, DozeAction::refuse)
                : stay_for(seen_.ready_timeout);
+  }
+
+  DozeStep operator()(Dozing::Announcing stage) const {
+    if (!seen_.leading) {
+      return go(Dozing::Unsure{}, DozeAction::follow);
+    }
+    if (stage.needs_room && seen_.crowded_out) {
+      return go(Dozing::Waiting{}, DozeAction::retract);
+    }
+    if (seen_.storing && !past(seen_.store_timeout)) {
+      return stay_for(seen_.store_timeout);
+    }
+    Dozing resuming = state_;
+    resuming.stage = stage.next;
+    return {resuming, DozeAction::resume};
   }
 
   DozeStep operator()(Dozing::Resuming stage) const {
@@ -107,9 +123,8 @@ class DozeStepper {
       return {state_};
     }
     const Instant deadline = std::max(state_.since, seen_.role_since) + next_leaders_wait;
-    return seen_.cleared || now_ >= deadline
-               ? go(Dozing::Resuming{.may_fail = !seen_.repeatable}, DozeAction::resume)
-               : DozeStep{state_, {}, deadline};
+    return seen_.cleared || now_ >= deadline ? announce({.next = {.may_fail = !seen_.repeatable}})
+                                             : DozeStep{state_, {}, deadline};
   }
 
   DozeStep operator()(Dozing::Lost /*stage*/) const {
@@ -119,7 +134,7 @@ class DozeStepper {
     if (seen_.stoppable) {
       return {state_};
     }
-    return past(resume_retry) ? go(Dozing::Resuming{}, DozeAction::resume) : stay_for(resume_retry);
+    return past(resume_retry) ? announce({}) : stay_for(resume_retry);
   }
 
  private:
@@ -131,7 +146,12 @@ class DozeStepper {
     return {state_, {}, after(state_.since, span)};
   }
   [[nodiscard]] DozeStep go(Dozing::Stage stage, DozeAction action) const {
-    return {Dozing{.stage = stage, .since = now_, .awake = state_.awake}, action};
+    const bool found_busy = state_.found_busy && !std::holds_alternative<Dozing::Paused>(stage);
+    return {Dozing{.stage = stage, .since = now_, .awake = state_.awake, .found_busy = found_busy},
+            action};
+  }
+  [[nodiscard]] DozeStep announce(Dozing::Announcing stage) const {
+    return go(stage, DozeAction::announce);
   }
   [[nodiscard]] DozeStep end(DozeAction action) const { return {state_.awake, action}; }
 

@@ -26,16 +26,18 @@ struct DozeObserved {
   bool storing = false;
   Run run = Run::under_way;
 
-  bool due = false;       // The drain still holds the replicas for this doze.
-  bool cleared = false;   // No busy check is under way, and the peers have said what is awaited.
-  bool wanted = false;    // Something wants it resumed.
-  bool deserted = false;  // Whoever wanted that has left.
-  bool granted = false;   // Its needs are ready, and its pool has room.
-  bool futile = false;    // The wake of a need has failed.
+  bool due = false;          // The drain still holds the replicas for this doze.
+  bool cleared = false;      // No busy check is under way, and the peers have said what is awaited.
+  bool wanted = false;       // Something wants it resumed.
+  bool deserted = false;     // Whoever wanted that has left.
+  bool granted = false;      // Its needs are ready, and its pool has room.
+  bool crowded_out = false;  // That room has been taken since.
+  bool futile = false;       // The wake of a need has failed.
 
   bool interruptible = false;  // Its pause can be undone halfway, as a freeze can.
   bool repeatable = false;     // Its resume works whether or not it is paused.
   bool stoppable = true;
+  Duration store_timeout{};  // A resume is sent then, even if the store has yet to hear of it.
   Duration run_timeout{};
   Duration ready_timeout{};
 };
@@ -51,6 +53,8 @@ enum class DozeAction : uint8_t {
   wait,
   withdraw,  // Nobody waits for the resume any more.
   refuse,    // The resume cannot begin.
+  announce,
+  retract,  // The resume has lost its room, and waits again.
   resume,
   succeed,
   lose,       // The resume has failed.

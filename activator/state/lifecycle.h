@@ -74,16 +74,26 @@ struct Dozing {
     bool may_fail = false;   // They may never have been paused, and then serve on if this fails.
     bool then_lost = false;  // Their pause has no known end, so this only lets them hear a stop.
   };
+  // The store hears of a resume before it is sent. After a crash, a record that was still complete
+  // would pass off resumed replicas as paused.
+  struct Announcing {
+    Resuming next;
+    bool needs_room = false;  // They are known to be paused, so the resume can still be put off.
+  };
   // Another rouse is pausing or resuming them, or was cut short at it.
   struct Unsure {};
   // The resume has failed, or the pause has no known end, so they are stopped. If they must not be,
   // they are resumed again and again.
   struct Lost {};
-  using Stage = std::variant<Preparing, Pausing, Paused, Waiting, Resuming, Unsure, Lost>;
+  using Stage =
+      std::variant<Preparing, Pausing, Paused, Waiting, Announcing, Resuming, Unsure, Lost>;
 
   Stage stage;
-  Instant since;  // Of the stage.
+  Instant since;  // Of the stage. Resuming counts from its Announcing.
   Awake awake;    // What it goes back to.
+  // It read as busy when a peer's unfinished doze turned up, so it may never have been paused. This
+  // lasts from Unsure through every failed resume.
+  bool found_busy = false;
 };
 
 struct Stopping {

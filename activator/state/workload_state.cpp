@@ -87,12 +87,11 @@ bool WorkloadState::stoppable() const {
     return true;
   }
   if (lifecycle::dozing_at<Dozing::Lost>(lifecycle)) {
-    return !busy_before_doze && (!has_strangers() || !starts.until());
+    return !std::get<Dozing>(lifecycle).found_busy && (!has_strangers() || !starts.until());
   }
   // Only what was found idle, and has had no chance to work since, goes without a busy check.
-  const bool idle =
-      paused() || lifecycle::dozing_at<Dozing::Pausing>(lifecycle) ||
-      (lifecycle::dozing_at<Dozing::Resuming>(lifecycle) && tenure() >= Tenure::ending);
+  const bool idle = paused() || lifecycle::dozing_at<Dozing::Pausing>(lifecycle) ||
+                    (resuming() && tenure() >= Tenure::ending);
   return idle && !resumes_before_stop && !has_strangers();
 }
 

@@ -46,8 +46,6 @@ struct WorkloadState {
   std::optional<DozeRecord> doze;
   WorkloadPolicy::Settings paused_by;  // The service whose `doze` counts for that, if known.
   bool resumes_before_stop = false;
-  // It read as busy when a peer's unfinished doze turned up, so it may never have been paused.
-  bool busy_before_doze = false;
 
   [[nodiscard]] Instant now() const { return clock.now(); }
   [[nodiscard]] Log log() const;
@@ -73,7 +71,12 @@ struct WorkloadState {
   [[nodiscard]] bool awaits_resume() const {
     return lifecycle::dozing_at<lifecycle::Dozing::Waiting>(lifecycle);
   }
-  // The place of that resume in the order of wakes.
+  // A resume is being announced, or has been sent.
+  [[nodiscard]] bool resuming() const {
+    return lifecycle::dozing_at<lifecycle::Dozing::Announcing, lifecycle::Dozing::Resuming>(
+        lifecycle);
+  }
+  // The place of a waiting resume in the order of wakes.
   [[nodiscard]] Instant resume_seniority() const;
   // When it has been idle for long enough to doze, going by that scaler.
   [[nodiscard]] Instant dozes_at(const Scaler& by) const;

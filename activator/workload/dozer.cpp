@@ -15,13 +15,9 @@ using lifecycle::dozing_at;
 
 // A peer that does not lead keeps asking for the resume.
 constexpr Duration resume_reminder = 500ms;
-
-// When a resume begins even though the store has yet to hear of it.
-Instant latest_resume_start(const WorkloadState& workload) {
-  const auto wait = std::min<Duration>(
-      {1s, workload.policy.ready_timeout / 2, workload.policy.first->hold.timeout / 6});
-  return std::get<lifecycle::Dozing>(workload.lifecycle).since + wait;
-}
+// A leader that has started since a service was removed never resumes its workload. One that still
+// has it gets this long to find room.
+constexpr Duration leaders_time = 2min;
 
 bool resumes_by_command(const WorkloadPolicy::Settings& settings) {
   return settings && std::ranges::any_of(settings->doze->resume, [](const auto& step) {
@@ -30,7 +26,8 @@ bool resumes_by_command(const WorkloadPolicy::Settings& settings) {
 }
 
 bool can_start_afresh(const WorkloadState& workload) {
-  return workload.policy.scaled && !workload.observed().shrink_ban && !workload.busy_before_doze;
+  return workload.policy.scaled && !workload.observed().shrink_ban &&
+         !std::get<lifecycle::Dozing>(workload.lifecycle).found_busy;
 }
 
 }  // namespace
@@ -44,7 +41,11 @@ Dozer::Dozer(const Parts& parts, const Workloads& all, Callbacks callbacks)
 
 void Dozer::sync() {
   const ObservedScale& observed = workload_.observed();
-  if (std::exchange(leading_, workload_.leading()) != workload_.leading()) {
+  const bool removed =
+      workload_.dozing() && workload_.tenure() == Tenure::retiring && !workload_.leading();
+  stands_in_from_ =
+      removed ? std::min(stands_in_from_, workload_.now() + leaders_time) : end_of_time;
+  if (std::exchange(leading_, leads()) != leads()) {
     role_since_ = workload_.now();
     why_.clear();
     // Only this rouse knows that no pause has followed its record. The next leader may have let go
@@ -131,7 +132,6 @@ void Dozer::begin() {
                                 : "idle for " + describe(workload_.policy.doze_after);
   workload_.lifecycle = lifecycle::Dozing{
       .stage = lifecycle::Dozing::Preparing{}, .since = workload_.now(), .awake = *awake};
-  workload_.busy_before_doze = false;
   DozeRecord& doze = workload_.doze.emplace();
   doze.id = fmt::format("{}-{}", all_.wall_time().time_since_epoch() / 1us, ++begun_);
   for (const Replica& replica : workload_.observed().replicas) {
@@ -153,6 +153,8 @@ void Dozer::take_over(const DozeRecord& record) {
                            .awake = {.ready_at = workload_.now()}};
   if (record.complete) {
     dozing.stage = lifecycle::Dozing::Paused{};
+  } else {
+    dozing.found_busy = callbacks_.busy();
   }
   workload_.doze = record;
   workload_.lifecycle = dozing;
@@ -166,6 +168,7 @@ void Dozer::let_go() {
   recorder_.unwanted();
   addresses_.clear();
   why_.clear();
+  stands_in_from_ = end_of_time;
   workload_.doze.reset();
   workload_.paused_by.reset();
 }
@@ -176,13 +179,13 @@ Instant Dozer::reconcile() {
     const lifecycle::DozeStep step =
         lifecycle::step_doze(*dozing, observe(*dozing), workload_.now());
     if (step.action == lifecycle::DozeAction::none) {
-      return std::min(step.again_at, keep_waiting());
+      return std::min({step.again_at, keep_waiting(), leading_ ? end_of_time : stands_in_from_});
     }
     take(step, dozing->since);
     parts_.drain.reconsider();
     callbacks_.on_change();
     // The gates need hear only of a thaw's end, and the Waker has yet to say what follows a loss.
-    if (!dozing_at<lifecycle::Dozing::Waiting, lifecycle::Dozing::Resuming>(workload_.lifecycle) &&
+    if (!workload_.awaits_resume() && !workload_.resuming() &&
         step.action != lifecycle::DozeAction::forget) {
       workload_.members.sync();
     }
@@ -196,24 +199,29 @@ lifecycle::DozeObserved Dozer::observe(const lifecycle::Dozing& dozing) {
   // A pool's order is seen through, or a member in use would never make way.
   const bool wanted_now = !parts_.drain.ordered_to_doze() && !being_stopped() && wanted();
   const bool waiting = workload_.awaits_resume();
-  return {.survivors = workload_.has_dozers(),
-          .leading = leading_,
-          .role_since = role_since_,
-          .record = stored(),
-          .storing = observed.storing_doze,
-          .run = run_ ? run_->progress() : lifecycle::DozeObserved::Run::under_way,
-          .due = !wanted_now && parts_.drain.holds_for_doze(),
-          .cleared = cleared(),
-          .wanted = wanted_now,
-          .deserted = waiting && own_cause().empty() && parts_.demand.deserted(),
-          .granted = waiting && claim_resume(),
-          .futile = waiting && futility(dozing.since),
-          .interruptible = !workload_.paused_by || workload_.paused_by->doze->pause.empty(),
-          .repeatable = !resumes_by_command(workload_.paused_by),
-          .stoppable = can_start_afresh(workload_),
-          // A request may have to wait for a pause, for a resume, and then for a fresh start.
-          .run_timeout = std::min(workload_.policy.ready_timeout, settings.hold.timeout / 3),
-          .ready_timeout = workload_.policy.ready_timeout};
+  return {
+      .survivors = workload_.has_dozers(),
+      .leading = leading_,
+      .role_since = role_since_,
+      .record = stored(),
+      .storing = observed.storing_doze,
+      .run = run_ ? run_->progress() : lifecycle::DozeObserved::Run::under_way,
+      .due = !wanted_now && parts_.drain.holds_for_doze(),
+      .cleared = cleared(),
+      .wanted = wanted_now,
+      .deserted = waiting && own_cause().empty() && parts_.demand.deserted(),
+      .granted = waiting && claim_resume(),
+      .crowded_out = dozing_at<lifecycle::Dozing::Announcing>(workload_.lifecycle) &&
+                     !resumes_regardless() && !stands_in() && parts_.pool.lacks_room_to_resume(),
+      .futile = waiting && futility(dozing.since),
+      .interruptible = !workload_.paused_by || workload_.paused_by->doze->pause.empty(),
+      .repeatable = !resumes_by_command(workload_.paused_by),
+      .stoppable = can_start_afresh(workload_),
+      .store_timeout =
+          std::min<Duration>({1s, workload_.policy.ready_timeout / 2, settings.hold.timeout / 6}),
+      // A request may have to wait for a pause, for a resume, and then for a fresh start.
+      .run_timeout = std::min(workload_.policy.ready_timeout, settings.hold.timeout / 3),
+      .ready_timeout = workload_.policy.ready_timeout};
 }
 
 lifecycle::DozeObserved::Record Dozer::stored() const {
@@ -228,7 +236,7 @@ lifecycle::DozeObserved::Record Dozer::stored() const {
 bool Dozer::cleared() {
   const bool preparing = dozing_at<lifecycle::Dozing::Preparing>(workload_.lifecycle);
   const bool unsure = dozing_at<lifecycle::Dozing::Unsure>(workload_.lifecycle);
-  if (!workload_.leading() || !(unsure || (preparing && !callbacks_.reading()))) {
+  if (!leads() || !(unsure || (preparing && !callbacks_.reading()))) {
     return false;
   }
   if (workload_.peers == nullptr) {
@@ -265,7 +273,7 @@ bool Dozer::resumes_at_exit() const {
 
 // Why it must be resumed although nobody asks for it. Empty if it need not.
 std::string Dozer::own_cause() const {
-  if (!workload_.leading() || dozing_at<lifecycle::Dozing::Preparing>(workload_.lifecycle)) {
+  if (!leads() || dozing_at<lifecycle::Dozing::Preparing>(workload_.lifecycle)) {
     return {};
   }
   if (resumes_for_stop()) {
@@ -286,20 +294,24 @@ std::string Dozer::own_cause() const {
 std::string Dozer::cause() const {
   const Demand::Want want = parts_.demand.want();
   // The leader knows of the same settings and pins.
-  const bool counts = workload_.leading() ? want.urgency != lifecycle::Demand::none
-                                          : want.urgency == lifecycle::Demand::urgent;
+  const bool counts =
+      leads() ? want.urgency != lifecycle::Demand::none : want.urgency == lifecycle::Demand::urgent;
   return counts ? want.cause.text() : own_cause();
+}
+
+// It is on its way out, and so waits neither for its needs nor for its pool.
+bool Dozer::resumes_regardless() const {
+  return (workload_.tenure() >= Tenure::ending || resumes_for_stop()) && !needs_room();
 }
 
 // Needs come first, so that no room is taken while they start.
 bool Dozer::claim_resume() {
-  if (!workload_.leading() || being_stopped()) {
+  if (!leads() || being_stopped()) {
     return false;
   }
-  const bool leaving = workload_.tenure() >= Tenure::ending || resumes_for_stop();
   return (workload_.needs_obstacle().empty() &&
-          parts_.pool.claim_for_resume(workload_.resume_seniority())) ||
-         (leaving && !needs_room());
+          (stands_in() || parts_.pool.claim_for_resume(workload_.resume_seniority()))) ||
+         resumes_regardless();
 }
 
 std::optional<WakeEvent::Failed> Dozer::futility(Instant since) const {
@@ -316,11 +328,7 @@ std::optional<WakeEvent::Failed> Dozer::futility(Instant since) const {
 Instant Dozer::keep_waiting() {
   const Instant now = workload_.now();
   if (dozing_at<lifecycle::Dozing::Preparing, lifecycle::Dozing::Unsure>(workload_.lifecycle)) {
-    return workload_.leading() ? now + DozePeers::interval : end_of_time;
-  }
-  if (dozing_at<lifecycle::Dozing::Resuming>(workload_.lifecycle) && !run_ && leading_) {
-    start(DozeRun::Kind::resume);
-    return run_ ? now : latest_resume_start(workload_);
+    return leads() ? now + DozePeers::interval : end_of_time;
   }
   if (!workload_.awaits_resume()) {
     return end_of_time;
@@ -342,7 +350,7 @@ void Dozer::take(const lifecycle::DozeStep& step, Instant since) {
   run_.reset();
   peers_.reset();
   workload_.lifecycle = step.state;
-  if (step.action == resume || step.action == undo) {
+  if (step.action == announce || step.action == undo) {
     store(false);
   }
   switch (step.action) {
@@ -359,9 +367,6 @@ void Dozer::take(const lifecycle::DozeStep& step, Instant since) {
     case abandon:
       note_not_paused(fault);
       parts_.drain.end_doze(OrderRefusal{"it could not be paused: " + fault});
-      if (step.action == undo) {
-        start(DozeRun::Kind::resume);
-      }
       break;
     case postpone:
       note_not_paused(workload_.observed().storing_doze
@@ -371,10 +376,16 @@ void Dozer::take(const lifecycle::DozeStep& step, Instant since) {
     case wait:
       recorder_.wanted(wanted_for, workload_.now());
       break;
-    case resume:
+    case announce:
       if (!wanted_for.empty()) {
         recorder_.wanted(wanted_for, workload_.now());
       }
+      break;
+    case retract:
+      store(true);
+      parts_.pool.drop_claim();
+      break;
+    case resume:
       start(DozeRun::Kind::resume);
       break;
     case succeed:
@@ -401,11 +412,6 @@ void Dozer::take(const lifecycle::DozeStep& step, Instant since) {
 }
 
 void Dozer::start(DozeRun::Kind kind) {
-  // After a crash, a record that is still complete would pass off resumed replicas as paused.
-  if (kind == DozeRun::Kind::resume && workload_.observed().storing_doze &&
-      workload_.now() < latest_resume_start(workload_)) {
-    return;
-  }
   run_ = std::make_unique<DozeRun>(
       kind, workload_, DozeRun::Means{*parts_.target, all_.start_doze_steps, addresses_},
       callbacks_.on_change);
@@ -448,7 +454,7 @@ void Dozer::note_resumed() {
 }
 
 void Dozer::end() {
-  if (workload_.leading()) {
+  if (leads()) {
     parts_.target->store_doze(std::nullopt);
   }
   parts_.target->set_dozing(false);
@@ -473,7 +479,7 @@ bool Dozer::freezes() const {
 }
 
 bool Dozer::running() const {
-  return dozing_at<lifecycle::Dozing::Pausing, lifecycle::Dozing::Resuming>(workload_.lifecycle);
+  return dozing_at<lifecycle::Dozing::Pausing>(workload_.lifecycle) || workload_.resuming();
 }
 
 bool Dozer::delays_exit() const {
@@ -502,14 +508,12 @@ std::string Dozer::obstacle() const {
     return {};
   }
   if (!workload_.awaits_resume()) {
-    return dozing_at<lifecycle::Dozing::Resuming>(workload_.lifecycle)
-               ? "it is being resumed"
-               : "its pause or resume has yet to end";
+    return workload_.resuming() ? "it is being resumed" : "its pause or resume has yet to end";
   }
   if (std::string need = workload_.needs_obstacle(); !need.empty()) {
     return need;
   }
-  return workload_.leading() ? parts_.pool.obstacle() : "it waits for the leader to resume it";
+  return leads() ? parts_.pool.obstacle() : "it waits for the leader to resume it";
 }
 
 void Dozer::add_to(DozeStatus& status) const {

@@ -19,7 +19,8 @@ namespace rouse::activator {
 // Runs the stages of a workload's Dozing, as the Waker runs its other states. The Drain brings it
 // there, and stops it from there.
 //
-// Only the leader pauses and resumes. Its peers follow the record that it stores.
+// Only the leader pauses and resumes. Its peers follow the record that it stores, and stand in for
+// it only when it leaves the workload of a removed service paused.
 class Dozer : NonCopyable {
  public:
   struct Parts {
@@ -34,6 +35,7 @@ class Dozer : NonCopyable {
   struct Callbacks {
     std::function<void()> on_change;  // Must only schedule work.
     std::function<bool()> reading;    // Whether a busy check is under way.
+    std::function<bool()> busy;       // Whether one has found work.
   };
 
   Dozer(const Parts& parts, const Workloads& all, Callbacks callbacks);
@@ -64,6 +66,8 @@ class Dozer : NonCopyable {
 
  private:
   void sync_settings();
+  [[nodiscard]] bool stands_in() const { return workload_.now() >= stands_in_from_; }
+  [[nodiscard]] bool leads() const { return workload_.leading() || stands_in(); }
   [[nodiscard]] bool able() const;
   [[nodiscard]] lifecycle::DozeObserved observe(const lifecycle::Dozing& dozing);
   [[nodiscard]] lifecycle::DozeObserved::Record stored() const;
@@ -74,6 +78,7 @@ class Dozer : NonCopyable {
   [[nodiscard]] bool resumes_at_exit() const;
   [[nodiscard]] std::string own_cause() const;
   [[nodiscard]] std::string cause() const;
+  [[nodiscard]] bool resumes_regardless() const;
   bool claim_resume();
   [[nodiscard]] std::optional<WakeEvent::Failed> futility(Instant since) const;
   Instant keep_waiting();
@@ -98,6 +103,7 @@ class Dozer : NonCopyable {
   std::string why_;  // Of the doze, as a clause, while no other rouse can have had a hand in it.
   bool leading_ = true;
   Instant role_since_;
+  Instant stands_in_from_ = end_of_time;  // For a leader that may not know the workload.
   uint64_t begun_ = 0;
 
   WorkloadPolicy::Settings tried_;  // What the back-off is for.

@@ -413,6 +413,65 @@ TEST_F(DozeTest, TheLeaderPausesOnlyOnceEveryPeerKnowsOfTheRecord) {
   EXPECT_FALSE(web.platform.extra.doze);
 }
 
+TEST_F(DozeTest, AResumeWaitsASecondForTheStoreToHearOfIt) {
+  peers.leads = true;
+  Plot& web = let_doze(add_shared(posting()));
+  web.platform.extra.storing_doze = true;
+  send(web);
+  run(900ms);
+  EXPECT_FALSE(web.platform.extra.doze->complete);
+  EXPECT_THAT(calls, ElementsAre("pause"));
+  run(1300ms);
+  EXPECT_EQ(web.answered, sent);
+}
+
+TEST_F(DozeTest, AResumeThatLosesItsRoomMeanwhileWaitsForThePoolAgain) {
+  peers.leads = true;
+  add_pool({{"memory", 1}});
+  const auto pooled = [](config::Service settings) {
+    settings.pool = "gpus";
+    settings.resources = {{"memory", 1}};
+    return settings;
+  };
+  config::Service settings = posting();
+  settings.doze->resources = Resources{};
+  Plot& db = add(pooled({.name = "db", .scale = {.preempt_after = never}}));
+  Plot& web = let_doze(add_shared(pooled(settings)));
+  web.platform.extra.storing_doze = true;
+  send(web);
+  run(200ms);
+  ASSERT_FALSE(web.platform.extra.doze->complete);
+
+  db.platform.set_size(1);  // As by a former leader's write that was in doubt.
+  run(3s);
+  EXPECT_THAT(calls, ElementsAre("pause"));
+  web.platform.extra.storing_doze = false;
+  web.platform.publish();
+  run(1s);
+  EXPECT_THAT(why(web), HasSubstr("it waits for room in the pool gpus"));
+  db.platform.set_size(0);
+  run(2s);
+  EXPECT_EQ(web.answered, sent);
+  EXPECT_EQ(web.platform.started, 1);
+}
+
+TEST_F(DozeTest, APeerResumesARemovedServiceThatTheLeaderLeavesPaused) {
+  Plot& web = add_shared(posting());
+  web.platform.extra.doze = {.id = "a", .complete = true, .replicas = {{"1", ""}}};
+  web.platform.publish();
+  paused.insert("web1");
+  send(web);
+  bool gone = false;
+  web.entry->retire([&gone] { gone = true; });
+  run(110s, 1s);
+  EXPECT_THAT(calls, IsEmpty());
+  run(20s, 1s);
+  EXPECT_THAT(calls, ElementsAre("resume"));
+  EXPECT_EQ(web.answered, 1);
+  EXPECT_FALSE(web.platform.extra.doze);
+  EXPECT_TRUE(gone);
+}
+
 TEST_F(DozeTest, APeerHoldsRequestsWhileThereIsARecordAndEndsACutPauseOnceItLeads) {
   Plot& web = add_shared(posting());
   web.platform.extra.doze = {.id = "a", .replicas = {{"1", ""}}};

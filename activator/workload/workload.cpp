@@ -44,9 +44,10 @@ Workload::Workload(Workloads& all, std::string name, std::shared_ptr<ScaleTarget
                   },
               .on_awake = [this] { note_awake(); },
               .on_failed = [this] { note_failed_wake(); }}),
-      dozer_(
-          {state_, target_, cordons_, drain_, pool_, demand_, waker_}, all,
-          {.on_change = [this] { schedule(); }, .reading = [this] { return reporter_.reading(); }}),
+      dozer_({state_, target_, cordons_, drain_, pool_, demand_, waker_}, all,
+             {.on_change = [this] { schedule(); },
+              .reading = [this] { return reporter_.reading(); },
+              .busy = [this] { return work_.monitor().any_busy(); }}),
       reporter_({state_, work_, drain_, pool_, sizer_, waker_}, all.make_checks) {
   state_.peers = state_.name.empty() ? nullptr : all.peers;
   replace_target(std::move(target));
@@ -183,9 +184,6 @@ void Workload::reconcile() {
   }
   if (state_.policy.scaled) {
     next = std::min(next, sizer_.weigh_load());
-  }
-  if (!state_.dozing() || state_.paused()) {
-    state_.busy_before_doze = !state_.dozing() && work_.monitor().any_busy();
   }
   dozer_.sync();
   // The drain comes first, so that it has let go of a cordon by the time that demand is met.
