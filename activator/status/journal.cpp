@@ -9,6 +9,20 @@ namespace rouse::activator {
 
 using EntryKind = TimelineEntry::Kind;
 
+namespace {
+
+// A wake that began before the service's workload was known begins again on that.
+bool ends_with_open_wake(const History& history, const std::optional<Visit>& request) {
+  if (history.timeline.empty() || !request) {
+    return false;
+  }
+  const TimelineEntry& last = history.timeline.back();
+  return last.kind == EntryKind::wake && !last.wake && last.request &&
+         last.request->time == request->time;
+}
+
+}  // namespace
+
 History& Journal::open() {
   if (!kept_) {
     kept_ = std::make_unique<Kept>();
@@ -53,7 +67,9 @@ void Journal::record(const WakeEvent& event, const Wake* last_wake, Instant now)
   if (const auto* began = std::get_if<WakeEvent::Began>(&event.what)) {
     if (began->ours || phase_ != Phase::up) {  // Otherwise it only waits for a start that is told.
       phase_ = Phase::waking;
-      add({.time = now, .text = began->cause.text(), .request = began->cause.visit});
+      if (!kept_ || !ends_with_open_wake(kept_->history, began->cause.visit)) {
+        add({.time = now, .text = began->cause.text(), .request = began->cause.visit});
+      }
     }
     return;
   }

@@ -54,8 +54,11 @@ void WakeRecorder::begin(const WakeEvent::Began& began, Instant now) {
            .cause = began.cause.text(),
            .logged = own,
            .counted = own && began.ours};
-  woken_by_ = began.cause.visit;
-  if (own) {
+  // A wake that began before the service's workload was known begins again on that.
+  const std::optional<Visit> former = std::exchange(woken_by_, began.cause.visit);
+  const bool again = former && woken_by_ && former->time == woken_by_->time &&
+                     (wakes_.recent.empty() || wakes_.recent.back().began < former->time);
+  if (own && !again) {
     log().info("waking for {}", open_->cause);
   }
 }
