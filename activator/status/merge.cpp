@@ -117,6 +117,9 @@ void merge_forecast(Status& own, const Status& other) {
     own.keeper->cause = other.keeper->cause;
     own.keeper->lasts = other.keeper->lasts;
   }
+  if (own.keeper && !other.keeper) {  // There it is not idle, but such as waking.
+    own.keeper->idle_at = end_of_time;
+  }
   const bool kept =
       other.state == own.state && !other.sleeps_at && (!other.leader || !other.kept_up_by.empty());
   if (other.in_use || kept || (own.keeper && own.keeper->idle_at == end_of_time)) {
