@@ -53,7 +53,7 @@ class Activator : NonCopyable {
     return registry_.find_active(name);
   }
   [[nodiscard]] std::vector<Service*> active() const { return registry_.active(); }
-  [[nodiscard]] std::vector<Service*> activate_all() const { return registry_.activate_all(); }
+  [[nodiscard]] std::vector<Gates*> let_go() { return registry_.let_go(); }
   [[nodiscard]] std::vector<Gates*> gates() const { return registry_.gates(); }
   [[nodiscard]] const Registration* entry(std::string_view name) const {
     return registry_.entry(name);

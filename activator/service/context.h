@@ -30,6 +30,8 @@ struct Context {
   // The client connections that held requests keep open. Its limit is that of all connections.
   mutable Quota held_connections{std::numeric_limits<size_t>::max()};
   mutable HistoryRoom history_room{};
+  // Takes mail for the control loop that is only written down there, and decides nothing.
+  Executor& bookkeeper = control;
   // A service with those settings may have changed, or gone. It must only schedule work.
   std::function<void(const config::Service&, State)> on_news = [](const config::Service&, State) {};
 };

@@ -60,6 +60,7 @@ void Dormant::open_source() {
   if (!seed_.source && context_.needs_driver_at_rest(*settings())) {
     seed_.source = context_.open_source(*settings());
     seed_.source->on_change([this] { owner_.schedule(); });
+    seed_.seen_asleep = false;  // That was taken for granted of its former driver.
   }
 }
 

@@ -43,6 +43,7 @@ class Dormant : NonCopyable {
   [[nodiscard]] const OutputHistory* output() const;  // As in EndpointSource.
   // What the Service would say. It may call back at once.
   void inspect(std::function<void(Status)> callback) const;
+  [[nodiscard]] bool has_target() const { return seed_.target != nullptr; }
 
   // As in ScaleTarget.
   void shut_down();

@@ -3,7 +3,9 @@
 #include <gmock/gmock.h>
 
 #include <memory>
+#include <optional>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "activator/service/registry.h"
@@ -134,6 +136,38 @@ TEST(Dormant, WakesNothingOnceRouseExits) {
   const TestRequest request(farm.gates().on(0));
   farm.registry.shut_down(false);
   farm.pass(1s);
+  EXPECT_EQ(farm.platform.size(), 0);
+}
+
+TEST(Dormant, AsksNoWorkerOnceRouseExits) {
+  Dormitory farm;
+  EXPECT_EQ(TestRequest(farm.gates().on(0), Ticket::Kind::quiet).refusal, Refusal::asleep);
+  farm.registry.shut_down(false);
+  std::optional<Status> status;
+  farm.registry.entry("web")->inspect(Audience::person,
+                                      [&status](Status told) { status = std::move(told); });
+  while (farm.threads[0].run_pending()) {
+  }
+  ASSERT_TRUE(status);
+  EXPECT_TRUE(status->exiting);
+}
+
+TEST(Dormant, StaysSoInAnUpgradeAndNeverTakesItsGatesBack) {
+  Dormitory farm(std::vector<config::Service>{});
+  farm.context.needs_driver_at_rest = [](const config::Service&) { return false; };
+  farm.configure({{.name = "web"}});
+  unsigned demands = 0;
+  Gates& gates = *farm.registry.let_go().at(0);
+  gates.redirect({.on_demand = [&demands] { ++demands; }});
+  farm.pass(1s);
+  EXPECT_TRUE(farm.dormant());
+
+  gates.post({.settings = gates.published().settings, .scaled = true, .wakes = 7});
+  ASSERT_NE(farm.registry.find("web"), nullptr);
+  const TestRequest request(farm.gates().on(0));
+  farm.pass(1s);
+  EXPECT_EQ(gates.published().wakes, 7);
+  EXPECT_EQ(demands, 1);
   EXPECT_EQ(farm.platform.size(), 0);
 }
 

@@ -16,9 +16,9 @@ Gates::Gates(const Context& context, EndpointSnapshot first)
             .held_bytes = context.held_bytes,
             .held_connections = context.held_connections,
             .backend_connections = context.backend_connections},
-           std::move(first), [this] { return by_mail(); }) {}
+           std::move(first), [this, &context] { return by_mail(context.bookkeeper); }) {}
 
-Gate::Callbacks Gates::by_mail() {
+Gate::Callbacks Gates::by_mail(Executor& bookkeeper) {
   return {
       .on_demand =
           [this](uint64_t serial, const Visit& visit) {
@@ -30,14 +30,20 @@ Gate::Callbacks Gates::by_mail() {
             control_.post([this, endpoint] { take_trouble(endpoint); });
           },
       .on_sample =
-          [this](const Sample& sample) {
-            control_.post([this, sample] { journal_.add(sample); });
+          [this, &bookkeeper](const Sample& sample) {
+            bookkeeper.post([this, sample] { journal_.add(sample); });
           }};
 }
 
 Gates::~Gates() {
   if (remote_ != nullptr) {
     remote_->forget(set_.name());
+  }
+}
+
+void Gates::report_to(Callbacks callbacks) {
+  if (!redirected_) {
+    callbacks_ = std::move(callbacks);
   }
 }
 
@@ -64,11 +70,12 @@ void Gates::redirect(Callbacks callbacks) {
   callbacks_ = std::move(callbacks);
   remote_ = nullptr;
   departed_ = {};
+  redirected_ = true;
 }
 
 void Gates::publish(EndpointSnapshot snapshot) {
   snapshot.serial = published().serial;
-  if (snapshot != published()) {
+  if (!redirected_ && snapshot != published()) {
     post(std::move(snapshot));
   }
 }

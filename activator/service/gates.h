@@ -4,7 +4,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "activator/gate/gate_set.h"
@@ -27,7 +26,7 @@ class Gates : NonCopyable {
   Gates(const Context& context, EndpointSnapshot first);
   ~Gates();
 
-  void report_to(Callbacks callbacks) { callbacks_ = std::move(callbacks); }
+  void report_to(Callbacks callbacks);
 
   // It is kept here, since a dormant service too has requests to tell of: those that were refused.
   Journal& journal() { return journal_; }
@@ -65,11 +64,12 @@ class Gates : NonCopyable {
   [[nodiscard]] const Usage& departed() const { return *departed_; }
 
   // In the old process: they now report to the new one, whose snapshots are posted as they come.
+  // From then on report_to() and publish() do nothing.
   void redirect(Callbacks callbacks);
   void post(EndpointSnapshot snapshot);
 
  private:
-  [[nodiscard]] Gate::Callbacks by_mail();
+  [[nodiscard]] Gate::Callbacks by_mail(Executor& bookkeeper);
   [[nodiscard]] std::vector<size_t> workers_to_poll() const;
 
   Executor& control_;
@@ -79,6 +79,7 @@ class Gates : NonCopyable {
   RemoteGates* remote_ = nullptr;
   SharedValue<Usage> departed_;
   bool routed_ = true;
+  bool redirected_ = false;
   GateSet set_;
 };
 

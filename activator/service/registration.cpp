@@ -35,7 +35,9 @@ Service& Registration::service() {
     Service::Seed seed = std::move(*std::exchange(dormant_, nullptr)).give_way();
     seed.settings = standalone(std::move(seed.settings));
     service_ = std::make_unique<Service>(std::move(seed), context_, [this] { schedule(); });
-    if (exit_tenure_) {
+    if (handed_over_) {
+      service_->let_go();
+    } else if (exit_tenure_) {
       service_->set_tenure(*exit_tenure_);
     }
   }
@@ -147,6 +149,18 @@ void Registration::reconcile_retirement(const Usage& usage) {
   } else {
     service_->close_gates(usage.last_end,
                           [this] { std::exchange(retirement_->on_done, nullptr)(); });
+  }
+}
+
+void Registration::let_go() {
+  exit_tenure_ = Tenure::closed;
+  handed_over_ = true;
+  if (service_) {
+    service_->let_go();
+  } else if (dormant_->has_target()) {
+    service();
+  } else {
+    dormant_->shut_down();
   }
 }
 

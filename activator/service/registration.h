@@ -43,6 +43,8 @@ class Registration final : Dormant::Owner, NonCopyable {
   // No wake starts after this. What must not outlive rouse is stopped, dependants first, and
   // without `force` only once it is not busy.
   void shut_down(bool force);
+  // As in Service. One that is dormant stays so, unless it has a driver to let go of.
+  void let_go();
 
  private:
   void schedule() override { sync_timer_.start_soon(); }
@@ -63,6 +65,7 @@ class Registration final : Dormant::Owner, NonCopyable {
   Timer sync_timer_;
   std::unique_ptr<Retirement> retirement_;
   std::optional<Tenure> exit_tenure_;  // For a Service that is made after shut_down().
+  bool handed_over_ = false;           // The same for let_go().
   std::unique_ptr<Dormant> dormant_;   // Exactly one of these two is set.
   std::unique_ptr<Service> service_;
   Lifeline lifeline_;

@@ -106,13 +106,6 @@ void Registry::announce() const {
   }
 }
 
-std::vector<Service*> Registry::activate_all() const {
-  for (const auto& [name, service] : services_) {
-    service->service();
-  }
-  return active();
-}
-
 std::vector<Gates*> Registry::gates() const {
   std::vector<Gates*> found(services_.size());
   std::ranges::transform(services_, found.begin(),
@@ -173,6 +166,20 @@ void Registry::shut_down(bool force) {
   for (const auto& service : retiring_) {
     service->shut_down(force);
   }
+}
+
+std::vector<Gates*> Registry::let_go() {
+  std::vector<Gates*> all = gates();
+  for (const auto& [name, service] : services_) {
+    service->let_go();
+  }
+  for (const auto& service : retiring_) {
+    if (service->service().state().tenure != Tenure::gone) {
+      service->let_go();
+      all.push_back(&service->gates());
+    }
+  }
+  return all;
 }
 
 bool Registry::awaits_work() const {

@@ -32,8 +32,6 @@ class Registry : NonCopyable {
   [[nodiscard]] Service* find_active(std::string_view name) const;
   // Those that are not dormant, with those on their way out for as long as they have gates.
   [[nodiscard]] std::vector<Service*> active() const;
-  // The same, once none is dormant.
-  [[nodiscard]] std::vector<Service*> activate_all() const;
   // Those of the configured services, in order of name.
   [[nodiscard]] std::vector<Gates*> gates() const;
   [[nodiscard]] std::vector<std::string> names() const;  // In order.
@@ -54,6 +52,8 @@ class Registry : NonCopyable {
   [[nodiscard]] bool synced() const;
 
   void shut_down(bool force);  // As in Registration.
+  // As in Registration, for each. Gives the gates of all, which the caller must redirect at once.
+  [[nodiscard]] std::vector<Gates*> let_go();
   // Whether some backend that must not outlive rouse has yet to be told to stop.
   [[nodiscard]] bool awaits_work() const;
   [[nodiscard]] bool delays_exit() const;

@@ -16,6 +16,7 @@ namespace rouse::app {
 OldGeneration::OldGeneration(Loop& control, activator::Activator& activator, Descriptor link,
                              bool stands_in, Target& target)
     : control_(control),
+      activator_(activator),
       target_(target),
       stands_in_(stands_in),
       link_(control, std::move(link), std::bind_front(&OldGeneration::take, this),
@@ -28,10 +29,9 @@ OldGeneration::OldGeneration(Loop& control, activator::Activator& activator, Des
               await_exit();
             }),
       child_exits_(control.open(uv_signal_init, this)) {
-  // A connection that is still open may yet bring a request for one that is dormant.
-  for (activator::Service* service : activator.activate_all()) {
-    const std::string& name = service->settings().name;
-    follow(name, services_[name] = {.service = service});
+  for (activator::Gates* gates : activator.let_go()) {
+    const std::string& name = gates->set().name();
+    follow(name, services_[name] = {.gates = gates});
   }
   uv_signal_start(
       child_exits_.get(),
@@ -44,8 +44,7 @@ OldGeneration::OldGeneration(Loop& control, activator::Activator& activator, Des
 }
 
 void OldGeneration::follow(const std::string& name, Followed& followed) {
-  followed.service->let_go();
-  activator::Gates& gates = followed.service->gates();
+  activator::Gates& gates = *followed.gates;
   gates.redirect(
       {.on_demand =
            [this, name, &followed, &gates] {
@@ -93,7 +92,7 @@ void OldGeneration::take(message::Any news) {
 }
 
 void OldGeneration::take_snapshot(Followed& followed, activator::EndpointSnapshot snapshot) {
-  activator::Gates& gates = followed.service->gates();
+  activator::Gates& gates = *followed.gates;
   const activator::EndpointSnapshot& last = gates.published();
   followed.serial = std::exchange(snapshot.serial, last.serial);
   snapshot.settings = last.settings;
@@ -108,7 +107,7 @@ void OldGeneration::refuse_requests(const std::string& service) {
   if (entry == services_.end()) {
     return;
   }
-  activator::Gates& gates = entry->second.service->gates();
+  activator::Gates& gates = *entry->second.gates;
   if (activator::EndpointSnapshot snapshot = gates.published(); snapshot.backends.empty()) {
     snapshot.refuse_until = control_.now() + 1s;
     gates.post(std::move(snapshot));
@@ -121,8 +120,8 @@ void OldGeneration::give_up_waiting() {
     return;
   }
   for (const auto& [name, followed] : services_) {
-    if (std::holds_alternative<config::Process>(followed.service->settings().driver)) {
-      activator::Gates& gates = followed.service->gates();
+    activator::Gates& gates = *followed.gates;
+    if (std::holds_alternative<config::Process>(gates.published().settings->driver)) {
       activator::EndpointSnapshot snapshot = gates.published();
       snapshot.backends.clear();
       gates.post(std::move(snapshot));
@@ -140,7 +139,7 @@ void OldGeneration::report(const std::string& service, uint64_t id, std::functio
     on_sent();
   };
   if (const auto entry = services_.find(service); entry != services_.end()) {
-    entry->second.service->gates().poll_usage({}, std::move(send));
+    entry->second.gates->poll_usage({}, std::move(send));
   } else {
     send({});
   }
@@ -191,9 +190,7 @@ void OldGeneration::await_exit() {
 }
 
 bool OldGeneration::runs_a_command() const {
-  return std::ranges::any_of(services_ | std::views::values, [](const Followed& followed) {
-    return followed.service->runs_a_command();
-  });
+  return std::ranges::any_of(activator_.active(), &activator::Service::runs_a_command);
 }
 
 // The supervisors that it has started are still its children. But how a command ends is awaited.

@@ -45,7 +45,7 @@ class OldGeneration : NonCopyable {
   enum class Stage : uint8_t { finishing, stopping, reporting, done };
 
   struct Followed {
-    activator::Service* service = nullptr;
+    activator::Gates* gates = nullptr;
     uint64_t serial = 0;  // The successor's, of the latest snapshot.
   };
 
@@ -63,6 +63,7 @@ class OldGeneration : NonCopyable {
   void reap() const;
 
   Loop& control_;
+  const activator::Activator& activator_;
   Target& target_;
   bool stands_in_;
   // A signal until then was sent by someone who had not heard of the successor yet.
