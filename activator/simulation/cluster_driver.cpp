@@ -270,14 +270,26 @@ class ClusterTarget final : public ScaleTarget {
 
 class ClusterSource final : public EndpointSource {
  public:
-  ClusterSource(Thread& control, Watch& watch, std::function<std::shared_ptr<ScaleTarget>()> open)
-      : watch_(watch), open_(std::move(open)), news_(control, watch, [this] { refresh(); }) {
+  ClusterSource(Thread& control, Watch& watch, DozeRecords* dozes,
+                std::function<std::shared_ptr<ScaleTarget>()> open)
+      : watch_(watch),
+        dozes_(dozes),
+        open_(std::move(open)),
+        news_(control, watch, [this] { refresh(); }) {
     ++watch_.sources;
+    if (dozes_ != nullptr) {
+      doze_news_.emplace(control, dozes_->watch, [this] { refresh(); });
+    }
   }
   ~ClusterSource() override { --watch_.sources; }
 
   std::shared_ptr<ScaleTarget> open_target() override {
-    return observed().workload.empty() ? nullptr : open_();
+    if (observed().workload.empty()) {
+      return nullptr;
+    }
+    has_opened_ = true;
+    doze_news_.reset();
+    return open_();
   }
 
  private:
@@ -286,20 +298,38 @@ class ClusterSource final : public EndpointSource {
       publish({.synced = true,
                .stale = watch_.stale(),
                .endpoints = watch_.seen().endpoints,
-               .workload = watch_.fleet().workload().name});
+               .workload = watch_.fleet().workload().name,
+               .rest = rest()});
     }
   }
 
+  // As RestWatch has it, so that a dormant service goes without a target.
+  [[nodiscard]] std::optional<ObservedEndpoints::Rest> rest() const {
+    const ObservedScale& seen = watch_.seen().scale;
+    const Watch& records = dozes_ != nullptr ? dozes_->watch : watch_;
+    if (has_opened_ || watch_.fleet().workload().kind == WorkloadPlan::Kind::opaque ||
+        seen.size > 0U || !seen.replicas.empty() || seen.stopping > 0 || seen.stored.pinned_until ||
+        !records.seen().dozes.empty()) {
+      return std::nullopt;
+    }
+    return ObservedEndpoints::Rest{.synced = records.seen().scale.synced,
+                                   .stale = records.stale(),
+                                   .last_size = seen.stored.last_size};
+  }
+
   Watch& watch_;
+  DozeRecords* dozes_;
   std::function<std::shared_ptr<ScaleTarget>()> open_;
+  bool has_opened_ = false;
   Subscription news_;
+  std::optional<Subscription> doze_news_;
 };
 
 }  // namespace
 
 std::shared_ptr<EndpointSource> open_pods(World& world, Thread& control, Watch& watch,
                                           DozeRecords* dozes, const Faults& faults, Host host) {
-  return std::make_shared<ClusterSource>(control, watch, [&, dozes, host = std::move(host)] {
+  return std::make_shared<ClusterSource>(control, watch, dozes, [&, dozes, host = std::move(host)] {
     return std::make_shared<ClusterTarget>(world, control, watch, dozes, faults, host);
   });
 }

@@ -10,6 +10,7 @@ namespace rouse::activator::simulation {
 // Each is a line of the trace and a row of the summary, and must happen in any long run.
 inline constexpr auto event_names = std::to_array<std::string_view>({
     "request arrives",
+    "request finds a dormant service",
     "request is held",
     "request gets a backend",
     "request fills a limit",
@@ -84,6 +85,7 @@ inline constexpr auto event_names = std::to_array<std::string_view>({
     "order is refused",
     "status is read",
     "status is read on the side",
+    "view has another peer's request",
     "lease is taken",
     "lease is lost",
     "lease is released",

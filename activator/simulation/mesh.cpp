@@ -55,15 +55,17 @@ class Mesh::Member final : public PeerNetwork {
             OnReply on_reply) override {
     const auto exchange = std::make_shared<Exchange>(Exchange{control_, std::move(on_reply)});
     const std::weak_ptr call = exchange;
-    mesh_.world_.later(limit, [call] { Exchange::end(call, {.error = "timed out"}); });
-    mesh_.carry(port_, member.port,
-                [&mesh = mesh_, from = port_, to = member.port, body = std::move(body), call] {
-                  if (const auto peer = mesh.members_.find(to); peer != mesh.members_.end()) {
-                    peer->second->receive(from, body, call);
-                  } else {
-                    Exchange::end(call, {.error = "connection refused"});
-                  }
-                });
+    const Way way{.from = port_, .to = member.port, .at_once = mesh_.at_once_};
+    if (!way.at_once) {
+      mesh_.world_.later(limit, [call] { Exchange::end(call, {.error = "timed out"}); });
+    }
+    mesh_.carry(way, [&mesh = mesh_, way, body = std::move(body), call] {
+      if (const auto peer = mesh.members_.find(way.to); peer != mesh.members_.end()) {
+        peer->second->receive({.from = way.to, .to = way.from, .at_once = way.at_once}, body, call);
+      } else {
+        Exchange::end(call, {.error = "connection refused"});
+      }
+    });
     return exchange;
   }
   void set_token(std::string /*token*/) override {}
@@ -86,10 +88,10 @@ class Mesh::Member final : public PeerNetwork {
   void tell_of_list() { list_news_.start(mesh_.world_.dice.up_to(mesh_.watch_lag_)); }
 
  private:
-  void receive(uint16_t from, const std::string& body, const std::weak_ptr<Exchange>& call) {
-    control_.post([this, from, body, call] {
-      answer_(body, [&mesh = mesh_, from, port = port_, call](std::optional<std::string> answer) {
-        mesh.carry(port, from, [call, answer = std::move(answer)] {
+  void receive(Way back, const std::string& body, const std::weak_ptr<Exchange>& call) {
+    control_.post([this, back, body, call] {
+      answer_(body, [&mesh = mesh_, back, call](std::optional<std::string> answer) {
+        mesh.carry(back, [call, answer = std::move(answer)] {
           Exchange::end(call, {.body = answer, .error = answer ? "" : "it answers 400"});
         });
       });
@@ -145,8 +147,19 @@ void Mesh::silence(uint16_t port) {
   world_.later(length, [this, port] { world_.note("peer is heard again", "at port {}", port); });
 }
 
-void Mesh::carry(uint16_t from, uint16_t to, std::function<void()> arrival) {
-  Duration way = world_.dice.mostly_up_to(2ms, 40ms);
+void Mesh::carry_at_once(const std::function<void()>& sender) {
+  at_once_ = true;
+  sender();
+  at_once_ = false;
+}
+
+void Mesh::carry(Way way, std::function<void()> arrival) {
+  const auto [from, to, at_once] = way;
+  if (at_once) {
+    arrival();
+    return;
+  }
+  Duration delay = world_.dice.mostly_up_to(2ms, 40ms);
   const Instant heard_at = std::max(silent_until_[from], silent_until_[to]);
   if (from != to && world_.now() < heard_at) {
     if (world_.dice.one_in(2)) {
@@ -154,9 +167,9 @@ void Mesh::carry(uint16_t from, uint16_t to, std::function<void()> arrival) {
       return;
     }
     world_.note("message comes late", "from port {} to {}", from, to);
-    way += heard_at - world_.now();
+    delay += heard_at - world_.now();
   }
-  world_.later(way, std::move(arrival));
+  world_.later(delay, std::move(arrival));
 }
 
 void Mesh::take_lease_away() {

@@ -27,6 +27,9 @@ class Mesh : NonCopyable {
   std::unique_ptr<PeerNetwork> join(Thread& control, uint16_t port, Answer answer);
   void unlist(uint16_t port);
 
+  // What `sender` sends is carried there and back in no time and without dice, as in an aside.
+  void carry_at_once(const std::function<void()>& sender);
+
   // For a while, nothing reaches it or comes from it. It serves its clients as ever.
   void silence(uint16_t port);
   // The holder fails to renew it.
@@ -39,10 +42,15 @@ class Mesh : NonCopyable {
  private:
   class Member;
   struct Exchange;
+  struct Way {
+    uint16_t from = 0;
+    uint16_t to = 0;
+    bool at_once = false;
+  };
 
   void note_trouble(Duration length);
   void publish_list();
-  void carry(uint16_t from, uint16_t to, std::function<void()> arrival);
+  void carry(Way way, std::function<void()> arrival);
   void offer_lease(Duration wait);
 
   World& world_;
@@ -53,6 +61,7 @@ class Mesh : NonCopyable {
   Instant troubled_until_;
   Member* holder_ = nullptr;
   bool lease_on_offer_ = false;
+  bool at_once_ = false;
 };
 
 }  // namespace rouse::activator::simulation

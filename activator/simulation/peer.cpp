@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "activator/drivers/catalogue.h"
 #include "activator/simulation/cluster_driver.h"
 #include "activator/simulation/process_driver.h"
 #include "activator/simulation/work_check.h"
@@ -34,24 +35,27 @@ Peer::Peer(World& world, const Plan& plan, Fleets& fleets, Mesh& mesh, Jobs& job
     : world_(world),
       plan_(plan),
       fleets_(fleets),
+      mesh_(mesh),
       environment_(environment),
       port_(port),
       control_(world, std::move(name)),
       watches_(watch_all(world, control_, fleets, plan.watch_lag)),
       refusals_(world, plan, fleets, watches_, mesh),
       held_bytes_(plan.held_bytes),
-      context_{.control = control_,
-               .held_bytes = held_bytes_,
-               .backend_connections = backend_connections_,
-               .workloads = workloads_,
-               .start_prober =
-                   [this](const auto& addresses, const Probe& wanted, const auto& on_pass) {
-                     probe(wanted.path, addresses.front().port);
-                     on_pass(addresses.front());
-                     return std::unique_ptr<Prober>();
-                   },
-               .open_source =
-                   [this](const config::Service& settings) { return open_source(settings); }} {
+      context_{
+          .control = control_,
+          .held_bytes = held_bytes_,
+          .backend_connections = backend_connections_,
+          .workloads = workloads_,
+          .start_prober =
+              [this](const auto& addresses, const Probe& wanted, const auto& on_pass) {
+                probe(wanted.path, addresses.front().port);
+                on_pass(addresses.front());
+                return std::unique_ptr<Prober>();
+              },
+          .open_source = [this](const config::Service& settings) { return open_source(settings); },
+          .needs_driver_at_rest = needs_driver_at_rest,
+          .bookkeeper = control_.margin()} {
   world_.note("peer starts", "{} at port {}", control_.name(), port);
   for (unsigned place = 0; place < plan.workers; ++place) {
     context_.workers.push_back(
@@ -83,6 +87,7 @@ Peer::Peer(World& world, const Plan& plan, Fleets& fleets, Mesh& mesh, Jobs& job
     const auto answer = [this](auto body, const auto& reply) { peers_->answer(body, reply); };
     workloads_.peers =
         &peers_.emplace(control_, mesh.join(control_, port, answer), workloads_, [] {});
+    peers_->connect(viewer_.emplace(control_, registry_, workloads_));
   }
   configure();
 }
@@ -162,6 +167,10 @@ void Peer::receive(const RequestPlan& wanted) {
   worker.thread.post([this, &worker, wanted] {
     --requests_on_their_way_;
     Gates* gates = worker.routes[wanted.service];
+    if (gates != nullptr && has_service(wanted.service) &&
+        registry_.find_active(wanted.service) == nullptr) {
+      world_.note("request finds a dormant service", "#{}", wanted.number);
+    }
     Gate* gate = gates != nullptr ? &gates->set().on(worker.number) : nullptr;
     Request& request = requests_.emplace_back(world_, worker.thread, name(),
                                               fleets_.at(workload_of(wanted.service)), refusals_,
@@ -252,6 +261,24 @@ void Peer::read_status_on_the_side(Audience audience) {
   registry_.inspect(audience, "", settings_.size(), [](const Registry::Slice&) {});
 }
 
+void Peer::look_on_the_side(const Look& look, Viewer::OnSight on_sight) {
+  mesh_.carry_at_once([&] { viewer_->look(look, std::move(on_sight)); });
+}
+
+bool Peer::has_service(const std::string& service) const {
+  return std::ranges::count(settings_, service, &config::Service::name) > 0;
+}
+
+std::vector<std::string> Peer::services_in_use() const {
+  std::vector<std::string> services;
+  for (const Request& request : requests_) {
+    if (request.uses_backend() && has_service(request.service())) {
+      services.push_back(request.service());
+    }
+  }
+  return services;
+}
+
 void Peer::step_down() {
   takes_traffic = false;
   control_.post([this] {
@@ -289,9 +316,13 @@ void Peer::judge_rest() {
     world_.note("pool evicts", "on {}, earlier", name());
   }
 
+  const auto has_driver = [this](const auto& service) {
+    return needs_driver_at_rest(*service) || registry_.find_active(service->name) != nullptr;
+  };
   for (const auto& [workload, fleet] : fleets_) {
     const size_t sources = fleet.local() ? fleet.watchers.size() : watches_.at(workload).sources;
-    world_.require(sources == services_of(workload, settings_).size(),
+    world_.require(std::cmp_equal(sources, std::ranges::count_if(services_of(workload, settings_),
+                                                                 has_driver)),
                    "a removed service of {} stays", workload);
   }
   registry_.inspect(Audience::machine, "", settings_.size(), [this](const Registry::Slice& slice) {
@@ -310,6 +341,9 @@ void Peer::judge_status(const Status& status) {
   const bool down = status.state == State::asleep || status.state == State::failing;
   world_.require(status.ready == status.scale.min && down == (status.scale.min == 0),
                  "{} on {} does not end at its min, but is {}", service, name(), explain(status));
+  const unsigned size = fleets_.at(workload_of(service)).size();
+  world_.require(size == status.scale.min, "{} ends at a size of {}, unknown to {}", service, size,
+                 name());
 }
 
 }  // namespace rouse::activator::simulation

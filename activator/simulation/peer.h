@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "activator/peers/peers.h"
+#include "activator/peers/viewer.h"
 #include "activator/service/registry.h"
 #include "activator/simulation/doze_records.h"
 #include "activator/simulation/mesh.h"
@@ -38,8 +39,12 @@ class Peer : NonCopyable {
   void read_status(Audience audience);
   void step_down();
 
-  // Asks at once, which only an aside of the world may do.
+  // These two ask at once, which only an aside of the world may do.
   void read_status_on_the_side(Audience audience);
+  void look_on_the_side(const Look& look, Viewer::OnSight on_sight);
+  [[nodiscard]] bool has_service(const std::string& service) const;
+  // Of each request that keeps a backend awake.
+  [[nodiscard]] std::vector<std::string> services_in_use() const;
   void observe() { refusals_.observe(); }
   void lose_a_watch();
   void die();  // It must then be destroyed.
@@ -71,6 +76,7 @@ class Peer : NonCopyable {
   World& world_;
   const Plan& plan_;
   Fleets& fleets_;
+  Mesh& mesh_;
   const EnvironmentJudge* environment_;
   uint16_t port_;
   Thread control_;
@@ -90,6 +96,7 @@ class Peer : NonCopyable {
   uint64_t evictions_ = 0;
   bool stepped_down_ = false;
   Registry registry_{context_};
+  std::optional<Viewer> viewer_;
   std::list<Request> requests_;
 };
 

@@ -34,6 +34,11 @@ class Request final : Ticket::Holder, NonCopyable {
 
   [[nodiscard]] bool ended() const { return state_ == State::ended; }
   [[nodiscard]] unsigned number() const { return plan_.number; }
+  [[nodiscard]] const std::string& service() const { return plan_.service; }
+  // Whether it has a backend, and keeps that awake.
+  [[nodiscard]] bool uses_backend() const {
+    return state_ != State::waiting && !ended() && !plan_.quiet && !plan_.caller;
+  }
   void hear_of_an_answer();
   void die_with_peer();
 

@@ -12,6 +12,7 @@
 
 #include "activator/simulation/peer.h"
 #include "activator/simulation/ties_judge.h"
+#include "activator/simulation/view_judge.h"
 #include "config/model/service.h"
 
 namespace rouse::activator::simulation {
@@ -31,7 +32,7 @@ class Scenario : NonCopyable {
       : world_(world), dice_(world.dice), plan_(dice_), mesh_(world, plan_.watch_lag) {
     world_.remark("{}", plan_.text());
     world_.threads_stall = plan_.faults.stalls;
-    world_.before_step = [this] { std::ranges::for_each(peers_, &Peer::observe); };
+    world_.observe = [this] { std::ranges::for_each(peers_, &Peer::observe); };
     for (const WorkloadPlan& workload : plan_.workloads) {
       Fleet& fleet = fleets_.try_emplace(workload.name, world, plan_, workload).first->second;
       fleet.on_growth = [this, &fleet](const Intent& grant) { ties_.judge_pool(fleet, grant); };
@@ -67,9 +68,12 @@ class Scenario : NonCopyable {
     }
     const Audience audience = checked ? Audience::machine : Audience::person;
     for (Duration wait{}; wait < plan_.length + 5s; wait += dice.up_to(600ms)) {
-      world_.aside(wait, [this, audience] {
+      world_.aside(wait, [this, audience, &dice] {
         for (Peer& peer : peers_) {
           peer.read_status_on_the_side(audience);
+        }
+        if (peers_.size() > 1) {
+          view_.judge(dice.among(peers_), audience);
         }
       });
     }
@@ -449,6 +453,7 @@ class Scenario : NonCopyable {
   Jobs jobs_{world_, plan_.watch_lag};
   std::optional<EnvironmentJudge> environment_;
   std::list<Peer> peers_;
+  ViewJudge view_{world_, plan_, peers_};
   std::set<std::string> orphans_;  // Workloads left paused that no running peer has known.
   std::vector<Action> actions_;    // Those that it may take, until the faults end.
   unsigned steps_met_ = 0;

@@ -44,6 +44,7 @@ bool World::run_for(Duration span) {
 }
 
 void World::jump_to(Instant time) {
+  observe();
   const bool idle = std::ranges::all_of(
       threads_, [this](const Thread* thread) { return thread->stalled_until_ <= now_; });
   const auto due = [this](const Thread* thread) { return thread->due() <= now_; };
@@ -80,7 +81,7 @@ void World::step(Thread* thread) {
   now_ += 1us;
   looks_at_the_clock_ = 0;
   require(++steps_ < most_steps, "rouse spins");
-  before_step();
+  observe();
   if (thread == nullptr) {
     agenda_.extract(agenda_.begin()).mapped()();
   } else if (threads_stall && dice.one_in(40)) {
@@ -129,6 +130,9 @@ void Thread::step() {
 }
 
 void Thread::read_letter() {
+  for (const auto& note : std::exchange(margin_.tasks, {})) {
+    note();
+  }
   const std::function<void()> task = std::move(mailbox_.front());
   mailbox_.pop_front();
   task();

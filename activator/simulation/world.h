@@ -66,7 +66,8 @@ class World : NonCopyable {
   [[nodiscard]] const History& history() const { return history_; }
 
   Dice dice;
-  std::function<void()> before_step = [] {};
+  // Before each step, and after the last one before the clock jumps.
+  std::function<void()> observe = [] {};
   std::optional<History> expected;  // What must happen, if this play repeats one without asides.
   bool threads_stall = false;
 
@@ -104,9 +105,21 @@ class Thread final : public Executor {
   [[nodiscard]] Instant now() const override;
   void post(std::function<void()> task) override { mailbox_.push_back(std::move(task)); }
   [[nodiscard]] const std::string& name() const { return name_; }
+  // What is posted there is read along with the next letter. It takes no step and no dice, so the
+  // rest goes the same however much of it there is.
+  Executor& margin() { return margin_; }
 
  private:
   friend class World;
+
+  struct Margin final : Executor {
+    explicit Margin(const World& its_world) : world(its_world) {}
+    [[nodiscard]] Instant now() const override { return world.now(); }
+    void post(std::function<void()> task) override { tasks.push_back(std::move(task)); }
+
+    const World& world;
+    std::vector<std::function<void()>> tasks;
+  };
 
   [[nodiscard]] Instant due() const;
   void step();
@@ -115,6 +128,7 @@ class Thread final : public Executor {
   World& world_;
   std::string name_;
   std::deque<std::function<void()>> mailbox_;
+  Margin margin_{world_};
   Instant stalled_until_;
 };
 
