@@ -355,11 +355,13 @@ TEST_F(ClusterChart, RefusesBadValuesAndGrantsWideRightsOnlyIfAsked) {
   EXPECT_THAT(render("replica=3"), HasSubstr("'replica' not allowed"));
   EXPECT_THAT(render("config.timeouts.drain=1h"), HasSubstr("shutdown.drainSeconds"));
 
-  EXPECT_THAT(render("https.enabled=false,rbac.patchWorkloads=true"),
+  EXPECT_THAT(render("https.enabled=false"),
               testing::AllOf(HasSubstr("kind: ClusterRole"), Not(HasSubstr("[secrets]")),
                              Not(HasSubstr("nodes/proxy")),
                              HasSubstr("[deployments], verbs: [list, watch]}"),
                              Not(HasSubstr("kind: PodMonitor"))));
+  EXPECT_THAT(render("rbac.patchWorkloads=true"),
+              HasSubstr("[deployments], verbs: [list, watch, patch]}"));
   EXPECT_THAT(render("intercept=false,environments=false"),
               Not(testing::ContainsRegex("delete]|networkpolicies|namespaces[],]|cronjobs")));
   EXPECT_THAT(render("gateway.enabled=false"), Not(HasSubstr("gateway")));

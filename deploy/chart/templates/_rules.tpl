@@ -39,7 +39,7 @@
 {{- end }}
 {{- $builtIn := list (dict "group" "apps" "resource" "deployments") (dict "group" "apps" "resource" "statefulsets") }}
 {{- range concat $builtIn .Values.rbac.workloadKinds }}
-- {apiGroups: [{{ quote .group }}], resources: [{{ .resource }}], verbs: [list, watch]}
+- {apiGroups: [{{ quote .group }}], resources: [{{ .resource }}], verbs: [list, watch{{ if $.Values.rbac.patchWorkloads }}, patch{{ end }}]}
 - {apiGroups: [{{ quote .group }}], resources: [{{ .resource }}/scale], verbs: [get, patch]}
 {{- end }}
 {{- end }}
