@@ -10,7 +10,7 @@ Sends calls of all protocols through faults, to local processes and to pods in t
 the same time, and fails if one is lost or doubled or if rouse grows.
 
   DURATION      such as 90s, 5m or 2h (default: 20m); 0s is the short run that the tests include
-  --outages N   instead, stops the cluster's API server N times, and fails if rouse grows by 1 MiB
+  --outages N   instead, makes N outages of the API server, and fails if rouse grows by 1 MiB
   --seed N      repeats a run's choices, though not its timing (default: a new one)
 USAGE
 }

@@ -193,12 +193,28 @@ spec:
     follow_logs();
   }
 
-  void stop_api_server(Soak& soak, Duration span) {
+  void stop_api_server(Soak& soak) {
+    // A long one outlasts the Lease.
+    outage(soak, soak.between(1s, 30s), {"stop", "kube-apiserver"}, {"start", "kube-apiserver"});
+  }
+
+  // Only for pods, so that Kubernetes has nothing to recover from.
+  void cut_api_server_off(Soak& soak) {
+    outage(soak, soak.between(2s, 5s),
+           {"exec", "nft",
+            "add table outage; add chain outage pods { type filter hook input priority 0; }; "
+            "add rule outage pods ip saddr 10.244.0.2-10.244.0.254 tcp dport 6443 "
+            "reject with tcp reset"},
+           {"exec", "nft", "delete table outage"});
+  }
+
+  // `begin` and `end` are commands of cluster.sh.
+  void outage(Soak& soak, Duration span, const Arguments& begin, const Arguments& end) {
     Ledger& ledger = soak.ledger();
     ledger.set_paused("vault", true);
     soak.await_sleep("vault");
     const size_t ended = ledger.ended_calls("vault");
-    cluster_sh({"stop", "kube-apiserver"});
+    cluster_sh(begin);
     ledger.set_paused("vault", false);
 
     std::this_thread::sleep_for(span);
@@ -207,7 +223,7 @@ spec:
     EXPECT_GT(ledger.open_calls("vault"), 0);
     EXPECT_EQ(ledger.ended_calls("vault"), ended) << "calls that need a wake were not held";
 
-    cluster_sh({"start", "kube-apiserver"});
+    cluster_sh(end);
     soak.await_calls("vault");
     follow_logs();
   }
@@ -223,6 +239,7 @@ TEST_F(ClusterSoak, PodsLoseAndDoubleNoCall) {
   const std::string reloading = "reload";
   const std::string updating = "rolling update of rouse";
   const std::string stopping = "API server stopped";
+  const std::string cutting = "API server out of reach";
   Soak::Site site{
       .name = "cluster",
       .doors = doors(),
@@ -237,21 +254,19 @@ TEST_F(ClusterSoak, PodsLoseAndDoubleNoCall) {
   // A short run shares its cluster with other cases, and leaves outages to ClusterOutage.
   const bool is_long = soak_length() > 0s;
   if (soak_outages() > 0) {
-    site.fewest_waves = soak_outages();
+    site.fewest_waves = std::max(site.fewest_waves, soak_outages());
     site.spare.memory_kib = 1024;
-    site.faults = {stopping};
+    site.faults = {stopping, cutting};
   } else if (is_long) {
     site.faults.push_back(stopping);
   }
   Soak soak(site, certificates);
 
-  // A long one outlasts the Lease.
-  const auto outage = [&](Duration longest) {
-    return Soak::Fault{stopping,
-                       [&, longest] { stop_api_server(soak, soak.between(1s, longest)); }};
-  };
+  const Soak::Fault stop{stopping, [&] { stop_api_server(soak); }};
+  const Soak::Fault cut{cutting, [&] { cut_api_server_off(soak); }};
+  // Kubernetes' own parts back off for longer after each stop, unless minutes lie between.
   while (soak_outages() > 0 && soak.goes_on()) {
-    soak.wave({outage(soak.waves() % 5 == 0 ? 30s : 3s)});
+    soak.wave({soak.waves() % 10 == 1 ? stop : cut});
   }
   while (soak.goes_on()) {
     std::vector<Soak::Fault> faults{soak.kill(soak.any_service()), soak.lull(soak.any_service())};
@@ -261,7 +276,7 @@ TEST_F(ClusterSoak, PodsLoseAndDoubleNoCall) {
       faults.push_back(soak.doze());
     }
     if (is_long && soak.waves() % 6 == 1) {
-      faults.push_back(outage(30s));
+      faults.push_back(stop);
     }
     // Seldom, since only a process that lives long can show a leak.
     if (soak.waves() % 40 == 0) {
