@@ -187,6 +187,28 @@ TEST_F(Tls, TheLocalCaIsTrustedByCurlAndSurvivesARestart) {
             perms::owner_read | perms::owner_write);
 }
 
+// Made without rouse's code, so that a change of the format cannot change this folder too.
+TEST_F(Tls, OpensALocalCaOfFormatVersion1) {
+  REQUIRE_TOOL("curl");
+  REQUIRE_TOOL("openssl");
+  const std::string make_version_1 = R"(
+    mkdir -p rouse/ca && cd rouse/ca &&
+    openssl req -x509 -config /dev/null -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc \
+      -keyout ca.key -out ca.pem -days 3650 -subj '/CN=rouse local CA 6829372d' \
+      -addext subjectKeyIdentifier=hash -addext authorityKeyIdentifier=none \
+      -addext basicConstraints=critical,CA:TRUE -addext keyUsage=critical,keyCertSign,cRLSign \
+      -addext extendedKeyUsage=serverAuth &&
+    cp ca.pem ../../trusted.pem)";
+  const Folder state;
+  const Outcome made = run({"sh", "-c", make_version_1}, {}, state.path());
+  ASSERT_EQ(made.status, 0) << made.errors;
+  const Rouse rouse(one_service(journal_.driver(), "", one_listener("tls: {}")),
+                    {.environment = {{"XDG_STATE_HOME", state.path()}}});
+  const Outcome curl = run({"curl", "-sS", "--noproxy", "*", "--cacert",
+                            state.path() / "trusted.pem", "https://" + rouse.address().text()});
+  EXPECT_EQ(curl.output, "hello") << curl.errors;
+}
+
 TEST_F(Tls, CheckNamesABadCertificate) {
   certificates_.issue({.name = "old", .days_left = -1});
   const Folder& folder = certificates_.folder();
