@@ -9,6 +9,7 @@
 #include "activator/peers/status_board.h"
 #include "activator/peers/wire.h"
 #include "activator/status/digest.h"
+#include "activator/status/merge.h"
 #include "activator/status/sight_format.h"
 #include "activator/testing/farm.h"
 #include "activator/testing/peers.h"
@@ -184,6 +185,7 @@ TEST_F(TwoViewers, AWakeByAPeerThatHasGoneIsNotLaidOnAStranger) {
   open(follower, "/");
   pass(10s);
   follower.fixed_reply = {.error = "timed out"};
+  EXPECT_THAT(why(leader), testing::StartsWith("awake: no request seen in"));
   EXPECT_THAT(look(leader).history.timeline.at(0).text, HasSubstr("or by a replica of rouse"));
 }
 
@@ -219,6 +221,18 @@ TEST_F(TwoViewers, APeerThatIsSilentOrOlderIsNamedAndNotAskedAgainAtOnce) {
   const wire::Question as_read = wire::read_question(write_look("a", {}), {}).value();
   EXPECT_NE(as_read.from, "a");
   EXPECT_TRUE(as_read.usage_polls.empty());
+}
+
+TEST(MergedView, WhatIsClearedAwayAfterAnothersFailedWakeIsNoSleep) {
+  Status own{.state = State::stopping};
+  const Status other{.state = State::failing};
+  merge_statuses(own, std::array{&other});
+  EXPECT_EQ(own.state, State::failing);
+
+  using Kind = TimelineEntry::Kind;
+  History history{.timeline = {{.time = Instant(2s), .kind = Kind::sleep}}};
+  history.merge({.timeline = {{.time = Instant(1s), .kind = Kind::failure}}}, Instant(3s));
+  EXPECT_THAT(history.timeline, ElementsAre(testing::Field(&TimelineEntry::kind, Kind::failure)));
 }
 
 TEST(StatusDigest, NamesNoOtherTenantAndQuotesNoCommand) {
@@ -290,6 +304,14 @@ TEST_F(BoardOfTwo, WritesOnlyWhatHasChangedAndThenRests) {
                           "awake: sleeps 10 min after its last request",
                           "awake: GET /events from 127.0.0.1 has been open for over 1 min",
                           "asleep: the next request wakes it", testing::StartsWith("nothing")));
+}
+
+TEST_F(BoardOfTwo, NamesAPollerThatCallsEachPeerInTurn) {
+  for (size_t poll = 0; poll < 12; ++poll) {
+    open(peers.at(poll % 2), "/").ticket.reset();
+    pass(4s);
+  }
+  EXPECT_THAT(written.back(), testing::EndsWith("; 127.0.0.1 polls it"));
 }
 
 TEST_F(BoardOfTwo, KeepsToItsRateAndStopsWithTheLead) {

@@ -50,6 +50,11 @@ std::vector<TimelineEntry> merge_timelines(const std::vector<TimelineEntry>& own
   std::vector<TimelineEntry> merged;
   std::vector<Source> sources;
   const auto take = [&merged, &sources](const TimelineEntry& entry, Source source) {
+    // One peer clears away its failed wake, and the other sees only that the backends have gone.
+    if (entry.kind == TimelineEntry::Kind::sleep && entry.text.empty() && !merged.empty() &&
+        merged.back().kind == TimelineEntry::Kind::failure && sources.back() != source) {
+      return;
+    }
     for (size_t place = merged.size(); place-- > 0;) {
       if (sources[place] != source && sources[place] != Source::both &&
           tell_the_same(merged[place], std::span(merged).subspan(place + 1), entry)) {

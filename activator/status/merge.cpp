@@ -61,7 +61,9 @@ void merge_use(Status& own, const Status& other) {
 void merge_state(Status& own, const Status& other) {
   // Nothing of a wake shows elsewhere until it has set a size, and nothing once it has failed.
   const bool unseen_wake = other.state == State::waking && other.usage.waking;
-  if (own.state == State::asleep && own.synced && (unseen_wake || other.state == State::failing)) {
+  const bool unseen_failure =
+      other.state == State::failing && (own.state == State::asleep || own.state == State::stopping);
+  if (own.synced && (unseen_failure || (unseen_wake && own.state == State::asleep))) {
     own.state = other.state;
     own.since = other.since;
     own.desired = other.desired;

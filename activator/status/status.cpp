@@ -75,8 +75,8 @@ std::string what_keeps_it_awake(const Status& status) {
   if (visit) {
     return fmt::format("{} {} ago", summary_of(*visit), describe(status.time - visit->time));
   }
-  return fmt::format("no request in the {} that it has been up",
-                     describe(status.time - status.since));
+  return fmt::format("no request{} in the {} that it has been up",
+                     status.unheard.empty() ? "" : " seen", describe(status.time - status.since));
 }
 
 std::string when_it_shrinks(const Status& status) {

@@ -258,7 +258,7 @@ Json describe_as_json(const activator::Status& status, BackendOutput output) {
   return json;
 }
 
-// What a row of the dashboard shows. For a service that sleeps, it is a sixth of the whole.
+// What a row of the dashboard shows. For a service that sleeps, it is a fifth of the whole.
 Json brief_json(const activator::Status& status, BackendOutput output) {
   const std::string why = explain(status);
   Json json{{"name", status.settings->name},
