@@ -10,6 +10,7 @@
 #include <system_error>
 #include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include "base/event/poll.h"
 #include "base/net/address.h"
@@ -24,6 +25,13 @@ namespace {
 constexpr std::chrono::seconds keepalive_idle = 10s;
 constexpr std::chrono::seconds keepalive_interval = 5s;
 constexpr std::chrono::milliseconds dead_peer_limit = 20s;
+
+// When a stream's buffer overflows, libcurl 7.88 stops in the middle of its HTTP/2 input, and does
+// not go on until more arrives. A second look gets the remaining frames out of it, but not the end
+// of a response whose last frame has overflowed. So a response has a buffer above Kubernetes'
+// largest object, of which only the part that is used takes memory.
+constexpr Duration second_look_delay = 1ms;
+constexpr long http2_response_buffer = 2L << 20;
 
 template <auto free>
 struct CurlFree {
@@ -69,6 +77,11 @@ class HttpClient::Engine : NonCopyable {
     news_.push_back(std::move(transfer));
     delivery_.start_soon();
   }
+  void look_again_soon() {
+    if (!second_look_.running()) {
+      second_look_.start(second_look_delay);
+    }
+  }
   // Ends the connection at `local`, and with it the calls that still use it.
   void hang_up(const SocketAddress& local);
 
@@ -81,10 +94,12 @@ class HttpClient::Engine : NonCopyable {
   void watch(curl_socket_t fd, int what);
   void on_ready(curl_socket_t fd, int events);
   void act(curl_socket_t fd, int events);
+  void look_again();
   void deliver();
 
   Loop& loop_;
   Timer alarm_{loop_, [this] { act(CURL_SOCKET_TIMEOUT, 0); }};
+  Timer second_look_{loop_, [this] { look_again(); }};
   Timer delivery_{loop_, [this] { deliver(); }};
   std::deque<std::weak_ptr<Transfer>> news_;
   std::unordered_map<curl_socket_t, Socket> sockets_;
@@ -231,6 +246,17 @@ void HttpClient::Engine::act(curl_socket_t fd, int events) {
   }
 }
 
+void HttpClient::Engine::look_again() {
+  std::vector<curl_socket_t> all;  // Acting may close some.
+  all.reserve(sockets_.size());
+  for (const auto& [fd, socket] : sockets_) {
+    all.push_back(fd);
+  }
+  for (const curl_socket_t fd : all) {
+    act(fd, 0);
+  }
+}
+
 void HttpClient::Engine::deliver() {
   for (const auto& entry : std::exchange(news_, {})) {
     // The reference keeps a callback alive while it destroys its own call.
@@ -305,13 +331,18 @@ void HttpClient::Transfer::set_connection(const HttpRequest& request) {
     append_to(connect_to_, "::" + request.connect_to);
     set(CURLOPT_CONNECT_TO, connect_to_.get());
   }
-  if (request.status_only || request.own_connection || request.unix_socket) {
+  const bool is_shared = !request.status_only && !request.own_connection && !request.unix_socket;
+  const bool is_tls = request.url.starts_with("https:");
+  if ((is_shared ? is_tls : request.http2) && !request.status_only && !on_data_) {
+    set(CURLOPT_BUFFERSIZE, http2_response_buffer);
+  }
+  if (!is_shared) {
     set(CURLOPT_HTTP_VERSION,
         long{request.http2 ? CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE : CURL_HTTP_VERSION_1_1});
     set(CURLOPT_FRESH_CONNECT, 1L);
     set(CURLOPT_FORBID_REUSE, 1L);
   } else {
-    set(CURLOPT_PIPEWAIT, request.url.starts_with("https:") ? 1L : 0L);
+    set(CURLOPT_PIPEWAIT, is_tls ? 1L : 0L);
   }
 }
 
@@ -352,6 +383,9 @@ bool HttpClient::Transfer::take_head_line(std::string_view line) {
 }
 
 bool HttpClient::Transfer::take_body(std::string_view data) {
+  if (get<long>(CURLINFO_HTTP_VERSION) == CURL_HTTP_VERSION_2_0) {
+    engine_.look_again_soon();
+  }
   if (streaming()) {
     if (!streamed_) {
       streamed_.emplace();

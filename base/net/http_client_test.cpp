@@ -111,5 +111,34 @@ TEST_F(HttpClientTest, StreamsUntilACallbackDestroysItsOwnCall) {
   EXPECT_THAT(pieces, testing::ElementsAre("", "last"));
 }
 
+// All of it arrives at once, and nothing after it. libcurl's usual buffer ends in the second frame.
+class HttpClientHttp2Test : public HttpClientTest {
+ protected:
+  static std::string frame(char type, char flags, char stream, const std::string& payload = "") {
+    const auto byte = [&payload](int shift) { return static_cast<char>(payload.size() >> shift); };
+    return std::string{byte(16), byte(8), byte(0), type, flags, 0, 0, 0, stream} + payload;
+  }
+  static std::string data(char flags = 0) { return frame(0, flags, 1, std::string(10'000, 'x')); }
+
+  HttpRequest answered_by(const std::string& frames) {
+    script = [frames](const Exchange& exchange) {
+      exchange.write(frame(4, 0, 0) + frame(1, 4, 1, "\x88") + frames);  // SETTINGS, and 200.
+    };
+    return {.url = server.url(), .own_connection = true, .http2 = true};
+  }
+};
+
+TEST_F(HttpClientHttp2Test, StreamsAllOfABurst) {
+  size_t received = 0;
+  const auto call = client.send(
+      answered_by(data() + data() + data()), [](const HttpResponse&) {},
+      [&received](std::string_view piece) { received += piece.size(); });
+  EXPECT_TRUE(run_until(loop, [&received] { return received == 30'000; })) << received;
+}
+
+TEST_F(HttpClientHttp2Test, SeesTheEndOfAResponseInItsLastData) {
+  EXPECT_EQ(fetch(answered_by(data() + data(1))).body.size(), 20'000);
+}
+
 }  // namespace
 }  // namespace rouse
