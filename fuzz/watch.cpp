@@ -35,6 +35,7 @@ kube::Client& idle_client() {
 }
 
 // How many objects are left by the events before the first that is an error or malformed.
+template <typename Object>
 size_t objects_left_by(std::string_view stream) {
   std::set<std::string> left;
   while (stream.find('\n') != std::string_view::npos) {
@@ -47,6 +48,11 @@ size_t objects_left_by(std::string_view stream) {
     }
     if (type == "ADDED" || type == "MODIFIED") {
       left.insert(key);
+      if constexpr (requires { &Object::is_placeholder; }) {
+        if (Object::parse(event["object"]).is_placeholder) {
+          left.erase(key);
+        }
+      }
     } else if (type == "DELETED") {
       left.erase(key);
     }
@@ -67,7 +73,7 @@ void check_store(std::string_view stream) {
   kube::WatchFeed::give(in_pieces, pieces_of(stream));
 
   const std::vector<const Object*> objects = all.objects();
-  require(objects.size() == objects_left_by(stream), "the store has what the events left");
+  require(objects.size() == objects_left_by<Object>(stream), "the store has what the events left");
   require(told || objects.empty(), "a change is announced");
   require(at_once.health().error == in_pieces.health().error &&
               std::ranges::equal(objects, also_all.objects(),

@@ -334,6 +334,8 @@ EndpointSlice EndpointSlice::parse(const Json& json) {
          .terminating = conditions["terminating"].flag().value_or(false),
          .node = endpoint["nodeName"].text()});
   }
+  slice.is_placeholder = manager == "endpointslice-controller.k8s.io" && slice.endpoints.empty() &&
+                         slice.annotations.empty();
   return slice;
 }
 

@@ -102,6 +102,10 @@ struct EndpointSlice {
   std::vector<Port> ports;  // Named as the Service's, numbered as the pods'.
   std::vector<Endpoint> endpoints;
 
+  // Kubernetes keeps one without endpoints for each Service that sleeps, which says no more than
+  // having none.
+  bool is_placeholder = false;
+
   static EndpointSlice parse(const Json& json);
   bool operator==(const EndpointSlice&) const = default;
 };

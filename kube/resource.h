@@ -18,6 +18,7 @@ struct Resource {
   [[nodiscard]] std::string api_version() const {
     return group.empty() ? version : group + "/" + version;
   }
+  bool operator==(const Resource&) const = default;
 };
 
 }  // namespace rouse::kube

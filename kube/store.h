@@ -17,7 +17,8 @@ namespace rouse::kube {
 
 // The objects of a Watch, indexed by label so that an event costs work only for those whom it
 // concerns. An Object has `name`, `==` and `static Object parse(const Json&)`. It may have
-// `labels`, and `differs_only_in_status(const Object&)` if rouse writes its status.
+// `labels`, and `differs_only_in_status(const Object&)` if rouse writes its status. One whose
+// `is_placeholder` is true counts as deleted.
 template <typename Object>
 class Store final : public Watch {
   // By namespace and name. The namespace is empty unless the Store spans several.
@@ -118,6 +119,14 @@ class Store final : public Watch {
     }
   }
 
+  static bool is_placeholder(const Object& object) {
+    if constexpr (requires { object.is_placeholder; }) {
+      return object.is_placeholder;
+    } else {
+      return false;
+    }
+  }
+
   static std::string_view namespace_of(const Entry& entry) {
     return std::string_view(entry.first).substr(0, entry.first.find('/'));
   }
@@ -169,7 +178,7 @@ class Store final : public Watch {
     Object object = Object::parse(json);
     if (const auto old = objects_.find(key); old != objects_.end() && old->second == object) {
       unchanged_.insert(&*old);
-    } else {
+    } else if (!is_placeholder(object)) {
       listed_.emplace(std::move(key), std::move(object));
     }
   }
@@ -204,6 +213,9 @@ class Store final : public Watch {
         return;
       }
       erase(old);
+    }
+    if (is_placeholder(object)) {
+      return;
     }
     const Entry& kept = *objects_.emplace(std::move(key), std::move(object)).first;
     for (const auto& [label, value] : labels_of(kept.second)) {

@@ -208,6 +208,30 @@ TEST_F(WatchTest, TellsOfANewStatusLaterThanOfANewSpec) {
   EXPECT_GT(changes, 0);
 }
 
+TEST_F(WatchTest, KeepsNoSliceThatKubernetesHasLeftEmpty) {
+  Store<EndpointSlice> slices(client, {.version = "v1", .plural = "endpointslices"}, "shop");
+  const Store<EndpointSlice>::Selection all(slices, everything(), [this] { ++changes; });
+  const auto slice = [](std::string_view name, std::string_view endpoints,
+                        std::string_view manager = "endpointslice-controller.k8s.io") {
+    return fmt::format(
+        R"({{"metadata":{{"name":"{}","resourceVersion":"2","labels":{{"{}":"{}"}}}},)"
+        R"("endpoints":[{}]}})",
+        name, EndpointSlice::manager_label, manager, endpoints);
+  };
+  next().reply(200, list("1", slice("a", "") + ',' + slice("own", "", "rouse")));
+  const Exchange events = next();
+  events.begin_stream();
+  wait_until([&slices] { return slices.health().listed; });
+  EXPECT_EQ(all.objects().size(), 1);
+
+  events.chunk(event("MODIFIED", slice("a", R"({"addresses":["10.0.0.1"]})")));
+  wait_until([&all] { return all.objects().size() == 2; });
+  changes = 0;
+  events.chunk(event("MODIFIED", slice("a", "")));
+  wait_until([this] { return changes > 0; });
+  EXPECT_EQ(slices.find("shop", "a"), nullptr);
+}
+
 TEST_F(WatchTest, BeginsAgainWhenAPageHasExpired) {
   start();
   next().reply(200, list("7", pod("a", 1), "more"));

@@ -3,9 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "activator/drivers/kubernetes/doze_store.h"
 #include "activator/drivers/kubernetes/endpoints.h"
@@ -14,13 +18,24 @@
 #include "activator/drivers/kubernetes/rest_watch.h"
 #include "activator/drivers/kubernetes/service_watch.h"
 #include "activator/drivers/kubernetes/workload_target.h"
+#include "base/memory/shared_value.h"
 #include "config/model/service.h"
 #include "kube/cluster.h"
+#include "kube/workload_kinds.h"
 
 namespace rouse::activator {
 namespace {
 
 constexpr Duration room_retry = 2s;
+
+// The services of Kubernetes' own kinds share one copy of it.
+SharedValue<kube::Resource> shared_workload_kind(const kube::Resource& resource) {
+  static const std::array usual{SharedValue(kube::resources::deployments),
+                                SharedValue(kube::resources::stateful_sets)};
+  const auto known =
+      std::ranges::find_if(usual, [&](const auto& each) { return *each == resource; });
+  return known != usual.end() ? *known : SharedValue(resource);
+}
 
 class KubernetesSource final : public EndpointSource {
  public:
@@ -46,14 +61,30 @@ class KubernetesSource final : public EndpointSource {
 
  private:
   struct Named {
-    WorkloadName name;
-    kube::Resource watched_resource;
+    std::string namespace_name;
+    std::string name;
+    SharedValue<kube::Resource> resource;
+    SharedValue<kube::Resource> watched_resource;
     std::string service;
+
+    [[nodiscard]] WorkloadName workload() const { return {namespace_name, *resource, name}; }
+  };
+
+  // What it must remember only while there are pods or slices.
+  struct PodState {
+    PodState(Clock& clock, std::function<void()> on_review)
+        : review_timer(clock, std::move(on_review)) {}
+
+    Timer review_timer;
+    PodSlices slices;
+    PausedPods paused;
+    std::optional<kube::Departures::Listener> departures;
   };
 
   std::shared_ptr<ScaleTarget> open(const Named& named) {
     has_opened_ = true;
-    return open_workload(cluster_, named.name, named.watched_resource, named.service, last_outage_);
+    return open_workload(cluster_, named.workload(), *named.watched_resource, named.service,
+                         last_outage_);
   }
 
   void refresh() {
@@ -62,9 +93,10 @@ class KubernetesSource final : public EndpointSource {
     if (view.health.synced) {
       sync_workload(view);
     }
+    sync_pod_state(view);
     ObservedEndpoints next{.synced = observed().synced || view.health.synced,
                            .stale = view.health.stale,
-                           .workload = named_ ? named_->name.full_title() : "",
+                           .workload = named_ ? named_->workload().full_title() : "",
                            .obstacle = view.health.outage};
     list_endpoints(view, next);
     next.rest = rest_in(view);
@@ -102,25 +134,47 @@ class KubernetesSource final : public EndpointSource {
   void sync_workload(const ServiceView& view) {
     if (view.workload == nullptr || view.workload_name.full_title() != observed().workload) {
       rest_watch_.reset();
+      if (pod_state_) {
+        pod_state_->departures.reset();
+      }
       if (observed().rest && !former_) {
         former_ = std::make_unique<Named>(*named_);
       }
     }
     if (view.workload == nullptr) {
       named_.reset();
-      departures_.reset();
       dozes_.reset();
       return;
     }
-    named_ = {view.workload_name, view.watched_resource,
-              view.needs_no_service ? "" : watch_->settings().service};
-    const std::string title = named_->name.full_title();
+    named_ = {.namespace_name = view.workload_name.namespace_name,
+              .name = view.workload_name.name,
+              .resource = shared_workload_kind(view.workload_name.resource),
+              .watched_resource = shared_workload_kind(view.watched_resource),
+              .service = view.needs_no_service ? "" : watch_->settings().service};
+    const std::string title = view.workload_name.full_title();
     if (title != observed().workload) {
-      departures_.emplace(cluster_.departures, title, [this] { relist(); });
       dozes_.reset();
     }
     if (scaled_ && !dozes_) {
       dozes_.emplace(cluster_.workload_states(), title, [this] { refresh_timer_.start_soon(); });
+    }
+  }
+
+  void sync_pod_state(const ServiceView& view) {
+    if (view.pods.empty() && view.slices.empty()) {
+      // A new watch that has yet to list says nothing of the pods.
+      if (view.health.synced) {
+        pod_state_.reset();
+      }
+      return;
+    }
+    if (!pod_state_) {
+      pod_state_ = std::make_unique<PodState>(cluster_.client.loop(),
+                                              [this] { refresh_timer_.start_soon(); });
+    }
+    if (named_ && !pod_state_->departures) {
+      pod_state_->departures.emplace(cluster_.departures, named_->workload().full_title(),
+                                     [this] { relist(); });
     }
   }
 
@@ -139,18 +193,24 @@ class KubernetesSource final : public EndpointSource {
     }
     lister_.set_app_protocol(view.port != nullptr ? view.port->app_protocol : "");
     lister_.set_probed(!view.needs_no_service);
-    const Instant now = cluster_.client.loop().now();
     const auto doze = dozes_ ? dozes_->observe() : std::optional<DozeRecord>();
-    lister_.set_paused(paused_.sync(now, doze, view.pods));
+    std::vector<const kube::EndpointSlice*> slices;
+    if (pod_state_) {
+      const Instant now = cluster_.client.loop().now();
+      lister_.set_paused(pod_state_->paused.sync(now, doze, view.pods));
+      slices = pod_state_->slices.complete(view, now);
+      pod_state_->review_timer.start_at(
+          std::min(pod_state_->slices.review_at(), pod_state_->paused.review_at()));
+    }
     const bool selects_pods = view.needs_no_service || !view.service->selector.empty();
-    next.endpoints = lister_.list(view.port_name(), pod_slices_.complete(view, now),
-                                  selects_pods ? &view.pods : nullptr);
-    review_timer_.start_at(std::min(pod_slices_.review_at(), paused_.review_at()));
+    next.endpoints = lister_.list(view.port_name(), slices, selects_pods ? &view.pods : nullptr);
     next.reach = reach_in(view);
     next.lapsed = lister_.lapsed();
-    std::erase_if(next.endpoints, [this](const Endpoint& endpoint) {
-      return departures_ && departures_->includes(endpoint.replica);
-    });
+    if (pod_state_ && pod_state_->departures) {
+      std::erase_if(next.endpoints, [this](const Endpoint& endpoint) {
+        return pod_state_->departures->includes(endpoint.replica);
+      });
+    }
   }
 
   static ObservedEndpoints::Reach reach_in(const ServiceView& view) {
@@ -203,20 +263,17 @@ class KubernetesSource final : public EndpointSource {
   kube::Cluster& cluster_;
   // Many events of one read cost one refresh.
   Timer refresh_timer_{cluster_.client.loop(), [this] { refresh(); }};
-  Timer review_timer_{cluster_.client.loop(), [this] { refresh(); }};
   bool scaled_ = false;
   bool has_opened_ = false;
   bool in_outage_ = false;
   std::optional<Instant> last_outage_;  // For a target that has not seen it.
   std::optional<ServiceWatch> watch_;
-  PodSlices pod_slices_;
+  std::unique_ptr<PodState> pod_state_;
   EndpointLister lister_;
   std::optional<Named> named_;
   std::unique_ptr<Named> former_;
   std::optional<RestWatch> rest_watch_;
-  std::optional<kube::Departures::Listener> departures_;
   std::optional<DozeStore> dozes_;
-  PausedPods paused_;
 };
 
 }  // namespace
