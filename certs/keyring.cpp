@@ -67,6 +67,14 @@ std::string authorities_in_secrets(const config::BackendTls& tls) {
   return pem;
 }
 
+std::vector<const char*> addresses_of_authorities(const config::BackendTls& tls) {
+  std::vector<const char*> addresses{tls.ca_secret.text.view().data()};
+  for (const SharedText& more : tls.more_authorities) {
+    addresses.push_back(more.view().data());
+  }
+  return addresses;
+}
+
 }  // namespace
 
 Keyring::Keyring()
@@ -244,8 +252,10 @@ std::shared_ptr<const Trust> Keyring::trust_in_secret(std::string_view ca_crt) c
 void Keyring::prepare_secrets_of(
     const std::vector<std::shared_ptr<const config::Service>>& services) {
   decltype(secret_trusts_) wanted;
+  std::set<std::vector<const char*>> joined;  // Services share the texts of the same Secrets.
   for (const auto& service : services) {
-    if (!service->tls || !service->tls->ca_secret.is_named()) {
+    if (!service->tls || !service->tls->ca_secret.is_named() ||
+        !joined.insert(addresses_of_authorities(*service->tls)).second) {
       continue;
     }
     if (const std::string text = authorities_in_secrets(*service->tls); !wanted.contains(text)) {
