@@ -136,7 +136,8 @@ class GatewaySource::Pass {
   }
 
   void add_routes() {
-    RouteMaker maker({.round = round_,
+    RouteMaker maker({.controller = source_.controller_,
+                      .round = round_,
                       .grants = grants_,
                       .policies = policies_,
                       .caches = source_.caches_->routes,

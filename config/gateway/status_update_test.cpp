@@ -1,7 +1,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <array>
+#include <random>
 #include <string>
+#include <utility>
 
 #include "config/testing/gateway.h"
 
@@ -59,6 +62,55 @@ TEST(GatewayStatus, ATimeChangesOnlyWithItsConditionsStatus) {
   EXPECT_THAT(conditions, testing::Each(testing::Field(&Condition::generation, 2)));
   EXPECT_EQ(conditions.at(0).since, "1970-01-01T00:00:00Z");
   EXPECT_EQ(conditions.at(1).since, "1970-01-01T01:00:00Z");
+}
+
+TEST(GatewayStatus, IsPassedOverOnlyIfAFullComparisonWouldFindItRight) {
+  TestGateways cluster;
+  cluster.listen();
+  const std::array<std::pair<const char*, nlohmann::json>, 9> edits{
+      {{"/controllerName", "a.test/x"},
+       {"/parentRef/sectionName", "l"},
+       {"/conditions/0/type", "PartiallyInvalid"},
+       {"/conditions/0/status", "False"},
+       {"/conditions/1/reason", "Other"},
+       {"/conditions/1/message", "m"},
+       {"/conditions/1/observedGeneration", 0},
+       {"/conditions/1/lastTransitionTime", "t"},
+       {"/conditions/2/type", "Conflicted"}}};
+  std::mt19937 random(1);
+  int passed_over = 0;
+  for (int step = 0; step < 100; ++step) {
+    const std::string rule = "rules: [{backendRefs: [{name: web, port: 80}]}]";
+    cluster.services.front().name = "web";
+    cluster.listen();
+    cluster.apply("HTTPRoute a/r",
+                  fmt::format("parentRefs: [{{name: g}}{}], {}",
+                              random() % 3 == 0 ? ", {name: g, port: 80}" : "", rule));
+    cluster.store.write(cluster.report(), cluster.now);
+
+    nlohmann::json object = cluster.store.written().at("HTTPRoute a/r");
+    if (const size_t change = random() % (edits.size() + 3); change < edits.size()) {
+      const auto& [place, value] = edits.at(change);
+      object["status"]["parents"].back()[nlohmann::json::json_pointer(place)] = value;
+    } else if (change == edits.size()) {
+      cluster.services.front().name = "other";
+    } else if (change == edits.size() + 1) {
+      cluster.listen("{name: l, port: 81, protocol: HTTP}");
+    }
+    cluster.store.put(object);
+
+    const Report quick = cluster.report();
+    RouteObject route = *cluster.store.objects().routes.at(0);
+    passed_over += std::exchange(route.accepted_by, "").empty() ? 0 : 1;
+    const auto usual = std::exchange(cluster.gateway_api, [&] {
+      Objects objects = cluster.store.objects();
+      objects.routes = {&route};
+      return objects;
+    });
+    ASSERT_EQ(cluster.report(), quick) << step;
+    cluster.gateway_api = usual;
+  }
+  EXPECT_GT(passed_over, 10);
 }
 
 TEST(GatewayStatus, WhatOthersHaveWrittenStaysInItsPlace) {

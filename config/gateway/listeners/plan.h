@@ -1,11 +1,9 @@
 #pragma once
 
-#include <cstddef>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -17,12 +15,6 @@
 namespace rouse::config::gateway {
 
 struct ListenerPlan {
-  // What routes have made of one of its hosts.
-  struct Host {
-    Kind kind;  // That of the oldest.
-    size_t patterns = 0;
-  };
-
   const Gateway::Listener* spec;
   std::string scope;
   std::optional<Problem> conflict;
@@ -30,9 +22,7 @@ struct ListenerPlan {
   std::optional<Problem> unresolved;
   bool open = false;
 
-  // Routes fill these in.
-  unsigned attached_routes = 0;
-  std::unordered_map<std::string_view, Host> hosts;
+  unsigned attached_routes = 0;  // Routes fill it in.
 };
 
 struct GatewayPlan {

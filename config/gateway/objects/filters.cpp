@@ -318,9 +318,18 @@ class FilterParser {
   std::string host_header_;
 };
 
+// Of a rule or a backend.
+bool has_extension_filter(const kube::Json& json) {
+  return std::ranges::any_of(json["filters"].items(), [](const kube::Json& filter) {
+    return filter["type"].text() == "ExtensionRef";
+  });
+}
+
 }  // namespace
 
 void parse_filters(const kube::Json& json, std::string_view own_namespace, Rule& rule) {
+  rule.has_extension = has_extension_filter(json) ||
+                       std::ranges::any_of(json["backendRefs"].items(), has_extension_filter);
   try {
     FilterParser(own_namespace, rule).parse(json);
   } catch (const IncompatibleFilters& bad) {

@@ -31,6 +31,14 @@ const KindNames& names_of_kind(Kind kind) {
   return all.at(static_cast<size_t>(kind));
 }
 
+uint64_t digits_as_number(std::string_view text) {
+  uint64_t number = 0;
+  for (const char c : text) {
+    number = c >= '0' && c <= '9' ? (number * 10) + static_cast<uint64_t>(c - '0') : number;
+  }
+  return number;
+}
+
 }  // namespace
 
 std::string_view name_of(Kind kind) { return names_of_kind(kind).kind; }
@@ -43,6 +51,7 @@ Object Object::parse(Kind its_kind, const kube::Json& json) {
   const kube::Json metadata = json["metadata"];
   return {.kind = its_kind,
           .generation = metadata["generation"].number().value_or(0),
+          .created_rank = digits_as_number(metadata["creationTimestamp"].text()),
           .name = metadata["name"].text(),
           .namespace_name = metadata["namespace"].text(),
           .uid = metadata["uid"].text(),
@@ -63,8 +72,8 @@ RouteOwner Object::as_owner() const {
 }
 
 bool is_senior(const Object* a, const Object* b) {
-  return std::tie(a->created, a->namespace_name, a->name, a->kind) <
-         std::tie(b->created, b->namespace_name, b->name, b->kind);
+  return std::tie(a->created_rank, a->namespace_name, a->name, a->kind) <
+         std::tie(b->created_rank, b->namespace_name, b->name, b->kind);
 }
 
 ObjectRef ObjectRef::parse(const kube::Json& json, std::string_view usual_kind,

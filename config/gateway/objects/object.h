@@ -34,6 +34,7 @@ kube::Resource resource_of(Kind kind);
 struct Object {
   Kind kind = Kind::gateway;
   unsigned generation = 0;
+  uint64_t created_rank = 0;  // The digits of `created`, which sort as it does, and sooner.
   std::string name;
   std::string namespace_name;
   std::string uid;

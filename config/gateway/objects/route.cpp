@@ -1,6 +1,7 @@
 #include "config/gateway/objects/route.h"
 
 #include <algorithm>
+#include <string_view>
 
 #include "base/text/text.h"
 #include "config/gateway/objects/filters.h"
@@ -27,6 +28,22 @@ Rule parse_route_rule(const kube::Json& json, const RouteObject& route) {
   return rule;
 }
 
+std::string controller_that_accepts(const RouteObject& route) {
+  const std::vector<Status::Parent>& parents = route.status.parents;
+  const auto is_true = [&route](const Condition& condition, std::string_view type) {
+    return condition.type == type && condition.status == "True" && condition.reason == type &&
+           condition.message.empty() && condition.generation == route.generation;
+  };
+  const auto accepts = [&](const Status::Parent& parent, const ParentRef& ref) {
+    return parent.ref == ref && parent.controller == parents.front().controller &&
+           parent.conditions.size() == 2 && is_true(parent.conditions[0], "Accepted") &&
+           is_true(parent.conditions[1], "ResolvedRefs");
+  };
+  return !parents.empty() && std::ranges::equal(parents, route.parents, accepts)
+             ? parents.front().controller
+             : "";
+}
+
 }  // namespace
 
 BackendRef BackendRef::parse(const kube::Json& json, std::string_view own_namespace) {
@@ -51,6 +68,7 @@ RouteObject RouteObject::parse(Kind its_kind, const kube::Json& json) {
   route.hosts.erase(std::ranges::unique(route.hosts).begin(), route.hosts.end());
   route.rules = list_of(spec["rules"],
                         [&route](const kube::Json& each) { return parse_route_rule(each, route); });
+  route.accepted_by = controller_that_accepts(route);
   return route;
 }
 

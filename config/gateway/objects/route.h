@@ -54,6 +54,7 @@ struct Rule {
   std::optional<RedirectFilter> redirect;
   size_t filter_bytes = 0;       // Roughly, of `options`.
   std::optional<Problem> fault;  // Why its requests cannot be treated as it asks.
+  bool has_extension = false;    // An ExtensionRef filter, of which rouse knows no kind.
 };
 
 // Of any of the four kinds.
@@ -61,6 +62,9 @@ struct RouteObject : Object {
   std::vector<ParentRef> parents;
   std::vector<std::string> hosts;  // Sorted, each once, and at least one. An empty one is any.
   std::vector<Rule> rules;
+  // The controller, if its status is just what rouse would write for a route without any fault, all
+  // of whose parents are that controller's. Nearly every status is, and need not be compared.
+  std::string accepted_by;
 
   static RouteObject parse(Kind its_kind, const kube::Json& json);
   [[nodiscard]] bool is_for_tunnels() const {

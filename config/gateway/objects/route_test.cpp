@@ -117,10 +117,21 @@ TEST(GatewayRouteObject, ARedirectTakesThePortOfItsSchemeOrElseOfItsListener) {
   }
 }
 
+TEST(GatewayRouteObject, AnExtensionIsAReferenceThatCannotBeResolved) {
+  for (const std::string rule :
+       {"filters: [{type: ExtensionRef}]",
+        "backendRefs: [{name: web, port: 80, filters: [{type: ExtensionRef}]}]"}) {
+    TestGateways cluster;
+    cluster.listen();
+    cluster.route("HTTPRoute a/r", "{" + rule + "}");
+    EXPECT_THAT(cluster.entries(), ElementsAre("l / 500")) << rule;
+    EXPECT_EQ(cluster.verdict_on("HTTPRoute a/r"), "!UnsupportedValue !InvalidKind") << rule;
+  }
+}
+
 TEST(GatewayRouteObject, AFilterThatCannotBeHonouredFailsItsRule) {
   const std::string header = "{type: RequestHeaderModifier, requestHeaderModifier: {set: [";
   for (const auto& [rule, reason] : std::vector<std::pair<std::string, std::string>>{
-           {"filters: [{type: ExtensionRef}]", "UnsupportedValue"},
            {"filters: [{type: ExternalAuth}]", "UnsupportedValue"},
            {"filters: [" + header + "{name: Content-Length, value: a}]}}]", "UnsupportedValue"},
            {"filters: [" + header + R"({name: A, value: "a\r\nb: c"}]}}])", "UnsupportedValue"},

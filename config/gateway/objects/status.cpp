@@ -34,12 +34,14 @@ Status::Parent parse_parent_status(const kube::Json& json) {
 }  // namespace
 
 ParentRef ParentRef::parse(const kube::Json& json) {
-  return {.group = text_or(json["group"], api_group),
-          .kind = text_or(json["kind"], "Gateway"),
-          .namespace_name = json["namespace"].text(),
-          .name = json["name"].text(),
-          .section = json["sectionName"].text(),
-          .port = json["port"].number().value_or(0)};
+  ParentRef ref{.group = text_or(json["group"], api_group),
+                .kind = text_or(json["kind"], "Gateway"),
+                .namespace_name = json["namespace"].text(),
+                .name = json["name"].text(),
+                .section = json["sectionName"].text(),
+                .port = json["port"].number().value_or(0)};
+  ref.is_gateway = ref.group == api_group && ref.kind == "Gateway";
+  return ref;
 }
 
 Status Status::parse(const kube::Json& json) {

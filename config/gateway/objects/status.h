@@ -28,6 +28,7 @@ struct ParentRef {
   std::string name;
   std::string section;
   unsigned port = 0;
+  bool is_gateway = true;  // By its group and kind.
 
   static ParentRef parse(const kube::Json& json);
   bool operator==(const ParentRef&) const = default;

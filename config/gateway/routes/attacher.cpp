@@ -36,12 +36,6 @@ bool meets_requirement(const kube::Labels& labels,
   return false;
 }
 
-// An HTTPRoute and a GRPCRoute are never merged, so a host has only the kind of its oldest route.
-bool is_of_other_kind(const ListenerPlan& listener, std::string_view host, Kind kind) {
-  const auto found = listener.hosts.find(host);
-  return found != listener.hosts.end() && found->second.kind != kind;
-}
-
 size_t bytes_in_match(const Route& match) {
   size_t bytes = match.path.size() + match.regex.size();
   for (const auto* conditions : {&match.headers, &match.query}) {
@@ -80,7 +74,7 @@ void refuse_for_limits(Attachment& attachment) {
 }  // namespace
 
 GatewayPlans::key_type gateway_named_by(const ParentRef& ref, const RouteObject& route) {
-  if (ref.group != api_group || ref.kind != "Gateway") {
+  if (!ref.is_gateway) {
     return {};
   }
   return {ref.namespace_name.empty() ? route.namespace_name : ref.namespace_name, ref.name};
@@ -123,6 +117,12 @@ Attachment Attacher::attach(const RouteObject& route) {
   return attachment;
 }
 
+// An HTTPRoute and a GRPCRoute are never merged, so a host has only the kind of its oldest route.
+bool Attacher::is_of_other_kind(const Attachment::Place& place, Kind kind) const {
+  const auto found = hosts_.find(place);
+  return found != hosts_.end() && found->second.kind != kind;
+}
+
 std::optional<Problem> Attacher::find_places(const RouteObject& route,
                                              const Attachment::Parent& parent,
                                              std::vector<Attachment::Place>& places) const {
@@ -144,7 +144,7 @@ std::optional<Problem> Attacher::find_places(const RouteObject& route,
     best = std::max(best, Reach::admitted);
     for (const std::string& own : route.hosts) {
       const std::optional<std::string_view> host = common_host(spec.host, own);
-      if (host && is_of_other_kind(listener, *host, route.kind)) {
+      if (host && is_of_other_kind({&listener, *host}, route.kind)) {
         best = std::max(best, Reach::same_host);
         taken = host;
       } else if (host) {
@@ -211,10 +211,9 @@ void Attacher::make_room(const RouteObject& route, Attachment& attachment, Usage
   const size_t models =
       round_.readings.for_routes(route.as_owner(), round_.problems).route->models.size();
   entries = std::max<size_t>(entries, 1) * std::max<size_t>(models, 1) * places.size();
-  const auto is_crowded = [patterns](const Attachment::Place& place) {
-    const auto host = place.listener->hosts.find(place.host);
-    return patterns + (host == place.listener->hosts.end() ? 0 : host->second.patterns) >
-           most_patterns_of_a_host;
+  const auto is_crowded = [&](const Attachment::Place& place) {
+    const auto host = hosts_.find(place);
+    return patterns + (host == hosts_.end() ? 0 : host->second.patterns) > most_patterns_of_a_host;
   };
   if (usage.entries + entries > most_entries_of_a_namespace ||
       usage.patterns + patterns > most_patterns_of_a_namespace) {
@@ -230,9 +229,8 @@ void Attacher::make_room(const RouteObject& route, Attachment& attachment, Usage
     return;
   }
   entries_ += entries;
-  for (const auto& [listener, host] : places) {
-    listener->hosts.try_emplace(host, ListenerPlan::Host{.kind = route.kind})
-        .first->second.patterns += patterns;
+  for (const Attachment::Place& place : places) {
+    hosts_.try_emplace(place, Host{.kind = route.kind}).first->second.patterns += patterns;
   }
 }
 

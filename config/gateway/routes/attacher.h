@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <map>
+#include <memory_resource>
 #include <optional>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "config/cluster/problems.h"
@@ -39,7 +42,9 @@ struct Attachment {
 class Attacher {
  public:
   Attacher(const Round& round, const Objects& objects, GatewayPlans& gateways)
-      : round_(round), objects_(objects), gateways_(gateways) {}
+      : round_(round), objects_(objects), gateways_(gateways) {
+    hosts_.reserve(objects.routes.size());
+  }
 
   // The oldest route must come first.
   Attachment attach(const RouteObject& route);
@@ -51,6 +56,19 @@ class Attacher {
     size_t patterns = 0;
   };
 
+  // What routes have made of one host of a listener.
+  struct Host {
+    Kind kind;  // That of the oldest.
+    size_t patterns = 0;
+  };
+
+  struct PlaceHash {
+    size_t operator()(const Attachment::Place& place) const {
+      return std::hash<std::string_view>()(place.host) ^ std::hash<const void*>()(place.listener);
+    }
+  };
+
+  [[nodiscard]] bool is_of_other_kind(const Attachment::Place& place, Kind kind) const;
   [[nodiscard]] std::optional<Problem> find_places(const RouteObject& route,
                                                    const Attachment::Parent& parent,
                                                    std::vector<Attachment::Place>& places) const;
@@ -63,6 +81,8 @@ class Attacher {
   GatewayPlans& gateways_;
   std::map<std::string_view, Usage> usage_;  // By namespace.
   size_t entries_ = 0;
+  std::pmr::monotonic_buffer_resource arena_;  // Keeps the hosts together in the CPU's cache.
+  std::pmr::unordered_map<Attachment::Place, Host, PlaceHash> hosts_{&arena_};
 };
 
 // The namespace and name of the Gateway that it names. The name is empty for another kind.

@@ -43,6 +43,9 @@ RuleBackends BackendResolver::resolve(const Rule& rule) {
   for (const MirrorFilter& mirror : rule.mirrors) {
     found.mirrors.push_back(resolve(mirror.backend, Role::mirror));
   }
+  if (rule.has_extension) {
+    keep_first(fault_, Problem{"InvalidKind", "rouse knows no kind that an ExtensionRef can name"});
+  }
   return found;
 }
 

@@ -145,6 +145,11 @@ bool DestinationMaker::keeps_guards_of(const Target& other) const {
 }
 
 void DestinationMaker::share_out() {
+  if (rule_.backends.size() == 1 && found_.backends[0].standing == Standing::served &&
+      rule_.backends[0].weight > 0 && rule_.backends[0].changes == SharedValue<ShareChanges>()) {
+    made_.target = main_;
+    return;
+  }
   Split split;
   for (size_t index = 0; index < rule_.backends.size(); ++index) {
     const BackendRef& ref = rule_.backends[index];

@@ -54,7 +54,10 @@ std::optional<Status> RouteMaker::add(const RouteObject& route) {
   if (!is_invalid && !attachment.crowded_out) {
     count_attached_route(attachment);
   }
-  if (resolver.pending()) {
+  const auto refuses = [](const Attachment::Parent& parent) { return parent.refusal.has_value(); };
+  const bool is_faultless = attachment.parents.size() == route.parents.size() && !tally.fault &&
+                            !resolver.fault() && std::ranges::none_of(attachment.parents, refuses);
+  if (resolver.pending() || (is_faultless && route.accepted_by == context_.controller)) {
     return std::nullopt;
   }
   Status status;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "config/cluster/round.h"
@@ -39,6 +40,7 @@ struct Forwarding {
 class RouteMaker {
  public:
   struct Context {
+    std::string_view controller;
     const Round& round;
     const ReferenceGrants& grants;
     TlsPolicies& policies;
@@ -51,7 +53,8 @@ class RouteMaker {
       : context_(context), attacher_(context.round, objects, gateways) {}
 
   // The oldest must come first, so that of two entries which the proxy finds equal the earlier
-  // wins. Gives rouse's own part of its status, or nothing while a certificate has not been read.
+  // wins. Gives rouse's own part of its status, or nothing if that is to stay as it is: because
+  // it is right, or while a certificate has not been read.
   std::optional<Status> add(const RouteObject& route);
 
  private:
