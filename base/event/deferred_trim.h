@@ -8,14 +8,14 @@
 namespace rouse {
 
 // Gives back what a large job has freed, off the loop and a moment later. By then its result has
-// usually been sent and freed too, and a run of jobs costs one trim a second.
+// usually been sent and freed too, and a run of jobs costs one trim for each delay.
 class DeferredTrim : NonCopyable {
  public:
-  explicit DeferredTrim(Loop& loop) : loop_(loop) {}
+  explicit DeferredTrim(Loop& loop, Duration delay = 1s) : loop_(loop), delay_(delay) {}
 
   void trim_soon() {
     if (!timer_.running()) {
-      timer_.start(1s);
+      timer_.start(delay_);
     }
   }
 
@@ -29,6 +29,7 @@ class DeferredTrim : NonCopyable {
   }
 
   Loop& loop_;
+  Duration delay_;
   Timer timer_{loop_, [this] { trim(); }};
   std::optional<Background<bool>> trimming_;
 };

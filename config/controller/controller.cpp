@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <iterator>
 #include <utility>
+#include <vector>
 
 #include "base/log/log.h"
-#include "base/memory/heap.h"
 #include "config/controller/gateway_watch.h"
 #include "config/controller/watch_health.h"
 #include "config/model/config.h"
@@ -26,6 +26,18 @@ std::string namespace_of_rouse(const Cluster& settings, const kube::Cluster& clu
   return settings.kubeconfig || settings.context ? "" : cluster.home();
 }
 
+// Replaces only what lies between the first difference and the last. Tells whether there was any.
+bool patch_route_entries(std::vector<RouteEntry>& kept, std::vector<RouteEntry> fresh) {
+  const auto [kept_first, fresh_first] = std::ranges::mismatch(kept, fresh);
+  const auto [kept_last, fresh_last] =
+      std::mismatch(kept.rbegin(), std::reverse_iterator(kept_first), fresh.rbegin(),
+                    std::reverse_iterator(fresh_first));
+  const bool differ = kept_first != kept_last.base() || fresh_first != fresh_last.base();
+  kept.insert(kept.erase(kept_first, kept_last.base()), std::move_iterator(fresh_first),
+              std::move_iterator(fresh_last.base()));
+  return differ;
+}
+
 }  // namespace
 
 Controller::Scope::Scope(Controller& controller, std::string name)
@@ -42,7 +54,7 @@ Controller::Controller(kube::Cluster& cluster, const Config& config, const Defau
       on_change_(std::move(on_change)),
       translator_(config, defaults),
       timer_(cluster.client.loop(), [this] { refresh(); }),
-      tidy_timer_(cluster.client.loop(), return_freed_heap),
+      trim_(cluster.client.loop(), tidy_delay),
       inventories_(cluster, [this] { note_change(); }),
       secrets_(cluster.client, scope_names_.empty(), readers, [this] { note_change(); }),
       reporter_(cluster.client.loop(), cluster.events) {
@@ -113,33 +125,51 @@ void Controller::note_change() {
 
 void Controller::refresh() {
   const Instant began = cluster_.client.loop().now();
-  if (const std::optional<Snapshot> snapshot = take_snapshot()) {
+  if (std::optional<Routing> routing = run_round()) {
     // The first takes far longer than the others, and rouse is not ready until some have followed.
     const bool is_first = !routing_;
-    run_round(*snapshot);
+    publish(*std::move(routing));
+    synced_ = synced_ || secrets_.settled();
     if (!is_first) {
       pacer_.note_round(began, cluster_.client.loop().now());
     }
   }
 }
 
-void Controller::run_round(const Snapshot& snapshot) {
-  Translation translation = translator_.translate(snapshot, secrets_.states());
-  const size_t size = translation.routing.routes.size() + translation.routing.services.size();
-  if (size >= size_worth_tidying && !tidy_timer_.running()) {
-    tidy_timer_.start(tidy_delay);
+// What it writes leaves only when the loop goes on, and so after the routes.
+std::optional<Routing> Controller::run_round() {
+  const std::optional<Snapshot> snapshot = take_snapshot();
+  if (!snapshot) {
+    return std::nullopt;
   }
+  Translation translation = translator_.translate(*snapshot, secrets_.states());
   secrets_.select(translation.secrets);
-  if (routing_ != translation.routing) {
-    on_change_(routing_.emplace(std::move(translation.routing)));
-  }
-  synced_ = synced_ || secrets_.settled();
   reporter_.report(std::move(translation.problems), std::move(translation.unused));
   if (ingresses_ && leading_) {
-    ingresses_->write(snapshot, translation);
+    ingresses_->write(*snapshot, translation);
   }
   if (gateways_ && leading_) {
     gateways_->write(translator_.gateway_report());
+  }
+  return std::move(translation.routing);
+}
+
+// Whatever lasts and is allocated among a round's garbage keeps those pages from going back to the
+// system. So the old entries stay, and the route table is made once the garbage has gone.
+void Controller::publish(Routing routing) {
+  if (routing.routes.size() + routing.services.size() >= size_worth_tidying) {
+    trim_.trim_soon();
+  }
+  std::vector<RouteEntry> entries =
+      routing_ ? std::exchange(routing_->routes, {}) : std::vector<RouteEntry>();
+  const bool has_new_entries = patch_route_entries(entries, std::exchange(routing.routes, {}));
+  const bool differs = has_new_entries || routing_ != routing;
+  if (differs) {
+    routing_ = std::move(routing);
+  }
+  routing_->routes = std::move(entries);
+  if (differs) {
+    on_change_(*routing_);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 
+#include "base/event/deferred_trim.h"
 #include "config/cluster/secrets/secret_cache.h"
 #include "config/controller/ingress_watch.h"
 #include "config/controller/inventory_watch.h"
@@ -55,7 +56,8 @@ class Controller : NonCopyable {
   void watch_namespaces(bool for_environments);
   void note_change();
   void refresh();
-  void run_round(const Snapshot& snapshot);
+  std::optional<Routing> run_round();
+  void publish(Routing routing);
   std::optional<Snapshot> take_snapshot();
 
   kube::Cluster& cluster_;
@@ -67,7 +69,7 @@ class Controller : NonCopyable {
 
   Timer timer_;
   RoundPacer pacer_;
-  Timer tidy_timer_;
+  DeferredTrim trim_;
   std::list<Scope> scopes_;
   std::optional<IngressWatch> ingresses_;
   std::unique_ptr<GatewayWatch> gateways_;

@@ -2,11 +2,13 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <map>
+#include <random>
 
 #include "base/text/base64.h"
 #include "config/testing/ingress.h"
-#include "kube/testing.h"
+#include "config/testing/scripted_cluster.h"
 
 namespace rouse::config {
 namespace {
@@ -31,8 +33,8 @@ std::shared_ptr<const KeyPair> read_as_name(const std::string& certificate,
 constexpr SecretReaders test_secret_readers{.read_key_pair = read_as_name,
                                             .check_authorities = [](const std::string&) {}};
 
-// The test's server answers lists and opens watches by itself. Both go by the end of their path.
-class IngressController : public testing::Test, protected kube::ScriptedApi {
+// A kind goes by the end of its path.
+class IngressController : public testing::Test, protected ScriptedCluster {
  protected:
   void start(const std::string& settings = "") {
     handle = [this](const Exchange& exchange) { return answer(exchange); };
@@ -55,21 +57,10 @@ class IngressController : public testing::Test, protected kube::ScriptedApi {
     } else if (exchange.method != "GET" ||
                exchange.target.find("%2Cmetadata.name") != std::string::npos) {
       return false;
-    } else if (const auto failure = failures.find(kind); failure != failures.end()) {
-      ++failed;
-      exchange.reply(failure->second, "{}");
-    } else if (exchange.target.find("watch=true") == std::string::npos) {
-      exchange.reply(200, list("1", items[kind]));
     } else {
-      exchange.begin_stream();
-      watches.insert_or_assign(kind, exchange);
+      serve(kind, exchange);
     }
     return true;
-  }
-
-  void put(const std::string& kind, const std::string& object) {
-    wait_until([&] { return watches.contains(kind); });
-    watches.at(kind).chunk(event("MODIFIED", object));
   }
 
   // By then the controller has acted on all that came before.
@@ -104,10 +95,6 @@ class IngressController : public testing::Test, protected kube::ScriptedApi {
   const std::string own = R"({"ip":"10.0.0.1"})";
   const std::string broken = R"("defaultBackend":{"service":{"name":"gone","port":{"number":1}}})";
 
-  std::map<std::string, std::string> items;
-  std::map<std::string, int> failures;
-  int failed = 0;
-  std::map<std::string, Exchange> watches;
   std::vector<Exchange> records;  // Writes of the ConfigMap.
   std::vector<std::string> events;
   std::vector<Routing> routings;
@@ -251,6 +238,45 @@ TEST_F(IngressController, WaitsForTheRecordOfHostsAndWritesOnlyWhatDiffers) {
   records[0].reply(500, "{}");
   wait_until([this] { return records.size() == 2; });
   EXPECT_EQ(records[1].body, records[0].body);
+}
+
+TEST_F(IngressController, MendsTheRecordOfHostsWhenAnotherChangesIt) {
+  const auto recording = [](const std::string& host) {
+    return fmt::format(R"({{"metadata":{{"name":"rouse-hosts-rouse","resourceVersion":"7"}},)"
+                       R"("data":{{"a":"{}"}}}})",
+                       host);
+  };
+  items["ingresses"] = ingress("i", 1, R"("rules":[{"host":"h"}])");
+  items[record] = recording("h");
+  start();
+  controller->set_leading(true);
+  sync();
+  EXPECT_THAT(records, IsEmpty());
+  put(record, recording("other"));
+  wait_until([this] { return !records.empty(); });
+  EXPECT_THAT(records[0].body, HasSubstr(R"({"a":"h\n"})"));
+}
+
+TEST_F(IngressController, ItsRoutesFollowAnySeriesOfChanges) {
+  start();
+  sync();
+  std::mt19937 random(1);
+  std::map<std::string, std::string> hosts;  // By Ingress, which is the order of their routes.
+  for (int version = 2; version < 30; ++version) {
+    for (auto changes = 1 + (random() % 3); changes > 0; --changes) {
+      const std::string name = fmt::format("i{}", random() % 6);
+      hosts[name] = fmt::format("h{}-{}", version, name);
+      const std::string spec = fmt::format(R"("rules":[{{"host":"{}"}}],{})", hosts[name], broken);
+      const bool deletes = random() % 3 == 0 && hosts.erase(name) > 0;
+      put("ingresses", ingress(name, version, spec), deletes ? "DELETED" : "MODIFIED");
+    }
+    wait_until([&] {
+      return std::ranges::equal(routings.back().routes, hosts,
+                                [](const RouteEntry& entry, const auto& wanted) {
+                                  return entry.route.host == wanted.second;
+                                });
+    });
+  }
 }
 
 TEST_F(IngressController, WatchesOnlyTheSecretsThatAreNamed) {

@@ -1,22 +1,28 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "config/controller/controller.h"
 #include "config/testing/ingress.h"
-#include "kube/testing.h"
+#include "config/testing/scripted_cluster.h"
 
 namespace rouse::config {
 namespace {
 
-// The test's server answers lists and opens watches by itself, and leaves writes to the test. A
-// kind goes by its version and the end of its path, and its definition by "define PLURAL".
-class GatewayController : public testing::Test, protected kube::ScriptedApi {
+// It leaves writes to the test. A kind goes by its version and the end of its path, and its
+// definition by "define PLURAL".
+class GatewayController : public testing::Test, protected ScriptedCluster {
  protected:
+  GatewayController() {
+    items = {{"v1/gatewayclasses", object("", "c", R"("controllerName":"rouse/test")")},
+             {"v1/gateways", gateway_in("a")},
+             {"v1/httproutes", route_in("a")},
+             {"v1/services", object("b", "web", R"("ports":[{"port":80}])")}};
+  }
+
   void start(const std::string& settings = "") {
     handle = [this](const Exchange& exchange) { return answer(exchange); };
     loaded = load_for_ingresses(
@@ -44,21 +50,8 @@ class GatewayController : public testing::Test, protected kube::ScriptedApi {
       kind = "define " + kind.substr(kind.rfind("%3D") + 3);
     }
     kind.resize(kind.find_first_of("?."));
-    ++asked[kind];
-    if (const auto failure = failures.find(kind); failure != failures.end()) {
-      exchange.reply(failure->second, "{}");
-    } else if (exchange.target.find("watch=true") == std::string::npos) {
-      exchange.reply(200, list("1", items[kind]));
-    } else {
-      exchange.begin_stream();
-      watches.insert_or_assign(kind, exchange);
-    }
+    serve(kind, exchange);
     return true;
-  }
-
-  void tell(const std::string& kind, const std::string& text, const char* type = "MODIFIED") {
-    wait_until([&] { return watches.contains(kind); });
-    watches.at(kind).chunk(event(type, text));
   }
 
   static std::string definition(const std::string& plural, const std::string& version = "v1") {
@@ -94,14 +87,6 @@ class GatewayController : public testing::Test, protected kube::ScriptedApi {
     wait_until([&] { return served.routes.size() == count; });
   }
 
-  std::map<std::string, std::string> items{
-      {"v1/gatewayclasses", object("", "c", R"("controllerName":"rouse/test")")},
-      {"v1/gateways", gateway_in("a")},
-      {"v1/httproutes", route_in("a")},
-      {"v1/services", object("b", "web", R"("ports":[{"port":80}])")}};
-  std::map<std::string, int> failures;
-  std::map<std::string, int> asked;
-  std::map<std::string, Exchange> watches;
   Routing served;
 
   Loaded loaded;
@@ -117,17 +102,17 @@ TEST_F(GatewayController, WatchesOneDefinitionUntilItComesAndAfterItGoes) {
   EXPECT_FALSE(asked.contains("v1/gatewayclasses"));
 
   install();
-  tell("define gatewayclasses", definition("gatewayclasses"));
+  put("define gatewayclasses", definition("gatewayclasses"));
   wait_for_routes(1);
   EXPECT_FALSE(asked.contains("v1/grpcroutes"));
 
   items["v1/grpcroutes"] =
       object("a", "r", R"("hostnames":["h"],"parentRefs":[{"name":"g"}],"rules":[{}])");
-  tell("define grpcroutes", definition("grpcroutes"));
+  put("define grpcroutes", definition("grpcroutes"));
   wait_for_routes(2);
-  tell("define httproutes", definition("httproutes"), "DELETED");
+  put("define httproutes", definition("httproutes"), "DELETED");
   wait_for_routes(1);
-  tell("define gatewayclasses", definition("gatewayclasses"), "DELETED");
+  put("define gatewayclasses", definition("gatewayclasses"), "DELETED");
   wait_for_routes(0);
   EXPECT_TRUE(served.gateway_ports.empty());
 }
@@ -138,7 +123,7 @@ TEST_F(GatewayController, ServesAndWritesNothingUntilEveryKindIsListed) {
   sync();
   install();
   failures["v1/httproutes"] = 500;
-  tell("define gatewayclasses", definition("gatewayclasses"));
+  put("define gatewayclasses", definition("gatewayclasses"));
   wait_until([this] { return asked["v1/httproutes"] >= 2; });
   EXPECT_TRUE(served.gateway_ports.empty());
   EXPECT_TRUE(requests.empty());
@@ -181,7 +166,7 @@ TEST_F(GatewayController, KeepsItsGrantsWhileTheirVersionChanges) {
   ASSERT_EQ(served.services.size(), 1);
 
   failures["v1/referencegrants"] = 500;
-  tell("define referencegrants", definition("referencegrants"));
+  put("define referencegrants", definition("referencegrants"));
   wait_until([this] { return asked["v1/referencegrants"] >= 2; });
   EXPECT_EQ(served.services.size(), 1);
   failures.clear();
@@ -198,8 +183,8 @@ TEST_F(GatewayController, WatchesTheConfigMapsOnlyOfANamespaceThatHasAnAuthority
   start();
   sync();
   EXPECT_FALSE(asked.contains("v1/configmaps"));
-  tell("v1/namespaces/a/configmaps",
-       R"({"metadata":{"namespace":"a","name":"ca","resourceVersion":"2"},"data":{"ca.crt":"x"}})");
+  put("v1/namespaces/a/configmaps",
+      R"({"metadata":{"namespace":"a","name":"ca","resourceVersion":"2"},"data":{"ca.crt":"x"}})");
   wait_until([this] {
     const auto& clients = served.gateway_ports.at(0).client_certificates;
     return clients && clients->authorities.size() == 1;
@@ -214,8 +199,8 @@ TEST_F(GatewayController, ReadsTheLabelsOfNamespacesWithoutMakingEnvironments) {
   start();
   sync();
   EXPECT_TRUE(served.routes.empty());
-  tell("v1/namespaces", R"({"metadata":{"name":"a","resourceVersion":"2","labels":{"k":"v"},)"
-                        R"("annotations":{"rouse/scale.retention":"1m"}}})");
+  put("v1/namespaces", R"({"metadata":{"name":"a","resourceVersion":"2","labels":{"k":"v"},)"
+                       R"("annotations":{"rouse/scale.retention":"1m"}}})");
   wait_for_routes(1);
   EXPECT_TRUE(served.services.empty());
   EXPECT_FALSE(asked.contains("v1/cronjobs"));

@@ -77,14 +77,14 @@ bool IngressWatch::fill(Snapshot& snapshot) {
   return all_answered;
 }
 
-void IngressWatch::write(const Snapshot& snapshot, Translation& translation) {
+void IngressWatch::write(const Snapshot& snapshot, const Translation& translation) {
   // A watch that lags could miss an Ingress, whose host would then be struck from the record.
   const auto lags = [](const Scope& scope) {
     const kube::Watch::Health& health = scope.ingresses.watch().health();
     return health.error && !health.refused;
   };
   if (!record_.watch().health().error && std::ranges::none_of(scopes_, lags)) {
-    record_.update(std::move(translation.owners));
+    record_.update(translation.owners);
   } else {
     record_.stop();
   }

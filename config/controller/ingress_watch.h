@@ -31,7 +31,7 @@ class IngressWatch : NonCopyable {
   // Adds its part. False until every watch has listed or been refused.
   bool fill(Snapshot& snapshot);
   // Only for the leader among peers.
-  void write(const Snapshot& snapshot, Translation& translation);
+  void write(const Snapshot& snapshot, const Translation& translation);
   void stop_writing();
 
  private:

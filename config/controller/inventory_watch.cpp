@@ -37,6 +37,30 @@ WorkloadOutline outline_of(const kube::Resource& resource, const kube::Workload&
           .manager = workload.controller.kind};
 }
 
+size_t digest_of_inventory(const Inventory& inventory) {
+  std::string all;
+  const auto add = [&all](const auto&... texts) {
+    (all.append(std::to_string(texts.size())).append(":").append(texts), ...);
+  };
+  const auto add_map = [&](const auto& map) {
+    for (const auto& [key, value] : map) {
+      add(key, value);
+    }
+    all += ';';
+  };
+  // These do not compile if they leave a member out.
+  const auto& [workloads, cron_jobs, refusal] = inventory;
+  add(refusal);
+  for (const auto* outlines : {&workloads, &cron_jobs}) {
+    for (const auto& [object, created, labels, annotations, manager] : *outlines) {
+      add(object.kind, object.name, object.uid, created, manager);
+      add_map(labels);
+      add_map(annotations);
+    }
+  }
+  return std::hash<std::string>()(all);
+}
+
 }  // namespace
 
 InventoryWatch::Scope::Scope(InventoryWatch& owner, const std::string& name)
@@ -58,13 +82,9 @@ InventoryWatch::InventoryWatch(kube::Cluster& cluster, std::function<void()> on_
       timer_(cluster.client.loop(), [this] { on_timer(); }) {}
 
 bool InventoryWatch::fill(const std::set<std::string>& namespaces, Snapshot& snapshot) {
-  const auto is_gone = [&namespaces](const auto& each) { return !namespaces.contains(each.first); };
-  std::erase_if(scopes_, is_gone);
-  std::erase_if(inventories_, is_gone);
+  std::erase_if(scopes_, [&](const auto& each) { return !namespaces.contains(each.first); });
   for (const std::string& name : namespaces) {
-    if (scopes_.try_emplace(name, *this, name).second) {
-      changed_.insert(name);
-    }
+    scopes_.try_emplace(name, *this, name);
   }
   std::set<std::string_view> environments;
   for (const NamespaceOutline* outline : snapshot.namespaces) {
@@ -85,24 +105,28 @@ bool InventoryWatch::fill(const std::set<std::string>& namespaces, Snapshot& sna
             kube::everything(), scope.on_change);
       }
     }
-    if (changed_.erase(name) > 0) {
-      take_stock(name, scope);
+    if (std::optional<Inventory> inventory = take_stock(scope)) {
+      if (changed_.erase(name) > 0 || !scope.digest) {
+        scope.digest = digest_of_inventory(*inventory);
+      }
+      snapshot.inventories.emplace(name, *std::move(inventory));
+    } else {
+      complete = complete && !is_environment;
     }
-    complete = complete && (!is_environment || inventories_.contains(name));
   }
-  snapshot.inventories = inventories_;
   return complete;
 }
 
-bool InventoryWatch::take_stock(const std::string& name, const Scope& scope) {
+std::optional<Inventory> InventoryWatch::take_stock(Scope& scope) {
   Inventory inventory;
   for (const auto* selection : {&scope.deployments, &scope.stateful_sets}) {
     const kube::Watch& watch = selection->watch();
-    if (!has_answered(watch)) {
-      return false;
+    if (!has_answered(watch) && !scope.digest) {
+      return std::nullopt;
     }
     if (!watch.health().listed) {
-      inventory.refusal = refusal_of(watch);
+      scope.refusal = watch.health().refused ? refusal_of(watch) : scope.refusal;
+      inventory.refusal = scope.refusal;
     }
     for (const kube::Workload* workload : selection->objects()) {
       inventory.workloads.push_back(outline_of(watch.wanted(), *workload));
@@ -117,20 +141,20 @@ bool InventoryWatch::take_stock(const std::string& name, const Scope& scope) {
       }
     }
   }
-  inventory.workloads.shrink_to_fit();
-  const auto [known, added] = inventories_.try_emplace(name);
-  if (!added && *known->second == inventory) {
-    return false;
-  }
-  known->second = SharedValue(std::move(inventory));
-  return true;
+  return inventory;
 }
 
 void InventoryWatch::on_timer() {
   for (const std::string& name : std::exchange(changed_, {})) {
-    if (const auto scope = scopes_.find(name);
-        scope != scopes_.end() && take_stock(name, scope->second)) {
-      on_change_();
+    const auto scope = scopes_.find(name);
+    if (scope == scopes_.end()) {
+      continue;
+    }
+    if (const std::optional<Inventory> inventory = take_stock(scope->second)) {
+      const size_t digest = digest_of_inventory(*inventory);
+      if (std::exchange(scope->second.digest, digest) != digest) {
+        on_change_();
+      }
     }
   }
 }

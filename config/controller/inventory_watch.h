@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <map>
 #include <optional>
@@ -13,8 +14,8 @@
 
 namespace rouse::config {
 
-// Keeps the inventories of some namespaces. It shares the drivers' watches, and passes on only the
-// changes that show in an inventory.
+// Takes the inventories of some namespaces. It shares the drivers' watches, and passes on only the
+// changes that show in an inventory. A copy of each would be large, so it keeps only their digests.
 class InventoryWatch : NonCopyable {
  public:
   // `on_change` must only schedule work.
@@ -31,16 +32,17 @@ class InventoryWatch : NonCopyable {
     kube::Store<kube::Workload>::Selection deployments;
     kube::Store<kube::Workload>::Selection stateful_sets;
     std::optional<kube::Store<kube::CronJob>::Selection> cron_jobs;
+    std::optional<size_t> digest;  // Unset until there has been an inventory.
+    std::string refusal;           // The last one, which an outage does not lift.
   };
 
-  // Tells whether the inventory has changed.
-  bool take_stock(const std::string& name, const Scope& scope);
+  // Nothing until its watches have listed or been refused.
+  static std::optional<Inventory> take_stock(Scope& scope);
   void on_timer();
 
   kube::Cluster& cluster_;
   std::function<void()> on_change_;
   std::map<std::string, Scope> scopes_;
-  Inventories inventories_;
   std::set<std::string> changed_;
   Timer timer_;
 };

@@ -20,7 +20,7 @@ class RoundPacer {
 
  private:
   static constexpr int cost_factor = 4;
-  static constexpr Duration credit = 1s;
+  static constexpr Duration credit = 4s;  // A series may take a third of this without a rest.
 
   Instant paid_off_at_;
   Instant next_;

@@ -15,14 +15,14 @@ TEST(RoundPacer, LetsASeriesThroughAndGivesAFloodAQuarterOfTheTime) {
     return now - ended;
   };
   for (int flood = 0; flood < 2; ++flood) {
-    for (int round = 0; round < 15; ++round) {
+    for (int round = 0; round < 70; ++round) {
       ASSERT_EQ(rest_after_round(), RoundPacer::shortest_rest) << round;
     }
     for (int round = 0; round < 10; ++round) {
       rest_after_round();
     }
     EXPECT_EQ(rest_after_round(), 60ms);
-    now += 1s;
+    now += 4s;
   }
 }
 

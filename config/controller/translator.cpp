@@ -99,6 +99,7 @@ Translation Translator::translate(const Snapshot& snapshot, const SecretStates& 
       translation.unused.forget_namespace(outline->name);
     }
   }
+  readings_.end_round();
   return translation;
 }
 

@@ -93,8 +93,7 @@ class Offers {
     for (const auto& [host, namespaces] : hosts_.routers()) {
       if (!host.empty()) {
         auto listed = first_for(host, namespaces, listed_);
-        chosen.emplace_hint(chosen.end(), host,
-                            listed ? std::move(listed) : first_for(host, namespaces, unlisted_));
+        chosen.emplace(host, listed ? std::move(listed) : first_for(host, namespaces, unlisted_));
       }
     }
     chosen.merge(without_rules_);

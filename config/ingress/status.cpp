@@ -1,6 +1,7 @@
 #include "config/ingress/status.h"
 
 #include <algorithm>
+#include <functional>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -28,10 +29,10 @@ void StatusWriter::update(std::vector<std::string> addresses, const Standings& o
                           std::span<const kube::Ingress* const> all) {
   addresses_ = std::move(addresses);
   writes_.clear();
-  auto earlier = std::exchange(paces_, {});
+  const std::hash<std::string> hash;
+  const std::vector<size_t> earlier = std::exchange(claimed_, {});
   for (const auto& [ingress, standing] : own) {
-    paces_.insert(earlier.extract(ingress->uid));
-    paces_.try_emplace(ingress->uid);
+    claimed_.push_back(hash(ingress->uid));
     if (standing == Standing::served && ingress->addresses != addresses_) {
       plan(*ingress, false);
     } else if (standing == Standing::not_served &&
@@ -41,23 +42,30 @@ void StatusWriter::update(std::vector<std::string> addresses, const Standings& o
     }
   }
   for (const kube::Ingress* ingress : all) {
-    if (!addresses_.empty() && ingress->addresses == addresses_ &&
-        paces_.insert(earlier.extract(ingress->uid)).inserted) {
+    if (!own.contains(ingress) && !addresses_.empty() && ingress->addresses == addresses_ &&
+        std::ranges::binary_search(earlier, hash(ingress->uid))) {
+      claimed_.push_back(hash(ingress->uid));
       plan(*ingress, true);
     }
   }
+  std::ranges::sort(claimed_);
+  const Instant calm_since = client_.loop().now() - status_truce;
+  std::erase_if(paces_, [&](const auto& entry) {
+    return entry.second.not_before < calm_since && !writes_.contains(entry.first);
+  });
   write_next();
 }
 
 void StatusWriter::stop() {
   writes_.clear();
+  claimed_.clear();
   paces_.clear();
   call_.reset();
   timer_.stop();
 }
 
 void StatusWriter::plan(const kube::Ingress& ingress, bool clears) {
-  if (paces_.at(ingress.uid).overtaken != ingress.version) {
+  if (paces_[ingress.uid].overtaken != ingress.version) {
     writes_[ingress.uid] = {
         .ingress = {.namespace_name = ingress.namespace_name, .name = ingress.name},
         .version = ingress.version,

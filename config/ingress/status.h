@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <map>
 #include <optional>
 #include <span>
@@ -47,8 +48,10 @@ class StatusWriter : NonCopyable {
 
   kube::Client& client_;
   std::vector<std::string> addresses_;
-  // By uid, of each that has or is to have the addresses. Another controller may think an Ingress
-  // its own, and the two must not race.
+  // The sorted hashes of the uids of all that have or are to have the addresses.
+  std::vector<size_t> claimed_;
+  // By uid, of each that has lately needed a write. Another controller may think an Ingress its
+  // own, and the two must not race.
   std::map<std::string, Pace> paces_;
   std::map<std::string, Write> writes_;  // By uid.
   kube::Client::Call call_;

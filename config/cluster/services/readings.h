@@ -55,6 +55,7 @@ class Readings {
   Readings(const Defaults& defaults, const Cluster& cluster);
 
   void begin_round();
+  void end_round() { for_routes_.clear(); }
 
   const ServiceReading& read(const std::vector<Choice>& choices,
                              Baseline baseline = Baseline::ingress);

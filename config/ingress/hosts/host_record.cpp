@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <sstream>
 #include <utility>
 
@@ -38,8 +39,12 @@ HostRecord::Stored HostRecord::Stored::parse(const kube::Json& json) {
                 .version = json["metadata"]["resourceVersion"].text()};
   for (const auto& [namespace_name, text] : json["data"].text_members()) {
     std::istringstream words(to_lower(text));
+    std::set<std::string> hosts;
     for (std::string host; words >> host;) {
-      stored.owners[namespace_name].insert(host == recorded_hostless ? "" : host);
+      hosts.insert(host == recorded_hostless ? "" : host);
+    }
+    if (!hosts.empty()) {
+      stored.owners[namespace_name] = lines_of(hosts);
     }
   }
   return stored;
@@ -51,35 +56,58 @@ HostRecord::HostRecord(kube::Client& client, const Cluster& settings,
     : client_(client),
       name_(record_name(settings)),
       namespaces_(settings.namespaces),
+      on_change_(std::move(on_change)),
       store_(client,
              {.version = "v1", .plural = "configmaps", .fields = "metadata.name=" + name_.name},
              name_.namespace_name),
-      selection_(store_, kube::everything(), std::move(on_change)) {}
+      selection_(store_, kube::everything(), [this] { news_.start_soon(); }) {}
 
 const HostRecord::Stored* HostRecord::stored() const {
   return store_.find(name_.namespace_name, name_.name);
 }
 
 HostsByNamespace HostRecord::read() const {
-  return stored() != nullptr ? stored()->owners : HostsByNamespace();
+  HostsByNamespace owners;
+  if (const Stored* record = stored()) {
+    for (const auto& [namespace_name, lines] : record->owners) {
+      std::set<std::string>& hosts = owners[namespace_name];
+      for (std::string_view rest = lines; !rest.empty();) {
+        const std::string_view host = take_until(rest, '\n');
+        hosts.emplace_hint(hosts.end(), host == recorded_hostless ? "" : host);
+      }
+    }
+  }
+  return owners;
 }
 
-void HostRecord::update(HostsByNamespace owners) {
-  wanted_ = std::move(owners);
+// A record that has come to say what the last round found would change nothing in the next.
+void HostRecord::on_news() {
+  const bool is_echo = stored() != nullptr && !wanted_.empty() && stored()->owners == wanted_;
+  if (std::exchange(health_, store_.health()) != store_.health() || !is_echo) {
+    on_change_();
+  }
+}
+
+void HostRecord::update(const HostsByNamespace& owners) {
+  wanted_.clear();
+  for (const auto& [namespace_name, hosts] : owners) {
+    wanted_[namespace_name] = lines_of(hosts);
+  }
   if (!call_ && !pause_.running()) {
     write();
   }
 }
 
 void HostRecord::stop() {
+  wanted_.clear();
   call_.reset();
   pause_.stop();
 }
 
 void HostRecord::write() {
-  static const HostsByNamespace none;
+  static const Lines none;
   const Stored* record = stored();
-  const HostsByNamespace& recorded = record != nullptr ? record->owners : none;
+  const Lines& recorded = record != nullptr ? record->owners : none;
   nlohmann::json changes;
   for (const auto& [namespace_name, hosts] : recorded) {
     if (!wanted_.contains(namespace_name) &&
@@ -90,7 +118,7 @@ void HostRecord::write() {
   for (const auto& [namespace_name, hosts] : wanted_) {
     if (const auto old = recorded.find(namespace_name);
         old == recorded.end() || old->second != hosts) {
-      changes[namespace_name] = lines_of(hosts);
+      changes[namespace_name] = hosts;
     }
   }
   if (changes.empty()) {

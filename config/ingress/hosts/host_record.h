@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,30 +26,36 @@ class HostRecord : NonCopyable {
 
   // Writes `owners` wherever they differ. Namespaces that rouse does not serve are left as they
   // are.
-  void update(HostsByNamespace owners);
+  void update(const HostsByNamespace& owners);
   void stop();
 
  private:
+  using Lines = std::map<std::string, std::string>;  // By namespace, as rouse would write them.
+
   struct Stored {
     std::string name;
     std::string version;
-    HostsByNamespace owners;
+    Lines owners;
 
     static Stored parse(const kube::Json& json);
     bool operator==(const Stored&) const = default;
   };
 
   [[nodiscard]] const Stored* stored() const;
+  void on_news();
   void write();
   void on_reply(const kube::Reply& reply);
 
   kube::Client& client_;
   ObjectName name_;
   std::vector<std::string> namespaces_;  // Those that are served. Empty: all.
+  std::function<void()> on_change_;
+  kube::Watch::Health health_;  // As last told.
+  Timer news_{client_.loop(), [this] { on_news(); }};
   kube::Store<Stored> store_;
   kube::Store<Stored>::Selection selection_;
 
-  HostsByNamespace wanted_;  // Until the record has it.
+  Lines wanted_;  // Until the record has it.
   kube::Client::Call call_;
   Backoff waits_{1s, 1min};
   std::optional<int> warned_of_;  // A status.

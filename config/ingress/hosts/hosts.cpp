@@ -75,13 +75,22 @@ void Hosts::configure(const Config& config) {
 
 void Hosts::assign(const std::vector<Claim>& claims, const HostsByNamespace& recorded) {
   routers_ = of_file_;
+  routers_.reserve(claims.size());
+  HostsByNamespace earlier = std::exchange(owners_, {});
   admit_owners(claims, recorded);
-  admit_owners(claims, std::exchange(owners_, {}));
+  if (earlier != recorded) {
+    admit_owners(claims, earlier);
+  }
   for (const Claim& claim : claims) {
     if (could_claim(claim.namespace_name, claim.host)) {
       admit(claim);
       if (!is_shared(claim.host)) {
-        owners_[claim.namespace_name].insert(claim.host);
+        std::set<std::string>& owned = owners_[claim.namespace_name];
+        if (auto kept = earlier[claim.namespace_name].extract(claim.host)) {
+          owned.insert(std::move(kept));  // A new one would lie among the round's garbage.
+        } else {
+          owned.insert(claim.host);
+        }
       }
     }
   }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <map>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "config/cluster/snapshot.h"
@@ -29,7 +29,7 @@ class Hosts {
   };
 
   // The namespaces that route a host, the oldest first. The file stands as an empty name.
-  using Routers = std::map<std::string, std::vector<std::string>>;
+  using Routers = std::unordered_map<std::string, std::vector<std::string>>;
 
   explicit Hosts(const Config& config) { configure(config); }
 
