@@ -164,8 +164,14 @@ def running_controller(setting: Setting, kubeconfig: Path, tls: bool) -> Iterato
     admin = {"address": f"127.0.0.1:{admin_port}"}
     command = rouse_command(setting, listeners=listeners, admin=admin, cluster=cluster)
     began = time.monotonic()
+
+    def is_ready() -> bool:
+        # To ask all the time would take a tenth of a core from rouse and the API server.
+        time.sleep((time.monotonic() - began) / 100)
+        return status_of(admin_port, "/readyz") == HTTPStatus.OK
+
     with running(command, setting.folder / "rouse.log") as server:
-        server.wait_until("get ready", lambda: status_of(admin_port, "/readyz") == HTTPStatus.OK)
+        server.wait_until("get ready", is_ready)
         yield Controller(server, port, admin_port, time.monotonic() - began)
 
 
