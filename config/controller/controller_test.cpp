@@ -266,7 +266,10 @@ TEST_F(IngressController, ItsRoutesFollowAnySeriesOfChanges) {
     for (auto changes = 1 + (random() % 3); changes > 0; --changes) {
       const std::string name = fmt::format("i{}", random() % 6);
       hosts[name] = fmt::format("h{}-{}", version, name);
-      const std::string spec = fmt::format(R"("rules":[{{"host":"{}"}}],{})", hosts[name], broken);
+      const std::string spec = fmt::format(
+          R"("rules":[{{"host":"{}","http":{{"paths":[{{"path":"/","pathType":"Prefix",)"
+          R"("backend":{{"service":{{"name":"gone","port":{{"number":1}}}}}}}}]}}}}])",
+          hosts[name]);
       const bool deletes = random() % 3 == 0 && hosts.erase(name) > 0;
       put("ingresses", ingress(name, version, spec), deletes ? "DELETED" : "MODIFIED");
     }

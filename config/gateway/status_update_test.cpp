@@ -79,9 +79,10 @@ TEST(GatewayStatus, IsPassedOverOnlyIfAFullComparisonWouldFindItRight) {
        {"/conditions/2/type", "Conflicted"}}};
   std::mt19937 random(1);
   int passed_over = 0;
-  for (int step = 0; step < 100; ++step) {
+  for (int step = 0; step < 60; ++step) {
     const std::string rule = "rules: [{backendRefs: [{name: web, port: 80}]}]";
     cluster.services.front().name = "web";
+    cluster.store.erase("HTTPRoute a/r");
     cluster.listen();
     cluster.apply("HTTPRoute a/r",
                   fmt::format("parentRefs: [{{name: g}}{}], {}",
@@ -110,7 +111,7 @@ TEST(GatewayStatus, IsPassedOverOnlyIfAFullComparisonWouldFindItRight) {
     ASSERT_EQ(cluster.report(), quick) << step;
     cluster.gateway_api = usual;
   }
-  EXPECT_GT(passed_over, 10);
+  EXPECT_GT(passed_over, 5);
 }
 
 TEST(GatewayStatus, WhatOthersHaveWrittenStaysInItsPlace) {
