@@ -30,6 +30,36 @@ std::string logged_during(const std::function<void()>& action) {
   return testing::internal::GetCapturedStderr();
 }
 
+// It names no workload until its first look.
+struct LateSource final : EndpointSource {
+  void look_at(FakePlatform& platform) {
+    seen = platform.source();
+    seen->on_change([this] { publish(seen->observed()); });
+    publish(seen->observed());
+  }
+  std::shared_ptr<ScaleTarget> open_target() override {
+    return seen ? seen->open_target() : nullptr;
+  }
+
+  std::shared_ptr<EndpointSource> seen;
+};
+
+TEST(EarlyWake, IsToldOnceThoughItsWorkloadIsKnownOnlyLater) {
+  TestThreads rig;
+  FakePlatform platform(rig.threads[0]);
+  const auto source = std::make_shared<LateSource>();
+  rig.context.open_source = [&source](const config::Service&) { return source; };
+  Registration web(Farm::on_kubernetes({.name = "web"}), rig.context);
+  Gate& gate = web.gates().set().on(0);
+  gate.note_visit(rig.now(), Ip::loopback_v4(), "GET", "/", "");
+  const TestRequest request(gate);
+  EXPECT_THAT(logged_during([&] { rig.pass(1s); }), HasSubstr("waking for GET /"));
+  source->look_at(platform);
+  EXPECT_THAT(logged_during([&] { rig.pass(1s); }),
+              AllOf(HasSubstr("awake after"), Not(HasSubstr("waking for"))));
+  EXPECT_EQ(web.gates().journal().history(rig.now()).timeline.size(), 1);
+}
+
 class GpuCheckWithNoSource final : public Check {
  public:
   [[nodiscard]] std::string_view name() const override { return "gpu"; }
