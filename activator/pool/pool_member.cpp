@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "config/model/service.h"
@@ -84,6 +85,11 @@ void PoolMember::expire_claim() {
 
 void PoolMember::sync_size() {
   expire_claim();
+  if (!workload_.sealed()) {
+    awake_under_ = workload_.policy.dozer;
+  } else if (remainder_in_doubt()) {
+    awake_under_.reset();  // Even if that reload is undone, its room may have been given away.
+  }
   claim_.resumes = claim_.resumes && (wants_to_resume() || workload_.resuming());
   const bool wants_to_wake =
       size() == 0 && workload_.waking() && workload_.needs_obstacle().empty();
@@ -154,7 +160,10 @@ bool PoolMember::claim_for_resume(Instant seniority) {
   if (ordered_to_stop() || workload_.observed().size == 0U) {
     return false;
   }
-  claim_.forfeited.merge(overdrawn());
+  // Otherwise it does hold that, and nobody else may be given it.
+  if (remainder_in_doubt()) {
+    claim_.forfeited.merge(pool_->overdrawn());
+  }
   if (holdings().use.empty()) {
     return true;
   }
@@ -166,16 +175,25 @@ bool PoolMember::claim_for_resume(Instant seniority) {
   return false;
 }
 
+bool PoolMember::paused_by_steps() const {
+  return workload_.paused_by && !workload_.paused_by->doze->pause.empty();
+}
+
 // A reload may say that it has kept what its pause has in fact given to another.
-std::set<std::string> PoolMember::overdrawn() const {
-  const auto& settings = workload_.paused_by;
-  return pool_ && settings && !settings->doze->pause.empty() ? pool_->overdrawn()
-                                                             : std::set<std::string>();
+bool PoolMember::remainder_in_doubt() const {
+  return paused_by_steps() &&
+         (!awake_under_ || awake_under_->doze->resources != workload_.paused_by->doze->resources);
 }
 
 bool PoolMember::lacks_room_to_resume() const {
-  return std::ranges::any_of(overdrawn(), [this](const std::string& resource) {
-    return holdings_of(workload_, {.claim = claim_}).staying.contains(resource);
+  if (!pool_ || !paused_by_steps()) {
+    return false;
+  }
+  const auto& kept = workload_.paused_by->doze->resources;
+  return std::ranges::any_of(pool_->overdrawn(), [&](const std::string& name) {
+    const bool given_up = kept && amount_of(*kept, name) < amount_of(workload_.resources(), name);
+    return (given_up || remainder_in_doubt()) &&
+           holdings_of(workload_, {.claim = claim_}).staying.contains(name);
   });
 }
 

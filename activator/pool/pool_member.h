@@ -3,7 +3,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -82,8 +81,8 @@ class PoolMember : NonCopyable {
     return drain_.ordered() && !drain_.ordered_to_doze();
   }
   [[nodiscard]] bool wants_to_resume() const;
-  // What its pause steps may have given up of that which the pool is short of.
-  [[nodiscard]] std::set<std::string> overdrawn() const;
+  [[nodiscard]] bool paused_by_steps() const;
+  [[nodiscard]] bool remainder_in_doubt() const;
   // It has been given room, and is not serving yet.
   [[nodiscard]] bool arriving() const;
   [[nodiscard]] bool lingers() const;
@@ -108,7 +107,8 @@ class PoolMember : NonCopyable {
   std::optional<Instant> waiting_since_;
   unsigned wanted_ = 1;
   PoolClaim claim_;
-  bool cramped_ = false;  // It would grow if there were room.
+  WorkloadPolicy::Settings awake_under_;  // Whose `doze` it had when it was last seen not to doze.
+  bool cramped_ = false;                  // It would grow if there were room.
   bool squeezed_ = false;
   std::string obstacle_;
 

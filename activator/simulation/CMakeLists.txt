@@ -9,7 +9,7 @@ endif()
 add_test(NAME Simulation COMMAND simulation ${seeds})
 set(tests Simulation)
 # Rare orders of events that have shown a fault.
-foreach(seed 14035 20813 33410 34667 34957 39323 41099 42883)
+foreach(seed 2678 2918 6224 10122 11925 14035 18668 20813 33410 34667 34957 39323 41099 42883)
   add_test(NAME Simulation.${seed} COMMAND simulation 1 ${seed})
   list(APPEND tests Simulation.${seed})
 endforeach()

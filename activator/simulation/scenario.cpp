@@ -41,7 +41,9 @@ class Scenario : NonCopyable {
         meet_step(fleet);
       };
       fleet.pauses.on_resume = [this, &fleet](const Intent& grant) {
-        ties_.judge_pool(fleet, grant);
+        if (fleet.workload().dozing_gpus) {  // Otherwise it takes nothing back.
+          ties_.judge_pool(fleet, grant);
+        }
         ties_.judge_needs(fleet);
         meet_step(fleet);
       };

@@ -455,6 +455,26 @@ TEST_F(DozeTest, AResumeThatLosesItsRoomMeanwhileWaitsForThePoolAgain) {
   EXPECT_EQ(web.platform.started, 1);
 }
 
+TEST_F(DozeTest, WhatItKeepsIsGivenToNobodyElseInAPoolThatIsOverfull) {
+  add_pool({{"memory", 3}});
+  const auto pooled = [](config::Service settings, double memory) {
+    settings.pool = "gpus";
+    settings.resources = {{"memory", memory}};
+    settings.scale.preempt_after = never;
+    return settings;
+  };
+  Plot& web = add_dozing(pooled(posting(), 2));
+  Plot& db = add(pooled({.name = "db"}, 2));
+  Plot& cache = add(pooled({.name = "cache"}, 1));
+  db.platform.set_size(1);
+  run(1s);
+  send(web);
+  send(cache);
+  run(3s);
+  EXPECT_EQ(cache.platform.size(), 0);
+  EXPECT_EQ(web.answered, 2);
+}
+
 TEST_F(DozeTest, APeerResumesARemovedServiceThatTheLeaderLeavesPaused) {
   Plot& web = add_shared(posting());
   web.platform.extra.doze = {.id = "a", .complete = true, .replicas = {{"1", ""}}};
