@@ -89,7 +89,7 @@ def measure(setting: Setting, workers: int) -> dict[str, str]:
         write_config(setting, workers, ports, "10m")
         for order in ("reload", "status"):
             output_of([ROUSE, order, "--admin", f"127.0.0.1:{admin}"])
-        get(admin, "/v1/services")
+        get(admin, "/v1/services?brief=true")
         figures["after a reload, `rouse status` and a dashboard's poll, MiB"] = resident_mib(rouse)
         figures["the peak of all that, MiB"] = peak_mib(rouse)
 
