@@ -24,12 +24,7 @@ DefinitionWatch::Definition DefinitionWatch::Definition::parse(const Json& json)
 DefinitionWatch::DefinitionWatch(Client& client, const Resource& resource,
                                  std::function<void()> on_change)
     : name_(resource.text()),
-      store_(client,
-             {.group = "apiextensions.k8s.io",
-              .version = "v1",
-              .plural = "customresourcedefinitions",
-              .fields = "metadata.name=" + name_},
-             ""),
+      store_(client, resources::definitions.named(name_), ""),
       all_(store_, everything(), std::move(on_change)) {}
 
 bool DefinitionWatch::serves(const std::string& version) const {

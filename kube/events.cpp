@@ -58,9 +58,8 @@ void EventRecorder::send_next() {
     return;
   }
   call_ = client_.send(std::move(queue_.front()), [this](const Reply& reply) {
-    // A namespace that is being deleted takes no Event, and needs none.
     const bool lost = reply.error && reply.error->refusal() && reply.error->status != 404 &&
-                      reply.error->message.find("being terminated") == std::string::npos;
+                      !reply.error->namespace_is_terminating();
     if (lost && !std::exchange(warned_, true)) {
       Log().warn("Events are not recorded: {}", reply.error->message);
     }

@@ -98,7 +98,6 @@ inline const Resource tls_secrets{
 // Helm keeps each revision of each release in a Secret, and those are most of a cluster's by size.
 inline const Resource secrets_but_releases{
     .version = "v1", .plural = "secrets", .fields = "type!=helm.sh/release.v1"};
-inline const Resource config_maps{.version = "v1", .plural = "configmaps"};
 }  // namespace resources
 
 }  // namespace rouse::kube

@@ -15,18 +15,10 @@ std::string micro_time() {
   return text.insert(text.size() - 1, "000");
 }
 
-Resource leases_resource(std::string fields = {}) {
-  return {.group = "coordination.k8s.io",
-          .version = "v1",
-          .plural = "leases",
-          .fields = std::move(fields)};
-}
-
 }  // namespace
 
 Lease::News::News(Lease& lease)
-    : Watch(lease.client_, leases_resource("metadata.name=" + lease.name_), lease.namespace_name_,
-            {}),
+    : Watch(lease.client_, resources::leases.named(lease.name_), lease.namespace_name_, {}),
       lease_(lease) {}
 
 Lease::Lease(Client& client, std::string namespace_name, std::string name, std::string identity,
@@ -159,7 +151,7 @@ void Lease::release() {
 
 Request Lease::request(Request::Verb verb) const {
   return {.verb = verb,
-          .resource = leases_resource(),
+          .resource = resources::leases,
           .namespace_name = namespace_name_,
           .name = verb == Request::Verb::create ? "" : name_,
           .timeout = released_ ? timing_.retry : timing_.renew_deadline / 2};

@@ -51,6 +51,10 @@ struct Error {
   [[nodiscard]] bool refusal() const {
     return status / 100 == 4 && status != 408 && status != 409 && status != 410 && status != 429;
   }
+  // Such a namespace takes no new object, and needs none.
+  [[nodiscard]] bool namespace_is_terminating() const {
+    return message.find("being terminated") != std::string::npos;
+  }
   [[nodiscard]] Duration pause_asked_for() const {
     return std::min<Duration>(retry_after.value_or(0s), 30s);
   }

@@ -83,8 +83,7 @@ bool SharedMap::Section::writing() const {
 
 // With the name as a field selector, RBAC can limit the list and the watch to this one object.
 SharedMap::SharedMap(Client& client, std::string namespace_name, std::string name)
-    : Watch(client, {.version = "v1", .plural = "configmaps", .fields = "metadata.name=" + name},
-            namespace_name, {}),
+    : Watch(client, resources::config_maps.named(name), namespace_name, {}),
       api_(client),
       home_(std::move(namespace_name)),
       name_(std::move(name)) {}

@@ -77,7 +77,7 @@ class ClusterCallers final : public Callers {
               *directory_, &Directory::pods, review_),
         nodes_(cluster.client, {.version = "v1", .plural = "nodes"}, *directory_, &Directory::nodes,
                review_),
-        namespaces_(cluster.client, {.version = "v1", .plural = "namespaces"}, *directory_,
+        namespaces_(cluster.client, kube::resources::namespaces, *directory_,
                     &Directory::namespaces, review_),
         policies_(cluster.client,
                   {.group = "networking.k8s.io", .version = "v1", .plural = "networkpolicies"},

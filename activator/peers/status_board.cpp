@@ -214,7 +214,7 @@ void StatusBoard::write() {
   page.rests_until =
       clock_.now() + std::max<Duration>(namespace_pause, body.size() / board_bytes_a_second * 1s);
   writing_ = io_.send({.verb = kube::Request::Verb::apply,
-                       .resource = {.version = "v1", .plural = "configmaps"},
+                       .resource = kube::resources::config_maps,
                        .namespace_name = name,
                        .name = object_name,
                        .query = {{"fieldManager", manager_}, {"force", "true"}},
@@ -235,7 +235,7 @@ void StatusBoard::on_written(const std::string& name, const std::optional<kube::
   const bool refused = error && is_of_one_namespace(*error);
   if (refused) {
     page.rests_until = clock_.now() + page.refusal_pauses.next();
-    if (error->status != 404 && error->message.find("being terminated") == std::string::npos &&
+    if (error->status != 404 && !error->namespace_is_terminating() &&
         !std::exchange(warned_, true)) {
       Log().info("kubectl cannot show the workloads' states in the ConfigMap {}: {}", object_name,
                  error->message);

@@ -11,9 +11,7 @@ namespace rouse::config {
 NamespaceWatch::Scope::Scope(kube::Client& client, const std::string& name,
                              std::function<void()> on_change)
     : store(client,
-            {.version = "v1",
-             .plural = "namespaces",
-             .fields = name.empty() ? "" : "metadata.name=" + name},
+            name.empty() ? kube::resources::namespaces : kube::resources::namespaces.named(name),
             ""),
       all(store, kube::everything(), std::move(on_change)) {}
 

@@ -167,8 +167,7 @@ void ReportWriter::on_failure(const Subject& subject, History& history, const ku
         error.status == 403 ? forbidden_[{subject.namespace_name, subject.kind, ""}] : outage_;
     pace.not_before = client_.loop().now() + std::max(pace.waits.next(), error.pause_asked_for());
   }
-  // A namespace that is being deleted takes no new Service, and needs none.
-  if (error.message.find("being terminated") != std::string::npos) {
+  if (error.namespace_is_terminating()) {
     return;
   }
   const auto* service = std::get_if<OwnedService>(&history.sent);

@@ -57,10 +57,7 @@ Observer::Observer(kube::Cluster& cluster, const Cluster& settings, std::string 
     scopes_.try_emplace("", *this, cluster.watches, "");
   }
   if (settings.slice_owner) {
-    const kube::Resource role{.group = "rbac.authorization.k8s.io",
-                              .version = "v1",
-                              .plural = "clusterroles",
-                              .fields = "metadata.name=" + owner_name_};
+    const kube::Resource role = kube::resources::cluster_roles.named(owner_name_);
     owner_.emplace(cluster.watches.store<Role>(role, ""), kube::everything(), on_change_);
   }
 }

@@ -18,16 +18,8 @@ OwnerAnchor::Object OwnerAnchor::Object::parse(const kube::Json& json) {
 OwnerAnchor::OwnerAnchor(kube::Client& client, const std::string& role,
                          const std::string& namespace_name)
     : client_(client),
-      roles_(client,
-             {.group = "rbac.authorization.k8s.io",
-              .version = "v1",
-              .plural = "clusterroles",
-              .fields = "metadata.name=" + role},
-             ""),
-      namespaces_(
-          client,
-          {.version = "v1", .plural = "namespaces", .fields = "metadata.name=" + namespace_name},
-          ""),
+      roles_(client, kube::resources::cluster_roles.named(role), ""),
+      namespaces_(client, kube::resources::namespaces.named(namespace_name), ""),
       role_(roles_, kube::everything(), [this] { timer_.start_soon(); }),
       namespace_(namespaces_, kube::everything(), [this] { timer_.start_soon(); }) {}
 

@@ -228,9 +228,8 @@ Transition::Standing Publisher::standing(const Record& record, const View& view,
   return standing;
 }
 
-// A namespace that is being deleted takes no new slice, and needs none.
 void Publisher::on_slice_refused(const SliceChange& change, const kube::Error& error) {
-  if (!change.content || error.message.find("being terminated") != std::string::npos) {
+  if (!change.content || error.namespace_is_terminating()) {
     return;
   }
   if (slice_refusals_.size() > most_numbers) {

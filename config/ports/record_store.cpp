@@ -32,9 +32,7 @@ RecordStore::RecordStore(kube::Client& client, const Cluster& settings,
                          const std::function<void()>& on_change)
     : client_(client),
       name_(port_record_name(settings)),
-      store_(client,
-             {.version = "v1", .plural = "configmaps", .fields = "metadata.name=" + name_.name},
-             name_.namespace_name),
+      store_(client, kube::resources::config_maps.named(name_.name), name_.namespace_name),
       selection_(store_, kube::everything(), on_change),
       pause_(client.loop(), on_change) {}
 

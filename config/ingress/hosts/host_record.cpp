@@ -57,9 +57,7 @@ HostRecord::HostRecord(kube::Client& client, const Cluster& settings,
       name_(record_name(settings)),
       namespaces_(settings.namespaces),
       on_change_(std::move(on_change)),
-      store_(client,
-             {.version = "v1", .plural = "configmaps", .fields = "metadata.name=" + name_.name},
-             name_.namespace_name),
+      store_(client, kube::resources::config_maps.named(name_.name), name_.namespace_name),
       selection_(store_, kube::everything(), [this] { news_.start_soon(); }) {}
 
 const HostRecord::Stored* HostRecord::stored() const {
