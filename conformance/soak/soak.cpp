@@ -16,6 +16,19 @@ uint32_t number_in_environment(const char* name, uint32_t otherwise) {
   return value != nullptr ? static_cast<uint32_t>(std::stoul(value)) : otherwise;
 }
 
+size_t metric_of(const Soak::Replica& replica, const std::string& series) {
+  const Response scraped = connect_to(replica.admin).fetch({.target = "/metrics"});
+  return static_cast<size_t>(parse_metrics(scraped.body)[series]);
+}
+
+size_t total_of(const std::map<pid_t, size_t>& counts) {
+  size_t total = 0;
+  for (const auto& [pid, count] : counts) {
+    total += count;
+  }
+  return total;
+}
+
 }  // namespace
 
 void write_soak_files(const Certificates& certificates, const std::filesystem::path& journals,
@@ -124,12 +137,8 @@ void Soak::report() const {
   row("faults", "");
   rows(site_.faults, faults_);
   row("services", "");
-  size_t dozes = 0;
-  for (const auto& [pid, count] : dozes_) {
-    dozes += count;
-  }
   rows({"wakes", "dozes", "sleeps"},
-       {{"wakes", totals.wakes}, {"dozes", dozes}, {"sleeps", totals.sleeps}});
+       {{"wakes", totals.wakes}, {"dozes", total_of(dozes_)}, {"sleeps", totals.sleeps}});
   row("longest call, in ms", totals.longest / 1ms);
   row("excused, since their backend was killed", totals.excused);
   row("lost", totals.lost);
@@ -176,7 +185,9 @@ Soak::Fault Soak::lull(const std::string& service, const Action& meanwhile) {
 Soak::Fault Soak::doze(const Action& meanwhile) {
   return {dozing, [this, meanwhile] {
             without_calls("web", [&] {
-              await_state("web", {"dozing", "asleep"});  // A slow machine can miss the doze.
+              // The state is `dozing` before the pause has begun. A slow machine can miss the doze.
+              const size_t before = count_dozes();
+              await_metrics("web to doze", [&] { return count_dozes() > before || sleeps("web"); });
               meanwhile();
             });
           }};
@@ -217,31 +228,32 @@ void Soak::await_calls(const std::string& service, size_t count) {
   await("answers from " + service, [&] { return ledger_.ended_calls(service) >= goal; });
 }
 
-void Soak::await_sleep(const std::string& service) const { await_state(service, {"asleep"}); }
+void Soak::await_sleep(const std::string& service) const {
+  await_metrics(service + " to sleep", [&] { return sleeps(service); });
+}
 
-// Of several replicas, only the holder of the Lease has the series.
-void Soak::await_state(const std::string& service, const std::vector<std::string>& states) const {
-  const auto shows_it = [&](const Replica& replica) {
-    auto metrics = parse_metrics(connect_to(replica.admin).fetch({.target = "/metrics"}).body);
-    return std::ranges::any_of(states, [&](const std::string& state) {
-      return metrics[fmt::format("rouse_service_state{{service={},state={}}}", service, state)] > 0;
-    });
-  };
-  await(service + " to be " + states.front(), [&] {
-    const bool reached = std::ranges::any_of(site_.replicas(), shows_it);
-    if (!reached) {
+void Soak::await_metrics(const std::string& what, const std::function<bool()>& holds) const {
+  await(what, [&] {
+    const bool held = holds();
+    if (!held) {
       std::this_thread::sleep_for(site_.retention / 4);  // A scrape is much work.
     }
-    return reached;
+    return held;
   });
 }
 
-void Soak::count_dozes() {
+// Of several replicas, only the holder of the Lease has the series.
+bool Soak::sleeps(const std::string& service) const {
+  return std::ranges::any_of(site_.replicas(), [&](const Replica& replica) {
+    return metric_of(replica, "rouse_service_state{service=" + service + ",state=asleep}") > 0;
+  });
+}
+
+size_t Soak::count_dozes() {
   for (const Replica& replica : site_.replicas()) {
-    const Response scraped = connect_to(replica.admin).fetch({.target = "/metrics"});
-    dozes_[replica.pid] = static_cast<size_t>(
-        parse_metrics(scraped.body)["rouse_dozes_total{service=web,result=paused}"]);
+    dozes_[replica.pid] = metric_of(replica, "rouse_dozes_total{service=web,result=paused}");
   }
+  return total_of(dozes_);
 }
 
 void Soak::await(const std::string& what, const std::function<bool()>& holds) {

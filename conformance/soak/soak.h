@@ -99,8 +99,9 @@ class Soak : NonCopyable {
 
  private:
   void without_calls(const std::string& service, const Action& action);
-  void await_state(const std::string& service, const std::vector<std::string>& states) const;
-  void count_dozes();
+  void await_metrics(const std::string& what, const std::function<bool()>& holds) const;
+  [[nodiscard]] bool sleeps(const std::string& service) const;
+  size_t count_dozes();
   void say(const std::string& text) const;
 
   Site site_;
