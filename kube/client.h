@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/event/deferred_trim.h"
 #include "base/event/loop.h"
 #include "base/net/http_client.h"
 #include "kube/access.h"
@@ -37,6 +38,8 @@ class Client : NonCopyable {
   [[nodiscard]] Call send(Request request, OnReply on_reply, HttpClient::OnData on_data = {});
 
   Loop& loop() { return loop_; }
+  // One for all watches, since they list again together.
+  DeferredTrim& trimmer() { return trimmer_; }
 
  private:
   void start(const Call& call);
@@ -52,6 +55,7 @@ class Client : NonCopyable {
   std::optional<HttpRequest> common_for_kubelets_;
   Credentials credentials_;
   std::list<std::weak_ptr<Exchange>> waiting_;  // For an identity.
+  DeferredTrim trimmer_{loop_};
 };
 
 }  // namespace rouse::kube

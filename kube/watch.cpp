@@ -92,6 +92,10 @@ void Watch::on_page(const Reply& reply) {
   }
   version_ = metadata["resourceVersion"].text();
   on_list_end();
+  // Each outage frees its lists and its connection in other places, and their pages would add up.
+  if (ever_open_) {
+    client_.trimmer().trim_soon();
+  }
   watch();
 }
 
