@@ -71,7 +71,7 @@ class TwoViewers : public testing::Test {
     }
     configure({"web"});
   }
-  ~TwoViewers() override {
+  void TearDown() override {
     for (Peer& peer : peers) {
       peer.context.on_news = [](const config::Service&, State) {};
       peer.registry.reset();

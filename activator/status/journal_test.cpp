@@ -16,6 +16,7 @@ using testing::HasSubstr;
 
 std::vector<std::string> told_in(const History& history) {
   std::vector<std::string> lines;
+  lines.reserve(history.timeline.size());
   for (const TimelineEntry& entry : history.timeline) {
     lines.push_back(std::string(TimelineEntry::kind_names.at(static_cast<size_t>(entry.kind))) +
                     ": " + entry.text);

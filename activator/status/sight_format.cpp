@@ -205,7 +205,7 @@ class Writer {
 
   template <typename T>
   void operator()(std::string_view key, T& value) {
-    if (Json json = write(value); !json.empty() && json != 0 && json != false && json != "") {
+    if (Json json = write(value); !json.empty() && json != Json(json.type())) {
       object_[key] = std::move(json);
     }
   }

@@ -47,9 +47,9 @@ struct LateSource final : EndpointSource {
 TEST(EarlyWake, IsToldOnceThoughItsWorkloadIsKnownOnlyLater) {
   TestThreads rig;
   FakePlatform platform(rig.threads[0]);
-  const auto source = std::make_shared<LateSource>();
+  auto source = std::make_shared<LateSource>();
   rig.context.open_source = [&source](const config::Service&) { return source; };
-  Registration web(Farm::on_kubernetes({.name = "web"}), rig.context);
+  const Registration web(Farm::on_kubernetes({.name = "web"}), rig.context);
   Gate& gate = web.gates().set().on(0);
   gate.note_visit(rig.now(), Ip::loopback_v4(), "GET", "/", "");
   const TestRequest request(gate);

@@ -32,9 +32,12 @@ constexpr Duration room_retry = 2s;
 SharedValue<kube::Resource> shared_workload_kind(const kube::Resource& resource) {
   static const std::array usual{SharedValue(kube::resources::deployments),
                                 SharedValue(kube::resources::stateful_sets)};
-  const auto known =
-      std::ranges::find_if(usual, [&](const auto& each) { return *each == resource; });
-  return known != usual.end() ? *known : SharedValue(resource);
+  for (const auto& known : usual) {
+    if (*known == resource) {
+      return known;
+    }
+  }
+  return SharedValue(resource);
 }
 
 class KubernetesSource final : public EndpointSource {
