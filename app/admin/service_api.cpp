@@ -219,7 +219,7 @@ void ServiceApi::record(const Order& order, const std::string& refusal) {
       return service->workload().state().policy.environment != order.subject;
     });
   }
-  for (activator::Service* service : services) {
+  for (const activator::Service* service : services) {
     service->journal().record_order(order.text, order.by, refusal, control_.now());
   }
 }
