@@ -71,12 +71,6 @@ class TwoViewers : public testing::Test {
     }
     configure({"web"});
   }
-  void TearDown() override {
-    for (Peer& peer : peers) {
-      peer.context.on_news = [](const config::Service&, State) {};
-      peer.registry.reset();
-    }
-  }
 
   // Each is in the namespace that its name begins with.
   void configure(const std::vector<std::string>& names) {
@@ -119,7 +113,13 @@ class TwoViewers : public testing::Test {
   }
   std::string why(Peer& peer) { return explain(look(peer).services.at("web")); }
 
-  void TearDown() override { requests.clear(); }
+  void TearDown() override {
+    requests.clear();
+    for (Peer& peer : peers) {
+      peer.context.on_news = [](const config::Service&, State) {};
+      peer.registry.reset();
+    }
+  }
 
   std::array<Peer, 2> peers;
   Peer& leader = peers[0];
