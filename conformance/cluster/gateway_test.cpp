@@ -116,14 +116,7 @@ class ClusterGateway : public WorkloadTest {
         kubectl({"wait", "--for=condition=Programmed", "--timeout=1m", "gateway/" + name,
                  "--output=jsonpath={.status.addresses[0].value}"});
     const SocketAddress address{.ip = Ip::parse(ip).value(), .port = port};
-    EXPECT_TRUE(eventually([&] {
-      try {
-        connect_to(address, {}, 1s);
-        return true;
-      } catch (const std::runtime_error&) {
-        return false;
-      }
-    }));
+    EXPECT_TRUE(eventually([&] { return accepts(address); }));
     return address;
   }
 

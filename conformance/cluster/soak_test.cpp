@@ -1,7 +1,6 @@
 #include "conformance/soak/soak.h"
 
 #include <algorithm>
-#include <stdexcept>
 
 #include "conformance/cluster/chart_release.h"
 #include "conformance/cluster/gateway_api.h"
@@ -131,14 +130,7 @@ spec:
   [[nodiscard]] SocketAddress served_at(const std::string& service, uint16_t port = 80) const {
     const SocketAddress address{
         .ip = Ip::parse(field("service/" + service, ".spec.clusterIP")).value(), .port = port};
-    Soak::await("a route to " + service, [&] {
-      try {
-        connect_to(address, {}, 1s);
-        return true;
-      } catch (const std::runtime_error&) {
-        return false;
-      }
-    });
+    Soak::await("a route to " + service, [&] { return accepts(address); });
     return address;
   }
 
